@@ -1,0 +1,65 @@
+"""Everything that the simulated cloud remembers."""
+
+import hashlib
+import itertools
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from driftd.sim.errors import not_found
+from driftd.sim.messages import Body
+from driftd.sim.paths import Target
+
+
+@dataclass(eq=False, repr=False)
+class Cloud:
+    world: dict[str, Body]
+    clock: Callable[[], datetime]
+    page_size: int
+    abandoned: set[str] = field(default_factory=set)
+    operations: dict[str, Body] = field(default_factory=dict)
+    _serials: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+    _indexed: list[str] = field(default_factory=list)
+    _index: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+
+    def paths(self, project: str, collection: str) -> list[str]:
+        """The sorted paths of a collection, in every scope."""
+        # Callers edit `world` directly, so the index can only be checked against it. Comparing the keys takes about
+        # a millisecond per 100,000, where filtering and sorting them for every page would take a hundred.
+        keys = list(self.world)
+        if keys != self._indexed:
+            index = defaultdict(list)
+            for path in sorted(keys):
+                if target := Target.parse(path):
+                    index[target.project, target.collection].append(path)
+            self._indexed, self._index = keys, index
+        return self._index.get((project, collection), [])
+
+    def bodies(self, project: str, collection: str) -> dict[str, Body]:
+        return {path: body for path in self.paths(project, collection) if (body := self.world.get(path)) is not None}
+
+    def locate(self, target: Target) -> Target:
+        """The resource that a name or numeric ID stands for."""
+        if target.path in self.world:
+            return target
+        if target.name.isdigit():
+            for path, body in self.bodies(target.project, target.collection).items():
+                named = replace(target, name=path.rpartition("/")[2])
+                if str(body.get("id")) == target.name and named.path == path:
+                    return named
+        raise not_found(target.path)
+
+    def get(self, target: Target) -> Body:
+        return self.world[self.locate(target).path]
+
+    def now(self) -> str:
+        return self.clock().isoformat(timespec="milliseconds")
+
+    def serial(self) -> int:
+        return next(self._serials)
+
+    def new_id(self) -> str:
+        """Nineteen digits, as real IDs have. Hashing in the time keeps them apart from those of a reloaded world."""
+        digest = hashlib.sha256(f"{self.now()} {self.serial()}".encode()).digest()
+        return str(10**18 + int.from_bytes(digest[:8]) % (8 * 10**18))

@@ -1,0 +1,132 @@
+"""Failures to inject. A fault refuses a request, spoils a list, or spoils the reply on its way back.
+
+The last sort strikes after the request was served, so a write has taken effect though its caller cannot tell.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from fnmatch import fnmatchcase
+
+from driftd.sim.errors import ApiError, not_found
+from driftd.sim.messages import Reply, Request
+from driftd.sim.paths import Target, project_number
+
+
+class FaultKind(StrEnum):
+    PERMISSION_DENIED = "permission-denied"
+    API_DISABLED = "api-disabled"
+    RATE_LIMIT = "rate-limit"
+    TOO_MANY_REQUESTS = "too-many-requests"
+    UNAUTHENTICATED = "unauthenticated"
+    NOT_FOUND = "not-found"
+    INTERNAL = "internal"
+    BAD_GATEWAY = "bad-gateway"
+    UNAVAILABLE = "unavailable"
+    BAD_REQUEST = "bad-request"
+
+    RESET = "reset"
+    TRUNCATED = "truncated"
+    GARBAGE = "garbage"
+    STALL = "stall"
+    DRIP = "drip"
+
+    UNREACHABLE = "unreachable"
+    PARTIAL = "partial"
+    EMPTY_PAGE = "empty-page"
+    OMIT = "omit"
+
+
+_LISTS_ONLY = frozenset({FaultKind.UNREACHABLE, FaultKind.PARTIAL, FaultKind.EMPTY_PAGE, FaultKind.OMIT})
+
+
+@dataclass(frozen=True, eq=False)
+class Fault:
+    """Strike the requests that match the globs `path` and `method`: not the first `skip`, then `times` of them.
+
+    `scope` is the zone or region that is `unreachable`, or a glob of the paths to `omit`; without it, all are.
+    `seconds` is the length of a `stall` or `drip`.
+    """
+
+    kind: str
+    path: str = "*"
+    method: str = "*"
+    times: int | None = None
+    skip: int = 0
+    scope: str | None = None
+    seconds: float = 60.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "kind", FaultKind(self.kind))
+
+    def matches(self, request: Request) -> bool:
+        if self.kind in _LISTS_ONLY:
+            target = Target.parse(request.path)
+            if request.method != "GET" or target is None or target.name:
+                return False
+        return fnmatchcase(request.path, self.path) and fnmatchcase(request.method, self.method)
+
+
+def choose(faults: Iterable[Fault], request: Request, seen: Counter[Fault]) -> Fault | None:
+    """The first matching fault that is due. The count is kept in `seen`, so simulators can share a fault."""
+    for fault in faults:
+        if fault.matches(request):
+            seen[fault] += 1
+            turn = seen[fault] - fault.skip
+            if turn > 0 and (fault.times is None or turn <= fault.times):
+                return fault
+    return None
+
+
+def _project(request: Request) -> str:
+    return request.path.removeprefix("projects/").partition("/")[0]
+
+
+def _denied(request: Request) -> Reply:
+    permission, subject = "projects.get", request.path
+    if target := Target.parse(request.path):
+        verb = target.verb if request.is_write else "get" if target.name else "list"
+        changing = "delete" if request.method == "DELETE" else "update" if target.name else "create"
+        permission = f"{target.collection}.{verb or changing}"
+        subject = target.path if target.name else f"projects/{target.project}"
+    return ApiError(403, "forbidden", f"Required 'compute.{permission}' permission for '{subject}'").reply
+
+
+def _disabled(request: Request) -> Reply:
+    number = project_number(_project(request))
+    info = {
+        "@type": "type.googleapis.com/google.rpc.ErrorInfo",
+        "reason": "SERVICE_DISABLED",
+        "domain": "googleapis.com",
+        "metadata": {"service": "compute.googleapis.com", "consumer": f"projects/{number}"},
+    }
+    message = f"Compute Engine API has not been used in project {number} before or it is disabled."
+    error = ApiError(
+        403, "accessNotConfigured", message, domain="usageLimits", status="PERMISSION_DENIED", details=[info]
+    )
+    return error.reply
+
+
+def _always(error: ApiError) -> Callable[[Request], Reply]:
+    return lambda _: error.reply
+
+
+REFUSALS: dict[str, Callable[[Request], Reply]] = {
+    FaultKind.PERMISSION_DENIED: _denied,
+    FaultKind.API_DISABLED: _disabled,
+    FaultKind.RATE_LIMIT: _always(ApiError(403, "rateLimitExceeded", "Rate Limit Exceeded", domain="usageLimits")),
+    FaultKind.TOO_MANY_REQUESTS: _always(
+        ApiError(429, "rateLimitExceeded", "Too many requests.", status="RESOURCE_EXHAUSTED")
+    ),
+    FaultKind.UNAUTHENTICATED: _always(
+        ApiError(401, "authError", "Request had invalid authentication credentials.", status="UNAUTHENTICATED")
+    ),
+    FaultKind.NOT_FOUND: lambda request: not_found(request.path).reply,
+    FaultKind.INTERNAL: _always(ApiError(500, "backendError", "Internal error encountered.", status="INTERNAL")),
+    FaultKind.BAD_GATEWAY: lambda _: Reply.html(502, "Error 502 (Server Error)"),
+    FaultKind.UNAVAILABLE: _always(
+        ApiError(503, "backendError", "The service is currently unavailable.", status="UNAVAILABLE")
+    ),
+    FaultKind.BAD_REQUEST: lambda _: Reply.of({"error": "invalid_request"}, 400),
+}

@@ -1,0 +1,129 @@
+"""`list` and `aggregatedList`: paging, the warnings of empty scopes, and the faults that spoil a list."""
+
+import base64
+from bisect import bisect_right
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from driftd.sim.cloud import Cloud
+from driftd.sim.errors import invalid
+from driftd.sim.faults import Fault, FaultKind
+from driftd.sim.messages import Body
+from driftd.sim.paths import Target, singular
+
+MAX_RESULTS = 500
+
+_GLOBAL = ("global",)
+_REGIONS = ("regions/europe-west1", "regions/us-central1")
+_ZONES = ("zones/europe-west1-b", "zones/us-central1-a", "zones/us-central1-b", "zones/us-central1-c")
+
+# The scopes that an aggregated list names even when they are empty. Any other collection is regional.
+_SCOPES = {
+    **dict.fromkeys(("instances", "reservations", "futureReservations"), _ZONES),
+    **dict.fromkeys(("disks", "instanceGroupManagers", "instanceGroups", "autoscalers"), _REGIONS + _ZONES),
+    **dict.fromkeys(
+        ("addresses", "forwardingRules", "instanceTemplates", "securityPolicies", "healthChecks", "backendServices"),
+        _GLOBAL + _REGIONS,
+    ),
+}
+# A scoped list holds its items under the collection's name, except for these.
+_SCOPED_KEYS = {"healthCheckServices": "resources", "notificationEndpoints": "resources"}
+_WITHOUT_UNREACHABLES = frozenset({"instanceTemplates", "backendBuckets", "networkAttachments", "storagePoolTypes"})
+
+
+@dataclass(frozen=True)
+class Page:
+    paths: list[str]
+    token: str | None
+
+
+def paginate(cloud: Cloud, paths: list[str], query: dict[str, str], *, empty: bool = False) -> Page:
+    """One page of sorted paths. A token names the last path served, so deleting an item never hides another."""
+    asked = query.get("maxResults", "0")
+    if not asked.isdecimal() or int(asked) > MAX_RESULTS:
+        raise invalid("maxResults", asked)
+    after, follows_empty = _decode(query["pageToken"]) if query.get("pageToken") else ("", False)
+    # Never two empty pages in a row, or a lasting fault would make the list endless.
+    if empty and not follows_empty:
+        return Page([], _encode(after, empty=True))
+    start = bisect_right(paths, after)
+    end = start + min(int(asked) or MAX_RESULTS, cloud.page_size)
+    return Page(paths[start:end], _encode(paths[end - 1], empty=False) if end < len(paths) else None)
+
+
+def _encode(after: str, *, empty: bool) -> str:
+    return base64.urlsafe_b64encode(f"{int(empty)}:{after}".encode()).decode()
+
+
+def _decode(token: str) -> tuple[str, bool]:
+    try:
+        empty, after = base64.urlsafe_b64decode(token).decode().split(":", 1)
+    except ValueError:
+        raise invalid("pageToken", token) from None
+    return after, empty == "1"
+
+
+def list_collection(cloud: Cloud, target: Target, query: dict[str, str], fault: Fault | None) -> Body:
+    aggregated = target.scope == "aggregated"
+    kind = fault.kind if fault else None
+    paths = cloud.paths(target.project, target.collection)
+    if not aggregated:
+        paths = paths[bisect_right(paths, f"{target.path}/") : bisect_right(paths, f"{target.path}0")]
+    page = paginate(cloud, paths, query, empty=kind == FaultKind.EMPTY_PAGE)
+
+    scopes: dict[str, list[Body]] = {
+        scope: [] for scope in (_SCOPES.get(target.collection, _REGIONS) if aggregated else [target.scope])
+    }
+    for path in _surviving(page.paths, fault):
+        if (body := cloud.world.get(path)) is not None:
+            scopes.setdefault("/".join(path.split("/")[2:-2]), []).append(body)
+    lost = []
+    if fault and kind == FaultKind.UNREACHABLE:
+        lost = [fault.scope] if fault.scope else list(scopes)
+
+    reply: Body = {
+        "kind": f"compute#{singular(target.collection)}{'AggregatedList' if aggregated else 'List'}",
+        "id": target.path,
+        **(_aggregated(target.collection, scopes, lost) if aggregated else _plain(target.scope, scopes, lost)),
+        "selfLink": target.link,
+    }
+    if page.token:
+        reply["nextPageToken"] = page.token
+    if kind == FaultKind.PARTIAL:
+        reply["warning"] = {"code": "PARTIAL_SUCCESS", "message": "Some results could not be retrieved."}
+    return reply
+
+
+def _surviving(paths: list[str], fault: Fault | None) -> list[str]:
+    if fault and fault.kind == FaultKind.PARTIAL:
+        return paths[1::2]
+    if fault and fault.kind == FaultKind.OMIT:
+        return [path for path in paths if not fnmatchcase(path, fault.scope or "*")]
+    return paths
+
+
+def _plain(scope: str, scopes: dict[str, list[Body]], lost: list[str]) -> Body:
+    if scope in lost:
+        return _unreachable(scope)
+    return {"items": scopes[scope]} if scopes[scope] else {}
+
+
+def _aggregated(collection: str, scopes: dict[str, list[Body]], lost: list[str]) -> Body:
+    key = _SCOPED_KEYS.get(collection, collection)
+    items = {scope: {key: bodies} if bodies else _no_results(scope) for scope, bodies in scopes.items()}
+    reply: Body = {"items": items | {scope: _unreachable(scope) for scope in lost}}
+    if lost and collection not in _WITHOUT_UNREACHABLES:
+        reply["unreachables"] = lost
+    return reply
+
+
+def _no_results(scope: str) -> Body:
+    return _warning("NO_RESULTS_ON_PAGE", f"No results for the scope '{scope}'.", scope)
+
+
+def _unreachable(scope: str) -> Body:
+    return _warning("UNREACHABLE", f"The scope '{scope}' could not be reached.", scope)
+
+
+def _warning(code: str, message: str, scope: str) -> Body:
+    return {"warning": {"code": code, "message": message, "data": [{"key": "scope", "value": scope}]}}

@@ -1,0 +1,63 @@
+"""Relative resource paths (`projects/P/zones/Z/disks/D`), and the links that spell them in full."""
+
+import re
+import zlib
+from dataclasses import dataclass, replace
+from typing import Self
+
+ROOT = "https://www.googleapis.com/compute/v1/"
+
+_PATH = re.compile(
+    r"projects/(?P<project>[^/]+)/(?P<scope>global|aggregated|(?:zones|regions)/[^/]+)/(?P<collection>[^/]+)"
+    r"(?:/(?P<name>[^/]+)(?:/(?P<verb>[^/]+))?)?"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """What a path addresses: a collection, one resource in it, or a custom method of that resource."""
+
+    project: str
+    scope: str
+    collection: str
+    name: str = ""
+    verb: str = ""
+
+    @classmethod
+    def parse(cls, path: str) -> Self | None:
+        match = _PATH.fullmatch(path)
+        return cls(**match.groupdict("")) if match else None
+
+    @property
+    def location(self) -> str:
+        return f"projects/{self.project}/{self.scope}"
+
+    @property
+    def path(self) -> str:
+        return f"{self.location}/{self.collection}/{self.name}".rstrip("/")
+
+    @property
+    def link(self) -> str:
+        return ROOT + self.path
+
+    @property
+    def region(self) -> str:
+        """The scope of the region that this is in, or is."""
+        kind, _, name = self.scope.partition("/")
+        return f"regions/{name.rpartition('-')[0]}" if kind == "zones" else self.scope
+
+    def sibling(self, collection: str, name: str = "") -> Self:
+        return replace(self, collection=collection, name=name, verb="")
+
+
+def relative(link: str) -> str:
+    """Drop a link's host, version and query. Terraform sends links that carry the simulator's own host."""
+    return link[max(link.find("projects/"), 0) :].partition("?")[0]
+
+
+def singular(collection: str) -> str:
+    return re.sub(r"ies$", "y", re.sub(r"(?<=ss)es$|(?<!ie)s$", "", collection))
+
+
+def project_number(project: str) -> str:
+    return str(100_000_000_000 + zlib.crc32(project.encode()))
