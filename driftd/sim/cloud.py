@@ -19,6 +19,8 @@ class Cloud:
     page_size: int
     abandoned: set[str] = field(default_factory=set)
     operations: dict[str, Body] = field(default_factory=dict)
+    # The operation that each method, path and `requestId` got, which a retry gets again.
+    answered: dict[tuple[str, str, str | None], Body] = field(default_factory=dict)
     _serials: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     _indexed: list[str] = field(default_factory=list)
     _index: dict[tuple[str, str], list[str]] = field(default_factory=dict)

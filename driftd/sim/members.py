@@ -35,12 +35,12 @@ def _describe(cloud: Cloud, group: Target, path: str, vm: Body) -> Body:
         "id": vm.get("id"),
         "instanceStatus": vm.get("status", "RUNNING"),
         "currentAction": "NONE",
-        "version": {"instanceTemplate": template} if (template := _template(cloud, group, vm)) else None,
+        "version": {"instanceTemplate": template} if (template := template_of(cloud, group, vm)) else None,
     }
     return {key: value for key, value in entry.items() if value}
 
 
-def _template(cloud: Cloud, group: Target, vm: Body) -> str | None:
+def template_of(cloud: Cloud, group: Target, vm: Body) -> str | None:
     """The template that a VM was made from, with the project's ID in place of its number."""
     template = Target.parse(relative(_metadata(vm, "instance-template")))
     if template is None:

@@ -46,6 +46,11 @@ class Target:
         kind, _, name = self.scope.partition("/")
         return f"regions/{name.rpartition('-')[0]}" if kind == "zones" else self.scope
 
+    @property
+    def whereabouts(self) -> dict[str, str]:
+        """The `zone` or `region` field of a body that lives here."""
+        return {} if self.scope == "global" else {singular(self.scope.partition("/")[0]): ROOT + self.location}
+
     def sibling(self, collection: str, name: str = "") -> Self:
         return replace(self, collection=collection, name=name, verb="")
 

@@ -1,0 +1,101 @@
+"""What the API does to any JSON that it is given: merge, drop empty values, spell links in full, fingerprint."""
+
+import base64
+import copy
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from driftd.sim.cloud import Cloud
+from driftd.sim.errors import invalid, stale
+from driftd.sim.messages import Body
+from driftd.sim.paths import ROOT, Target, relative
+
+# Fields that hold links, with the collection that a bare name is in. Without one, a bare name is no link.
+LINKS = {
+    "network": "networks",
+    "subnetwork": "subnetworks",
+    "machineType": "machineTypes",
+    "instanceTemplate": "instanceTemplates",
+    "targetPools": "targetPools",
+    "router": "routers",
+    "source": "disks",
+    "sourceDisk": "disks",
+    **dict.fromkeys(("backupPool", "defaultService", "group", "healthCheck", "healthChecks", "instances"), ""),
+    **dict.fromkeys(("nextHopGateway", "nextHopInstance", "replicaZones", "securityPolicy", "sourceInstance"), ""),
+    **dict.fromkeys(("sourceSnapshot", "target", "urlMap", "zone"), ""),
+}
+_GLOBAL = frozenset({"networks", "instanceTemplates", "machineImages"})
+_REGIONAL = frozenset({"subnetworks", "targetPools", "routers"})
+# Networks are left out, so that a world need not spell out the default one that every real project starts with.
+_MUST_EXIST = frozenset({"instanceTemplates", "targetPools", "healthChecks", "disks", "snapshots", "machineImages"})
+# Maps whose keys are the user's, and so say nothing about their values.
+_FREE_FORM = frozenset({"labels", "metadata", "resourceManagerTags"})
+
+
+def merge_patch(base: Any, patch: Any) -> Any:
+    """RFC 7386, giving a new value: an absent key is unchanged, `null` deletes, and a list is replaced whole."""
+    if not isinstance(patch, dict):
+        return copy.deepcopy(patch)
+    merged = copy.deepcopy(base) if isinstance(base, dict) else {}
+    for key, value in patch.items():
+        if value is None:
+            merged.pop(key, None)
+        else:
+            merged[key] = merge_patch(merged.get(key), value)
+    return merged
+
+
+def pruned(value: Any) -> Any:
+    if isinstance(value, list):
+        return [pruned(item) for item in value]
+    if isinstance(value, dict):
+        return {key: kept for key, item in value.items() if (kept := pruned(item)) not in (None, [], {})}
+    return value
+
+
+def strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings(item)
+
+
+def fingerprint(value: object) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()[:8]).decode()
+
+
+def check_fingerprint(current: Body, sent: Body, field: str = "fingerprint", *, required: bool = True) -> None:
+    if field in current and (required or sent.get(field)) and sent.get(field) != current[field]:
+        raise stale(field)
+
+
+def link(cloud: Cloud, owner: Target, text: str, collection: str = "") -> str:
+    """The full link for any spelling of a reference that `owner` holds, a numeric ID included."""
+    if not text or ("/" not in text and not collection):
+        return text
+    path = relative(text)
+    if "/" not in path:
+        scope = "global" if collection in _GLOBAL else owner.region if collection in _REGIONAL else owner.scope
+        path = f"{scope}/{collection}/{path}"
+    if not path.startswith("projects/"):
+        path = f"projects/{owner.project}/{path}"
+    target = Target.parse(path)
+    return cloud.locate(target).link if target and target.collection in _MUST_EXIST else ROOT + path
+
+
+def with_links(cloud: Cloud, owner: Target, value: Any, fields: dict[str, str], key: str = "") -> Any:
+    if isinstance(value, dict) and key not in _FREE_FORM:
+        return {name: with_links(cloud, owner, item, fields, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [with_links(cloud, owner, item, fields, key) for item in value]
+    return link(cloud, owner, value, fields[key]) if isinstance(value, str) and key in fields else value
+
+
+def referent(text: str) -> Target:
+    target = Target.parse(relative(text))
+    if target is None or not target.name:
+        raise invalid("resource", text)
+    return target

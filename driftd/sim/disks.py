@@ -1,0 +1,49 @@
+"""Disks, and the images and snapshots that they are made from and into."""
+
+from dataclasses import replace
+
+from driftd.sim import store
+from driftd.sim.bodies import link, referent
+from driftd.sim.cloud import Cloud
+from driftd.sim.lookups import newest_in_family
+from driftd.sim.messages import Body
+from driftd.sim.paths import ROOT, Target
+from driftd.sim.store import Write
+
+
+def disk_fields(cloud: Cloud, disk: Target, sent: Body) -> Body:
+    """A new disk's fields. Unlike a template, a disk records the image that a family stood for."""
+    fields = sent | {"type": link(cloud, disk, sent.get("type") or "pd-standard", "diskTypes")}
+    size = "10"
+    if sent.get("sourceImage"):
+        image = referent(link(cloud, replace(disk, scope="global"), sent["sourceImage"], "images"))
+        path = newest_in_family(cloud, image.project, image.verb) if image.verb else cloud.locate(image).path
+        fields |= {"sourceImage": ROOT + path, "sourceImageId": cloud.world[path].get("id")}
+        size = cloud.world[path].get("diskSizeGb", size)
+    return fields | {"sizeGb": str(sent.get("sizeGb") or size)}
+
+
+def insert(write: Write) -> None:
+    store.create(write.cloud, write.target, disk_fields(write.cloud, write.target, write.sent))
+
+
+def resize(write: Write) -> None:
+    store.change(write.cloud, write.target, {"sizeGb": str(write.sent["sizeGb"])})
+
+
+def insert_copy(write: Write) -> None:
+    """An image or a snapshot."""
+    fields = write.sent
+    if fields.get("sourceDisk"):
+        disk = write.cloud.get(referent(fields["sourceDisk"]))
+        fields = fields | {"sourceDiskId": disk.get("id"), "diskSizeGb": disk.get("sizeGb")}
+    store.create(write.cloud, write.target, fields)
+
+
+def create_snapshot(write: Write) -> None:
+    snapshot = Target(write.target.project, "global", "snapshots", write.sent["name"])
+    insert_copy(replace(write, target=snapshot, sent=write.sent | {"sourceDisk": write.target.link}))
+
+
+def deprecate_image(write: Write) -> None:
+    store.change(write.cloud, write.target, {"deprecated": write.sent})

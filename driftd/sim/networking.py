@@ -1,0 +1,61 @@
+"""Addresses, forwarding rules and the members of target pools."""
+
+from collections.abc import Iterable
+from ipaddress import ip_network
+
+from driftd.sim import store
+from driftd.sim.bodies import link, referent
+from driftd.sim.cloud import Cloud
+from driftd.sim.paths import ROOT, relative
+from driftd.sim.store import Write
+
+# Reserved for documentation, so that nothing made up here is anyone's real address.
+_EXTERNAL = "203.0.113.0/24"
+
+
+def address_in(cloud: Cloud, block: str) -> str:
+    """The next address, skipping those that Compute Engine reserves. They repeat once the block is used up."""
+    network = ip_network(block)
+    return str(network[2 + cloud.serial() % (network.num_addresses - 4)])
+
+
+def insert_address(write: Write) -> None:
+    store.create(write.cloud, write.target, {"address": address_in(write.cloud, _EXTERNAL)} | write.sent)
+
+
+def insert_forwarding_rule(write: Write) -> None:
+    address = write.sent.get("IPAddress") or address_in(write.cloud, _EXTERNAL)
+    if "/addresses/" in address:
+        address = write.cloud.get(referent(link(write.cloud, write.target, address)))["address"]
+    ports = write.sent.get("portRange")
+    filled = {"IPAddress": address, "portRange": f"{ports}-{ports}" if ports and "-" not in ports else ports}
+    store.create(write.cloud, write.target, write.sent | filled)
+
+
+def join(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
+    for pool in map(referent, pools):
+        if pool.path in cloud.world:
+            listed = cloud.world[pool.path].get("instances", [])
+            known = set(map(relative, listed))
+            store.change(
+                cloud, pool, {"instances": listed + [ROOT + vm for vm in dict.fromkeys(vms) if vm not in known]}
+            )
+
+
+def leave(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
+    for pool in map(referent, pools):
+        if pool.path in cloud.world:
+            listed = cloud.world[pool.path].get("instances", [])
+            store.change(cloud, pool, {"instances": [vm for vm in listed if relative(vm) not in vms]})
+
+
+def _named_vms(write: Write) -> list[str]:
+    return [relative(link(write.cloud, write.target, each["instance"])) for each in write.sent.get("instances", [])]
+
+
+def add_instance(write: Write) -> None:
+    join(write.cloud, [write.target.path], [write.cloud.locate(referent(vm)).path for vm in _named_vms(write)])
+
+
+def remove_instance(write: Write) -> None:
+    leave(write.cloud, [write.target.path], _named_vms(write))

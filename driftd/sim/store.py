@@ -1,0 +1,107 @@
+"""Create, change and delete a resource of any collection. Whatever can be refused is checked before any change."""
+
+import re
+from dataclasses import dataclass
+
+from driftd.sim.bodies import check_fingerprint, fingerprint, merge_patch, pruned, strings
+from driftd.sim.cloud import Cloud
+from driftd.sim.errors import already_exists, in_use, invalid
+from driftd.sim.messages import Body
+from driftd.sim.paths import Target, relative, singular
+from driftd.sim.schema import DEFAULTS, FINGERPRINTED, LABELLED, SETTERS, USERS
+
+_NAME = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?")
+_IDENTITY = ("kind", "id", "name", "creationTimestamp", "selfLink", "zone", "region")
+
+
+@dataclass(frozen=True)
+class Write:
+    """One call. `target` always has a name, never a numeric ID, and the links in `sent` are spelled in full."""
+
+    cloud: Cloud
+    target: Target
+    sent: Body
+    query: dict[str, str]
+
+    @property
+    def current(self) -> Body:
+        return self.cloud.get(self.target)
+
+
+def check_name(cloud: Cloud, target: Target) -> None:
+    if not _NAME.fullmatch(target.name):
+        raise invalid("resource.name", target.name)
+    if target.path in cloud.world:
+        raise already_exists(target.path)
+
+
+def check_unused(cloud: Cloud, target: Target) -> None:
+    users = USERS.get(target.collection, ())
+    for path, body in list(cloud.world.items()):
+        if path.rpartition("/")[0].endswith(users) and target.path in map(relative, strings(body)):
+            kind = re.sub(r"(?=[A-Z])", "_", singular(target.collection)).lower()
+            raise in_use(kind, target.path, path)
+
+
+def create(cloud: Cloud, target: Target, fields: Body) -> Body:
+    check_name(cloud, target)
+    body: Body = merge_patch(DEFAULTS.get(target.collection, {}), pruned(fields)) | {
+        "kind": f"compute#{singular(target.collection)}",
+        "id": cloud.new_id(),
+        "name": target.name,
+        "creationTimestamp": cloud.now(),
+        "selfLink": target.link,
+        **target.whereabouts,
+    }
+    cloud.world[target.path] = body
+    change(cloud, target, {})
+    return body
+
+
+def change(cloud: Cloud, target: Target, fields: Body) -> None:
+    """Replace top-level fields; an empty value removes one. In place, since a test may be holding the body."""
+    body = cloud.world[target.path]
+    changed = pruned(body | fields)
+    if target.collection in LABELLED:
+        changed["labelFingerprint"] = fingerprint(changed.get("labels", {}))
+    if target.collection == "instances":
+        for part in ("metadata", "tags"):
+            changed.setdefault(part, {})["fingerprint"] = fingerprint(changed.get(part, {}).get("items"))
+    if target.collection in FINGERPRINTED:
+        changed["fingerprint"] = fingerprint(changed | {"fingerprint": None})
+    body.clear()
+    body.update(changed)
+
+
+def _replace(write: Write, body: Body) -> None:
+    current = write.current
+    check_fingerprint(current, write.sent, required=False)
+    identity = {key: current.get(key) for key in _IDENTITY}
+    change(write.cloud, write.target, dict.fromkeys(current) | body | identity)
+
+
+def insert(write: Write) -> None:
+    create(write.cloud, write.target, write.sent)
+
+
+def patch(write: Write) -> None:
+    _replace(write, merge_patch(write.current, write.sent))
+
+
+def update(write: Write) -> None:
+    _replace(write, merge_patch(DEFAULTS.get(write.target.collection, {}), write.sent))
+
+
+def delete(write: Write) -> None:
+    check_unused(write.cloud, write.target)
+    del write.cloud.world[write.target.path]
+
+
+def set_labels(write: Write) -> None:
+    check_fingerprint(write.current, write.sent, "labelFingerprint")
+    change(write.cloud, write.target, {"labels": write.sent.get("labels")})
+
+
+def set_fields(write: Write) -> None:
+    fields = SETTERS[write.target.collection, write.target.verb]
+    change(write.cloud, write.target, {field: write.sent.get(field) for field in fields})
