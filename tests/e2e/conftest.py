@@ -1,0 +1,28 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from driftd.sim import Simulator
+from driftd.sim.paths import ROOT
+from tests.e2e.terraform import Terraform
+
+PUBLIC_IMAGES = {
+    "projects/debian-cloud/global/images/debian-12-bookworm-v20260101": "debian-12",
+    "projects/ubuntu-os-cloud/global/images/ubuntu-1804-bionic-v20200521": "ubuntu-1804-lts",
+}
+
+
+@pytest.fixture
+def sim():
+    """A cloud with only Google's images. Its clock is a day slow, since a new template is never called an orphan."""
+    world = {
+        path: {"name": path.rpartition("/")[2], "selfLink": ROOT + path, "family": family, "diskSizeGb": "10"}
+        for path, family in PUBLIC_IMAGES.items()
+    }
+    with Simulator(world, clock=lambda: datetime.now(UTC) - timedelta(days=1)) as simulator:
+        yield simulator
+
+
+@pytest.fixture
+def terraform(sim, tmp_path):
+    return Terraform(sim, tmp_path)
