@@ -19,7 +19,7 @@ TERRAFORM = "terraform-1.15.5/bin/terraform"
 TERRAFORM_0_12 = "terraform-0.12.31/bin/terraform"
 OPENTOFU = "opentofu-1.11.5/bin/tofu"
 
-# Only to end a hung run: the slowest command takes a tenth of this.
+# Only to end a hung run: the slowest command takes under a tenth of this.
 TIMEOUT_SECONDS = 300
 
 
