@@ -1,0 +1,51 @@
+"""Fields and readers that several kinds share."""
+
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from driftd.catalog.entry import Field
+from driftd.model.refs import GLOBAL, Ref, resolve
+
+
+def texts(values: list[Any]) -> list[str]:
+    return msgspec.convert(values, list[str])
+
+
+def metadata(items: list[Any]) -> dict[str, Any]:
+    """The API's key and value pairs as a map. Values can be secret, so keep only what is needed."""
+    return {item.get("key", ""): item.get("value") for item in msgspec.convert(items, list[dict[str, Any]])}
+
+
+def read_templates(values: list[Any], owner: Ref) -> frozenset[Ref]:
+    return frozenset(resolve(text, owner, "instanceTemplates", GLOBAL) for text in texts(values))
+
+
+def _read_labels(maps: list[Any], _: Ref) -> dict[str, str]:
+    typed = msgspec.convert(maps, list[dict[str, str | None]])
+    return {key: value or "" for labels in typed for key, value in labels.items()}
+
+
+def _read_id(values: list[Any], _: Ref) -> str | None:
+    # The provider keeps some of these unsigned IDs in a signed integer, and 0 where it has none.
+    ids = [int(Decimal(str(number))) % 2**64 for number in msgspec.convert(values, list[int | float], strict=False)]
+    return next((str(number) for number in ids if number), None)
+
+
+def _read_time(values: list[Any], _: Ref) -> datetime | None:
+    times = msgspec.convert(values, list[datetime])
+    return next((time for time in times if time.tzinfo), None)
+
+
+def labels(api: str = "labels") -> Field:
+    # Either map alone can be incomplete: default labels are only in the first, and it is empty after an upgrade.
+    return Field("labels", _read_labels, state=("terraform_labels", "labels"), api=(api,))
+
+
+def numeric_id(state: str) -> Field:
+    return Field("numeric_id", _read_id, state=(state,), api=("id",))
+
+
+CREATED = Field("created", _read_time, api=("creationTimestamp",))

@@ -1,0 +1,77 @@
+"""VMs, their templates, and the reservations that refer to templates."""
+
+from typing import Any
+
+from driftd.catalog import services
+from driftd.catalog.common import CREATED, labels, metadata, numeric_id, read_templates
+from driftd.catalog.entry import Field, Kind, Scope
+from driftd.catalog.images import read_images
+from driftd.model.refs import GLOBAL, REGIONS, ZONES, Ref, localise, parse_link
+
+_COPIES = ("google_compute_instance_from_template", "google_compute_instance_from_machine_image")
+
+
+def _metadata_link(items: list[Any], key: str, collection: str, vm: Ref) -> Ref | None:
+    # Users can put anything under these keys, so only a well-formed link counts.
+    link = parse_link(str(metadata(items).get(key)))
+    return localise(link, vm.project) if link and link.collection == collection else None
+
+
+def _read_group(items: list[Any], vm: Ref) -> Ref | None:
+    return _metadata_link(items, "created-by", "instanceGroupManagers", vm)
+
+
+def _read_template(items: list[Any], vm: Ref) -> frozenset[Ref]:
+    link = _metadata_link(items, "instance-template", "instanceTemplates", vm)
+    return frozenset({link} if link else ())
+
+
+INSTANCES = Kind(
+    name="instances",
+    noun="VM",
+    argument="instance",
+    scopes=(Scope(ZONES, "Instances", ("google_compute_instance", *_COPIES)),),
+    fields=(
+        numeric_id("instance_id"),
+        labels(),
+        Field("group", _read_group, api=("metadata.items",)),
+        Field("templates", _read_template, api=("metadata.items",)),
+        Field("templates", read_templates, state=("source_instance_template",)),
+    ),
+    gcloud="instances",
+    inherits_labels=_COPIES,
+)
+
+TEMPLATES = Kind(
+    name="instanceTemplates",
+    noun="template",
+    argument="instance_template",
+    scopes=(
+        Scope(GLOBAL, "InstanceTemplates", ("google_compute_instance_template",)),
+        Scope(REGIONS, "RegionInstanceTemplates", ("google_compute_region_instance_template",)),
+    ),
+    fields=(
+        numeric_id("numeric_id"),
+        CREATED,
+        labels("properties.labels"),
+        Field("images", read_images, api=("properties.disks.initializeParams.sourceImage",)),
+        Field("service_owned", services.owned_by_name_or_label, api=("properties.labels",)),
+        Field("service_owned", services.owned_by_metadata, api=("properties.metadata.items",)),
+    ),
+)
+
+RESERVATIONS = Kind(
+    name="reservations",
+    noun="reservation",
+    argument="reservation",
+    scopes=(Scope(ZONES, "Reservations"),),
+    fields=(Field("templates", read_templates, api=("specificReservation.sourceInstanceTemplate",)),),
+)
+
+FUTURE_RESERVATIONS = Kind(
+    name="futureReservations",
+    noun="future reservation",
+    argument="future_reservation",
+    scopes=(Scope(ZONES, "FutureReservations"),),
+    fields=(Field("templates", read_templates, api=("specificSkuProperties.sourceInstanceTemplate",)),),
+)

@@ -1,0 +1,25 @@
+"""What a scan could not see."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    STATE_UNREADABLE = "state-unreadable"
+    STATE_BUSY = "state-busy"
+    PERMISSION_DENIED = "permission-denied"
+    API_DISABLED = "api-disabled"
+    API_ERROR = "api-error"
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    reason: Reason
+    message: str
+    """The cause and the cure."""
+    source: str | None = None
+    project: str | None = None
+    collection: str | None = None
+    accepted: bool = False

@@ -1,0 +1,30 @@
+"""Signs that Terraform is at work on a state."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Lock:
+    planning: bool
+    """A plan locks the state but changes nothing."""
+    since: datetime | None
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """What a source says of a state without reading it."""
+
+    version: str | None
+    """Differs whenever the content does. ``None`` for a stream, which can be read only once."""
+    lock: Lock | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Busy:
+    """A state that may not describe the cloud as it was read."""
+
+    source: str
+    projects: frozenset[str]
+    lock: Lock | None
+    """``None`` if it was not locked but kept changing."""

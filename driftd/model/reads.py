@@ -1,0 +1,61 @@
+"""The questions that checks may ask of the cloud, and the answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from driftd.model.gaps import Gap
+from driftd.model.refs import Ref
+from driftd.model.resources import Resource
+
+EVERYWHERE = "*"
+
+
+@dataclass(frozen=True, slots=True)
+class ListAll:
+    """Every resource of one kind in a project."""
+
+    project: str
+    kind: str
+
+
+@dataclass(frozen=True, slots=True)
+class Get:
+    ref: Ref
+
+    @property
+    def project(self) -> str:
+        return self.ref.project
+
+
+@dataclass(frozen=True, slots=True)
+class Members:
+    """The VMs that a MIG manages and means to keep, each with the template that it runs."""
+
+    ref: Ref
+
+    @property
+    def project(self) -> str:
+        return self.ref.project
+
+
+Read = ListAll | Get | Members
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """What was seen. Absence from it means something only outside ``blind``."""
+
+    resources: Mapping[Ref, Resource] = field(default_factory=dict)
+    blind: frozenset[str] = frozenset()
+    """Scopes that may hold more, or EVERYWHERE."""
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def complete(self) -> bool:
+        return not self.blind
+
+    def rules_out(self, ref: Ref) -> bool:
+        return ref not in self.resources and self.blind.isdisjoint((EVERYWHERE, ref.scope, ref.region))
+
+
+UNASKED = Answer(blind=frozenset({EVERYWHERE}))

@@ -1,0 +1,87 @@
+"""A resource as state or the cloud describes it, and the states that lay claim to resources."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+
+from driftd.model.findings import Basis
+from driftd.model.refs import Ref
+
+
+@dataclass(frozen=True, slots=True)
+class ImageSource:
+    """The images that one ``source_image`` may mean, in the order that the provider tries them."""
+
+    candidates: tuple[Ref, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Resource:
+    """What checks may know about a resource. ``None`` means not recorded, which differs from empty."""
+
+    ref: Ref
+    numeric_id: str | None = None
+    created: datetime | None = None
+    labels: Mapping[str, str] | None = field(default=None, repr=False)  # State may mark a value sensitive.
+    pools: frozenset[Ref] | None = None
+    templates: frozenset[Ref] = frozenset()
+    members: frozenset[Ref] = frozenset()
+    images: tuple[ImageSource, ...] = ()
+    group: Ref | None = None
+    """The MIG that made this VM. Only a hint: it survives the VM's removal from the group."""
+    service_owned: bool = False
+    obsolete: bool = False
+
+
+class Role(StrEnum):
+    MANAGED = "managed"
+    DEPOSED = "deposed"
+    DATA = "data"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """One object in a state or plan."""
+
+    resource: Resource
+    type: str
+    address: str
+    source: str
+    role: Role
+    basis: Basis
+    owns_all_labels: bool
+    """Before provider 5, Terraform removes every label that it does not know."""
+    inherited_labels: Mapping[str, str] = field(repr=False)
+    sensitive: frozenset[str]
+    """Dotted paths, without list indices."""
+
+    @property
+    def ref(self) -> Ref:
+        return self.resource.ref
+
+    def is_sensitive(self, path: str) -> bool:
+        return any(f"{path}.".startswith(f"{marked}.") for marked in self.sensitive)
+
+
+@dataclass(frozen=True, slots=True)
+class State:
+    """A state or plan. Only a raw state file records a lineage and serial."""
+
+    source: str
+    basis: Basis
+    lineage: str | None
+    serial: int | None
+    claims: tuple[Claim, ...]
+    projects: frozenset[str]
+    """Where it manages compute resources, of any type."""
+    mentioned_projects: frozenset[str]
+    unclaimed: Mapping[str, int]
+    """Managed objects that gave no claim, by type."""
+    unread_attributes: Mapping[str, frozenset[str]]
+    unidentified: tuple[str, ...]
+    """Addresses of objects of a covered type that do not say which resource they are."""
+
+    @property
+    def has_compute(self) -> bool:
+        return bool(self.projects or self.unidentified)

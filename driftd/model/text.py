@@ -1,0 +1,37 @@
+"""Small pieces of wording and matching that several layers share."""
+
+import difflib
+import fnmatch
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def series(words: Iterable[str], most: int = 5) -> str:
+    """``a, b and c``, cut short after ``most``."""
+    items = list(words)
+    if len(items) > most:
+        items[most:] = [f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Spell out what a terminal would obey or hide: escapes, line breaks and direction marks."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]
+
+
+def matches(pattern: str, text: str | None) -> bool:
+    """Match a glob in which only ``*`` and ``?`` are special, since Terraform addresses hold square brackets."""
+    return text is not None and fnmatch.fnmatchcase(text, literal_brackets(pattern))
+
+
+def literal_brackets(pattern: str) -> str:
+    return pattern.replace("[", "[[]")
