@@ -1,0 +1,104 @@
+"""From the objects of a state or plan to the claims that they make."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import msgspec
+
+from driftd.catalog import TERRAFORM_TYPES, is_kind
+from driftd.catalog.instances import TEMPLATES
+from driftd.model.findings import Basis
+from driftd.model.refs import GLOBAL, Ref, localise, parse_link
+from driftd.model.resources import Claim, Role, State
+from driftd.terraform.objects import Object
+
+_IDENTITY = frozenset({"self_link", "id", "project", "zone", "region", "name", "effective_labels"})
+
+
+def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str | None, serial: int | None) -> State:
+    claims: list[Claim] = []
+    projects: set[str | None] = set()
+    mentioned: set[str | None] = set()
+    unclaimed: Counter[str] = Counter()
+    unread: dict[str, set[str]] = defaultdict(set)
+    unidentified: list[str] = []
+    for item in objects:
+        ref = None
+        if item.exists and item.type in TERRAFORM_TYPES:
+            kind, _ = TERRAFORM_TYPES[item.type]
+            if ref := _identity(item):
+                claims.append(_claim(item, ref, source, basis))
+            elif item.role is not Role.DATA or kind is TEMPLATES:
+                unidentified.append(item.address)
+            if item.role is Role.MANAGED:
+                unread[item.type] |= item.attributes.keys() - kind.state_keys - _IDENTITY
+        if ref is None and item.role is Role.MANAGED:
+            unclaimed[item.type] += 1
+        project = ref.project if ref else _project(item.attributes)
+        mentioned.add(project)
+        if item.exists and _is_managed_compute(item):
+            projects.add(project)
+    return State(
+        source=source,
+        basis=basis,
+        lineage=lineage,
+        serial=serial,
+        claims=tuple(claims),
+        projects=frozenset(filter(None, projects)),
+        mentioned_projects=frozenset(filter(None, mentioned)),
+        unclaimed=unclaimed,
+        unread_attributes={name: frozenset(keys) for name, keys in unread.items()},
+        unidentified=tuple(unidentified),
+    )
+
+
+def _is_managed_compute(item: Object) -> bool:
+    # A grant on a shared subnetwork or image does not make its project ours to judge.
+    return item.role is not Role.DATA and item.type.startswith("google_compute_") and "_iam_" not in item.type
+
+
+def _text(attributes: Mapping[str, Any], key: str) -> str:
+    value = attributes.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def _project(attributes: Mapping[str, Any]) -> str:
+    named = (_text(attributes, "project") or _text(attributes, "project_id")).removeprefix("projects/")
+    link = parse_link(_text(attributes, "self_link"))
+    return localise(link, named or link.project).project if link else named
+
+
+def _identity(item: Object) -> Ref | None:
+    kind, scope = TERRAFORM_TYPES[item.type]
+    project = _project(item.attributes)
+    for key in ("self_link", "id"):
+        link = parse_link(_text(item.attributes, key), project)
+        if link and is_kind(link, kind):
+            return localise(link, project or link.project)
+    # A create that failed part-way records no link.
+    name = _text(item.attributes, "name")
+    location = _text(item.attributes, scope.type.removesuffix("s")).rpartition("/")[2]
+    place = GLOBAL if scope.type == GLOBAL else f"{scope.type}/{location}"
+    return parse_link(f"{place}/{kind.collection}/{name}", project)
+
+
+def _claim(item: Object, ref: Ref, source: str, basis: Basis) -> Claim:
+    kind, _ = TERRAFORM_TYPES[item.type]
+    inherited = item.attributes.get("effective_labels") if item.type in kind.inherits_labels else None
+    try:
+        resource = kind.from_state(ref, item.attributes)
+        inherited_labels = msgspec.convert(inherited or {}, dict[str, str])
+    except ValueError as error:
+        raise ValueError(f"{item.address} has an attribute of the wrong type") from error
+    return Claim(
+        resource=resource,
+        type=item.type,
+        address=item.address,
+        source=source,
+        role=item.role,
+        basis=basis,
+        owns_all_labels="effective_labels" not in item.attributes,
+        inherited_labels=inherited_labels,
+        sensitive=frozenset(path.removeprefix("terraform_").removeprefix("effective_") for path in item.sensitive),
+    )

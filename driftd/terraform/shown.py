@@ -1,0 +1,159 @@
+"""The output of ``terraform show -json``, for a state or a plan."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from driftd.catalog import TERRAFORM_TYPES
+from driftd.model.errors import UnreadableError
+from driftd.model.resources import Role
+from driftd.terraform.objects import NULL, Object, address_of, decode_attributes, role_of
+
+
+class _Named(msgspec.Struct):
+    type: str
+    name: str
+    mode: str = "managed"
+    index: int | str | None = None
+
+    def address_in(self, module: str | None) -> str:
+        return address_of(module, self.mode, self.type, self.name, self.index)
+
+
+class _Resource(_Named):
+    values: msgspec.Raw = NULL
+    sensitive_values: msgspec.Raw = NULL
+    deposed_key: str | None = None
+
+
+class _Module(msgspec.Struct):
+    address: str | None = None
+    resources: list[_Resource] | None = None
+    child_modules: list["_Module"] | None = None
+
+
+class _Values(msgspec.Struct):
+    root_module: _Module | None = None
+
+
+class _State(msgspec.Struct):
+    values: _Values | None = None
+
+
+class _Change(msgspec.Struct):
+    actions: list[str]
+    before: msgspec.Raw = NULL
+    after: msgspec.Raw = NULL
+    after_unknown: msgspec.Raw = NULL
+    before_sensitive: msgspec.Raw = NULL
+    after_sensitive: msgspec.Raw = NULL
+
+
+class _ResourceChange(_Named, kw_only=True):
+    change: _Change
+    module_address: str | None = None
+    deposed: str | None = None
+
+    def as_object(self, values: msgspec.Raw, marks: msgspec.Raw) -> Object:
+        return _object(self, self.module_address, self.deposed, values, marks)
+
+
+class _Plan(msgspec.Struct):
+    prior_state: _State | None = None
+    resource_changes: list[_ResourceChange] | None = None
+    resource_drift: list[_ResourceChange] | None = None
+    errored: bool = False
+
+
+def shown_state(text: str) -> Iterator[Object]:
+    return _state_objects(msgspec.json.decode(text, type=_State))
+
+
+def shown_plan(text: str) -> Iterator[Object]:
+    """The objects that exist, each with its planned values where those are known."""
+    plan = msgspec.json.decode(text, type=_Plan)
+    if plan.errored:
+        raise UnreadableError("is a plan that failed, so it is incomplete. Fix Terraform's error and plan again.")
+    changes = {
+        entry.address_in(entry.module_address): entry
+        for entry in plan.resource_changes or ()
+        if entry.mode == "managed" and not entry.deposed
+    }
+    for prior in _state_objects(plan.prior_state):
+        entry = changes.get(prior.address) if prior.role is Role.MANAGED else None
+        yield _planned(prior, entry) if entry and prior.type in TERRAFORM_TYPES else prior
+
+    created = {address: entry for address, entry in changes.items() if entry.change.actions == ["create"]}
+    for entry in plan.resource_drift or ():
+        if entry.change.actions == ["delete"] and entry.mode == "managed":
+            gone = entry.as_object(entry.change.before, entry.change.before_sensitive)
+            # A refresh-only plan has no changes. In any other, what is not created again is no longer wanted.
+            if created.pop(gone.address, None) or not changes:
+                yield gone
+    for entry in created.values():
+        yield replace(entry.as_object(entry.change.after, NULL), exists=False)
+
+
+def _state_objects(state: _State | None) -> Iterator[Object]:
+    modules = [state.values.root_module] if state and state.values and state.values.root_module else []
+    while modules:
+        module = modules.pop()
+        modules.extend(module.child_modules or ())
+        for resource in module.resources or ():
+            yield _object(resource, module.address, resource.deposed_key, resource.values, resource.sensitive_values)
+
+
+def _object(named: _Named, module: str | None, deposed: str | None, values: msgspec.Raw, marks: msgspec.Raw) -> Object:
+    return Object(
+        named.type,
+        named.address_in(module),
+        role_of(named.mode, deposed),
+        decode_attributes(named.type, values),
+        frozenset(_marked(msgspec.json.decode(marks)) if named.type in TERRAFORM_TYPES else ()),
+    )
+
+
+def _planned(prior: Object, entry: _ResourceChange) -> Object:
+    after = entry.as_object(entry.change.after, entry.change.after_sensitive)
+    if not after.attributes or _is_another_resource(prior.attributes, after.attributes):
+        return prior
+    unknown = msgspec.json.decode(entry.change.after_unknown)
+    attributes = _known(dict(after.attributes), unknown, dict(prior.attributes))
+    return replace(prior, attributes=attributes, sensitive=prior.sensitive | after.sensitive)
+
+
+def _is_another_resource(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+    """A replacement under another name or in another place says nothing of the resource that exists."""
+    return any(
+        str(before[key]).rpartition("/")[2] != str(after[key]).rpartition("/")[2]
+        for key in ("name", "project", "zone", "region")
+        if before.get(key) and after.get(key)
+    )
+
+
+def _known(after: Any, unknown: Any, before: Any) -> Any:
+    """``after``, with ``before`` standing in for whatever is unknown until the apply."""
+    if not any(True for _ in _marked(unknown)):
+        return after
+    if isinstance(unknown, dict) and isinstance(after, dict):
+        before = before if isinstance(before, dict) else {}
+        keys = [key for key in {**after, **unknown} if unknown.get(key) is not True or key in before]
+        return {key: _known(after.get(key), unknown.get(key), before.get(key)) for key in keys}
+    # Positions in a set mean nothing, so only a list that is one block on both sides is merged.
+    if all(isinstance(side, list) and len(side) == 1 for side in (after, unknown, before)):
+        return [_known(after[0], unknown[0], before[0])]
+    return before
+
+
+def _marked(marks: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """The dotted paths at which a tree of marks is true."""
+    if marks is True:
+        yield ".".join(path)
+    elif isinstance(marks, dict):
+        for key, child in marks.items():
+            yield from _marked(child, (*path, key))
+    elif isinstance(marks, list):
+        for child in marks:
+            yield from _marked(child, path)
