@@ -1,0 +1,31 @@
+"""Pure checks. Each says what it needs to read, and what it finds given the answers."""
+
+from collections.abc import Iterable
+
+from driftd.checks import attachments, existence, labels, pools, rollouts, templates
+from driftd.checks.check import Check
+from driftd.checks.evidence import Evidence
+from driftd.model.findings import Finding
+from driftd.model.reads import Read
+
+CHECKS = {
+    check.name: check
+    for subject in (attachments, pools, labels, templates, rollouts, existence)
+    for check in vars(subject).values()
+    if isinstance(check, Check)
+}
+
+
+def wanted(checks: Iterable[Check], evidence: Evidence) -> set[Read]:
+    """The reads that are still to be made."""
+    return {read for check in checks for read in check.reads(evidence)} - evidence.answers.keys()
+
+
+def judge(checks: Iterable[Check], evidence: Evidence) -> list[Finding]:
+    disputed = evidence.estate.owners.keys() - evidence.estate.managed.keys()
+    return [
+        finding
+        for check in checks
+        for finding in check.findings(evidence)
+        if check is existence.CLAIMED_TWICE or finding.resource not in disputed
+    ]

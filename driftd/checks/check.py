@@ -1,0 +1,70 @@
+"""The shape of a check."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from driftd.checks.evidence import Evidence
+from driftd.model.findings import SENSITIVE, Change, Command, Finding, Severity
+from driftd.model.reads import Read
+from driftd.model.refs import Ref
+from driftd.model.resources import Claim
+
+
+@dataclass(frozen=True)
+class Words:
+    message: str
+    advice: str
+    commands: tuple[Command, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    name: str
+    severities: tuple[Severity, ...]
+    """The usual one first."""
+    meaning: str
+    causes: str
+    cure: str
+    reads: Callable[[Evidence], Iterable[Read]]
+    """What it needs, given what has been read. It is asked again until it names nothing new."""
+    findings: Callable[[Evidence], Iterable[Finding]]
+    reword: Callable[[Finding], Words] | None = None
+    """For a finding with several changes: its words once an ignore rule has removed some."""
+    needs_every_state: bool = False
+    """It concludes from a resource's absence from all states."""
+
+    def finding(
+        self,
+        subject: Claim | Ref,
+        words: Words,
+        changes: Iterable[Change] = (),
+        related: Iterable[Ref] = (),
+        severity: Severity | None = None,
+    ) -> Finding:
+        finding = Finding(
+            check=self.name,
+            severity=severity or self.severities[0],
+            resource=subject.ref if isinstance(subject, Claim) else subject,
+            changes=tuple(changes),
+            related=tuple(sorted(set(related))),
+            message=words.message,
+            advice=words.advice,
+            commands=words.commands,
+        )
+        if not isinstance(subject, Claim):
+            return finding
+        finding = replace(finding, address=subject.address, source=subject.source, basis=subject.basis)
+        if not any(subject.is_sensitive(change.field) for change in finding.changes):
+            return finding
+        masked = tuple(_masked(c) if subject.is_sensitive(c.field) else c for c in finding.changes)
+        return self.with_changes(replace(finding, related=()), masked)
+
+    def with_changes(self, finding: Finding, changes: tuple[Change, ...]) -> Finding:
+        """The finding, saying no more than these changes do."""
+        finding = replace(finding, changes=changes)
+        words = self.reword(finding) if self.reword else Words(self.meaning, self.cure)
+        return replace(finding, message=words.message, advice=words.advice, commands=words.commands)
+
+
+def _masked(change: Change) -> Change:
+    return Change(change.field, *(None if value is None else SENSITIVE for value in (change.expected, change.actual)))

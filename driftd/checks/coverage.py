@@ -1,0 +1,48 @@
+"""Count what a scan did and did not compare."""
+
+from collections import Counter, defaultdict
+
+from driftd.checks.evidence import Evidence
+from driftd.model.refs import Ref
+from driftd.model.report import Coverage
+from driftd.model.resources import Role
+
+
+def coverage(evidence: Evidence) -> Coverage:
+    """A resource counts as compared once it was seen, or is known to be gone."""
+    estate = evidence.estate
+    gone = evidence.unlisted(estate.managed).certain
+    by_project: dict[str, Counter[str]] = {project: Counter() for project in sorted(estate.projects)}
+    not_compared: Counter[str] = Counter()
+    attributes: dict[str, set[str]] = defaultdict(set)
+    types: dict[Ref, str] = {}
+    for state in estate.states:
+        not_compared.update(state.unclaimed)
+        types |= {claim.ref: claim.type for claim in state.claims if claim.role is Role.MANAGED}
+        for name, keys in state.unread_attributes.items():
+            attributes[name] |= keys
+    for ref, name in types.items():
+        compared = ref in estate.managed and (ref in gone or evidence.live(ref))
+        (by_project[ref.project] if compared else not_compared)[name] += 1
+    return Coverage(
+        by_project={project: dict(sorted(counts.items())) for project, counts in by_project.items()},
+        not_compared=dict(sorted(not_compared.items())),
+        attributes_not_compared={name: len(keys) for name, keys in sorted(attributes.items()) if keys},
+    )
+
+
+def notes(evidence: Evidence) -> tuple[str, ...]:
+    """What a reader should know of the states, though nothing is wrong."""
+    estate = evidence.estate
+    current = {state.lineage: state for state in estate.states}
+    return (
+        *(
+            f"{state.source} holds no existing Compute Engine resources."
+            for state in estate.states
+            if not state.has_compute
+        ),
+        *(
+            f"{old.source} was not compared: {current[old.lineage].source} has the same lineage and a higher serial."
+            for old in estate.superseded
+        ),
+    )

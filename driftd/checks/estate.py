@@ -1,0 +1,103 @@
+"""All the states of one scan, taken together: who owns what, and where that cannot be known."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from driftd.catalog import kind_of
+from driftd.catalog.entry import Kind
+from driftd.model.findings import Basis
+from driftd.model.refs import Ref
+from driftd.model.resources import Claim, Role, State
+
+
+@dataclass(frozen=True)
+class Estate:
+    states: tuple[State, ...]
+    """Those that count."""
+    superseded: tuple[State, ...]
+    """Older copies of those."""
+    projects: frozenset[str]
+    """The projects to scan."""
+    uncertain: frozenset[str]
+    """Projects in which a state that was not read could own anything."""
+    owners: Mapping[Ref, tuple[Claim, ...]]
+    """For each managed resource in those projects, one claim from each rival."""
+
+    @cached_property
+    def managed(self) -> dict[Ref, Claim]:
+        """The resources that have exactly one owner."""
+        return {ref: claims[0] for ref, claims in self.owners.items() if len(claims) == 1}
+
+    def claims(self, kind: Kind) -> Sequence[Claim]:
+        return self._by_kind.get(kind.name, ())
+
+    @cached_property
+    def deposed(self) -> dict[Ref, Claim]:
+        return {
+            claim.ref: claim
+            for state in sorted(self.states, key=lambda state: state.basis is Basis.PLAN)
+            for claim in state.claims
+            if claim.role is Role.DEPOSED and claim.ref.project in self.projects and claim.ref not in self.owners
+        }
+
+    @cached_property
+    def known(self) -> frozenset[Ref]:
+        """Everything that any state holds or refers to, in any role. Even an older copy protects."""
+        claims = (claim for state in (*self.states, *self.superseded) for claim in state.claims)
+        return frozenset(ref for claim in claims for ref in (claim.ref, *claim.resource.templates))
+
+    @cached_property
+    def _by_kind(self) -> dict[str, list[Claim]]:
+        by_kind: dict[str, list[Claim]] = defaultdict(list)
+        for ref, claim in self.managed.items():
+            by_kind[kind_of(ref).name].append(claim)
+        return by_kind
+
+
+def assemble(read: Sequence[State], projects: Collection[str], unread: Iterable[Collection[str]]) -> Estate:
+    """``projects`` may be empty, for all that the states manage.
+
+    ``unread`` has the projects of each source that could not be read in full, or none if it could be any.
+    """
+    newest: dict[str | None, int] = {}
+    for state in read:
+        newest[state.lineage] = max(newest.get(state.lineage, 0), state.serial or 0)
+    states: list[State] = []
+    superseded: list[State] = []
+    for state in read:
+        (superseded if state.lineage and (state.serial or 0) < newest[state.lineage] else states).append(state)
+
+    scanned = frozenset(projects or (project for state in states for project in state.projects))
+    held: dict[Ref, list[tuple[State, Claim]]] = defaultdict(list)
+    for state in states:
+        for claim in state.claims:
+            if claim.role is Role.MANAGED and claim.ref.project in scanned:
+                held[claim.ref].append((state, claim))
+    return Estate(
+        states=tuple(states),
+        superseded=tuple(superseded),
+        projects=scanned,
+        uncertain=frozenset(project for named in unread for project in named or scanned),
+        owners={ref: _rivals(holders) for ref, holders in held.items()},
+    )
+
+
+def _rivals(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
+    """A plan wins over a state, but does not settle a dispute between two."""
+    if len(holders) == 1:
+        return (holders[0][1],)
+    rivals: list[tuple[State, Claim]] = []
+    for state, claim in sorted(holders, key=lambda holder: (holder[0].lineage is None, holder[0].source)):
+        if state.basis is Basis.STATE and not any(_is_copy(state, claim, *rival) for rival in rivals):
+            rivals.append((state, claim))
+    planned = [claim for _, claim in holders if claim.basis is Basis.PLAN]
+    return (planned[0],) if planned and len(rivals) < 2 else tuple(claim for _, claim in rivals)
+
+
+def _is_copy(state: State, claim: Claim, other_state: State, other_claim: Claim) -> bool:
+    if state.lineage:
+        return state.lineage == other_state.lineage
+    # `show -json` records no lineage, so the address is all there is to go by.
+    return state is other_state or claim.address == other_claim.address

@@ -1,0 +1,86 @@
+"""What checks reason from: the states, and whatever has been read of the cloud so far."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from driftd.catalog import kind_of
+from driftd.catalog.entry import Kind
+from driftd.catalog.instances import INSTANCES
+from driftd.checks.estate import Estate
+from driftd.model.reads import UNASKED, Answer, Get, ListAll, Members, Read
+from driftd.model.refs import Ref
+from driftd.model.resources import Claim, Resource
+
+MOST_CONFIRMATIONS = 20
+"""Past this many absences from one list, the list is trusted."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    estate: Estate
+    answers: Mapping[Read, Answer]
+    now: datetime
+
+    def listing(self, project: str, kind: Kind) -> Answer:
+        return self.answers.get(ListAll(project, kind.name), UNASKED)
+
+    def lookup(self, ref: Ref) -> Answer:
+        return self.answers.get(Get(ref), UNASKED)
+
+    def members(self, group: Ref) -> Answer:
+        return self.answers.get(Members(group), UNASKED)
+
+    def listed(self, kind: Kind) -> Iterator[Resource]:
+        """Across all scanned projects."""
+        for project in self.estate.projects:
+            yield from self.listing(project, kind).resources.values()
+
+    def live(self, ref: Ref) -> Resource | None:
+        """The resource if it was seen. ``None`` does not mean that it is gone."""
+        listed = self.listing(ref.project, kind_of(ref)).resources.get(ref)
+        return listed or next(iter(self.lookup(ref).resources.values()), None)
+
+    def pairs(self, kind: Kind) -> Iterator[tuple[Claim, Resource]]:
+        """Each managed resource of a kind that was seen, with its claim."""
+        for claim in self.estate.claims(kind):
+            if live := self.live(claim.ref):
+                yield claim, live
+
+    def made_by(self, group: Ref) -> list[Resource]:
+        """The VMs that say that a MIG made them. Only ``members`` tells whether it still has them."""
+        return self._made_by.get(group, [])
+
+    def unlisted(self, refs: Iterable[Ref]) -> "Absences":
+        by_list: dict[tuple[str, str], set[Ref]] = defaultdict(set)
+        for ref in refs:
+            kind = kind_of(ref)
+            if self.listing(ref.project, kind).rules_out(ref):
+                by_list[ref.project, kind.name].add(ref)
+        doubted = {ref for absent in by_list.values() if len(absent) <= MOST_CONFIRMATIONS for ref in absent}
+        refuted = {ref for ref in doubted if not self.is_gone(ref)}
+        return Absences([Get(ref) for ref in doubted], set().union(*by_list.values()) - refuted)
+
+    def is_gone(self, ref: Ref) -> bool:
+        answer = self.lookup(ref)
+        return answer.complete and not answer.resources
+
+    @cached_property
+    def _made_by(self) -> dict[Ref | None, list[Resource]]:
+        by_group: dict[Ref | None, list[Resource]] = defaultdict(list)
+        for vm in self.listed(INSTANCES):
+            by_group[vm.group].append(vm)
+        return by_group
+
+    def lists_for(self, kind: Kind, *wanted: Kind) -> Iterator[ListAll]:
+        """The lists of ``wanted``, in each project where a resource of ``kind`` is managed."""
+        for project in {claim.ref.project for claim in self.estate.claims(kind)}:
+            yield from (ListAll(project, each.name) for each in wanted)
+
+
+@dataclass(frozen=True)
+class Absences:
+    confirmations: list[Get]
+    certain: set[Ref]

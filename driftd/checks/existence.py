@@ -1,0 +1,94 @@
+"""Whether each resource in state is there, is the same one, and has one owner."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from driftd.catalog import KINDS, kind_of
+from driftd.checks.check import Check, Words
+from driftd.checks.commands import terraform_apply
+from driftd.checks.evidence import Evidence
+from driftd.model.findings import Change, Finding, Severity
+from driftd.model.reads import Read
+from driftd.model.text import count, series
+
+
+def _lists(evidence: Evidence) -> Iterator[Read]:
+    for kind in KINDS.values():
+        yield from evidence.lists_for(kind, kind)
+
+
+def _missing_reads(evidence: Evidence) -> Iterator[Read]:
+    yield from _lists(evidence)
+    yield from evidence.unlisted(evidence.estate.managed).confirmations
+
+
+def _missing(evidence: Evidence) -> Iterator[Finding]:
+    for ref in evidence.unlisted(evidence.estate.managed).certain:
+        claim = evidence.estate.managed[ref]
+        words = Words(
+            f"This {kind_of(ref).noun} is in state but does not exist.",
+            "Create it again, or remove it from the configuration if the deletion was meant.",
+            (terraform_apply(f"-target={claim.address}"),),
+        )
+        yield MISSING.finding(claim, words)
+
+
+def _is_same_id(recorded: str, live: str) -> bool:
+    # An ID that state holds as a JSON number may have passed through a double, in jq or in the provider.
+    return recorded == live or int(recorded) in (int(float(live)), int(Decimal(repr(float(live)))))
+
+
+def _replaced(evidence: Evidence) -> Iterator[Finding]:
+    for kind in KINDS.values():
+        for claim, live in evidence.pairs(kind):
+            recorded = claim.resource.numeric_id
+            if recorded and live.numeric_id and not _is_same_id(recorded, live.numeric_id):
+                words = Words(
+                    f"This {kind.noun} was deleted and created again under the same name.",
+                    "Check that the new one is what you want, then record it in state.",
+                    (terraform_apply("-refresh-only", f"-target={claim.address}"),),
+                )
+                field = next(field.state[0] for field in kind.fields if field.slot == "numeric_id")
+                yield REPLACED.finding(claim, words, [Change(field, recorded, live.numeric_id)])
+
+
+def _claimed_twice(evidence: Evidence) -> Iterator[Finding]:
+    for claims in evidence.estate.owners.values():
+        if len(claims) > 1:
+            words = Words(
+                f"Managed by {count(len(claims), 'state')}: {series(f'{c.address} in {c.source}' for c in claims)}.",
+                f"Keep it in one. To give it up in {claims[-1].source}, delete its block there and forget it.",
+                (("terraform", "state", "rm", claims[-1].address),),
+            )
+            yield CLAIMED_TWICE.finding(claims[0], words)
+
+
+MISSING = Check(
+    name="resource-missing",
+    severities=(Severity.CRITICAL,),
+    meaning="A resource is in state but not in the cloud.",
+    causes="It was deleted outside Terraform, or the state is an old copy.",
+    cure="Run `terraform apply` to create it again, or remove it from the configuration.",
+    reads=_missing_reads,
+    findings=_missing,
+)
+
+REPLACED = Check(
+    name="resource-replaced",
+    severities=(Severity.WARNING,),
+    meaning="A resource has the name that state records, but another numeric ID.",
+    causes="It was deleted and created again outside Terraform, perhaps from a backup.",
+    cure="Check the new resource, then run `terraform apply -refresh-only`.",
+    reads=_lists,
+    findings=_replaced,
+)
+
+CLAIMED_TWICE = Check(
+    name="resource-claimed-twice",
+    severities=(Severity.WARNING,),
+    meaning="Two states of different lineage manage one resource, so it gets no other finding.",
+    causes="It was imported into a new state and never removed from the old one. Each apply can undo the other's.",
+    cure="Run `terraform state rm`, or use a `removed` block, in all states but one.",
+    reads=lambda _: (),
+    findings=_claimed_twice,
+)

@@ -1,0 +1,129 @@
+"""Labels, whose meaning in state changed with provider 5."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from driftd.catalog import KINDS, is_kind, kind_of
+from driftd.catalog.instances import TEMPLATES
+from driftd.catalog.services import is_service_label
+from driftd.checks.check import Check, Words
+from driftd.checks.commands import gcloud, terraform_apply
+from driftd.checks.evidence import Evidence
+from driftd.model.findings import Change, Command, Finding, Severity
+from driftd.model.reads import Read
+from driftd.model.resources import Claim
+from driftd.model.text import count, series
+
+_PREFIX = "labels."
+_LABELLED = [kind for kind in KINDS.values() if "labels" in kind.state_keys]
+# All that Google allows in a label. Anything else could change the meaning of gcloud's comma-separated flag.
+_PLAIN = re.compile(r"[\w-]+")
+
+
+def _reads(evidence: Evidence) -> Iterator[Read]:
+    for kind in _LABELLED:
+        yield from evidence.lists_for(kind, kind)
+
+
+def _differing(evidence: Evidence) -> Iterator[tuple[Claim, Mapping[str, str], Mapping[str, str]]]:
+    for kind in _LABELLED:
+        for claim, live in evidence.pairs(kind):
+            if claim.resource.labels is not None and claim.resource.labels != live.labels:
+                yield claim, claim.resource.labels, live.labels or {}
+
+
+def _added(claim: Claim, managed: Mapping[str, str], live: Mapping[str, str]) -> list[Change]:
+    return [
+        Change(_PREFIX + key, None, value)
+        for key, value in live.items()
+        if key not in managed and not is_service_label(key) and claim.inherited_labels.get(key) != value
+    ]
+
+
+def _report(check: Check, claim: Claim, changes: Iterable[Change]) -> Iterator[Finding]:
+    if ordered := tuple(sorted(changes, key=lambda change: change.field)):
+        finding = check.finding(claim, Words(check.meaning, check.cure), ordered)
+        yield check.with_changes(finding, finding.changes)
+
+
+def _drift(evidence: Evidence) -> Iterator[Finding]:
+    for claim, managed, live in _differing(evidence):
+        changes = [
+            Change(_PREFIX + key, value, live.get(key))
+            for key, value in managed.items()
+            # Before provider 5 a refresh copies services' labels in among Terraform's own.
+            if value != live.get(key, "") and not (claim.owns_all_labels and is_service_label(key))
+        ]
+        yield from _report(DRIFT, claim, changes + (_added(claim, managed, live) if claim.owns_all_labels else []))
+
+
+def _unmanaged(evidence: Evidence) -> Iterator[Finding]:
+    for claim, managed, live in _differing(evidence):
+        if not claim.owns_all_labels:
+            yield from _report(UNMANAGED, claim, _added(claim, managed, live))
+
+
+def _keys(changes: Iterable[Change]) -> list[str]:
+    return [change.field.removeprefix(_PREFIX) for change in changes]
+
+
+def _gcloud_update(finding: Finding) -> tuple[Command, ...]:
+    wanted = {change.field.removeprefix(_PREFIX): str(change.expected or "") for change in finding.changes}
+    group = kind_of(finding.resource).gcloud
+    if not group or not all(_PLAIN.fullmatch(key + value) for key, value in wanted.items()):
+        return ()
+    flags = {
+        "--update-labels": ",".join(f"{key}={value}" for key, value in wanted.items() if value),
+        "--remove-labels": ",".join(key for key, value in wanted.items() if not value),
+    }
+    return (gcloud(f"{group} update", finding.resource, *(f"{flag}={text}" for flag, text in flags.items() if text)),)
+
+
+def _drift_words(finding: Finding) -> Words:
+    fates = {
+        "changed": [c for c in finding.changes if c.expected is not None and c.actual is not None],
+        "removed": [c for c in finding.changes if c.actual is None],
+        "added": [c for c in finding.changes if c.expected is None],
+    }
+    told = "; ".join(f"{series(_keys(changes))} {fate}" for fate, changes in fates.items() if changes)
+    message = f"{count(len(finding.changes), 'label')} drifted: {told}."
+    if is_kind(finding.resource, TEMPLATES):
+        advice = "A template cannot be changed, so replace it."
+        return Words(message, advice, (terraform_apply(f"-replace={finding.address}"),))
+    commands = _gcloud_update(finding) or (terraform_apply(f"-target={finding.address}"),)
+    return Words(message, "Put the labels back, or change the configuration to match.", commands)
+
+
+def _unmanaged_words(finding: Finding) -> Words:
+    keys = _keys(finding.changes)
+    return Words(
+        f"Has {count(len(keys), 'label')} that Terraform does not manage: {series(keys)}.",
+        "Add what should stay to `labels` or to an ignore rule, and remove the rest.",
+        _gcloud_update(finding),
+    )
+
+
+DRIFT = Check(
+    name="label-drift",
+    severities=(Severity.WARNING,),
+    meaning="A label that Terraform manages is changed or gone. Before provider 5, an added one counts too.",
+    causes=(
+        "An edit in the console, or a script that replaced the whole map. State does not record ignore_changes. "
+        "A refresh copies the live values into state, after which only --plan shows the drift."
+    ),
+    cure="Run `terraform apply`, or change the configuration. For a label that another tool owns, add an ignore rule.",
+    reads=_reads,
+    findings=_drift,
+    reword=_drift_words,
+)
+
+UNMANAGED = Check(
+    name="label-unmanaged",
+    severities=(Severity.INFO,),
+    meaning="A resource has a label that Terraform, with provider 5 or later, does not manage.",
+    causes="A person or tool added it, or the resource was imported and has not been applied since.",
+    cure="Add it to `labels` or remove it. Terraform will do neither by itself.",
+    reads=_reads,
+    findings=_unmanaged,
+    reword=_unmanaged_words,
+)

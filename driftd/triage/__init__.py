@@ -1,0 +1,1 @@
+"""Pure decisions about findings and gaps, once the checks have run."""
