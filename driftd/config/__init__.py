@@ -1,0 +1,1 @@
+"""Settings: what they are, and how flags, variables and a file combine."""

@@ -1,0 +1,88 @@
+"""Every setting, with its default. config.example.yaml explains them."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ByteSize, ConfigDict, Field, model_validator
+
+from driftd.checks import CHECKS
+from driftd.config.values import Duration, Endpoint, Text, one_of
+from driftd.model.findings import Severity
+from driftd.model.gaps import Reason
+from driftd.triage.rules import GapRule, IgnoreRule
+
+_known_check = one_of(CHECKS, "check")
+_known_reason = one_of(list(Reason), "gap reason")
+
+
+def _ignore_rule(rule: IgnoreRule) -> IgnoreRule:
+    _known_check(rule.check or "*")
+    return rule
+
+
+def _gap_rule(rule: GapRule) -> GapRule:
+    _known_reason(rule.reason or "*")
+    return rule
+
+
+CheckPattern = Annotated[str, AfterValidator(_known_check)]
+
+
+class Section(BaseModel):
+    # A value can be a URL with a password in it, so errors never repeat one.
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_default(cls, value: Any) -> Any:
+        """A section whose entries are all commented out reads as null."""
+        if not isinstance(value, dict):
+            return value
+        return {key: item for key, item in value.items() if item is not None or key not in cls.model_fields}
+
+
+class StateSource(Section):
+    source: Text = Field(repr=False)
+    projects: list[Text] = []
+    """Where it may own resources. That limits what is withheld while it cannot be read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: Any) -> Any:
+        return {"source": value} if isinstance(value, str) else value
+
+
+class Compute(Section):
+    endpoint: Endpoint | None = None
+    concurrency: int = Field(default=16, ge=1, le=256)
+    impersonate_service_account: Text | None = None
+    quota_project: Text | None = None
+    request_timeout: Duration = timedelta(seconds=60)
+    retries: int = Field(default=5, ge=0, le=20)
+    backoff: Duration = timedelta(milliseconds=250)
+
+
+class Checks(Section):
+    enable: list[CheckPattern] = []
+    disable: list[CheckPattern] = []
+    severity: dict[CheckPattern, Severity] = {}
+
+
+class Config(Section):
+    """The settings of a scan. Building one reads neither files nor the environment; ``load_config`` does."""
+
+    states: list[StateSource] = []
+    exclude_states: list[Text] = []
+    max_state_size: Annotated[ByteSize, Field(gt=0)] = ByteSize(512 << 20)
+    projects: list[Text] = []
+    compute: Compute = Compute()
+    checks: Checks = Checks()
+    ignore: list[Annotated[IgnoreRule, AfterValidator(_ignore_rule)]] = []
+    accept_gaps: list[Annotated[GapRule, AfterValidator(_gap_rule)]] = []
+    timeout: Duration = timedelta(minutes=10)
+    fail_on: Literal["info", "warning", "critical", "never"] = "warning"
+    log_level: Literal["debug", "info", "warning", "error"] = "warning"
+
+    @property
+    def failing_severity(self) -> Severity | None:
+        return None if self.fail_on == "never" else Severity(self.fail_on)

@@ -1,0 +1,108 @@
+"""One call to the Compute API: the client that makes it, with retries inside the deadline."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from google.api_core.retry import exponential_sleep_generator
+from google.auth.credentials import Credentials
+from google.auth.exceptions import GoogleAuthError
+from google.cloud import compute_v1
+
+from driftd.config.schema import Compute
+from driftd.deadline import Deadline
+from driftd.gce import decoding, failures
+from driftd.gce.credentials import find_credentials
+from driftd.gce.failures import CallError, Subject
+from driftd.logs import log
+
+Decoded = TypeVar("Decoded")
+
+_LONGEST_WAIT = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    service: str
+    method: str
+    request: dict[str, Any]
+    subject: Subject
+
+
+class Caller:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Compute, deadline: Deadline) -> None:
+        self._settings = settings
+        self._deadline = deadline
+        self._lock = threading.Lock()
+        self._clients: dict[str, Any] = {}
+        self._credentials: Credentials | GoogleAuthError | None = None
+        self.sent: Counter[tuple[str, str]] = Counter()
+
+    def close(self) -> None:
+        for client in list(self._clients.values()):
+            client.transport.close()
+
+    def make(self, call: Call, decode: Callable[[bytes], Decoded]) -> Decoded:
+        """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows."""
+        waits = exponential_sleep_generator(self._settings.backoff.total_seconds(), _LONGEST_WAIT)
+        for _ in range(self._settings.retries):
+            try:
+                return self._attempt(call, decode)
+            except CallError as error:
+                wait = next(waits)
+                if not error.retry or wait >= self._deadline.remaining:
+                    raise
+                log.debug("retrying", cause=error.gap.message, seconds=round(wait, 2))
+            time.sleep(wait)
+        return self._attempt(call, decode)
+
+    def _attempt(self, call: Call, decode: Callable[[bytes], Decoded]) -> Decoded:
+        timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
+        if timeout <= 0:
+            raise CallError(call.subject.out_of_time())
+        try:
+            reply = self._send(getattr(self._client(call.service), call.method), call, timeout)
+            if reply.status != 200:
+                raise failures.from_reply(reply, call.subject)
+            return decode(reply.body)
+        except failures.EXPECTED as error:
+            if not self._deadline.remaining:
+                raise CallError(call.subject.out_of_time()) from None
+            raise failures.from_exception(error, call.subject) from None
+
+    def _send(self, method: Callable[..., object], call: Call, timeout: float) -> decoding.Reply:
+        code = "error"
+        try:
+            reply = decoding.send(method, call.request, timeout)
+            code = str(reply.status)
+            return reply
+        finally:
+            log.debug("request", call=f"{call.service}.{call.method}", project=call.subject.project, code=code)
+            with self._lock:
+                self.sent[call.subject.collection, code] += 1
+
+    def _client(self, service: str) -> Any:
+        with self._lock:
+            if service not in self._clients:
+                client = getattr(compute_v1, f"{service}Client")(
+                    credentials=self._find_credentials_once(), client_options={"api_endpoint": self._settings.endpoint}
+                )
+                decoding.hook(client, self._settings.concurrency)
+                self._clients[service] = client
+            return self._clients[service]
+
+    def _find_credentials_once(self) -> Credentials:
+        # A search that fails takes seconds, as it waits for a metadata server.
+        if self._credentials is None:
+            try:
+                self._credentials = find_credentials(self._settings)
+            except GoogleAuthError as error:
+                self._credentials = error
+        if isinstance(self._credentials, GoogleAuthError):
+            raise self._credentials
+        return self._credentials

@@ -1,0 +1,139 @@
+"""Decode replies with msgspec instead of protobuf's JSON parser, which is about twenty times slower.
+
+A hook on the client's private session takes each reply's body and leaves ``{}`` in its place. The client still
+supplies URLs, authentication and the API version. A test holds the result against the plain client's.
+"""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+import msgspec
+import requests
+from google.api_core.exceptions import GoogleAPICallError
+from requests.adapters import HTTPAdapter
+
+from driftd.catalog import is_kind
+from driftd.catalog.common import read_templates
+from driftd.catalog.entry import Document, Kind, pick
+from driftd.model.reads import EVERYWHERE
+from driftd.model.refs import Ref, localise, parse_link
+from driftd.model.resources import Resource
+
+_thread = threading.local()
+_LEAVING = ("ABANDONING", "DELETING")
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    body: bytes
+
+
+def hook(client: Any, connections: int) -> None:
+    """Prepare a client for ``send``. Its own methods return empty messages from then on."""
+    session: requests.Session = client.transport._session
+    # Google compresses a reply only if the User-Agent asks too.
+    session.headers["User-Agent"] = "driftd (gzip)"
+    session.hooks["response"].append(_take_body)
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(pool_maxsize=connections))
+
+
+def _take_body(response: requests.Response, **_: Any) -> None:
+    _thread.reply = Reply(response.status_code, response.content)
+    response._content = b"{}"
+
+
+def send(method: Callable[..., object], request: dict[str, Any], timeout: float) -> Reply:
+    """Make one call on a hooked client, without retries. An HTTP error is a reply like any other."""
+    _thread.reply = None
+    try:
+        method(request=request, retry=None, timeout=timeout)
+    except GoogleAPICallError:
+        if _thread.reply is None:
+            raise
+    reply: Reply = _thread.reply
+    del _thread.reply
+    return reply
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    resources: list[Resource]
+    next_token: str = ""
+    warnings: tuple[tuple[str, str], ...] = ()
+    """The scope and code of each sign that the list is incomplete."""
+
+
+class _Warning(msgspec.Struct):
+    code: str = "an unnamed warning"
+
+
+@functools.cache
+def _decoders(name: str, collection: str, keys: frozenset[str], aggregated: bool) -> tuple[Any, Any]:
+    """For one item and for a page. Both skip every key that the catalog does not name."""
+    typed_dict: Any = TypedDict
+    item = typed_dict(name, dict.fromkeys({"selfLink", *keys}, Any), total=False)
+    items: Any = list[item]  # type: ignore[valid-type]
+    if aggregated:
+        scoped = typed_dict("Scoped", {collection: items, "warning": _Warning}, total=False)
+        items = dict[str, scoped]  # type: ignore[valid-type]
+    shape = {"items": items, "nextPageToken": str, "warning": _Warning, "unreachables": list[str]}
+    return msgspec.json.Decoder(item), msgspec.json.Decoder(typed_dict("Page", shape, total=False))
+
+
+def decode_resource(kind: Kind, body: bytes) -> Page:
+    decoder, _ = _decoders(kind.name, kind.collection, kind.api_keys, kind.aggregated)
+    return Page(list(_resources(kind, [decoder.decode(body)])))
+
+
+def decode_page(kind: Kind, body: bytes, *, aggregated: bool) -> Page:
+    _, decoder = _decoders(kind.name, kind.collection, kind.api_keys, aggregated)
+    page = decoder.decode(body)
+    warnings = [
+        (EVERYWHERE, page.get("warning")),
+        *((s, _Warning("UNREACHABLE")) for s in page.get("unreachables", ())),
+    ]
+    items = page.get("items", ())
+    if aggregated and items:
+        warnings += [(scope, scoped.get("warning")) for scope, scoped in items.items()]
+        items = [item for scoped in items.values() for item in scoped.get(kind.collection, ())]
+    return Page(
+        list(_resources(kind, items)),
+        page.get("nextPageToken", ""),
+        tuple((scope, warning.code) for scope, warning in warnings if warning and warning.code != "NO_RESULTS_ON_PAGE"),
+    )
+
+
+def _resources(kind: Kind, items: list[Document]) -> Iterator[Resource]:
+    for item in items:
+        ref = parse_link(str(item.get("selfLink")))
+        if ref is None:
+            raise ValueError("a resource has no selfLink")
+        # The aggregated list of a regional kind can hold its global sibling too.
+        if is_kind(ref, kind):
+            yield kind.from_api(ref, item)
+
+
+class _Member(msgspec.Struct, rename="camel"):
+    instance: str = ""
+    current_action: str = ""
+    version: dict[str, Any] = {}
+
+
+class _Members(msgspec.Struct, rename="camel"):
+    managed_instances: list[_Member] = []
+    next_page_token: str = ""
+
+
+def decode_members(group: Ref, body: bytes) -> Page:
+    page = msgspec.json.decode(body, type=_Members)
+    members = [
+        Resource(localise(ref, group.project), templates=read_templates(pick(m.version, "instanceTemplate"), group))
+        for m in page.managed_instances
+        if m.current_action not in _LEAVING and (ref := parse_link(m.instance, group.project))
+    ]
+    return Page(members, page.next_page_token)

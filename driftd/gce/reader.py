@@ -1,0 +1,103 @@
+"""Answer the reads that checks ask for. A failure becomes a gap in the answer, never an exception."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from driftd.catalog import KINDS, kind_of
+from driftd.config.schema import Compute
+from driftd.deadline import Deadline
+from driftd.gce.calls import Call, Caller
+from driftd.gce.decoding import Page, decode_members, decode_page, decode_resource
+from driftd.gce.failures import CallError, Subject
+from driftd.model.gaps import Gap, Reason
+from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, Members, Read
+from driftd.model.refs import GLOBAL, Ref
+from driftd.model.resources import Resource
+from driftd.model.text import series
+
+_PAGE_SIZE = 500
+_SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
+
+
+class Reader:
+    def __init__(self, settings: Compute, deadline: Deadline) -> None:
+        self.caller = Caller(settings, deadline)
+        self._deadline = deadline
+        self._workers = settings.concurrency
+
+    def answer_all(self, reads: Collection[Read]) -> Iterator[tuple[Read, Answer]]:
+        unanswered = set(reads)
+        for read, answer in self._deadline.run(self._answer, reads, self._workers):
+            unanswered.remove(read)
+            yield read, answer
+        for read in unanswered:
+            yield read, Answer(blind=frozenset({EVERYWHERE}), gaps=(_plan(read)[0].subject.out_of_time(),))
+
+    def _answer(self, read: Read) -> Answer:
+        call, decode = _plan(read)
+        found: dict[Ref, Resource] = {}
+        warnings: set[tuple[str, str]] = set()
+        try:
+            for page in self._pages(call, decode):
+                found.update((resource.ref, resource) for resource in page.resources)
+                warnings.update(page.warnings)
+        except CallError as error:
+            if error.not_found and isinstance(read, Get):
+                return Answer()
+            return Answer(found, frozenset({EVERYWHERE}), (error.gap,))
+        if not warnings:
+            return Answer(found)
+        blind = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
+        return Answer(found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),))
+
+    def _pages(self, call: Call, decode: Callable[[bytes], Page]) -> Iterator[Page]:
+        tokens: set[str] = set()
+        while True:
+            page = self.caller.make(call, decode)
+            yield page
+            if not page.next_token:
+                return
+            if page.next_token in tokens:
+                raise CallError(call.subject.gap(Reason.API_ERROR, "the pages went in a circle", "Try again later."))
+            tokens.add(page.next_token)
+            call = replace(call, request={**call.request, "page_token": page.next_token})
+
+
+def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Gap:
+    where = "the list" if EVERYWHERE in scopes else f"the list for {series(sorted(scopes))}"
+    reason = Reason.UNREACHABLE if "UNREACHABLE" in codes else Reason.API_ERROR
+    return subject.gap(reason, f"Google marked {where} incomplete ({series(sorted(codes))})", "Try again later.")
+
+
+def _plan(read: Read) -> tuple[Call, Callable[[bytes], Page]]:
+    """The first call that a read needs, and how to decode its reply."""
+    request: dict[str, Any] = {"project": read.project}
+    if isinstance(read, ListAll):
+        kind = KINDS[read.kind]
+        subject = Subject(read.project, kind.name, f"compute.{kind.name}.list")
+        request["max_results"] = _PAGE_SIZE
+        if kind.aggregated:
+            # Without this, older collections may leave out the types of scope that they gained later.
+            request["include_all_scopes"] = True
+        method = "aggregated_list" if kind.aggregated else "list"
+        decode = partial(decode_page, kind, aggregated=kind.aggregated)
+        return Call(kind.scopes[0].service, method, request, subject), decode
+
+    ref = read.ref
+    kind = kind_of(ref)
+    scope = kind.scope_of(ref)
+    subject = Subject(read.project, kind.name, f"compute.{scope.permission or kind.name}.get")
+    if ref.scope_type != GLOBAL:
+        request[ref.scope_type.removesuffix("s")] = ref.location
+    if isinstance(read, Members):
+        request |= {kind.argument: ref.name, "max_results": _PAGE_SIZE}
+        return Call(scope.service, "list_managed_instances", request, subject), partial(decode_members, ref)
+    if ref.name.startswith("family/"):
+        request["family"] = ref.name.removeprefix("family/")
+        subject = replace(subject, permission="compute.images.getFromFamily")
+        return Call(scope.service, "get_from_family", request, subject), partial(decode_resource, kind)
+    request[kind.argument] = ref.name
+    return Call(scope.service, "get", request, subject), partial(decode_resource, kind)
