@@ -1,0 +1,46 @@
+"""Find where Google Compute Engine no longer matches Terraform state.
+
+The names exported here are the public API. Every other module is internal.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from driftd.model.errors import ConfigError
+from driftd.model.findings import Basis, Change, Finding, Severity, Status
+from driftd.model.gaps import Gap, Reason
+from driftd.model.refs import Ref
+from driftd.model.report import Coverage, Report, StateInfo
+
+if TYPE_CHECKING:
+    from driftd.config.load import load_config
+    from driftd.config.schema import Config
+    from driftd.pipeline import scan
+
+__version__ = "0.1.0"
+__all__ = [
+    "Basis",
+    "Change",
+    "Config",
+    "ConfigError",
+    "Coverage",
+    "Finding",
+    "Gap",
+    "Reason",
+    "Ref",
+    "Report",
+    "Severity",
+    "StateInfo",
+    "Status",
+    "load_config",
+    "scan",
+]
+
+# Imported on first use, which keeps `driftd --help` quick.
+_LAZY = {"Config": "driftd.config.schema", "load_config": "driftd.config.load", "scan": "driftd.pipeline"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'driftd' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LAZY[name]), name)

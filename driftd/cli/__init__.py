@@ -1,0 +1,52 @@
+"""The command line. Commands import what they need when they run, so that ``--help`` stays quick."""
+
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from driftd import __version__
+from driftd.cli import demo, explain, scan
+from driftd.cli.output import fail
+from driftd.model.errors import ConfigError
+
+app = typer.Typer(
+    help="Find where Google Compute Engine no longer matches Terraform state.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (scan.scan, demo.demo, explain.explain):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"driftd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # A path or label that the terminal's encoding lacks must not end the report.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="driftd")
+    except ConfigError as error:
+        fail(str(error))
+    except Exception as error:  # noqa: BLE001 - Python would exit 1, which means drift
+        # Not the error's own text, which could quote a state.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        fail(
+            f"Unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}. Please report this bug."
+        )

@@ -1,0 +1,82 @@
+"""Flags that several commands take, and the settings that they stand for."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from driftd.report import Format
+
+if TYPE_CHECKING:
+    from driftd.config.schema import Config
+
+
+class FailOn(StrEnum):
+    INFO = "info"
+    WARNING = "warning"
+    CRITICAL = "critical"
+    NEVER = "never"
+
+
+class LogLevel(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+def check_names(incomplete: str) -> list[str]:
+    from driftd.checks import CHECKS
+
+    return [name for name in CHECKS if name.startswith(incomplete)]
+
+
+def _many(flag: str, metavar: str, text: str, **more: Any) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.", **more)
+
+
+ConfigFile = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", envvar="DRIFTD_CONFIG", help="YAML settings.")
+]
+States = Annotated[
+    list[str] | None,
+    _many("--state", "SOURCE", "A state file, folder, glob, or - for stdin. Default: terraform.tfstate."),
+]
+Plans = Annotated[list[str] | None, _many("--plan", "FILE", "`terraform show -json` of a plan. It needs no --state.")]
+Projects = Annotated[
+    list[str] | None, _many("--project", "ID", "Scan only this project. Default: all that states manage.")
+]
+Enable = Annotated[list[str] | None, _many("--enable", "CHECK", "A check name or glob.", autocompletion=check_names)]
+Disable = Annotated[list[str] | None, _many("--disable", "CHECK", "A check name or glob.", autocompletion=check_names)]
+Endpoint = Annotated[
+    str | None, typer.Option(metavar="URL", help="The Compute API's root. With http://, no credentials are used.")
+]
+Timeout = Annotated[str | None, typer.Option(metavar="DURATION", help="Deadline for the whole scan. Default: 10m.")]
+Form = Annotated[Format, typer.Option("--format", help="The report's format.")]
+Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, atomically.")]
+Threshold = Annotated[FailOn | None, typer.Option(help="The least severity that gives exit code 1. Default: warning.")]
+Verbosity = Annotated[LogLevel | None, typer.Option(help="What to log to stderr. Default: warning.")]
+
+_SETTINGS = {
+    "state": "states",
+    "project": "projects",
+    "endpoint": "compute.endpoint",
+    "enable": "checks.enable",
+    "disable": "checks.disable",
+}
+
+
+def configure(path: Path | None, **flags: Any) -> "Config":
+    """Load the settings under these flags, and start logging."""
+    from driftd import logs
+    from driftd.config.load import load_config
+
+    overrides: dict[str, Any] = {}
+    for flag, value in flags.items():
+        section, _, key = _SETTINGS.get(flag, flag).rpartition(".")
+        if value not in (None, []):
+            (overrides.setdefault(section, {}) if section else overrides)[key] = value
+    config = load_config(path, overrides)
+    logs.configure(config.log_level)
+    return config

@@ -1,0 +1,44 @@
+"""``driftd scan``"""
+
+import typer
+
+from driftd.cli import options
+from driftd.cli.output import emit, progress
+from driftd.report import Format
+
+
+def scan(
+    config: options.ConfigFile = None,
+    state: options.States = None,
+    plan: options.Plans = None,
+    project: options.Projects = None,
+    endpoint: options.Endpoint = None,
+    form: options.Form = Format.TABLE,
+    output: options.Output = None,
+    fail_on: options.Threshold = None,
+    enable: options.Enable = None,
+    disable: options.Disable = None,
+    timeout: options.Timeout = None,
+    log_level: options.Verbosity = None,
+) -> None:
+    """Compare state with the cloud, once. Never writes to either.
+
+    Exits 0 if nothing is found, 1 on drift, and 2 on an error or if part of the estate could not be read.
+    """
+    from driftd import pipeline
+
+    settings = options.configure(
+        config,
+        state=state,
+        project=project,
+        endpoint=endpoint,
+        fail_on=fail_on,
+        enable=enable,
+        disable=disable,
+        timeout=timeout,
+        log_level=log_level,
+    )
+    with progress() as tell:
+        report = pipeline.scan(settings, plans=plan or (), progress=tell)
+    emit(report, form, output)
+    raise typer.Exit(report.exit_code(settings.failing_severity))

@@ -1,0 +1,57 @@
+"""The report as JSON. report.schema.json describes it."""
+
+import json
+import shlex
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from driftd.model.findings import Finding
+from driftd.model.report import Report
+
+SCHEMA_VERSION = 1
+
+
+def render(report: Report) -> str:
+    return json.dumps(as_data(report), indent=2) + "\n"
+
+
+def as_data(report: Report) -> dict[str, Any]:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "started_at": timestamp(report.started_at),
+        "duration_seconds": round(report.duration_seconds, 3),
+        "complete": report.complete,
+        "states": [asdict(state) for state in report.states],
+        "coverage": {
+            "compared": report.coverage.compared,
+            "not_compared": report.coverage.not_compared,
+            "attributes_not_compared": report.coverage.attributes_not_compared,
+        },
+        "findings": [_finding(finding) for finding in report.findings],
+        "gaps": [asdict(gap) for gap in report.gaps],
+        "notes": report.notes,
+    }
+
+
+def timestamp(time: datetime | None) -> str | None:
+    return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if time else None
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "id": finding.id,
+        "check": finding.check,
+        "severity": finding.severity,
+        "status": finding.status,
+        "resource": finding.resource,
+        "address": finding.address,
+        "source": finding.source,
+        "basis": finding.basis,
+        "changes": [{"field": c.field, "expected": c.expected, "actual": c.actual} for c in finding.changes],
+        "related": finding.related,
+        "message": finding.message,
+        "advice": "\n".join([finding.advice, *map(shlex.join, finding.commands)]),
+        "first_seen": timestamp(finding.first_seen),
+        "last_seen": timestamp(finding.last_seen),
+    }

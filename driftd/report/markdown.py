@@ -1,0 +1,63 @@
+"""The report for a pull request. Whatever comes from state or the cloud is escaped or fenced."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from driftd.model.findings import Finding
+from driftd.model.report import Report
+from driftd.model.text import printable
+from driftd.report import summary
+
+
+def render(report: Report) -> str:
+    return "\n\n".join(_blocks(report)) + "\n"
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield "## driftd"
+    yield f"**{_text(summary.verdict(report))}**"
+    if report.gaps:
+        yield f"### Gaps ({len(report.gaps):,})"
+        yield "\n".join(f"- `{g.reason}`{' (accepted)' * g.accepted}: {_text(g.message)}" for g in report.gaps)
+    for name, findings in summary.sections(report):
+        yield f"### {name.capitalize()} ({len(findings):,})"
+        for finding in findings:
+            yield from _finding(finding)
+    yield from (f"Note: {_text(note)}" for note in report.notes)
+    yield _text(summary.coverage(report))
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield f"#### `{finding.check}`: {_code(finding.resource.name)}"
+    yield _text(finding.message)
+    facts = {"Resource": finding.resource, "Address": finding.address, "Source": finding.source, "ID": finding.id}
+    yield "\n".join(f"- {label}: {_code(value)}" for label, value in facts.items() if value)
+    if finding.changes:
+        rows = (
+            (c.field, summary.shown(c.expected, finding.resource), summary.shown(c.actual, finding.resource))
+            for c in finding.changes
+        )
+        body = (f"| {' | '.join(map(_text, row))} |" for row in rows)
+        yield "\n".join(["| Field | Expected | Actual |", "|---|---|---|", *body])
+    yield _text(finding.advice)
+    if finding.commands:
+        script = "\n".join(printable(shlex.join(command)) for command in finding.commands)
+        fence = _ticks(script, 3)
+        yield f"{fence}sh\n{script}\n{fence}"
+
+
+def _text(text: str) -> str:
+    """Escape markup, and break up what GitHub would turn into a link, a mention or an issue reference."""
+    escaped = re.sub(r"[\\`*_\[\]<>|&~$#]|:(?=\S)|(?<=www)\.", r"\\\g<0>", printable(text))
+    return re.sub(r"[@#]", r"\g<0>&#8203;", escaped)
+
+
+def _code(text: str) -> str:
+    text = printable(text)
+    ticks, pad = _ticks(text, 1), " " * ("`" in text)
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def _ticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

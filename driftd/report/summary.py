@@ -1,0 +1,66 @@
+"""Wording that the formats for people share."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from driftd.model.findings import Finding, Severity, Status, Value
+from driftd.model.refs import Ref
+from driftd.model.report import Report
+from driftd.model.text import count, series
+
+
+def sections(report: Report) -> Iterator[tuple[str, list[Finding]]]:
+    """Open findings by severity, then the other statuses. Ignored findings are only counted."""
+    grouped: dict[str, list[Finding]] = {name: [] for name in (*Severity, *Status)}
+    for finding in report.findings:
+        grouped[finding.severity if finding.status is Status.OPEN else finding.status].append(finding)
+    return ((name, findings) for name, findings in grouped.items() if findings and name != Status.IGNORED)
+
+
+def verdict(report: Report) -> str:
+    """Never says that there is no drift when part of the estate was not seen."""
+    open_counts = Counter(f.severity for f in report.findings if f.status is Status.OPEN)
+    others = Counter(f.status for f in report.findings if f.status is not Status.OPEN)
+    if open_counts:
+        parts = ", ".join(f"{open_counts[severity]:,} {severity}" for severity in Severity if open_counts[severity])
+        text = f"{count(open_counts.total(), 'finding')}: {parts}."
+    elif not report.coverage.compared:
+        text = "Nothing was compared."
+    elif report.gaps:
+        text = "No open findings in what could be read."
+    else:
+        text = "No open findings." if others else "No drift found."
+    if others:
+        text += f" Also {series(f'{number:,} {status}' for status, number in sorted(others.items()))}."
+    if not report.complete:
+        text = f"Incomplete: {count(sum(not gap.accepted for gap in report.gaps), 'gap')}. {text}"
+    return text
+
+
+def coverage(report: Report) -> str:
+    covered = report.coverage
+    text = (
+        f"Compared {count(sum(covered.compared.values()), 'resource')} from {count(len(report.states), 'state')} "
+        f"in {count(len(report.projects), 'project')}, in {report.duration_seconds:.1f} s."
+    )
+    left_out = []
+    if covered.not_compared:
+        left_out.append(f"{count(sum(covered.not_compared.values()), 'resource')} ({_types(covered.not_compared)})")
+    if covered.compared and covered.attributes_not_compared:
+        left_out.append("attributes other than IDs, labels, pools and templates")
+    return f"{text} Not compared: {'; '.join(left_out) or 'nothing'}."
+
+
+def _types(counts: Mapping[str, int]) -> str:
+    return series((f"{number:,} {name}" for name, number in Counter(counts).most_common()), most=3)
+
+
+def shown(value: Value, beside: Ref) -> str:
+    """A value in short. A link in the finding's own project needs no more than its name."""
+    if value is None:
+        return "(absent)"
+    if isinstance(value, tuple):
+        return series((shown(member, beside) for member in value), most=8) or "(none)"
+    if isinstance(value, Ref) and value.project == beside.project:
+        return value.name
+    return value or '""'
