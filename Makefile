@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test e2e lint tools constraints clean
+
+demo: .venv/.run
+	@$(BIN)/driftd demo
+
+test: .venv/.test
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/e2e
+
+e2e: .venv/.test tools
+	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/e2e
+
+lint: .venv/.lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools:
+	scripts/install-tools
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/.test .venv/.lint: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	@touch $@
+
+# Moves every pin to the newest version that pyproject.toml allows.
+constraints:
+	$(PYTHON) -m venv --clear build/pins
+	build/pins/bin/pip install --quiet '.[test,lint]'
+	build/pins/bin/pip freeze --exclude driftd > constraints.txt
+
+clean:
+	rm -rf .venv .tools build

@@ -1,0 +1,106 @@
+import re
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import yaml
+
+from driftd import Config, ConfigError, load_config
+
+EXAMPLE = Path(__file__).parents[2] / "config.example.yaml"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, overrides=None, encoding="utf-8"):
+        (tmp_path / "driftd.yaml").write_bytes(text.encode(encoding))
+        return load_config(tmp_path / "driftd.yaml", overrides)
+
+    return load
+
+
+def keys(settings):
+    return {key: keys(value) if isinstance(value, dict) else None for key, value in settings.items()}
+
+
+def test_the_example_gives_every_key_with_its_default():
+    assert load_config(EXAMPLE) == Config()
+    assert keys(yaml.safe_load(EXAMPLE.read_text())) == keys(Config().model_dump())
+
+
+def test_flags_beat_variables_which_beat_the_file(load, monkeypatch):
+    monkeypatch.setenv("DRIFTD_COMPUTE__CONCURRENCY", "2")
+    monkeypatch.setenv("DRIFTD_COMPUTE__ENDPOINT", "http://127.0.0.1:2")
+    monkeypatch.setenv("DRIFTD_PROJECTS", '["a"]')
+    monkeypatch.setenv("DRIFTD_PORT", "tcp://set-by-kubernetes")
+    text = "compute: {concurrency: 1, retries: 1, endpoint: 'http://127.0.0.1:1'}"
+    config = load(text, {"compute": {"endpoint": "http://127.0.0.1:3/compute/v1/"}})
+    assert (config.compute.retries, config.compute.concurrency, config.projects) == (1, 2, ["a"])
+    assert config.compute.endpoint == "http://127.0.0.1:3"
+
+
+def test_a_flag_enables_what_the_file_disables(load):
+    config = load("checks: {disable: [label-drift, template-*]}", {"checks": {"enable": ["label-drift"]}})
+    assert config.checks.disable == ["template-*"]
+
+
+def test_paths_are_relative_to_the_file(load, tmp_path):
+    config = load("states: [a/*.tfstate, {source: ../b}, '-']\nexclude_states: [a/old*, '*/tmp/*']")
+    assert [state.source for state in config.states] == [f"{tmp_path}/a/*.tfstate", f"{tmp_path.parent}/b", "-"]
+    assert config.exclude_states == [f"{tmp_path}/a/old*", "*/tmp/*"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_windows_files_read_like_clean_ones(load, encoding):
+    config = load("timeout: 1m30s\r\nignore:\r\n  - {check: label-*, note: Größe}\r\n", encoding=encoding)
+    assert (config.timeout, config.ignore[0].note) == (timedelta(seconds=90), "Größe")
+
+
+def test_an_empty_file_or_section_means_the_defaults(load):
+    assert load("") == load("ignore:\ncompute:\nchecks:\n  disable:\n") == Config()
+
+
+def test_what_looks_like_a_number_stays_text(load):
+    assert [rule.id for rule in load("ignore: [{id: 012345670123}, {id: 1234e5678901}]").ignore] == [
+        "012345670123",
+        "1234e5678901",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("stats: []", "unknown key `stats`; the nearest valid key is `states`"),
+        ("stats:", "unknown key `stats`"),
+        ("compute: {endpiont: x}", "`compute.endpiont`; the nearest valid key is `endpoint`"),
+        ("ignore: [{check: '*', adress: x}]", "`ignore[0].adress`; the nearest valid key is `address`"),
+        ("states: [{source: a, project: b}]", "`states[0].project`; the nearest valid key is `projects`"),
+        ("ignore: [{note: all}]", "at least one key"),
+        ("ignore: [{check: label-drif}]", "the nearest is `label-drift`"),
+        ("accept_gaps: [{reason: denied}]", "matches no gap reason"),
+        ("checks: {severity: {label-drift: fatal}}", "`checks.severity.label-drift`"),
+        ("timeout: 90", "such as 90s"),
+        ("timeout: 0s", "`timeout`"),
+        ("compute: {endpoint: 'https://user:hush@host'}", "no user or query"),
+        ("compute: {endpoint: 'http://host:hush'}", "`compute.endpoint`"),
+        ("checks: {enable: 5, disable: [label-drift]}", "`checks.enable`"),
+        ("ignore: []\nignore: []", "line 2: `ignore` is given twice"),
+        ("states: ['https://user:hush@host", "not valid YAML on line 1"),
+        ("- a", "must be a map"),
+        ("a: " + "[" * 5000, "nested too deeply"),
+        ("a: &a {b: *a}", "unknown key `a`"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_wrong_setting_is_named_without_its_value(load, text, message):
+    with pytest.raises(ConfigError, match=re.escape(message)) as error:
+        load(text)
+    assert "driftd.yaml" in str(error.value)
+    assert "hush" not in str(error.value)
+
+
+@pytest.mark.parametrize(("name", "value"), [("DRIFTD_PROJECTS", "a,b"), ("DRIFTD_COMPUTE__ENDPIONT", "x")])
+def test_a_wrong_variable_is_named(monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    with pytest.raises(ConfigError, match="DRIFTD_ variable"):
+        load_config()

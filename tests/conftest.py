@@ -1,0 +1,84 @@
+import json
+import os
+import socket
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from driftd.cli import main
+from driftd.sim import Simulator
+from tests.estate import Estate
+from tests.guard import sitecustomize
+
+# google-auth reads these when it is imported, so a fixture would be too late. Should it look for a metadata server
+# all the same, it finds a loopback port that this process holds and does not listen on.
+_NO_METADATA_SERVER = socket.socket()
+_NO_METADATA_SERVER.bind(("127.0.0.1", 0))
+os.environ["NO_GCE_CHECK"] = "true"
+os.environ["GCE_METADATA_HOST"] = os.environ["GCE_METADATA_IP"] = f"127.0.0.1:{_NO_METADATA_SERVER.getsockname()[1]}"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch, tmp_path_factory):
+    """Dummy credentials, none of the user's settings, and a failure on any connection beyond loopback."""
+    folder = tmp_path_factory.mktemp("guard")
+    for name in list(os.environ):
+        is_setting = name.startswith("DRIFTD_") and name not in (
+            "DRIFTD_CORPUS",
+            "DRIFTD_TOOLS",
+            "DRIFTD_REQUIRE_TOOLS",
+        )
+        if is_setting or name.startswith(("GOOGLE_", "AWS_", "TF_")) or name.upper().endswith("_PROXY"):
+            monkeypatch.delenv(name)
+    user = {"type": "authorized_user", "client_id": "x", "client_secret": "x", "refresh_token": "x"}
+    (folder / "adc.json").write_text(json.dumps(user | {"token": "dummy-token", "expiry": "2999-01-01T00:00:00Z"}))
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(folder / "adc.json"))
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "dummy")
+    monkeypatch.setenv("CLOUDSDK_CONFIG", str(folder))
+    monkeypatch.setenv("PYTHONPATH", str(Path(sitecustomize.__file__).parent))
+    monkeypatch.setenv("NETWORK_GUARD_LOG", str(folder / "refused"))
+    yield
+    assert not (folder / "refused").exists(), f"tried to reach {(folder / 'refused').read_text()}"
+
+
+@pytest.fixture
+def estate(tmp_path):
+    with Simulator() as simulator:
+        yield Estate(simulator, tmp_path)
+
+
+@pytest.fixture
+def corpus():
+    if not os.environ.get("DRIFTD_CORPUS"):
+        pytest.skip("DRIFTD_CORPUS does not name the folder of public recordings")
+    return Path(os.environ["DRIFTD_CORPUS"])
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def report(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def driftd(monkeypatch, capsys):
+    """Runs the command line in this process, which saves importing Google's client each time."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["driftd", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Run(ended.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,39 @@
+import pytest
+from google.auth.credentials import AnonymousCredentials
+from google.cloud import compute_v1
+from google.protobuf.json_format import MessageToDict
+
+from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.config.schema import Compute
+from driftd.deadline import Deadline
+from driftd.gce.reader import Reader
+from driftd.model.reads import ListAll
+from driftd.model.refs import parse_link
+from tests.estate import CASES, ZONE, read_json
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_the_fast_decoding_agrees_with_the_plain_client(estate, kind):
+    estate.project = "acme-shop"
+    estate.world.update(read_json(CASES / "broad/world.json"))
+    for number, type_name in enumerate(TERRAFORM_TYPES):
+        estate.of_type(type_name, f"thing-{number}", env="prod")
+    estate.live(ZONE, "reservations", "r", specificReservation={"sourceInstanceTemplate": "t"})
+    estate.live(ZONE, "futureReservations", "r", specificSkuProperties={"sourceInstanceTemplate": "t"})
+    estate.sim.page_size = 2
+
+    options = {"credentials": AnonymousCredentials(), "client_options": {"api_endpoint": estate.sim.url}}
+    with getattr(compute_v1, f"{kind.scopes[0].service}Client")(**options) as client:
+        if kind.aggregated:
+            scoped = [MessageToDict(type(s).pb(s)) for _, s in client.aggregated_list(project="acme-shop")]
+            bodies = [body for lists in scoped for body in lists.get(kind.collection, [])]
+        else:
+            bodies = [MessageToDict(type(item).pb(item)) for item in client.list(project="acme-shop")]
+    refs = [parse_link(body["selfLink"]) for body in bodies]
+    scopes = {scope.type for scope in kind.scopes}
+    plain = {ref: kind.from_api(ref, body) for ref, body in zip(refs, bodies, strict=True) if ref.scope_type in scopes}
+
+    reader = Reader(Compute(endpoint=estate.sim.url), Deadline(60))
+    [(_, answer)] = reader.answer_all([ListAll("acme-shop", kind.name)])
+    assert plain
+    assert answer.resources == plain

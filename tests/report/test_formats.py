@@ -1,0 +1,100 @@
+import json
+import subprocess
+
+import pytest
+from markdown_it import MarkdownIt
+from prometheus_client.parser import text_string_to_metric_families
+from rich.cells import cell_len
+
+from driftd.report import Format, render
+from driftd.sim import Fault, Simulator
+from tests.estate import CASES, read_json, scan
+
+HOSTILE = "x'; echo $(id) `id` \"[bold]<script>| @team #1 https://x.example ```" + "長い" * 40
+CONTROL = "\x1b[2J\r\n# forged\u202e"
+
+
+def hostile_report(estate, text):
+    del estate.world[estate.vm("vm")]
+    estate.resources[0]["instances"][0]["index_key"] = text
+    estate.world[estate.vm("other", **{text: text})]["labels"] = {}
+    return estate.scan(estate.save(), estate.folder / text[:60].replace("/", ""))
+
+
+def samples(report):
+    families = text_string_to_metric_families(render(report, Format.PROMETHEUS))
+    return {(s.name, *sorted(s.labels.values())): s.value for family in families for s in family.samples}
+
+
+@pytest.mark.parametrize("state", sorted(CASES.glob("*/terraform.tfstate")), ids=lambda path: path.parent.name)
+def test_the_table_fits_80_columns_and_ends_with_coverage(state):
+    with Simulator(read_json(state.with_name("world.json"))) as sim:
+        text = render(scan(sim.url, [state]), Format.TABLE)
+    assert max(map(cell_len, text.splitlines())) <= 80
+    assert "Not compared: " in " ".join(text.split()).rpartition("Compared ")[2]
+
+
+def test_the_table_groups_by_severity_and_shows_what_to_do(estate, monkeypatch):
+    monkeypatch.chdir(estate.folder)
+    estate.world[estate.vm("db", env="prod")]["labels"] = {"env": "dev"}
+    del estate.world[estate.vm("gone")]
+    text = render(estate.scan(estate.save().name), Format.TABLE)
+    assert text.index("CRITICAL (1)") < text.index("resource-missing") < text.index("WARNING (1)")
+    words = " ".join(text.split())
+    assert (
+        "address google_compute_instance.db state terraform.tfstate field labels.env expected prod actual dev" in words
+    )
+    assert "--update-labels=env=prod" in words
+
+
+@pytest.mark.parametrize("form", [Format.TABLE, Format.MARKDOWN])
+@pytest.mark.parametrize("accepted", [[], [{"project": "acme"}]])
+def test_a_scan_with_gaps_never_reads_as_clean(estate, form, accepted):
+    estate.vm("vm")
+    assert "No drift found" in render(estate.scan(), form)
+    estate.sim.faults.append(Fault("permission-denied", "*/instanceTemplates"))
+    assert "No drift found" not in render(estate.scan(accept_gaps=accepted), form)
+
+
+@pytest.mark.parametrize("form", list(Format))
+def test_control_characters_never_reach_the_reader(estate, form):
+    text = render(hostile_report(estate, CONTROL), form)
+    assert not {"\x1b", "\r", "\u202e"} & set(text)
+    assert "\n# forged" not in text
+
+
+def test_a_pasted_command_gives_the_shell_exactly_its_arguments(estate):
+    report = hostile_report(estate, HOSTILE)
+    text = render(report, Format.TABLE)
+    assert max(map(cell_len, text.splitlines())) <= 80
+    wrapped = text[text.index("    terraform apply") :].partition("\n\n")[0]
+    plain = json.loads(render(report, Format.JSON))["findings"][0]["advice"].splitlines()[-1]
+    for command in (wrapped, plain):
+        script = f"terraform() {{ printf '%s\\n' \"$@\"; }}\n{command}"
+        arguments = subprocess.check_output(["sh", "-c", script], text=True).splitlines()
+        assert arguments == ["apply", f"-target={report.findings[0].address}"]
+
+
+def test_markdown_keeps_text_as_text(estate):
+    html = MarkdownIt("commonmark").enable("table").render(render(hostile_report(estate, HOSTILE), Format.MARKDOWN))
+    assert "<script>" not in html
+    assert "<a " not in html
+    assert (html.count("<td>"), html.count("<pre>")) == (3, 2)
+    assert "@team" not in html.partition("<td>")[2].partition("</table>")[0]
+
+
+def test_clean_series_are_zero_not_absent(estate):
+    estate.world[estate.vm("vm", env="prod")]["labels"] = {}
+    got = samples(estate.scan())
+    assert got["driftd_findings", "acme", "label-drift", "open", "warning"] == 1
+    assert got["driftd_findings", "acme", "critical", "open", "target-pool-still-attached"] == 0
+    assert got["driftd_resources_compared", "acme", "google_compute_instance"] == 1
+    assert got["driftd_api_requests_total", "200", "instances"] == 1
+    assert ("driftd_last_complete_scan_timestamp_seconds", "acme") in got
+
+
+def test_a_gap_is_a_series_whose_labels_stay_text(estate):
+    estate.vm("vm")
+    got = samples(estate.scan(estate.save(), {"source": "missing", "projects": ['a"} 1\nforged{x="']}))
+    assert got["driftd_scan_gaps", 'a"} 1\nforged{x="', "false", "state-unreadable"] == 1
+    assert ("driftd_last_complete_scan_timestamp_seconds", "acme") not in got

@@ -1,0 +1,53 @@
+"""The docs' tables are held against the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from driftd import Reason, load_config
+from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.checks import CHECKS
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (ROOT / "docs" / name).read_text()
+
+
+def test_every_check_is_listed_with_its_severity():
+    for check in CHECKS.values():
+        assert f"| `{check.name}` | {' or '.join(check.severities)} |" in page("checks.md")
+
+
+@pytest.mark.parametrize(
+    ("name", "terms"),
+    [
+        ("checks.md", [name.removeprefix("google_compute_") for name in TERRAFORM_TYPES]),
+        ("permissions.md", list(KINDS)),
+        ("scanning.md", list(Reason)),
+    ],
+)
+def test_reference_pages_name_everything(name, terms):
+    assert [term for term in terms if f"`{term}`" not in page(name)] == []
+
+
+def test_the_settings_shown_are_valid(tmp_path):
+    blocks = re.findall(r"```yaml\n(.*?)```", page("configuration.md"), flags=re.S)
+    for block in blocks:
+        (tmp_path / "config.yaml").write_text(block)
+        assert load_config(tmp_path / "config.yaml") != load_config()
+    assert blocks
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_relative_links_lead_somewhere(path):
+    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text())
+    assert [link for link in links if not (path.parent / link).exists()] == []
+
+
+def test_the_readme_shows_what_the_demo_prints(driftd):
+    sample = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), flags=re.S)[1]
+    assert sample in driftd("demo").out
