@@ -1,0 +1,48 @@
+"""The path of traffic for a pool finding: forwarding rule, pool, and the backend whose link to the pool is wrong."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from driftd.checks.attachments import DETACHED, STILL_ATTACHED
+from driftd.checks.pools import DEAD_MEMBER, STALE_MEMBER
+from driftd.model.findings import Finding
+from driftd.model.refs import Ref
+from driftd.model.text import series
+
+MOST_NAMES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Chain:
+    rules: str | None
+    """Empty when no forwarding rule serves the pool, and ``None`` when that is not known."""
+    pool: str
+    fault: str
+    connected: bool
+    """Whether the wrong link is one that exists, as opposed to one that is missing."""
+    backend_kind: str
+    backend: str
+
+
+def chains(finding: Finding, front_ends: Mapping[Ref, tuple[Ref, ...]]) -> list[Chain]:
+    """One for each pool. There are none for other checks, or where the links are masked as sensitive."""
+
+    def chain(pool: Ref, fault: str, kind: str, backends: list[Ref], *, connected: bool = True) -> Chain:
+        rules = _names(list(front_ends[pool])) if pool in front_ends else None
+        return Chain(rules, pool.name, fault, connected, kind, _names(backends))
+
+    subject, related = finding.resource, list(finding.related)
+    if finding.check == STILL_ATTACHED.name:
+        return [chain(pool, "should not be attached", "MIG", [subject]) for pool in related]
+    if finding.check == DETACHED.name:
+        return [chain(pool, "link is missing", "MIG", [subject], connected=False) for pool in related]
+    if finding.check == STALE_MEMBER.name and related:
+        return [chain(subject, "VMs left in the pool", "Detached MIG", related)]
+    if finding.check == DEAD_MEMBER.name:
+        vms = [Ref(vm) for change in finding.changes if isinstance(change.actual, tuple) for vm in change.actual]
+        return [chain(subject, "still listed", "Deleted VMs", vms)] if vms else []
+    return []
+
+
+def _names(refs: list[Ref]) -> str:
+    return series((ref.name for ref in refs), most=MOST_NAMES)

@@ -1,0 +1,48 @@
+"""What the top of the page says about a report."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+from driftd.model.findings import Severity, Status
+from driftd.model.report import Report
+from driftd.report import summary
+
+Tone = Literal["incomplete", "critical", "warning", "neutral", "clean"]
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    name: str
+    number: int
+    query: str
+    """The filters that list these findings."""
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    verdict: str
+    coverage: str
+    tone: Tone
+    tallies: tuple[Tally, ...]
+
+
+def overview(report: Report) -> Overview:
+    counts = Counter[str](f.severity if f.status is Status.OPEN else f.status for f in report.findings)
+    tallies = (
+        *(Tally(severity, counts[severity], f"severity={severity}&status={Status.OPEN}") for severity in Severity),
+        *(Tally(status, counts[status], f"status={status}") for status in Status if counts[status]),
+    )
+    return Overview(summary.verdict(report), summary.coverage(report), _tone(report, counts), tallies)
+
+
+def _tone(report: Report, counts: Counter[str]) -> Tone:
+    if not report.complete:
+        return "incomplete"
+    if counts[Severity.CRITICAL]:
+        return "critical"
+    if counts[Severity.WARNING] or counts[Status.ABSORBED]:
+        return "warning"
+    if report.gaps or not report.coverage.compared or counts.keys() - {Status.IGNORED}:
+        return "neutral"
+    return "clean"
