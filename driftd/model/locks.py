@@ -18,6 +18,8 @@ class Stamp:
     version: str | None
     """Differs whenever the content does. ``None`` for a stream, which can be read only once."""
     lock: Lock | None = None
+    lock_visible: bool = True
+    """False where Terraform could hold a lock that driftd cannot see."""
 
 
 @dataclass(frozen=True, slots=True)
