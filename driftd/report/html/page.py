@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from driftd.model.findings import Value
 from driftd.model.report import Report
 from driftd.model.text import count, printable
 from driftd.report import summary
@@ -25,6 +26,13 @@ def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+def _only_in(value: Value, other: Value) -> tuple[str, ...]:
+    if not (isinstance(value, tuple) and isinstance(other, tuple)):
+        return ()
+    shared = set(other)
+    return tuple(member for member in value if member not in shared)
+
+
 # Every value that a template prints goes through ``finalize`` and is then escaped, so no template can forget either.
 _TEMPLATES = Environment(
     loader=PackageLoader("driftd.report.html"),
@@ -41,7 +49,8 @@ _TEMPLATES.filters.update(
     counted=count,
     moment=times.moment,
     number="{:,}".format,
-    shell=shlex.join,
+    only_in=_only_in,
+    quoted=shlex.quote,
     shown=summary.shown,
     timestamp=timestamp,
 )
