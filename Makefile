@@ -9,7 +9,7 @@ demo: .venv/.run
 test: .venv/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/e2e
 
-e2e: .venv/.test tools
+e2e: .venv/.e2e tools
 	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/e2e
 
 lint: .venv/.lint
@@ -28,14 +28,14 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	@touch $@
 
-.venv/.test .venv/.lint: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.test .venv/.e2e .venv/.lint: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	@touch $@
 
 # Moves every pin to the newest version that pyproject.toml allows.
 constraints:
 	$(PYTHON) -m venv --clear build/pins
-	build/pins/bin/pip install --quiet '.[test,lint]'
+	build/pins/bin/pip install --quiet '.[e2e,lint]'
 	build/pins/bin/pip freeze --exclude driftd > constraints.txt
 
 clean:

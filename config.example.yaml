@@ -1,7 +1,9 @@
 # Every setting, with its default. Pass the file as --config. See docs/configuration.md.
 # Relative paths are relative to this file. Durations read 90s, 5m or 7d.
 
-# Files, folders, globs, or "-" for stdin. With none, ./terraform.tfstate.
+# Files, folders, globs, URLs (docs/remote-state.md), or "-" for stdin. With none, ./terraform.tfstate.
+#   - gs://acme-tfstate/**/*.tfstate
+#   - {source: "https://git.example.com/state/shop", headers_from_env: {Private-Token: GITLAB_TOKEN}}
 #   - envs/**/*.tfstate
 #   - {source: shop/terraform.tfstate, projects: [acme-shop]}
 # `projects` says where a source may own resources, so that while it cannot be read,
@@ -30,7 +32,7 @@ compute:
   request_timeout: 60s
   # Further tries after a rate limit, a 5xx, a reset or a truncated reply.
   retries: 5
-  # The longest wait before the first retry. It doubles each time, up to 30s.
+  # The longest wait before the first retry. It doubles each time, up to 30s. After a rate limit, eight times this.
   backoff: 250ms
 
 # Check names or globs; `driftd explain` lists them.
@@ -55,4 +57,23 @@ timeout: 10m
 fail_on: warning
 
 # debug, info, warning or error.
-log_level: warning
+log_level: info
+
+# The SQLite file that remembers findings between scans. With null, `scan` remembers nothing,
+# and the other commands use driftd/ledger.db in the user's state folder.
+ledger: null
+
+# How long a finding that state has absorbed stays up.
+absorbed_ttl: 7d
+
+# How long the ledger keeps past scans, and findings that have not been seen since.
+retention: 30d
+
+# When `driftd serve` scans, after the scan at its start. Give one of the two.
+schedule:
+  interval: 5m
+  # Such as "*/10 * * * *", in UTC.
+  cron: null
+
+# Where `driftd serve` listens. Its routes have no authentication.
+listen: 127.0.0.1:8080

@@ -6,7 +6,7 @@ The names exported here are the public API. Every other module is internal.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from driftd.model.errors import ConfigError
+from driftd.model.errors import ConfigError, LedgerError
 from driftd.model.findings import Basis, Change, Finding, Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.refs import Ref
@@ -26,6 +26,7 @@ __all__ = [
     "Coverage",
     "Finding",
     "Gap",
+    "LedgerError",
     "Reason",
     "Ref",
     "Report",

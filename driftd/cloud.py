@@ -1,17 +1,22 @@
 """What one scan has read of the cloud, grown until the checks need no more."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from driftd.catalog import is_kind
+from driftd.catalog.groups import POOLS
+from driftd.catalog.network import FORWARDING_RULES
 from driftd.checks import wanted
 from driftd.checks.check import Check
 from driftd.checks.estate import Estate
 from driftd.checks.evidence import Evidence
 from driftd.config.schema import Compute
 from driftd.deadline import Deadline
-from driftd.model.reads import Answer, Read
+from driftd.model.findings import Finding
+from driftd.model.reads import Answer, ListAll, Read
+from driftd.model.refs import Ref
 
 if TYPE_CHECKING:
     from driftd.gce.reader import Reader
@@ -27,16 +32,37 @@ class Cloud:
     def requests(self) -> Counter[tuple[str, str]]:
         return self._reader.caller.sent.copy() if self._reader else Counter()
 
+    @property
+    def has_time(self) -> bool:
+        return self._deadline.remaining > 0
+
     def gather(self, checks: Sequence[Check], estate: Estate, now: datetime) -> Evidence:
         while True:
             evidence = Evidence(estate, dict(self._answers), now)
             if not (reads := wanted(checks, evidence)):
                 return evidence
-            total = len(self._answers) + len(reads)
+            self.read(reads)
+
+    def read(self, reads: Collection[Read]) -> Mapping[Read, Answer]:
+        """Make those that have not been made. Returns every answer so far."""
+        if new := [read for read in reads if read not in self._answers]:
+            total = len(self._answers) + len(new)
             self._progress("Reading the cloud")
-            for read, answer in self._connected().answer_all(reads):
+            for read, answer in self._connected().answer_all(new):
                 self._answers[read] = answer
                 self._progress(f"Reading the cloud: {len(self._answers):,} of {total:,}")
+        return self._answers
+
+    def front_ends(self, findings: Iterable[Finding]) -> dict[Ref, tuple[Ref, ...]]:
+        """The forwarding rules of the pools that findings name. No finding rests on them, so a failure is no gap."""
+        pools = {ref for finding in findings for ref in (finding.resource, *finding.related) if is_kind(ref, POOLS)}
+        lists = {pool: ListAll(pool.project, FORWARDING_RULES.name) for pool in pools}
+        answers = self.read(set(lists.values()))
+        return {
+            pool: tuple(sorted(rule.ref for rule in answers[read].resources.values() if rule.target == pool))
+            for pool, read in lists.items()
+            if answers[read].complete
+        }
 
     def forget(self, projects: Collection[str]) -> None:
         self._answers = {read: answer for read, answer in self._answers.items() if read.project not in projects}

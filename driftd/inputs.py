@@ -1,6 +1,7 @@
 """The states and plans of one scan: fetch them, and notice when Terraform is at work on one."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from driftd import sources, terraform
@@ -15,7 +16,7 @@ from driftd.model.resources import State
 from driftd.model.text import series
 
 _DEFAULT_STATE = "terraform.tfstate"
-_WORKERS = 8
+_WORKERS = 16
 _TOO_SLOW = "was not read before the scan's time ran out. Raise --timeout."
 
 
@@ -25,12 +26,18 @@ class Input:
 
     name: str
     basis: Basis
+    patterns: frozenset[str]
+    """The configured sources that led to it, as keys."""
     named_projects: frozenset[str]
     source: sources.Source | None = None
     stamp: Stamp | None = None
     """Taken just before the read."""
     state: State | None = None
     problem: str | None = None
+
+    @property
+    def key(self) -> str:
+        return self.source.key if self.source else self.name
 
     @property
     def projects(self) -> frozenset[str]:
@@ -43,24 +50,40 @@ class Input:
         project = next(iter(self.named_projects)) if len(self.named_projects) == 1 else None
         return Gap(Reason.STATE_UNREADABLE, f"{self.name} {self.problem}", source=self.name, project=project)
 
+    def fresh_stamp(self) -> Stamp:
+        """A source that can no longer be reached has no version, and so counts as changed."""
+        try:
+            return self.source.stamp() if self.source else Stamp(None)
+        except UnreadableError:
+            return Stamp(None)
+
 
 class Inputs:
-    def __init__(self, config: Config, plans: Sequence[str], deadline: Deadline) -> None:
-        self._config = config
-        self._deadline = deadline
-        states = config.states or ([] if plans else [StateSource(source=_DEFAULT_STATE)])
-        if "-" in plans and any(entry.source == "-" for entry in states):
-            raise ConfigError("Standard input can hold a state or a plan, not both. Give one of them as a file.")
-        if "" in plans:
-            raise ConfigError("--plan was given an empty path.")
+    def __init__(
+        self,
+        config: Config,
+        plans: Sequence[str],
+        locator: sources.Locator,
+        deadline: Deadline,
+        earlier: Sequence[Input],
+    ) -> None:
+        """A state in ``earlier`` whose version is unchanged is neither downloaded nor parsed again."""
+        self._config, self._locator, self._deadline = config, locator, deadline
+        self._earlier = {(item.key, item.name, item.basis): item for item in earlier}
+        entries = _entries(config, plans)
+        located = dict(deadline.run(lambda n: self._locate(*entries[n]), range(len(entries)), _WORKERS))
         found: dict[tuple[str, Basis], Input] = {}
-        for basis, entries in ((Basis.STATE, states), (Basis.PLAN, [StateSource(source=plan) for plan in plans])):
-            for item in (item for entry in entries for item in self._locate(entry, basis)):
-                key = (item.source.key if item.source else item.name, basis)
-                first = found.get(key, item)
-                found[key] = replace(first, named_projects=first.named_projects | item.named_projects)
+        for number, (entry, basis) in enumerate(entries):
+            for item in located.get(number) or [replace(_unlocated(entry, basis), problem=_TOO_SLOW)]:
+                first = found.get((item.key, basis), item)
+                found[item.key, basis] = replace(
+                    first,
+                    named_projects=first.named_projects | item.named_projects,
+                    patterns=first.patterns | item.patterns,
+                )
         self.items = sorted(found.values(), key=lambda item: item.name)
         self.read(self.items)
+        self._earlier = {}
 
     @property
     def states(self) -> list[State]:
@@ -76,7 +99,7 @@ class Inputs:
     def look_again(self) -> tuple[list[Input], list[Busy]]:
         """The inputs that changed since they were read, and those that are busy, which includes them."""
         watched = [item for item in self.items if item.stamp and item.stamp.version and item.basis is Basis.STATE]
-        stamps = dict(self._deadline.run(_stamp, watched, _WORKERS))
+        stamps = dict(self._deadline.run(Input.fresh_stamp, watched, _WORKERS))
         changed, busy = [], []
         for item in watched:
             before, after = item.stamp or Stamp(None), stamps.get(item, Stamp(None))
@@ -87,19 +110,23 @@ class Inputs:
                 busy.append(Busy(item.name, item.projects, next(iter(locks), None)))
         return changed, busy
 
-    def _locate(self, entry: StateSource, basis: Basis) -> Iterable[Input]:
-        projects = frozenset(entry.projects)
+    def _locate(self, entry: StateSource, basis: Basis) -> list[Input]:
+        blank = _unlocated(entry, basis)
+        exclude = self._config.exclude_states if basis is Basis.STATE else ()
         try:
-            found = sources.locate(entry.source, self._config.exclude_states if basis is Basis.STATE else ())
+            found = self._locator.locate(entry.source, exclude=exclude, headers_from_env=entry.headers_from_env)
         except UnreadableError as error:
-            return [Input(sources.display_name(entry.source), basis, projects, problem=str(error))]
-        return [Input(source.name, basis, projects, source) for source in found]
+            return [replace(blank, problem=str(error))]
+        return [replace(blank, name=source.name, source=source) for source in found]
 
     def _read(self, item: Input) -> Input:
         assert item.source is not None
         stamp = None
+        earlier = self._earlier.get((item.key, item.name, item.basis))
         try:
             stamp = item.source.stamp()
+            if earlier and earlier.state and earlier.stamp and stamp.version and stamp.version == earlier.stamp.version:
+                return replace(item, stamp=stamp, state=earlier.state, problem=earlier.problem)
             state = terraform.parse(item.source.read(self._config.max_state_size), item.name, item.basis)
         except UnreadableError as error:
             return replace(item, stamp=stamp, state=None, problem=str(error))
@@ -113,9 +140,19 @@ class Inputs:
         return replace(item, stamp=stamp, state=state, problem=problem)
 
 
-def _stamp(item: Input) -> Stamp:
-    assert item.source is not None
-    try:
-        return item.source.stamp()
-    except UnreadableError:
-        return Stamp(None)
+def _entries(config: Config, plans: Sequence[str]) -> list[tuple[StateSource, Basis]]:
+    states = config.states or ([] if plans else [StateSource(source=_DEFAULT_STATE)])
+    given = [*(entry.source for entry in states), *plans]
+    if "-" in plans and any(entry.source == "-" for entry in states):
+        raise ConfigError("Standard input can hold a state or a plan, not both. Give one of them as a file.")
+    if "" in plans:
+        raise ConfigError("--plan was given an empty path.")
+    if any(text.lstrip("\ufeff \r\n").startswith("{") and '"' in text for text in given):
+        raise ConfigError("A state or plan was given as JSON text, not as a path. Pipe it in, and give - as the path.")
+    return [*((entry, Basis.STATE) for entry in states), *((StateSource(source=plan), Basis.PLAN) for plan in plans)]
+
+
+def _unlocated(entry: StateSource, basis: Basis) -> Input:
+    name = sources.display_name(entry.source)
+    pattern = name if sources.is_url(name) else os.path.abspath(name)  # noqa: PTH100 - may be a glob
+    return Input(name, basis, frozenset({pattern} if name != "-" else ()), frozenset(entry.projects))

@@ -50,4 +50,6 @@ def configure(level: str) -> None:
     root = logging.getLogger()
     root.handlers = [h for h in root.handlers if not isinstance(h, _StandardError)] + [handler]
     logging.getLogger("driftd").setLevel(level.upper())
+    # It warns whenever a scan is still running as the next falls due, which is as intended.
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)
     logging.captureWarnings(True)

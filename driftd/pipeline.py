@@ -3,75 +3,116 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from driftd import recall
 from driftd.checks import judge
 from driftd.checks.coverage import coverage, notes
-from driftd.checks.estate import Estate, assemble
 from driftd.cloud import Cloud
 from driftd.config.schema import Config
 from driftd.deadline import Deadline
-from driftd.inputs import Inputs
-from driftd.model.errors import ConfigError
+from driftd.inputs import Input, Inputs
+from driftd.ledger import tables
+from driftd.ledger.database import Database
+from driftd.model.findings import Finding
+from driftd.model.memory import Memory
 from driftd.model.report import Report, StateInfo
-from driftd.model.text import series
+from driftd.sources import Locator
+from driftd.survey import Survey, take_survey
 from driftd.triage import rules
 from driftd.triage.busy import hold_back
+from driftd.triage.history import History, shown
+
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    report: Report
+    survey: Survey
+    memory: Memory
+
+
+class Scanner:
+    """Scans the same sources again and again. It keeps connections and parsed states in between."""
+
+    def __init__(self, config: Config, ledger: Database | None) -> None:
+        self.config, self.ledger = config, ledger
+        self._checks = rules.select(config.checks.enable, config.checks.disable)
+        self._severities = {check.name: rules.severities(check, config.checks.severity) for check in self._checks}
+        self._earlier: Sequence[Input] = ()
+        self._locator = Locator(
+            request_timeout=config.compute.request_timeout.total_seconds(),
+            retries=config.compute.retries,
+            backoff=config.compute.backoff.total_seconds(),
+            limit=config.max_state_size,
+        )
+
+    def close(self) -> None:
+        self._locator.close()
+
+    def run(self, *, now: datetime, plans: Sequence[str] = (), progress: Progress = lambda _: None) -> Outcome:
+        config, started = self.config, time.monotonic()
+        deadline = Deadline(config.timeout.total_seconds())
+        progress("Reading states")
+        inputs = Inputs(config, plans, self._locator, deadline, self._earlier)
+        known = recall.known_states(self.ledger, inputs.items)
+        with closing(Cloud(config.compute, deadline, progress)) as cloud:
+            survey = take_survey(inputs, cloud, self._checks, known, frozenset(config.projects), now)
+            found = judge(self._checks, survey.evidence)
+            front_ends = cloud.front_ends(found)
+        self._earlier = inputs.items
+
+        if self.ledger is None:
+            outcome = self._conclude(survey, found, Memory())
+        else:
+            with self.ledger.transaction() as connection:
+                before = tables.load_memory(connection)
+                outcome = self._conclude(survey, found, before)
+                trend = recall.save(connection, outcome.memory, outcome.report, survey, config.retention)
+            outcome = replace(outcome, report=replace(outcome.report, trend=trend))
+            recall.log_changes(shown(before), shown(outcome.memory))
+        report = replace(outcome.report, front_ends=front_ends, api_requests=cloud.requests)
+        return replace(outcome, report=replace(report, duration_seconds=time.monotonic() - started))
+
+    def _conclude(self, survey: Survey, found: Sequence[Finding], before: Memory) -> Outcome:
+        config, evidence, now = self.config, survey.evidence, survey.evidence.now
+
+        def apply_rules(finding: Finding) -> Finding:
+            return rules.ignore(rules.rate(finding, self._severities), config.ignore, now.date())
+
+        history = History(before, survey.sight, found, apply_rules, now, config.absorbed_ttl, config.retention)
+        findings, held = hold_back(
+            map(apply_rules, history.without_reversals()),
+            survey.busy,
+            evidence,
+            history.open_ids,
+            config.failing_severity,
+        )
+        memory = history.merge(findings) if self.ledger else Memory()
+        findings = list(shown(memory).values()) if self.ledger else findings
+        gaps = sorted({*held, *survey.gaps}, key=repr)
+        report = Report(
+            started_at=now,
+            states=tuple(StateInfo(i.state.source, i.state.lineage, i.state.serial) for i in survey.items if i.state),
+            coverage=coverage(evidence),
+            findings=tuple(sorted(findings, key=lambda f: (f.severity.rank, f.check, f.resource))),
+            gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
+            notes=notes(evidence),
+            checks=self._severities,
+            disabled_checks=rules.turned_off(self._checks),
+        )
+        return Outcome(report, survey, memory)
 
 
 def scan(
-    config: Config,
-    *,
-    plans: Sequence[str] = (),
-    progress: Callable[[str], None] = lambda _: None,
-    now: datetime | None = None,
+    config: Config, *, plans: Sequence[str] = (), progress: Progress = lambda _: None, now: datetime | None = None
 ) -> Report:
     """Compare the configured states, and any ``plans``, with the cloud. Never writes to either.
 
-    Whatever cannot be read becomes a gap in the report. Raises ConfigError only if the settings make no sense.
+    Whatever cannot be read becomes a gap in the report. Raises ConfigError if the settings make no sense, and
+    LedgerError if ``config.ledger`` is set and cannot be used.
     """
-    now, started = now or datetime.now(UTC), time.monotonic()
-    deadline = Deadline(config.timeout.total_seconds())
-    checks = rules.select(config.checks.enable, config.checks.disable)
-    if not checks:
-        raise ConfigError("Every check is disabled, so there is nothing to scan. Enable at least one.")
-
-    progress("Reading states")
-    inputs = Inputs(config, plans, deadline)
-    with closing(Cloud(config.compute, deadline, progress)) as cloud:
-        evidence = cloud.gather(checks, _estate(inputs, config), now)
-        changed, busy = inputs.look_again()
-        if changed and deadline.remaining:
-            # The new state is newer than what was read of its projects, so they are read again too.
-            cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.projects})
-            evidence = cloud.gather(checks, _estate(inputs, config), now)
-            _, busy = inputs.look_again()
-
-    severities = {check.name: rules.severities(check, config.checks.severity) for check in checks}
-    findings = [rules.ignore(rules.rate(f, severities), config.ignore, now.date()) for f in judge(checks, evidence)]
-    findings, gaps = hold_back(findings, busy, evidence.estate, now)
-    gaps += [item.gap for item in inputs.items if item.gap]
-    gaps += [gap for answer in evidence.answers.values() for gap in answer.gaps]
-    return Report(
-        started_at=now,
-        states=tuple(StateInfo(state.source, state.lineage, state.serial) for state in inputs.states),
-        coverage=coverage(evidence),
-        findings=tuple(sorted(findings, key=lambda f: (f.severity.rank, f.check, f.resource))),
-        gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in sorted(set(gaps), key=repr)),
-        notes=notes(evidence),
-        checks=severities,
-        api_requests=cloud.requests,
-        duration_seconds=time.monotonic() - started,
-    )
-
-
-def _estate(inputs: Inputs, config: Config) -> Estate:
-    unread = [item.named_projects for item in inputs.items if item.problem]
-    mentioned = {project for state in inputs.states for project in state.mentioned_projects}
-    strangers = [project for project in config.projects if project not in mentioned]
-    if strangers := [p for p in strangers if not any(p in named or not named for named in unread)]:
-        raise ConfigError(
-            f"No state mentions project {series(strangers)}, so everything in it would look orphaned. "
-            f"Check --project, or add its state. The states mention: {series(sorted(mentioned)) or 'no project'}."
-        )
-    return assemble(inputs.states, config.projects, unread)
+    with closing(Scanner(config, Database(config.ledger) if config.ledger else None)) as scanner:
+        return scanner.run(now=now or datetime.now(UTC), plans=plans, progress=progress).report

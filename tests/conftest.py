@@ -10,7 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from driftd.cli import main
 from driftd.sim import Simulator
-from tests.estate import Estate
+from tests.estate import Estate, Timeline
 from tests.guard import sitecustomize
 
 # google-auth reads these when it is imported, so a fixture would be too late. Should it look for a metadata server
@@ -40,6 +40,7 @@ def loopback_only(monkeypatch, tmp_path_factory):
     (folder / "adc.json").write_text(json.dumps(user | {"token": "dummy-token", "expiry": "2999-01-01T00:00:00Z"}))
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(folder / "adc.json"))
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "dummy")
+    monkeypatch.setenv("XDG_STATE_HOME", str(folder))
     monkeypatch.setenv("CLOUDSDK_CONFIG", str(folder))
     monkeypatch.setenv("PYTHONPATH", str(Path(sitecustomize.__file__).parent))
     monkeypatch.setenv("NETWORK_GUARD_LOG", str(folder / "refused"))
@@ -51,6 +52,11 @@ def loopback_only(monkeypatch, tmp_path_factory):
 def estate(tmp_path):
     with Simulator() as simulator:
         yield Estate(simulator, tmp_path)
+
+
+@pytest.fixture
+def timeline(estate):
+    return Timeline(estate)
 
 
 @pytest.fixture

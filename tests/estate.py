@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import driftd
@@ -112,3 +113,33 @@ class Estate:
 
     def asked(self, fragment):
         return [request for request in self.sim.requests if fragment in request.path]
+
+
+class Timeline:
+    """Scans that share a ledger, on a clock that moves five minutes with each."""
+
+    START = datetime(2026, 6, 1, tzinfo=UTC)
+
+    def __init__(self, estate):
+        self.estate, self.ledger, self.now = estate, estate.folder / "ledger" / "ledger.db", self.START
+
+    def scan(self, *states, after=timedelta(minutes=5), **settings):
+        self.now += after
+        return self.estate.scan(*states, ledger=self.ledger, now=self.now, **settings)
+
+    def statuses(self, *states, **settings):
+        return [(finding.check, finding.status) for finding in self.scan(*states, **settings).findings]
+
+
+def stuck_pool(estate, scope=REGION, size=2):
+    """A MIG that is attached to a pool which state no longer lists."""
+    pool = estate.pool("lb")
+    group = estate.group("web", estate.template("t"), pools=[pool], size=size, scope=scope)
+    estate.attributes(group)["target_pools"] = []
+    return pool, group
+
+
+def lock(estate, operation="OperationTypeApply"):
+    path = estate.folder / ".terraform.tfstate.lock.info"
+    path.write_text(json.dumps({"Operation": operation, "Created": "2999-01-01T00:00:00Z"}))
+    return path

@@ -3,9 +3,16 @@
 Global addresses and forwarding rules have permissions of their own, so each is listed by its own call.
 """
 
-from driftd.catalog.common import labels, numeric_id
-from driftd.catalog.entry import Kind, Scope
-from driftd.model.refs import GLOBAL, REGIONS
+from typing import Any
+
+from driftd.catalog.common import labels, numeric_id, texts
+from driftd.catalog.entry import Field, Kind, Scope
+from driftd.model.refs import GLOBAL, REGIONS, Ref, resolve
+
+
+def _read_target(values: list[Any], rule: Ref) -> Ref | None:
+    return next((resolve(text, rule, "targetPools", rule.scope) for text in texts(values)), None)
+
 
 ADDRESSES = Kind(
     name="addresses",
@@ -29,7 +36,7 @@ FORWARDING_RULES = Kind(
     noun="forwarding rule",
     argument="forwarding_rule",
     scopes=(Scope(REGIONS, "ForwardingRules", ("google_compute_forwarding_rule",)),),
-    fields=(numeric_id("forwarding_rule_id"), labels()),
+    fields=(numeric_id("forwarding_rule_id"), labels(), Field("target", _read_target, api=("target",))),
 )
 
 GLOBAL_FORWARDING_RULES = Kind(

@@ -83,6 +83,8 @@ STILL_ATTACHED = Check(
     ),
     reads=_attached_reads,
     findings=_attached,
+    absorbs=True,
+    members=lambda expected, actual: actual - expected,
 )
 
 DETACHED = Check(
@@ -93,4 +95,6 @@ DETACHED = Check(
     cure="Find out whether that was meant. Then run `terraform apply`, or take the pool out of target_pools.",
     reads=lambda evidence: evidence.lists_for(GROUPS, GROUPS),
     findings=_detached,
+    absorbs=True,
+    members=lambda expected, actual: expected - actual,
 )

@@ -1,10 +1,11 @@
 """The shape of a check."""
 
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from driftd.checks.evidence import Evidence
-from driftd.model.findings import SENSITIVE, Change, Command, Finding, Severity
+from driftd.model.findings import Change, Command, Finding, Severity
 from driftd.model.reads import Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim
@@ -32,6 +33,12 @@ class Check:
     """For a finding with several changes: its words once an ignore rule has removed some."""
     needs_every_state: bool = False
     """It concludes from a resource's absence from all states."""
+    relational: bool = False
+    """Its findings rest on other resources too, so any of its reads that fails can hide one."""
+    absorbs: bool = False
+    """A refresh makes its findings vanish, by copying the cloud's value into state."""
+    members: Callable[[set[str], set[str]], set[str]] = operator.xor
+    """Of an expected and an actual set, the members that it reports."""
 
     def finding(
         self,
@@ -56,7 +63,7 @@ class Check:
         finding = replace(finding, address=subject.address, source=subject.source, basis=subject.basis)
         if not any(subject.is_sensitive(change.field) for change in finding.changes):
             return finding
-        masked = tuple(_masked(c) if subject.is_sensitive(c.field) else c for c in finding.changes)
+        masked = tuple(c.masked() if subject.is_sensitive(c.field) else c for c in finding.changes)
         return self.with_changes(replace(finding, related=()), masked)
 
     def with_changes(self, finding: Finding, changes: tuple[Change, ...]) -> Finding:
@@ -64,7 +71,3 @@ class Check:
         finding = replace(finding, changes=changes)
         words = self.reword(finding) if self.reword else Words(self.meaning, self.cure)
         return replace(finding, message=words.message, advice=words.advice, commands=words.commands)
-
-
-def _masked(change: Change) -> Change:
-    return Change(change.field, *(None if value is None else SENSITIVE for value in (change.expected, change.actual)))

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 
+from driftd.catalog import is_kind
+from driftd.catalog.instances import TEMPLATES
 from driftd.checks.evidence import Evidence
 from driftd.model.refs import Ref
 from driftd.model.report import Coverage
@@ -16,13 +18,18 @@ def coverage(evidence: Evidence) -> Coverage:
     not_compared: Counter[str] = Counter()
     attributes: dict[str, set[str]] = defaultdict(set)
     types: dict[Ref, str] = {}
+    for state in (*estate.superseded, *estate.states):
+        types |= {claim.ref: claim.type for claim in state.claims if claim.role is not Role.DATA}
     for state in estate.states:
         not_compared.update(state.unclaimed)
-        types |= {claim.ref: claim.type for claim in state.claims if claim.role is Role.MANAGED}
+        # Of two addresses that hold one resource, only the first is compared.
+        held = Counter((claim.ref, claim.type) for claim in state.claims if claim.role is Role.MANAGED)
+        not_compared.update(name for (_, name), times in held.items() for _ in range(times - 1))
         for name, keys in state.unread_attributes.items():
             attributes[name] |= keys
     for ref, name in types.items():
-        compared = ref in estate.managed and (ref in gone or evidence.live(ref))
+        is_checked = ref in estate.managed or (ref in estate.deposed and is_kind(ref, TEMPLATES))
+        compared = is_checked and (ref in gone or evidence.live(ref))
         (by_project[ref.project] if compared else not_compared)[name] += 1
     return Coverage(
         by_project={project: dict(sorted(counts.items())) for project, counts in by_project.items()},
@@ -37,7 +44,7 @@ def notes(evidence: Evidence) -> tuple[str, ...]:
     current = {state.lineage: state for state in estate.states}
     return (
         *(
-            f"{state.source} holds no existing Compute Engine resources."
+            f"{state.source} holds no existing Compute Engine resources to compare."
             for state in estate.states
             if not state.has_compute
         ),

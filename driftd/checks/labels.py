@@ -115,6 +115,7 @@ DRIFT = Check(
     reads=_reads,
     findings=_drift,
     reword=_drift_words,
+    absorbs=True,
 )
 
 UNMANAGED = Check(

@@ -97,7 +97,7 @@ def _dead(evidence: Evidence) -> Iterator[Finding]:
                 "Remove them here and from `instances`: a new VM of the same name would get the pool's traffic.",
                 remove_from_pool(claim.ref, dead),
             )
-            yield DEAD_MEMBER.finding(claim, words, _surplus(dead))
+            yield DEAD_MEMBER.finding(claim, words, _surplus(dead), dead)
 
 
 STALE_MEMBER = Check(
@@ -111,6 +111,7 @@ STALE_MEMBER = Check(
     cure="Remove the VMs with `gcloud compute target-pools remove-instances`, or attach the MIG again.",
     reads=_stale_reads,
     findings=_stale,
+    relational=True,
 )
 
 DEAD_MEMBER = Check(
@@ -121,4 +122,5 @@ DEAD_MEMBER = Check(
     cure="Remove the entries with `gcloud compute target-pools remove-instances`, and from `instances`.",
     reads=_dead_reads,
     findings=_dead,
+    relational=True,
 )

@@ -73,4 +73,5 @@ OUTDATED = Check(
     cure="Update the VMs with `gcloud compute instance-groups managed update-instances`, or make the policy PROACTIVE.",
     reads=_reads,
     findings=_findings,
+    relational=True,
 )

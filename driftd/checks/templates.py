@@ -76,14 +76,31 @@ def _orphan_reads(evidence: Evidence) -> Iterator[Read]:
 def _orphans(evidence: Evidence) -> Iterator[Finding]:
     index = _live_index(evidence)
     states = len(evidence.estate.states)
+    unseen = sorted(p for p in evidence.estate.projects if not evidence.listing(p, GROUPS).complete)
+    lenders = _lenders(evidence) if unseen else set()
     for template in _unowned(evidence):
-        if _saw_all_referrers(evidence, template.ref.project) and not _users(index, template):
-            words = Words(
-                f"Not in the {count(states, 'state')} read, and no MIG, VM or reservation refers to it.",
-                "Delete it if no other state or script uses it, or import it.",
-                (gcloud("instance-templates delete", template.ref),),
-            )
-            yield ORPHANED.finding(template.ref, words)
+        project = template.ref.project
+        if not _saw_all_referrers(evidence, project) or project in lenders or _users(index, template):
+            continue
+        message = f"Not in the {count(states, 'state')} read, and no MIG, VM or reservation refers to it."
+        if unseen:
+            advice = f"Before deleting it, check the MIGs of project {series(unseen)}, which could not be read."
+            yield ORPHANED.finding(template.ref, Words(message, advice))
+        else:
+            advice = "Delete it if no other state or script uses it, or import it."
+            delete = gcloud("instance-templates delete", template.ref)
+            yield ORPHANED.finding(template.ref, Words(message, advice, (delete,)))
+
+
+def _lenders(evidence: Evidence) -> set[str]:
+    """Projects whose templates other projects are known to use, so that any unseen MIG might."""
+    declared = (claim.resource for state in evidence.estate.states for claim in state.claims)
+    return {
+        template.project
+        for user in (*declared, *evidence.listed(GROUPS))
+        for template in user.templates
+        if template.project != user.ref.project
+    }
 
 
 def _deposed_pairs(evidence: Evidence) -> Iterator[tuple[Claim, Resource]]:
@@ -171,6 +188,7 @@ ORPHANED = Check(
     cure="Give driftd every state of the project. If the template is still reported, delete or import it.",
     reads=_orphan_reads,
     findings=_orphans,
+    relational=True,
     needs_every_state=True,
 )
 
@@ -192,4 +210,5 @@ IMAGE_MISSING = Check(
     cure="Point source_image at an image or family that exists, and apply.",
     reads=_image_reads,
     findings=_images_missing,
+    relational=True,
 )

@@ -1,16 +1,14 @@
 """The command line. Commands import what they need when they run, so that ``--help`` stays quick."""
 
 import sys
-import traceback
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from driftd import __version__
-from driftd.cli import demo, explain, scan
+from driftd.cli import ack, demo, explain, scan, serve
 from driftd.cli.output import fail
-from driftd.model.errors import ConfigError
+from driftd.model.errors import UserError, describe_bug
 
 app = typer.Typer(
     help="Find where Google Compute Engine no longer matches Terraform state.",
@@ -18,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (scan.scan, demo.demo, explain.explain):
+for command in (scan.scan, serve.serve, ack.ack, demo.demo, explain.explain):
     app.command()(command)
 
 
@@ -42,11 +40,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="driftd")
-    except ConfigError as error:
+    except UserError as error:
         fail(str(error))
     except Exception as error:  # noqa: BLE001 - Python would exit 1, which means drift
-        # Not the error's own text, which could quote a state.
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        fail(
-            f"Unexpected {type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}. Please report this bug."
-        )
+        fail(describe_bug(error))

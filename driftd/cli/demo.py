@@ -1,5 +1,8 @@
 """``driftd demo``"""
 
+import tempfile
+from typing import Annotated
+
 import typer
 
 from driftd.cli import options
@@ -7,12 +10,24 @@ from driftd.cli.output import emit, progress
 from driftd.report import Format
 
 
-def demo(form: options.Form = Format.TABLE) -> None:
+def demo(
+    form: options.Form = Format.TABLE,
+    serve: Annotated[bool, typer.Option("--serve", help="Run the daemon on it, with its status page.")] = False,
+    listen: options.Listen = None,
+) -> None:
     """Scan a small simulated estate. Needs no credentials or network."""
-    from driftd import pipeline
+    from driftd import logs, pipeline
     from driftd.demo import NOTICE, simulated_estate
 
     typer.echo(f"{NOTICE}\n", err=form is not Format.TABLE)
+    if serve:
+        from driftd.daemon import lifecycle
+
+        logs.configure("info")
+        folder = tempfile.TemporaryDirectory(prefix="driftd-demo-", ignore_cleanup_errors=True)
+        daemon = {"ledger": f"{folder.name}/ledger.db", "listen": listen, "schedule": {"interval": "5s"}}
+        with folder, simulated_estate(**daemon) as settings:
+            lifecycle.serve(settings, NOTICE, folder.cleanup)
     with simulated_estate() as settings, progress() as tell:
         report = pipeline.scan(settings, progress=tell)
     emit(report, form)

@@ -41,7 +41,7 @@ ConfigFile = Annotated[
 ]
 States = Annotated[
     list[str] | None,
-    _many("--state", "SOURCE", "A state file, folder, glob, or - for stdin. Default: terraform.tfstate."),
+    _many("--state", "SOURCE", "A state file, folder, glob, URL, or - for stdin. Default: terraform.tfstate."),
 ]
 Plans = Annotated[list[str] | None, _many("--plan", "FILE", "`terraform show -json` of a plan. It needs no --state.")]
 Projects = Annotated[
@@ -56,12 +56,17 @@ Timeout = Annotated[str | None, typer.Option(metavar="DURATION", help="Deadline 
 Form = Annotated[Format, typer.Option("--format", help="The report's format.")]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, atomically.")]
 Threshold = Annotated[FailOn | None, typer.Option(help="The least severity that gives exit code 1. Default: warning.")]
-Verbosity = Annotated[LogLevel | None, typer.Option(help="What to log to stderr. Default: warning.")]
+Verbosity = Annotated[LogLevel | None, typer.Option(help="What to log to stderr. Default: info.")]
+Ledger = Annotated[Path | None, typer.Option(metavar="FILE", help="The file that remembers findings between scans.")]
+Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve. Default: 127.0.0.1:8080.")]
+Interval = Annotated[str | None, typer.Option(metavar="DURATION", help="The time between scans. Default: 5m.")]
+MoreStates = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]
 
 _SETTINGS = {
     "state": "states",
     "project": "projects",
     "endpoint": "compute.endpoint",
+    "interval": "schedule.interval",
     "enable": "checks.enable",
     "disable": "checks.disable",
 }

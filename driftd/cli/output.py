@@ -52,6 +52,8 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
         for gap in report.gaps:
             if not gap.accepted:
                 log.warning(gap.message, reason=str(gap.reason))
+    if output and _is_precious(output, report):
+        fail(f"{output} is a Terraform state or plan. Give --output another file.")
     try:
         if output:
             _write_atomically(output, render(report, form))
@@ -62,6 +64,11 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
         sys.stdout.flush()
     except OSError as error:
         fail(f"The report could not be written to {output or 'stdout'} ({error.strerror}).")
+
+
+def _is_precious(path: Path, report: Report) -> bool:
+    inputs = (*(state.source for state in report.states), *(gap.source for gap in report.gaps if gap.source))
+    return path.suffix == ".tfstate" or os.path.realpath(path) in map(os.path.realpath, inputs)
 
 
 def _write_atomically(path: Path, text: str) -> None:

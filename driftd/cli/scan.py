@@ -8,6 +8,7 @@ from driftd.report import Format
 
 
 def scan(
+    sources: options.MoreStates = None,
     config: options.ConfigFile = None,
     state: options.States = None,
     plan: options.Plans = None,
@@ -19,6 +20,7 @@ def scan(
     enable: options.Enable = None,
     disable: options.Disable = None,
     timeout: options.Timeout = None,
+    ledger: options.Ledger = None,
     log_level: options.Verbosity = None,
 ) -> None:
     """Compare state with the cloud, once. Never writes to either.
@@ -29,13 +31,14 @@ def scan(
 
     settings = options.configure(
         config,
-        state=state,
+        state=[*(state or ()), *(sources or ())],
         project=project,
         endpoint=endpoint,
         fail_on=fail_on,
         enable=enable,
         disable=disable,
         timeout=timeout,
+        ledger=ledger,
         log_level=log_level,
     )
     with progress() as tell:

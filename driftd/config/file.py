@@ -50,3 +50,7 @@ def read_file(path: Path) -> dict[str, Any]:
 def anchor(value: str, folder: Path) -> str:
     """Make a path from the file relative to the file's folder."""
     return value if value == "-" or value.startswith("~") or is_url(value) else os.path.normpath(folder / value)
+
+
+def anchor_rule(glob: str, folder: Path) -> str:
+    return glob if glob.startswith("*") else anchor(glob, folder)

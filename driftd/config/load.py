@@ -2,7 +2,7 @@
 
 import dataclasses
 import typing
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
-from driftd.config.file import anchor, read_file
+from driftd.checks import CHECKS
+from driftd.config.file import anchor, anchor_rule, read_file
 from driftd.config.schema import Config
 from driftd.model.errors import ConfigError
 from driftd.model.text import nearest
+from driftd.triage.rules import GapRule, IgnoreRule, toggled
 
 
 class _Variables(Config, BaseSettings):
@@ -28,37 +30,44 @@ def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | N
         raise ConfigError(f'A DRIFTD_ variable is wrong: {error}. Write a list as JSON, such as ["a"].') from None
     settings: dict[str, Any] = _from_file(Path(path)) if path else {}
     for origin, layer in (("DRIFTD_ variables", variables), ("Flags", overrides or {})):
-        _validate(dict(layer), origin)
+        below, said = validate(settings, "Settings").checks, validate(dict(layer), origin).checks
         settings = _merged(settings, layer)
-    return _validate(settings, "Settings")
+        if "schedule" in layer:
+            settings["schedule"] = layer["schedule"]
+        if said.enable or said.disable:
+            on = toggled(toggled(CHECKS, below.enable, below.disable), said.enable, said.disable)
+            settings["checks"] |= {"enable": on, "disable": [name for name in CHECKS if name not in on]}
+    return validate(settings, "Settings")
 
 
 def _from_file(path: Path) -> dict[str, Any]:
     written = read_file(path)
-    config = _validate(written, str(path))
+    config = validate(written, str(path))
     folder = path.parent
     return written | {
         "states": [state.model_copy(update={"source": anchor(state.source, folder)}) for state in config.states],
-        "exclude_states": [rule if rule.startswith("*") else anchor(rule, folder) for rule in config.exclude_states],
+        "exclude_states": [anchor_rule(rule, folder) for rule in config.exclude_states],
+        "ledger": config.ledger and anchor(str(config.ledger), folder),
+        "ignore": _with_anchored_twins(config.ignore, folder),
+        "accept_gaps": _with_anchored_twins(config.accept_gaps, folder),
     }
 
 
+def _with_anchored_twins(rules: Sequence[IgnoreRule | GapRule], folder: Path) -> list[IgnoreRule | GapRule]:
+    """A rule's ``source`` may be written as the file gives it, or as the report shows it."""
+    twins = (dataclasses.replace(rule, source=anchor_rule(rule.source, folder)) for rule in rules if rule.source)
+    return list(dict.fromkeys([*rules, *twins]))
+
+
 def _merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """Maps merge, and anything else replaces. A null is as good as no key."""
-    merged = dict(lower)
-    for key, value in upper.items():
-        if isinstance(value, dict):
-            merged[key] = _merged(lower.get(key) or {}, value)
-        elif value is not None:
-            merged[key] = value
-    # `--enable X` must beat a file's `disable: [X]`, and the reverse.
-    for said, opposite in (("enable", "disable"), ("disable", "enable")):
-        if upper.get(said) and not upper.get(opposite) and merged.get(opposite):
-            merged[opposite] = [pattern for pattern in merged[opposite] if pattern not in upper[said]]
-    return merged
+    """Maps merge, and anything else replaces."""
+    return {
+        **lower,
+        **{key: _merged(lower.get(key) or {}, new) if isinstance(new, dict) else new for key, new in upper.items()},
+    }
 
 
-def _validate(settings: dict[str, Any], origin: str) -> Config:
+def validate(settings: dict[str, Any], origin: str) -> Config:
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
@@ -73,6 +82,8 @@ def _explain(error: ErrorDetails) -> str:
         for step in location[:-1]:
             keys = _keys(keys[step]) if isinstance(step, str) else keys
         return f"unknown key `{path}`; the nearest valid key is `{nearest(str(location[-1]), keys)}`."
+    if error["type"].startswith("date_"):
+        return f"`{path}`: write a date as YYYY-MM-DD."
     return f"`{path}`: {error['msg'].removeprefix('Value error, ')}."
 
 

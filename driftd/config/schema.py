@@ -1,12 +1,14 @@
 """Every setting, with its default. config.example.yaml explains them."""
 
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
+import platformdirs
 from pydantic import AfterValidator, BaseModel, ByteSize, ConfigDict, Field, model_validator
 
 from driftd.checks import CHECKS
-from driftd.config.values import Duration, Endpoint, Text, one_of
+from driftd.config.values import Address, Cron, Duration, Endpoint, Text, one_of
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
 from driftd.triage.rules import GapRule, IgnoreRule
@@ -45,6 +47,7 @@ class StateSource(Section):
     source: Text = Field(repr=False)
     projects: list[Text] = []
     """Where it may own resources. That limits what is withheld while it cannot be read."""
+    headers_from_env: dict[Text, Text] = {}
 
     @model_validator(mode="before")
     @classmethod
@@ -68,6 +71,17 @@ class Checks(Section):
     severity: dict[CheckPattern, Severity] = {}
 
 
+class Schedule(Section):
+    interval: Duration = timedelta(minutes=5)
+    cron: Cron | None = None
+
+    @model_validator(mode="after")
+    def _one_of_them(self) -> Self:
+        if self.cron and "interval" in self.model_fields_set:
+            raise ValueError("give interval or cron, not both")
+        return self
+
+
 class Config(Section):
     """The settings of a scan. Building one reads neither files nor the environment; ``load_config`` does."""
 
@@ -81,7 +95,16 @@ class Config(Section):
     accept_gaps: list[Annotated[GapRule, AfterValidator(_gap_rule)]] = []
     timeout: Duration = timedelta(minutes=10)
     fail_on: Literal["info", "warning", "critical", "never"] = "warning"
-    log_level: Literal["debug", "info", "warning", "error"] = "warning"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    ledger: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    absorbed_ttl: Duration = timedelta(days=7)
+    retention: Duration = timedelta(days=30)
+    schedule: Schedule = Schedule()
+    listen: Address = "127.0.0.1:8080"
+
+    @property
+    def ledger_or_default(self) -> Path:
+        return self.ledger or platformdirs.user_state_path("driftd") / "ledger.db"
 
     @property
     def failing_severity(self) -> Severity | None:

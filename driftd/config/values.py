@@ -27,6 +27,26 @@ def _endpoint(value: str) -> str:
     return value.rstrip("/").removesuffix("/compute/v1")
 
 
+def split_address(address: str) -> tuple[str, int]:
+    match = re.fullmatch(r"([\w.-]*|\[[0-9a-fA-F:]+\]):(\d{1,5})", address)
+    if match is None or int(match[2]) > 65535:
+        raise ValueError("write a host and port, such as 127.0.0.1:8080")
+    return match[1].strip("[]"), int(match[2])
+
+
+def _address(value: str) -> str:
+    split_address(value)
+    return value
+
+
+def _cron(value: str) -> str:
+    # Imported here, so that only a config with a cron schedule waits for the scheduler to load.
+    from driftd.config.cron import cron_trigger
+
+    cron_trigger(value)
+    return value
+
+
 def one_of(names: Collection[str], noun: str) -> Callable[[str], str]:
     """A check that a name or glob matches something, since a misspelt one would silently do nothing."""
 
@@ -38,6 +58,8 @@ def one_of(names: Collection[str], noun: str) -> Callable[[str], str]:
     return check
 
 
+Address = Annotated[str, AfterValidator(_address)]
+Cron = Annotated[str, AfterValidator(_cron)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0), le=timedelta(days=3650))]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
-from driftd.config.schema import Compute, Config, StateSource
+from driftd.config.load import validate
+from driftd.config.schema import Config
 from driftd.sim import Simulator
 
 NOTICE = "This is a simulated estate on a local Compute API. Nothing reaches Google."
 
 
 @contextmanager
-def simulated_estate() -> Iterator[Config]:
+def simulated_estate(**settings: object) -> Iterator[Config]:
     """Settings that scan it. The user's own file and variables are left out, so the result is always the same."""
     with chdir(Path(__file__).parent), Simulator(json.loads(Path("world.json").read_bytes())) as simulator:
-        yield Config(states=[StateSource(source="shop.tfstate")], compute=Compute(endpoint=simulator.url))
+        yield validate({"states": ["shop.tfstate"], "compute": {"endpoint": simulator.url}, **settings}, "Flags")

@@ -54,7 +54,8 @@ class Caller:
             try:
                 return self._attempt(call, decode)
             except CallError as error:
-                wait = next(waits)
+                # Quota refills by the minute, so a short wait would only use up the retries.
+                wait = min(next(waits) * (8 if error.throttled else 1), _LONGEST_WAIT)
                 if not error.retry or wait >= self._deadline.remaining:
                     raise
                 log.debug("retrying", cause=error.gap.message, seconds=round(wait, 2))

@@ -33,9 +33,9 @@ class Subject:
 
 
 class CallError(Exception):
-    def __init__(self, gap: Gap, *, retry: bool = False, not_found: bool = False) -> None:
+    def __init__(self, gap: Gap, *, retry: bool = False, throttled: bool = False, not_found: bool = False) -> None:
         super().__init__(gap.message)
-        self.gap, self.retry, self.not_found = gap, retry, not_found
+        self.gap, self.retry, self.throttled, self.not_found = gap, retry or throttled, throttled, not_found
 
 
 class _Detail(msgspec.Struct):
@@ -63,7 +63,7 @@ def from_reply(reply: Reply, subject: Subject) -> CallError:
 
     if reply.status == 429 or reasons & _THROTTLED:
         cure = "Lower compute.concurrency, scan less often, or raise the project's read quota."
-        return CallError(subject.gap(Reason.API_ERROR, f"rate limited ({said})", cure), retry=True)
+        return CallError(subject.gap(Reason.API_ERROR, f"rate limited ({said})", cure), throttled=True)
     if reasons & _DISABLED:
         message = (
             f"The Compute Engine API is disabled for project {project}, or for the quota project of the "

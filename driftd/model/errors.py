@@ -1,9 +1,26 @@
 """Errors whose text is written for the user, and never quotes a state's contents."""
 
+import traceback
 
-class ConfigError(Exception):
+
+class UserError(Exception):
+    """Ends a command with its text and exit code 2."""
+
+
+class ConfigError(UserError):
     """The settings are wrong, so no scan can be made."""
+
+
+class LedgerError(UserError):
+    """The ledger cannot be used. It has not been changed."""
 
 
 class UnreadableError(Exception):
     """One state or plan cannot be used. The text gives the cause and the cure, and follows the source's name."""
+
+
+def describe_bug(error: BaseException) -> str:
+    """Where an unexpected error arose. Its own text is left out, as that could quote a state."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = "/".join(frame.filename.split("/")[-2:])
+    return f"Unexpected {type(error).__name__} at {place}:{frame.lineno}. Please report this bug."

@@ -1,6 +1,8 @@
 """What a check concludes."""
 
+import dataclasses
 import hashlib
+import json
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -27,12 +29,14 @@ class Severity(StrEnum):
 class Status(StrEnum):
     OPEN = "open"
     PROVISIONAL = "provisional"
+    ABSORBED = "absorbed"
     IGNORED = "ignored"
 
 
 class Basis(StrEnum):
     STATE = "state"
     PLAN = "plan"
+    HISTORY = "history"
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +46,17 @@ class Change:
     field: str
     expected: Value
     actual: Value
+    digests: tuple[str | None, str | None] | None = dataclasses.field(default=None, repr=False, compare=False)
+    """Of the two values, where they are masked. They let the ledger follow the change, and go nowhere else."""
+
+    def masked(self) -> "Change":
+        expected, actual = (None if value is None else SENSITIVE for value in (self.expected, self.actual))
+        return Change(self.field, expected, actual, (digest(self.expected), digest(self.actual)))
+
+
+def digest(value: Value) -> str | None:
+    """``None`` for every kind of emptiness."""
+    return None if value in (None, "", ()) else hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -7,6 +7,7 @@ from enum import StrEnum
 class Reason(StrEnum):
     STATE_UNREADABLE = "state-unreadable"
     STATE_BUSY = "state-busy"
+    STATE_VANISHED = "state-vanished"
     PERMISSION_DENIED = "permission-denied"
     API_DISABLED = "api-disabled"
     API_ERROR = "api-error"

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
+from driftd.model.refs import Ref
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +34,22 @@ class Coverage:
         return dict(sorted(total.items()))
 
 
+@dataclass(frozen=True, slots=True)
+class TrendPoint:
+    """How many findings one scan left open at each severity, and how many absorbed."""
+
+    time: datetime
+    critical: int
+    warning: int
+    info: int
+    absorbed: int
+    complete: bool
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     started_at: datetime
-    duration_seconds: float
+    duration_seconds: float = 0.0
     states: tuple[StateInfo, ...]
     coverage: Coverage
     findings: tuple[Finding, ...]
@@ -44,8 +57,13 @@ class Report:
     notes: tuple[str, ...]
     checks: Mapping[str, tuple[Severity, ...]]
     """The checks that ran, with the severities that each can give."""
-    api_requests: Mapping[tuple[str, str], int]
+    disabled_checks: tuple[str, ...] = ()
+    api_requests: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """Requests sent, by collection and HTTP status."""
+    front_ends: Mapping[Ref, tuple[Ref, ...]] = field(default_factory=dict)
+    """The forwarding rules that serve each pool named by a finding. A pool is left out if they could not be read."""
+    trend: tuple[TrendPoint, ...] = ()
+    """This scan and earlier ones, oldest first and thinned to a few hundred. Empty without a ledger."""
 
     @property
     def projects(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from driftd.model.findings import Basis
+from driftd.model.findings import Basis, Value
 from driftd.model.refs import Ref
 
 
@@ -32,6 +32,13 @@ class Resource:
     """The MIG that made this VM. Only a hint: it survives the VM's removal from the group."""
     service_owned: bool = False
     obsolete: bool = False
+    target: Ref | None = None
+
+    def value_of(self, field: str) -> Value:
+        """The value of a change's ``field``, for those that a refresh can absorb."""
+        if field == "target_pools":
+            return tuple(sorted(self.pools or ()))
+        return (self.labels or {}).get(field.removeprefix("labels."))
 
 
 class Role(StrEnum):

@@ -10,6 +10,7 @@ class Format(StrEnum):
     TABLE = "table"
     JSON = "json"
     MARKDOWN = "markdown"
+    HTML = "html"
     PROMETHEUS = "prometheus"
 
 

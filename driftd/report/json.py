@@ -27,6 +27,7 @@ def as_data(report: Report) -> dict[str, Any]:
             "compared": report.coverage.compared,
             "not_compared": report.coverage.not_compared,
             "attributes_not_compared": report.coverage.attributes_not_compared,
+            "disabled_checks": report.disabled_checks,
         },
         "findings": [_finding(finding) for finding in report.findings],
         "gaps": [asdict(gap) for gap in report.gaps],

@@ -1,16 +1,18 @@
 """The report as Prometheus text. Series are made from the report alone, so one that has ended is simply gone."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from driftd import __version__
-from driftd.model.findings import Status
+from driftd.model.findings import Finding, Status
 from driftd.model.report import Report
+
+_MOST_DETAILED = 1000
 
 Labels = TypeVar("Labels", bound=tuple[str, ...])
 
@@ -23,38 +25,82 @@ class _Snapshot:
         return self.metrics
 
 
+@dataclass
+class Totals:
+    """What outlasts a scan."""
+
+    scans: Counter[str] = field(default_factory=lambda: Counter(complete=0, incomplete=0, failed=0))
+    requests: Counter[tuple[str, str]] = field(default_factory=Counter)
+    last_complete: dict[str, float] = field(default_factory=dict)
+
+    def add(self, report: Report) -> None:
+        self.scans["complete" if report.complete else "incomplete"] += 1
+        self.requests.update(report.api_requests)
+        # A project that a complete scan did not include has been dropped, and is not merely out of sight.
+        kept = {} if report.complete else self.last_complete
+        self.last_complete = kept | {p: _ended(report) for p in report.projects if report.is_complete_for(p)}
+
+
 def render(report: Report) -> str:
-    return generate_latest(_Snapshot(_metrics(report))).decode()
+    totals = Totals()
+    totals.add(report)
+    return exposition(report, totals).decode()
+
+
+def exposition(report: Report | None, totals: Totals, remembered: Sequence[Finding] = ()) -> bytes:
+    """``remembered`` findings are shown while there is no report."""
+    metrics = [*_findings(report, report.findings if report else remembered), *_scan(report), *_totals(totals)]
+    return generate_latest(_Snapshot(metrics))
+
+
+def _ended(report: Report) -> float:
+    return report.started_at.timestamp() + report.duration_seconds
 
 
 def _family(name: str, meaning: str, labels: str, samples: Mapping[Labels, float]) -> Metric:
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     family = kind(f"driftd_{name}", meaning, labels=labels.split())
     for values, sample in sorted(samples.items()):
-        family.add_metric([str(value) for value in values], sample)
+        family.add_metric([value.encode(errors="replace").decode() for value in values], sample)
     return family
 
 
-def _metrics(report: Report) -> Iterator[Metric]:
-    findings: Counter[tuple[str, ...]] = Counter(
-        {
-            (check, severity, Status.OPEN, project): 0
-            for check, severities in report.checks.items()
-            for severity in severities
-            for project in report.projects
-        }
+def _findings(report: Report | None, findings: Sequence[Finding]) -> Iterator[Metric]:
+    counts: Counter[tuple[str, ...]] = Counter((f.check, f.severity, f.status, f.project) for f in findings)
+    if report:
+        for check, severities in report.checks.items():
+            counts.update({(check, severity, Status.OPEN, p): 0 for severity in severities for p in report.projects})
+    # Findings that can alert come first, so that ignored ones never crowd them out.
+    ranked = sorted(findings, key=lambda f: (f.status not in (Status.OPEN, Status.ABSORBED), f.severity.rank))
+    first_seen = {
+        (f.check, f.severity, f.status, f.project, f.id, f.resource, f.address or ""): f.first_seen.timestamp()
+        for f in ranked[:_MOST_DETAILED]
+        if f.first_seen
+    }
+    labels = "check severity status project"
+    yield _family("findings", "Findings of the last scan.", labels, counts)
+    yield _family(
+        "finding_first_seen_timestamp_seconds",
+        f"When each of the {_MOST_DETAILED} most severe findings was first seen.",
+        f"{labels} id resource address",
+        first_seen,
     )
-    findings.update((f.check, f.severity, f.status, f.project) for f in report.findings)
-    gaps = Counter((gap.reason, gap.project or "", str(gap.accepted).lower()) for gap in report.gaps)
-    compared = {(p, name): n for p, counts in report.coverage.by_project.items() for name, n in counts.items()}
-    ended = report.started_at.timestamp() + report.duration_seconds
-    complete = {(project,): ended for project in report.projects if report.is_complete_for(project)}
 
-    yield _family("findings", "Findings of the last scan.", "check severity status project", findings)
+
+def _scan(report: Report | None) -> Iterator[Metric]:
+    gaps = Counter((g.reason, g.project or "", str(g.accepted).lower()) for g in (report.gaps if report else ()))
+    by_project = report.coverage.by_project if report else {}
+    compared = {(project, name): n for project, counts in by_project.items() for name, n in counts.items()}
+    ended, took = (_ended(report), report.duration_seconds) if report else (0, 0)
     yield _family("scan_gaps", "What the last scan could not see.", "reason project accepted", gaps)
-    yield _family("last_scan_timestamp_seconds", "When the last scan ended.", "", {(): ended})
-    yield _family("last_scan_duration_seconds", "How long the last scan took.", "", {(): report.duration_seconds})
-    yield _family("last_complete_scan_timestamp_seconds", "When a project was last seen in full.", "project", complete)
+    yield _family("last_scan_timestamp_seconds", "When a scan last gave a report; 0 until then.", "", {(): ended})
+    yield _family("last_scan_duration_seconds", "How long that scan took.", "", {(): took})
     yield _family("resources_compared", "Resources that the last scan compared.", "project type", compared)
-    yield _family("api_requests_total", "Requests sent to the Compute API.", "collection code", report.api_requests)
+
+
+def _totals(totals: Totals) -> Iterator[Metric]:
+    complete = {(project,): time for project, time in totals.last_complete.items()}
+    yield _family("last_complete_scan_timestamp_seconds", "When a project was last seen in full.", "project", complete)
+    yield _family("scans_total", "Scans that have ended.", "result", {(r,): n for r, n in totals.scans.items()})
+    yield _family("api_requests_total", "Requests sent to the Compute API.", "collection code", totals.requests)
     yield _family("build_info", "The running version.", "version", {(__version__,): 1})

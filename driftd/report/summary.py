@@ -48,6 +48,10 @@ def coverage(report: Report) -> str:
         left_out.append(f"{count(sum(covered.not_compared.values()), 'resource')} ({_types(covered.not_compared)})")
     if covered.compared and covered.attributes_not_compared:
         left_out.append("attributes other than IDs, labels, pools and templates")
+    if report.disabled_checks:
+        left_out.append(
+            f"the disabled {'checks' if len(report.disabled_checks) > 1 else 'check'} {series(report.disabled_checks)}"
+        )
     return f"{text} Not compared: {'; '.join(left_out) or 'nothing'}."
 
 

@@ -51,6 +51,8 @@ def _finding(finding: Finding) -> Iterator[Text]:
     if finding.address and finding.source:
         yield from _row("address", finding.address)
         yield from _row("plan" if finding.basis is Basis.PLAN else "state", finding.source)
+    if finding.first_seen and finding.last_seen:
+        yield from _row("seen", f"{finding.first_seen:%Y-%m-%d %H:%M} to {finding.last_seen:%Y-%m-%d %H:%M %Z}")
     for change in finding.changes:
         yield from _row("field", change.field)
         yield from _row("  expected", summary.shown(change.expected, finding.resource), "green")

@@ -127,6 +127,6 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise UnreadableError("does not exist. Check the path, or name a state with --state.") from None
+        raise UnreadableError("does not exist. Check the path.") from None
     except OSError as error:
         raise UnreadableError(f"cannot be read ({error.strerror}). Check the path and its permissions.") from None

@@ -1,6 +1,7 @@
 """Tell what kind of document some bytes are, and say plainly why when they are none that driftd reads."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 
 import msgspec
@@ -46,6 +47,10 @@ def parse(data: bytes, source: str, basis: Basis) -> State:
             )
         if text.startswith('{"@level"'):
             raise UnreadableError(f"is the log that `terraform plan -json` prints, not a plan. {_SHOW}")
+        if not re.match(r"\s*\{", text):
+            raise UnreadableError(
+                "is not a JSON object, so it is no state or plan. Check the path, or what printed it."
+            )
         header = msgspec.json.decode(text, type=_Header)
         return to_state(_reader(header, basis)(text), source, basis, header.lineage or None, header.serial)
     except RecursionError:

@@ -68,7 +68,16 @@ class _Plan(msgspec.Struct):
 
 
 def shown_state(text: str) -> Iterator[Object]:
-    return _state_objects(msgspec.json.decode(text, type=_State))
+    state = msgspec.json.decode(text, type=_State)
+    # An empty state has no `values`, but neither has the JSON that Terraform's other commands print.
+    if state.values is None and msgspec.json.decode(text).keys() - {
+        "format_version",
+        "terraform_version",
+        "values",
+        "checks",
+    }:
+        raise UnreadableError("is the output of another Terraform command. Pass what `terraform show -json` prints.")
+    return _state_objects(state)
 
 
 def shown_plan(text: str) -> Iterator[Object]:

@@ -1,13 +1,13 @@
 """A state that Terraform is working on must raise no alarm, and must not pass for clean either."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from driftd.checks import CHECKS
-from driftd.checks.estate import Estate
-from driftd.model.findings import Finding, Status
+from driftd.checks.evidence import Evidence
+from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.locks import Busy
 from driftd.model.text import count
@@ -16,30 +16,31 @@ _STUCK_AFTER = timedelta(hours=1)
 
 
 def hold_back(
-    findings: Iterable[Finding], busy: Sequence[Busy], estate: Estate, now: datetime
+    findings: Iterable[Finding],
+    busy: Sequence[Busy],
+    evidence: Evidence,
+    already_open: Container[str],
+    fail_on: Severity | None,
 ) -> tuple[list[Finding], list[Gap]]:
-    """Make a busy state's findings provisional, and withhold those that it could overturn by owning more."""
-    held: dict[str, Counter[str]] = defaultdict(Counter)
+    """Make a busy state's new findings provisional, and withhold those that it could overturn by owning more."""
+    held: Counter[str] = Counter()
     kept = []
     for finding in findings:
         withhold = CHECKS[finding.check].needs_every_state
-        if withhold:
-            causes = [state for state in busy if finding.project in state.projects]
-        else:
-            owners = (claim for ref in (finding.resource, *finding.related) for claim in estate.owners.get(ref, ()))
-            sources = {finding.source, *(claim.source for claim in owners)}
-            causes = [state for state in busy if state.source in sources]
-        if not causes or finding.status is not Status.OPEN:
-            kept.append(finding)
-            continue
-        for state in causes:
-            held[state.source][finding.project] += 1
-        if not withhold:
-            kept.append(replace(finding, status=Status.PROVISIONAL))
-    return kept, [gap for state in busy if (gap := _gap(state, held[state.source], now))]
+        causes = [state.source for state in busy if finding.project in state.projects] if withhold else []
+        if busy and not withhold:
+            owners = (c for ref in (finding.resource, *finding.related) for c in evidence.estate.owners.get(ref, ()))
+            causes = sorted({state.source for state in busy} & {finding.source, *(claim.source for claim in owners)})
+        is_new = bool(causes) and finding.status is Status.OPEN and finding.id not in already_open
+        # Every rollout has its info findings, and they would not have failed the scan.
+        if is_new and (finding.severity is not Severity.INFO or fail_on is Severity.INFO):
+            held.update(causes)
+        if not (withhold and causes):
+            kept.append(replace(finding, status=Status.PROVISIONAL) if is_new else finding)
+    return kept, [gap for state in busy if (gap := _gap(state, held[state.source], evidence.now))]
 
 
-def _gap(state: Busy, held: Counter[str], now: datetime) -> Gap | None:
+def _gap(state: Busy, held: int, now: datetime) -> Gap | None:
     since = state.lock and state.lock.since
     project = next(iter(state.projects)) if len(state.projects) == 1 else None
     if since and now - since > _STUCK_AFTER:
@@ -50,7 +51,7 @@ def _gap(state: Busy, held: Counter[str], now: datetime) -> Gap | None:
     elif held:
         message = (
             f"{state.source} {'is locked' if state.lock else 'kept changing during the scan'}, which held back "
-            f"{count(held.total(), 'finding')}. Scan again when Terraform has finished."
+            f"{count(held, 'finding')}. Scan again when Terraform has finished."
         )
     else:
         return None

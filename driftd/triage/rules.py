@@ -1,11 +1,12 @@
 """The user's word on findings and gaps: which checks run, how severe they are, and what is known already."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 from driftd.checks import CHECKS
 from driftd.checks.check import Check
+from driftd.model.errors import ConfigError
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.text import matches
@@ -48,9 +49,19 @@ class GapRule(_Rule):
     collection: str | None = None
 
 
+def toggled(on: Collection[str], enable: Sequence[str], disable: Sequence[str]) -> list[str]:
+    """The checks left on. Where both lists match one, the more specific pattern decides, and then ``disable``."""
+    return [name for name in CHECKS if _fit(disable, name) < max(_fit(enable, name), 0 if name in on else -1)]
+
+
 def select(enable: Sequence[str], disable: Sequence[str]) -> list[Check]:
-    """Where both lists match a check, the more specific pattern decides, and then ``disable``."""
-    return [check for name, check in CHECKS.items() if _fit(disable, name) < max(_fit(enable, name), 0)]
+    if not (names := toggled(CHECKS, enable, disable)):
+        raise ConfigError("Every check is disabled, so there is nothing to scan. Enable at least one.")
+    return [CHECKS[name] for name in names]
+
+
+def turned_off(selected: Collection[Check]) -> tuple[str, ...]:
+    return tuple(name for name, check in CHECKS.items() if check not in selected)
 
 
 def _fit(patterns: Iterable[str], name: str) -> int:

@@ -63,6 +63,7 @@ def test_of_two_copies_the_higher_serial_counts_and_the_other_is_named(estate):
     estate.vm("current")
     report = estate.scan(old, estate.save("a.tfstate", serial=2))
     assert (found(report), report.coverage.compared) == ([], {"google_compute_instance": 1})
+    assert report.coverage.not_compared == {"google_compute_instance": 1}
     assert "z.tfstate was not compared" in report.notes[0]
 
 

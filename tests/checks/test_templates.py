@@ -76,6 +76,16 @@ def test_a_mig_in_another_scanned_project_protects(estate, orphan):
     assert found(estate.scan()) == []
 
 
+def test_unseen_migs_elsewhere_withhold_a_lenders_orphans_and_any_delete_command(estate, orphan):
+    estate.project = "other"
+    estate.vm("vm")
+    estate.sim.faults.append(Fault("permission-denied", "projects/other/*Managers"))
+    [finding] = estate.scan().findings
+    assert (finding.commands, "project other" in finding.advice) == ((), True)
+    estate.group("web", "projects/acme/global/instanceTemplates/current")
+    assert found(estate.scan()) == []
+
+
 @pytest.mark.parametrize(
     ("properties", "expected"),
     [

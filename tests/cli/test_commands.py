@@ -106,3 +106,24 @@ def test_a_terminal_shows_progress(estate):
 
 def test_every_public_name_resolves():
     assert all(getattr(package, name) for name in package.__all__)
+
+
+def test_the_report_never_overwrites_a_state(estate, driftd):
+    state = estate.save("state.json")
+    before = state.read_bytes()
+    assert driftd(*estate.arguments(state), "--output", state).code == 2
+    assert state.read_bytes() == before
+
+
+def test_a_state_pasted_as_its_own_path_is_not_printed(estate, driftd):
+    result = driftd(*estate.arguments('{"version": 4, "secret": "hush"}'))
+    assert (result.code, "hush" in result.out + result.err) == (2, False)
+
+
+def test_a_glob_that_the_shell_expanded_works(estate, driftd):
+    result = driftd(*estate.arguments(), estate.save("b.tfstate", lineage="b"), "--format=json")
+    assert len(result.report["states"]) == 2
+
+
+def test_the_report_names_disabled_checks(estate, driftd):
+    assert "label-drift and label-unmanaged" in " ".join(driftd(*estate.arguments(), "--disable=label-*").out.split())

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from driftd import Config, ConfigError, load_config
+from driftd import Config, ConfigError, load_config, scan
+from driftd.triage.rules import select, turned_off
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.yaml"
 
@@ -39,9 +40,27 @@ def test_flags_beat_variables_which_beat_the_file(load, monkeypatch):
     assert config.compute.endpoint == "http://127.0.0.1:3"
 
 
-def test_a_flag_enables_what_the_file_disables(load):
-    config = load("checks: {disable: [label-drift, template-*]}", {"checks": {"enable": ["label-drift"]}})
-    assert config.checks.disable == ["template-*"]
+@pytest.mark.parametrize(
+    ("written", "flags", "off"),
+    [
+        ("disable: [label-drift]", {"enable": ["label-*"]}, []),
+        ("enable: [label-drift]", {"disable": ["label-*"]}, ["label-drift", "label-unmanaged"]),
+        ("disable: [label-drift]", {"disable": ["template-orphaned"]}, ["label-drift", "template-orphaned"]),
+        ("disable: ['*']", {"enable": ["*"]}, []),
+    ],
+)
+def test_flags_turn_checks_on_and_off_on_top_of_the_file(load, written, flags, off):
+    checks = load(f"checks: {{{written}}}", {"checks": flags}).checks
+    assert list(turned_off(select(checks.enable, checks.disable))) == off
+
+
+def test_an_interval_flag_replaces_the_files_cron(load):
+    assert load("schedule: {cron: '@daily'}", {"schedule": {"interval": "1m"}}).schedule.cron is None
+
+
+def test_a_rules_source_matches_as_the_file_gives_it(load, tmp_path):
+    config = load("states: [theirs.tfstate]\naccept_gaps: [{source: theirs.tfstate}]\nledger: l.db")
+    assert (scan(config).complete, config.ledger) == (True, tmp_path / "l.db")
 
 
 def test_paths_are_relative_to_the_file(load, tmp_path):
@@ -80,6 +99,12 @@ def test_what_looks_like_a_number_stays_text(load):
         ("accept_gaps: [{reason: denied}]", "matches no gap reason"),
         ("checks: {severity: {label-drift: fatal}}", "`checks.severity.label-drift`"),
         ("timeout: 90", "such as 90s"),
+        ("ignore: [{id: a, until: 01/03/2030}]", "YYYY-MM-DD"),
+        ("schedule: {interval: 1m, cron: '@daily'}", "not both"),
+        ("schedule: {cron: '* * * *'}", "five fields"),
+        ("schedule: {cron: '0 0 30 2 *'}", "never comes"),
+        ("schedule: {cron: '0 0 * * 8'}", "0 to 7"),
+        ("listen: 8080", "host and port"),
         ("timeout: 0s", "`timeout`"),
         ("compute: {endpoint: 'https://user:hush@host'}", "no user or query"),
         ("compute: {endpoint: 'http://host:hush'}", "`compute.endpoint`"),

@@ -145,3 +145,10 @@ def test_a_state_that_keeps_changing_is_read_twice_and_provisional(estate):
     report = estate.scan(compute={"concurrency": 1})
     assert ([f.status for f in report.findings], reasons(report)) == (["provisional"], ["state-busy"])
     assert len(estate.asked("aggregated/instances")) == 2
+
+
+def test_a_rollouts_info_findings_under_a_lock_are_no_gap(estate):
+    estate.world[estate.vm("vm")]["labels"] = {"extra": "x"}
+    lock(estate)
+    report = estate.scan(now=NOW)
+    assert ([finding.status for finding in report.findings], report.exit_code()) == (["provisional"], 0)

@@ -1,0 +1,36 @@
+"""``driftd serve``"""
+
+from driftd.cli import options
+
+
+def serve(
+    sources: options.MoreStates = None,
+    config: options.ConfigFile = None,
+    state: options.States = None,
+    project: options.Projects = None,
+    endpoint: options.Endpoint = None,
+    enable: options.Enable = None,
+    disable: options.Disable = None,
+    timeout: options.Timeout = None,
+    ledger: options.Ledger = None,
+    listen: options.Listen = None,
+    interval: options.Interval = None,
+    log_level: options.Verbosity = None,
+) -> None:
+    """Scan on a schedule, and serve metrics and a status page."""
+    from driftd.daemon import lifecycle
+
+    settings = options.configure(
+        config,
+        state=[*(state or ()), *(sources or ())],
+        project=project,
+        endpoint=endpoint,
+        enable=enable,
+        disable=disable,
+        timeout=timeout,
+        ledger=ledger,
+        listen=listen,
+        interval=interval,
+        log_level=log_level,
+    )
+    lifecycle.serve(settings)

@@ -1,0 +1,1 @@
+"""Scan on a schedule, and serve the result."""

@@ -1,0 +1,74 @@
+"""The daemon's work: one scan after another, each rendered once so that no request has to wait for any."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from driftd import recall
+from driftd.config.schema import Config
+from driftd.ledger.database import Database
+from driftd.logs import log
+from driftd.model.errors import ConfigError, UserError, describe_bug
+from driftd.model.report import Report
+from driftd.pipeline import Scanner
+from driftd.report import json, prometheus
+from driftd.report.html import StatusPage
+
+
+@dataclass(frozen=True)
+class Published:
+    metrics: bytes
+    page: StatusPage
+    report: bytes | None = None
+    ready: bool = False
+
+
+class Monitor:
+    def __init__(self, config: Config, ledger: Database, notice: str | None = None) -> None:
+        if any(state.source == "-" for state in config.states):
+            raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
+        self._scanner = Scanner(config, ledger)
+        self._notice = notice
+        self._totals = prometheus.Totals()
+        self._last: Report | None = None
+        # Until the first scan ends these stand in, so that a restart does not resolve the alerts.
+        self._remembered = recall.last_findings(ledger)
+        self.scanning_since: float | None = None
+        self.published = Published(self._metrics(), StatusPage(None, notice=notice))
+
+    def scan(self) -> None:
+        """Never raises. After a failure the last report stays up, and is marked as old."""
+        self.scanning_since = time.monotonic()
+        try:
+            report = self._scanner.run(now=datetime.now(UTC)).report
+            body = json.render(report).encode()
+        except Exception as error:  # noqa: BLE001 - a failing scan must not end the daemon
+            failure = str(error) if isinstance(error, UserError) else describe_bug(error)
+            log.error("scan ended", result="failed", cause=failure)
+            self._totals.scans["failed"] += 1
+            self._publish(self.published.report, failure)
+        else:
+            self._log(report)
+            self._last, self._remembered = report, []
+            self._totals.add(report)
+            self._publish(body, None)
+        finally:
+            self.scanning_since = None
+
+    def _publish(self, report: bytes | None, failure: str | None) -> None:
+        page = StatusPage(self._last, failure=failure, notice=self._notice)
+        self.published = Published(self._metrics(), page, report, ready=True)
+
+    def _metrics(self) -> bytes:
+        return prometheus.exposition(self._last, self._totals, self._remembered)
+
+    def _log(self, report: Report) -> None:
+        (log.info if report.complete else log.warning)(
+            "scan ended",
+            result="complete" if report.complete else "incomplete",
+            seconds=round(report.duration_seconds, 3),
+            compared=sum(report.coverage.compared.values()),
+            findings=dict(Counter(str(finding.status) for finding in report.findings)),
+            gaps=[gap.message for gap in report.gaps if not gap.accepted][:10],
+        )

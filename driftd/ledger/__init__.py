@@ -1,0 +1,1 @@
+"""One SQLite file. Storage only: what to remember is decided in ``triage``."""

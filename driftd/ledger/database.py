@@ -1,0 +1,81 @@
+"""Open the ledger's file safely. One that is damaged, foreign or from a newer driftd is refused, and left as it is."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from driftd.ledger.migrations import MIGRATIONS
+from driftd.model.errors import LedgerError
+
+Stored = TypeVar("Stored")
+
+_APPLICATION_ID = int.from_bytes(b"drft")
+_BUSY_SECONDS = 30
+_DAMAGED = "Restore it from a backup, or move it aside to start with no history."
+
+
+class Database:
+    def __init__(self, path: Path, *, create: bool = True) -> None:
+        self.path = path
+        with self._explained():
+            if not path.exists():
+                if not create:
+                    raise LedgerError(f"There is no ledger at {path}. Name it with --ledger or --config.")
+                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                path.touch(mode=0o600)
+        with self.transaction() as connection:
+            if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise sqlite3.DatabaseError("it fails SQLite's integrity check")
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing, and exclusive of other writers. Connections are short, so any thread may call this."""
+        with self._explained(), closing(sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)) as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            self._migrate(connection)
+            yield connection
+            connection.execute("COMMIT")
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        application, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if version > len(MIGRATIONS):
+            raise LedgerError(
+                f"The ledger {self.path} has format version {version}, and this driftd reads up to "
+                f"{len(MIGRATIONS)}. Run the newer driftd that wrote it, or name another file."
+            )
+        if application != _APPLICATION_ID and (tables or application or version):
+            raise LedgerError(f"{self.path} is another program's database, not a ledger. Name another file.")
+        for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):
+            for statement in statements:
+                connection.execute(statement)
+            connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {number}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            cure = "Check that it and its folder are writable, and that the disk has room."
+            raise LedgerError(f"The ledger {self.path} cannot be used ({cause}). {cure}") from None
+        except (sqlite3.DatabaseError, msgspec.DecodeError) as error:
+            raise LedgerError(f"The ledger {self.path} is corrupt ({error}). {_DAMAGED}") from None
+
+
+def encode(value: object) -> str:
+    return msgspec.json.encode(value, enc_hook=str, order="deterministic").decode()
+
+
+def decode(text: str, kind: type[Stored]) -> Stored:
+    return msgspec.json.decode(text, type=kind, dec_hook=_as_subclass)
+
+
+def _as_subclass(kind: type, value: Any) -> Any:
+    return kind(value)

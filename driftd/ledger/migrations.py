@@ -1,0 +1,11 @@
+"""The ledger's schema. Entry N takes a file from version N to N + 1; a released entry never changes."""
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        "CREATE TABLE findings (id TEXT PRIMARY KEY, record TEXT NOT NULL)",
+        "CREATE TABLE reversals (reversal TEXT NOT NULL)",
+        "CREATE TABLE states (key TEXT PRIMARY KEY, last_seen REAL NOT NULL, state TEXT NOT NULL)",
+        "CREATE TABLE scans (time REAL PRIMARY KEY, critical INTEGER NOT NULL, warning INTEGER NOT NULL,"
+        " info INTEGER NOT NULL, absorbed INTEGER NOT NULL, complete INTEGER NOT NULL)",
+    ),
+)

@@ -1,0 +1,61 @@
+"""Read and write the ledger's tables, inside a transaction that the caller holds."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from sqlite3 import Connection
+
+from driftd.ledger.database import decode, encode
+from driftd.model.memory import KnownState, Memory, Record, Reversal
+from driftd.model.report import TrendPoint
+
+_TREND_POINTS = 300
+
+
+def load_memory(connection: Connection) -> Memory:
+    return Memory(
+        tuple(decode(text, Record) for (text,) in connection.execute("SELECT record FROM findings ORDER BY id")),
+        tuple(decode(text, Reversal) for (text,) in connection.execute("SELECT reversal FROM reversals")),
+    )
+
+
+def save_memory(connection: Connection, memory: Memory) -> None:
+    connection.execute("DELETE FROM findings")
+    connection.executemany("INSERT INTO findings VALUES (?, ?)", ((r.finding.id, encode(r)) for r in memory.records))
+    connection.execute("DELETE FROM reversals")
+    connection.executemany("INSERT INTO reversals VALUES (?)", ((encode(r),) for r in memory.reversals))
+
+
+def load_states(connection: Connection) -> list[KnownState]:
+    return [decode(text, KnownState) for (text,) in connection.execute("SELECT state FROM states")]
+
+
+def save_states(connection: Connection, states: Iterable[KnownState], forget: Iterable[str], now: datetime) -> None:
+    connection.executemany("DELETE FROM states WHERE key = ?", ((key,) for key in forget))
+    rows = ((state.key, now.timestamp(), encode(state)) for state in states)
+    connection.executemany("INSERT OR REPLACE INTO states VALUES (?, ?, ?)", rows)
+
+
+def add_scan(connection: Connection, point: TrendPoint) -> None:
+    row = (point.time.timestamp(), point.critical, point.warning, point.info, point.absorbed, point.complete)
+    connection.execute("INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def load_trend(connection: Connection) -> tuple[TrendPoint, ...]:
+    """Neighbouring scans are merged by their worst figures, so that thinning hides no spike. The last stands alone."""
+    rows = connection.execute(
+        """
+        SELECT max(time), max(critical), max(warning), max(info), max(absorbed), min(complete)
+        FROM (SELECT *, ntile(?) OVER (ORDER BY time) AS bucket, time = max(time) OVER () AS is_last FROM scans)
+        GROUP BY bucket, is_last ORDER BY 1
+        """,
+        (_TREND_POINTS,),
+    )
+    return tuple(
+        TrendPoint(datetime.fromtimestamp(time, UTC), critical, warning, info, absorbed, bool(complete))
+        for time, critical, warning, info, absorbed, complete in rows
+    )
+
+
+def forget_before(connection: Connection, cutoff: datetime) -> None:
+    connection.execute("DELETE FROM scans WHERE time < ?", (cutoff.timestamp(),))
+    connection.execute("DELETE FROM states WHERE last_seen < ?", (cutoff.timestamp(),))

@@ -1,0 +1,58 @@
+"""A state that disappears or is emptied must not turn everything that it owned into orphans."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from driftd.catalog import kind_of
+from driftd.model.gaps import Gap, Reason
+from driftd.model.memory import KnownState
+from driftd.model.reads import Answer, ListAll, Read
+from driftd.model.refs import Ref
+from driftd.model.resources import State
+from driftd.model.text import count
+
+_MOURNING = timedelta(days=7)
+
+
+def unclaimed(
+    absent: Iterable[KnownState], states: Iterable[State], only: Collection[str], now: datetime
+) -> list[KnownState]:
+    """Each recently vanished state, with just those of its resources that no other state has taken over."""
+    recent = [
+        replace(known, vanished_at=known.vanished_at or now)
+        for known in absent
+        if now - (known.vanished_at or now) < _MOURNING
+    ]
+    held = {claim.ref for state in states for claim in state.claims} if recent else set()
+    return [
+        replace(known, resources=frozenset(ref for ref in known.resources - held if not only or ref.project in only))
+        for known in recent
+    ]
+
+
+def reads(suspects: Iterable[KnownState]) -> set[Read]:
+    return {_listing(ref) for known in suspects for ref in known.resources}
+
+
+def confirmed(suspects: Iterable[KnownState], answers: Mapping[Read, Answer]) -> list[KnownState]:
+    """After `terraform destroy` the resources are gone too, and nothing is amiss."""
+    return [
+        replace(known, resources=left)
+        for known in suspects
+        if (left := frozenset(ref for ref in known.resources if not answers[_listing(ref)].rules_out(ref)))
+    ]
+
+
+def gap(known: KnownState) -> Gap:
+    assert known.vanished_at is not None
+    message = (
+        f"{known.name} is gone or empty, but {count(len(known.resources), 'resource')} that it managed may still "
+        f"exist. Restore it. If that was meant, this gap ends on {known.vanished_at + _MOURNING:%Y-%m-%d}."
+    )
+    project = next(iter(known.projects)) if len(known.projects) == 1 else None
+    return Gap(Reason.STATE_VANISHED, message, source=known.name, project=project)
+
+
+def _listing(ref: Ref) -> ListAll:
+    return ListAll(ref.project, kind_of(ref).name)
