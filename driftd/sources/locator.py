@@ -1,10 +1,21 @@
 """From a path or URL to the states that it stands for."""
 
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol, TypeVar, cast
 
 from driftd.model.errors import UnreadableError
-from driftd.sources import local
+from driftd.sources import buckets, local
 from driftd.sources.base import Source, is_url
+from driftd.sources.patterns import without_excluded
+from driftd.sources.remote import Limits
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Backend = TypeVar("Backend", bound=_Closable)
 
 
 class Locator:
@@ -13,17 +24,55 @@ class Locator:
     def __init__(
         self, *, request_timeout: float = 60, retries: int = 5, backoff: float = 0.25, limit: int = 512 << 20
     ) -> None:
-        self._settings = request_timeout, retries, backoff, limit
+        self._limits = Limits(request_timeout, retries, backoff, limit)
+        self._backends: dict[object, _Closable] = {}
+        self._opening = threading.Lock()
 
     def locate(
         self, pattern: str, *, exclude: Sequence[str] = (), headers_from_env: Mapping[str, str] = {}
     ) -> Sequence[Source]:
-        """The states that a path, folder, glob, URL or ``-`` stands for. Raises UnreadableError if there are none."""
-        if is_url(pattern):
-            raise UnreadableError(
-                "is a URL, and driftd reads local files. Run `terraform state pull | driftd scan --state -`."
-            )
-        return local.locate(pattern, exclude)
+        """The states that a path, folder, glob, URL or ``-`` stands for. Raises UnreadableError if it matches nothing.
+
+        A glob of remote states asks the server for a listing, so call this under the scan's deadline.
+        """
+        scheme = pattern.partition("://")[0].lower() if is_url(pattern) else None
+        if headers_from_env and scheme not in ("http", "https"):
+            raise UnreadableError("has headers_from_env, which only an https:// or http:// source takes. Remove it.")
+        if scheme is None:
+            return local.locate(pattern, exclude)
+        return without_excluded(self._locate_remote(scheme, pattern, headers_from_env), exclude)
 
     def close(self) -> None:
-        """Release the connections."""
+        with self._opening:
+            while self._backends:
+                self._backends.popitem()[1].close()
+
+    def _locate_remote(self, scheme: str, url: str, headers_from_env: Mapping[str, str]) -> Sequence[Source]:
+        # Imported on use: Google's client alone takes 0.4 s and 56 MB.
+        match scheme:
+            case "gs":
+                from driftd.sources.gcs import CloudStorage
+
+                return buckets.locate(self._backend(CloudStorage), url)
+            case "s3":
+                from driftd.sources.s3 import S3
+
+                return buckets.locate(self._backend(S3), url)
+            case "http" | "https":
+                from driftd.sources.http import HttpBackend
+
+                return self._backend(HttpBackend).locate(url, headers_from_env)
+            case "hcp":
+                from driftd.sources.hcp import HcpBackend
+
+                return self._backend(HcpBackend).locate(url)
+        raise UnreadableError(
+            "is not a gs://, s3://, https:// or hcp:// URL. For another backend, "
+            "run `terraform state pull | driftd scan --state -`."
+        )
+
+    def _backend(self, kind: Callable[[Limits], Backend]) -> Backend:
+        with self._opening:
+            if kind not in self._backends:
+                self._backends[kind] = kind(self._limits)
+            return cast("Backend", self._backends[kind])

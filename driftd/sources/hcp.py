@@ -1,0 +1,210 @@
+"""Workspaces of HCP Terraform and Terraform Enterprise."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Generic, TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from driftd.model.errors import UnreadableError
+from driftd.model.locks import Lock, Stamp
+from driftd.sources.base import Source
+from driftd.sources.patterns import compile_glob, is_glob
+from driftd.sources.remote import GARBLED, Cures, Limits, MissingError
+from driftd.sources.web import Access, Web, header_value, origin
+
+Data = TypeVar("Data")
+
+_LARGEST_REPLY = 64 << 20
+_MOST_PAGES = 1000
+_CURES = Cures(
+    denied="Check that the TF_TOKEN_* token is current, and may read the workspace's state versions.",
+    missing="Check the organization and workspace. HCP Terraform also says this when the token may not read them.",
+)
+_BEFORE_APPLY = frozenset(
+    {
+        *("pending", "fetching", "fetching_completed", "queuing", "pre_plan_running", "pre_plan_completed"),
+        *("plan_queued", "planning", "planned", "planned_and_finished", "planned_and_saved"),
+        *("cost_estimating", "cost_estimated", "post_plan_running", "post_plan_completed"),
+        *("policy_checking", "policy_checked", "policy_override", "policy_soft_failed", "post_plan_awaiting_decision"),
+    }
+)
+
+
+class _Identifier(msgspec.Struct):
+    id: str
+    type: str = ""
+
+
+class _Relation(msgspec.Struct):
+    data: _Identifier | None = None
+
+
+class _Relations(msgspec.Struct, rename="kebab"):
+    current_state_version: _Relation | None = None
+    locked_by: _Relation | None = None
+
+
+class _Timestamps(msgspec.Struct, rename="kebab"):
+    applying_at: datetime | None = None
+
+
+class _Attributes(msgspec.Struct, rename="kebab"):
+    name: str = ""
+    locked: bool = False
+    status: str | None = None
+    status_timestamps: _Timestamps | None = None
+    hosted_state_download_url: str | None = None
+
+
+class _Record(msgspec.Struct):
+    """A workspace, a run or a state version."""
+
+    id: str
+    attributes: _Attributes
+    relationships: _Relations = msgspec.field(default_factory=_Relations)
+
+
+class _Pagination(msgspec.Struct, rename="kebab"):
+    next_page: int | None = None
+
+
+class _Meta(msgspec.Struct):
+    pagination: _Pagination = msgspec.field(default_factory=_Pagination)
+
+
+class _Document(msgspec.Struct, Generic[Data]):
+    data: Data
+    meta: _Meta = msgspec.field(default_factory=_Meta)
+
+
+@dataclass(frozen=True)
+class _Organization:
+    web: Web
+    access: Access
+    host: str
+    name: str
+
+    def get(self, path: str, shape: type[Data]) -> Data:
+        body = self.web.fetch(f"https://{self.host}/api/v2/{path}", self.access, _LARGEST_REPLY).body
+        try:
+            return msgspec.json.decode(body, type=shape)
+        except (ValueError, RecursionError):
+            raise UnreadableError(GARBLED) from None
+
+    def workspaces(self) -> Iterator[_Record]:
+        page: int | None = 1
+        for _ in range(_MOST_PAGES):
+            path = f"organizations/{self.name}/workspaces?page[size]=100&page[number]={page}"
+            document = self.get(path, _Document[list[_Record]])
+            yield from document.data
+            if (page := document.meta.pagination.next_page) is None:
+                return
+        raise UnreadableError(f"lists more than {_MOST_PAGES:,} pages of workspaces. Name each one instead.")
+
+    def current_state(self, workspace: _Record) -> _Record:
+        return self.get(f"workspaces/{quote(workspace.id, safe='')}/current-state-version", _Document[_Record]).data
+
+    def version(self, workspace: _Record) -> str | None:
+        """``None`` if there is no state yet. The workspace tells that from no access, which a 404 does not."""
+        if relation := workspace.relationships.current_state_version:
+            return relation.data.id if relation.data else None
+        try:
+            return self.current_state(workspace).id
+        except MissingError:
+            return None
+
+
+class Workspace:
+    def __init__(self, organization: _Organization, name: str) -> None:
+        self._organization = organization
+        self._path = f"organizations/{organization.name}/workspaces/{quote(name, safe='')}"
+        self.name = f"hcp://{organization.name}/{name}"
+        self.key = f"hcp://{organization.host}/{organization.name}/{name}".lower()
+
+    def stamp(self) -> Stamp:
+        workspace = self._describe()
+        if (version := self._organization.version(workspace)) is None:
+            raise UnreadableError("has no state yet. Apply it once, or leave it out.")
+        return Stamp(version, self._lock(workspace))
+
+    def read(self, limit: int) -> bytes:
+        organization = self._organization
+        url = organization.current_state(self._describe()).attributes.hosted_state_download_url
+        if not url:
+            raise UnreadableError("offers no state to download. Let the token read state versions, not only outputs.")
+        # On the API's own host this URL needs the token. Anywhere else it is signed, and `access` withholds it.
+        url = f"https://{organization.host}{url}" if url.startswith("/") else url
+        return organization.web.fetch(url, organization.access, limit).body
+
+    def _describe(self) -> _Record:
+        return self._organization.get(self._path, _Document[_Record]).data
+
+    def _lock(self, workspace: _Record) -> Lock | None:
+        if not workspace.attributes.locked:
+            return None
+        holder = workspace.relationships.locked_by
+        if not (holder and holder.data and holder.data.type == "runs"):
+            return Lock(planning=False, since=None)
+        try:
+            run = self._organization.get(f"runs/{quote(holder.data.id, safe='')}", _Document[_Record]).data.attributes
+        except UnreadableError:
+            return Lock(planning=False, since=None)
+        since = run.status_timestamps.applying_at if run.status_timestamps else None
+        return Lock(planning=run.status in _BEFORE_APPLY, since=since if since and since.tzinfo else None)
+
+
+class HcpBackend:
+    def __init__(self, limits: Limits) -> None:
+        self._web = Web(limits)
+
+    def locate(self, url: str) -> Sequence[Source]:
+        parts = re.fullmatch(r"([\w-]+)(?:/([\w*?-]*))?", url.partition("://")[2], re.ASCII)
+        if parts is None:
+            raise UnreadableError("is not hcp://ORGANIZATION/WORKSPACE. Another host goes in TF_CLOUD_HOSTNAME.")
+        host = _canonical(os.environ.get("TF_CLOUD_HOSTNAME") or "app.terraform.io")
+        if host is None:
+            raise UnreadableError("cannot be read, as TF_CLOUD_HOSTNAME is no host name. Give it with no https://.")
+        access = Access(origin(f"https://{host}"), {"Authorization": f"Bearer {_token(host)}"}, _CURES)
+        organization, pattern = _Organization(self._web, access, host, parts[1]), parts[2] or "*"
+        if not is_glob(pattern):
+            return [Workspace(organization, pattern)]
+        glob = compile_glob(pattern)
+        found = {
+            item.attributes.name: item for item in organization.workspaces() if glob.fullmatch(item.attributes.name)
+        }
+        if not found:
+            raise UnreadableError("matches no workspace. Check the pattern, and which workspaces the token may read.")
+        return [Workspace(organization, name) for name in sorted(found) if organization.version(found[name])]
+
+    def close(self) -> None:
+        self._web.close()
+
+
+def _canonical(host: str) -> str | None:
+    """Lower case and Punycode, with a port only if it is not the default."""
+    if not re.fullmatch(r"[\w.-]+(:\d+)?", host):
+        return None
+    try:
+        _, name, port = origin(f"https://{host}")
+    except ValueError:
+        return None
+    return name if port == 443 else f"{name}:{port}"
+
+
+def _token(host: str) -> str:
+    """As Terraform reads it: in the variable's name, ``__`` stands for a hyphen and ``_`` for a dot."""
+    variables = {
+        _canonical(name.removeprefix("TF_TOKEN_").replace("__", "-").replace("_", ".")): name
+        for name, value in os.environ.items()
+        if name.startswith("TF_TOKEN_") and value
+    }
+    # A shell cannot put a port in a variable's name.
+    bare = host.partition(":")[0]
+    if variable := variables.get(host) or variables.get(bare):
+        return header_value(os.environ[variable], variable)
+    raise UnreadableError(f"needs a token. Set TF_TOKEN_{bare.replace('-', '__').replace('.', '_')}.")

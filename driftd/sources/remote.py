@@ -1,0 +1,94 @@
+"""What remote sources share: their limits, retries, and the words for a failed request."""
+
+import io
+import ipaddress
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from driftd.model.errors import UnreadableError
+from driftd.sources.base import refuse_if_larger
+
+Result = TypeVar("Result")
+
+LONGEST_WAIT = 15.0
+_NETWORK = "Check the address, the network and the proxy settings."
+
+# A library's own message is never shown: it can quote a signed URL, a token or a reply.
+UNREACHABLE = f"could not be reached, or the reply was cut short. {_NETWORK}"
+TOO_SLOW = f"gave no answer in time. {_NETWORK}"
+GARBLED = f"gave a reply that driftd does not understand. {_NETWORK}"
+
+
+class DeniedError(UnreadableError):
+    """The credentials do not allow it."""
+
+
+class MissingError(UnreadableError):
+    """The server says that there is no such thing."""
+
+
+class TransientError(UnreadableError):
+    """Worth another try, after at least ``wait`` seconds."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    request_timeout: float
+    retries: int
+    backoff: float
+    size: int
+
+    def retrying(self, attempt: Callable[[], Result]) -> Result:
+        ceiling = self.backoff
+        for _ in range(self.retries):
+            try:
+                return attempt()
+            except TransientError as error:
+                time.sleep(min(LONGEST_WAIT, error.wait + random.uniform(ceiling / 2, ceiling)))
+                ceiling = min(LONGEST_WAIT, ceiling * 2)
+        return attempt()
+
+
+@dataclass(frozen=True, slots=True)
+class Cures:
+    """What to advise for one backend."""
+
+    denied: str
+    missing: str
+
+    def error(self, status: int, wait: float = 0) -> UnreadableError:
+        if status in (401, 403):
+            return DeniedError(f"was denied (HTTP {status}). {self.denied}")
+        if status in (204, 404, 410):
+            return MissingError(f"does not exist (HTTP {status}). {self.missing}")
+        if status == 429:
+            return TransientError("is rate limited (HTTP 429). Scan less often.", wait)
+        if status == 408 or status >= 500:
+            return TransientError(f"could not be served (HTTP {status}). Try again later.", wait)
+        return UnreadableError(f"could not be read (HTTP {status}). Check the address and the credentials.")
+
+
+class CappedBuffer(io.BytesIO):
+    """Ends a download at the limit, whatever size the server announced."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__()
+        self._limit = limit
+
+    def write(self, data: Any, /) -> int:
+        refuse_if_larger(self.tell() + len(data), self._limit)
+        return super().write(data)
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,146 @@
+"""Amazon S3 and its imitators, as Terraform's ``s3`` backend lays them out."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import timedelta
+from urllib.parse import urlsplit
+
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from driftd.model.errors import UnreadableError
+from driftd.sources.buckets import MISSING, Metadata
+from driftd.sources.remote import LONGEST_WAIT, TOO_SLOW, UNREACHABLE, CappedBuffer, Cures, Limits, is_loopback
+
+_CURES = Cures(
+    denied="Check the AWS credentials, and grant s3:ListBucket and s3:GetObject, with kms:Decrypt under a KMS key.",
+    missing=MISSING,
+)
+_CREDENTIALS = (
+    ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
+    ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
+    ("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",),
+    ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"),
+    ("AWS_METADATA_ENDPOINT",),
+)
+
+
+class S3:
+    scheme = "s3"
+    always_locks_by_file = False
+    """The lock may be in DynamoDB."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._stores: dict[str, S3Store] = {}
+        self._connecting = threading.Lock()
+
+    def lock_path(self, state: str) -> str:
+        return f"{state}.tflock"
+
+    def paths(self, bucket: str, prefix: str) -> list[str]:
+        # obstore takes only whole segments as a prefix.
+        with self._store(bucket) as store:
+            return [item["path"] for page in store.list(prefix.rpartition("/")[0] or None) for item in page]
+
+    def describe(self, bucket: str, path: str) -> Metadata:
+        with self._store(bucket) as store:
+            item = store.head(path)
+        written = item["last_modified"]
+        return Metadata(item["e_tag"] or f"{written.isoformat()}:{item['size']}", item["size"], written)
+
+    def download(self, bucket: str, path: str, limit: int) -> bytes:
+        buffer = CappedBuffer(limit)
+        with self._store(bucket) as store:
+            for chunk in store.get(path).stream(min_chunk_size=1 << 20):
+                buffer.write(chunk)
+        return buffer.getvalue()
+
+    def close(self) -> None:
+        self._stores.clear()
+
+    @contextmanager
+    def _store(self, bucket: str) -> Iterator[S3Store]:
+        try:
+            with self._connecting:
+                store = self._stores.get(bucket) or self._stores.setdefault(bucket, _connect(bucket, self._limits))
+            yield store
+        except (BaseError, OSError, ValueError) as error:
+            raise _explain(error) from None
+
+
+def has_credentials(environment: Mapping[str, str]) -> bool:
+    """Without any, obstore would keep asking EC2's metadata address, which on Google Cloud is someone else's."""
+    return _is_on(environment.get("AWS_SKIP_SIGNATURE")) or any(
+        all(environment.get(name) for name in names) for names in _CREDENTIALS
+    )
+
+
+def _is_on(value: str | None) -> bool:
+    return (value or "").lower() in ("1", "true", "on", "yes", "y")
+
+
+def _connect(bucket: str, limits: Limits) -> S3Store:
+    if not has_credentials(os.environ):
+        raise UnreadableError(
+            "needs AWS credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_ROLE_ARN and "
+            'AWS_WEB_IDENTITY_TOKEN_FILE. For a profile, run `eval "$(aws configure export-credentials --format env)"`.'
+        )
+    timeout = timedelta(seconds=limits.request_timeout)
+    return S3Store(
+        bucket,
+        client_options={"allow_http": _allows_http(), "timeout": timeout},
+        retry_config={
+            "max_retries": limits.retries,
+            "backoff": {
+                # obstore panics on a first delay of zero.
+                "init_backoff": timedelta(seconds=max(limits.backoff, 0.001)),
+                "max_backoff": timedelta(seconds=LONGEST_WAIT),
+                "base": 2,
+            },
+            "retry_timeout": timedelta(minutes=3),
+        },
+    )
+
+
+def _allows_http() -> bool:
+    plain = False
+    for name in ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"):
+        if (value := os.environ.get(name)) is None:
+            continue
+        # obstore panics on an endpoint that is no URL.
+        if not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[!-~]*)?", value, re.ASCII):
+            raise UnreadableError(f"cannot be read, as {name} is not a URL. Write it as https://HOST, or unset it.")
+        url = urlsplit(value)
+        if url.scheme == "http" and not is_loopback(url.hostname) and not _is_on(os.environ.get("AWS_ALLOW_HTTP")):
+            raise UnreadableError(
+                f"would be read over plain HTTP, credentials included. Use https:// in {name}, "
+                "or set AWS_ALLOW_HTTP=true."
+            )
+        plain |= url.scheme == "http"
+    return plain
+
+
+def _explain(error: Exception) -> UnreadableError:
+    """obstore gives most causes only as text."""
+    text = str(error)
+    if isinstance(error, FileNotFoundError):
+        return _CURES.error(404)
+    if "redirect" in text.lower() or "AuthorizationHeaderMalformed" in text:
+        return UnreadableError("is in another region. Set AWS_REGION to the bucket's.")
+    if "AssumeRoleWithWebIdentity" in text or "token file" in text:
+        return UnreadableError("cannot be read, as the AWS role could not be assumed. Check the role and its token.")
+    if "ExpiredToken" in text:
+        return UnreadableError("cannot be read, as the AWS credentials have expired. Renew them.")
+    if status := re.search(r"status code: (\d{3})", text):
+        return _CURES.error(int(status[1]))
+    if re.search("empty path segment|illegal character|Could not parse path", text):
+        return UnreadableError("leads to a key with `//`, `..` or a control character. Rename it, or narrow the glob.")
+    if re.search("timed out|timeout,", text):
+        return UnreadableError(TOO_SLOW)
+    if "HTTP error" in text:
+        return UnreadableError(UNREACHABLE)
+    return UnreadableError("could not be read from S3. Check the AWS_* variables, the endpoint above all.")
