@@ -12,8 +12,8 @@ import google.auth.exceptions as auth
 import urllib3
 from google.api_core.exceptions import BadRequest, GoogleAPICallError
 from google.auth.credentials import AnonymousCredentials
-from google.cloud.storage import Client  # type: ignore[import-untyped]
-from google.cloud.storage.exceptions import DataCorruption  # type: ignore[import-untyped]
+from google.cloud.storage import Client
+from google.cloud.storage.exceptions import DataCorruption
 from requests import Timeout
 
 from driftd.model.errors import UnreadableError

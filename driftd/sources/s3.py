@@ -19,6 +19,7 @@ _CURES = Cures(
     denied="Check the AWS credentials, and grant s3:ListBucket and s3:GetObject, with kms:Decrypt under a KMS key.",
     missing=MISSING,
 )
+_UNEXPLAINED = "could not be read from S3. Check the AWS_* variables, the endpoint above all."
 _CREDENTIALS = (
     ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
     ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
@@ -70,6 +71,11 @@ class S3:
             yield store
         except (BaseError, OSError, ValueError) as error:
             raise _explain(error) from None
+        except BaseException as error:
+            # A Rust panic is no Exception, and its class cannot be imported.
+            if type(error).__name__ != "PanicException":
+                raise
+            raise UnreadableError(_UNEXPLAINED) from None
 
 
 def has_credentials(environment: Mapping[str, str]) -> bool:
@@ -89,6 +95,9 @@ def _connect(bucket: str, limits: Limits) -> S3Store:
             "needs AWS credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_ROLE_ARN and "
             'AWS_WEB_IDENTITY_TOKEN_FILE. For a profile, run `eval "$(aws configure export-credentials --format env)"`.'
         )
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION"):
+        if not os.environ.get(name, "").isprintable():
+            raise UnreadableError(f"cannot be read, as {name} holds a line break or control character. Remove it.")
     timeout = timedelta(seconds=limits.request_timeout)
     return S3Store(
         bucket,
@@ -129,7 +138,7 @@ def _explain(error: Exception) -> UnreadableError:
     text = str(error)
     if isinstance(error, FileNotFoundError):
         return _CURES.error(404)
-    if "redirect" in text.lower() or "AuthorizationHeaderMalformed" in text:
+    if "redirect without LOCATION" in text or "AuthorizationHeaderMalformed" in text:
         return UnreadableError("is in another region. Set AWS_REGION to the bucket's.")
     if "AssumeRoleWithWebIdentity" in text or "token file" in text:
         return UnreadableError("cannot be read, as the AWS role could not be assumed. Check the role and its token.")
@@ -139,8 +148,8 @@ def _explain(error: Exception) -> UnreadableError:
         return _CURES.error(int(status[1]))
     if re.search("empty path segment|illegal character|Could not parse path", text):
         return UnreadableError("leads to a key with `//`, `..` or a control character. Rename it, or narrow the glob.")
-    if re.search("timed out|timeout,", text):
+    if re.search(r"timed out|TimedOut|kind: Timeout", text):
         return UnreadableError(TOO_SLOW)
     if "HTTP error" in text:
         return UnreadableError(UNREACHABLE)
-    return UnreadableError("could not be read from S3. Check the AWS_* variables, the endpoint above all.")
+    return UnreadableError(_UNEXPLAINED)
