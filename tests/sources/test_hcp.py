@@ -1,0 +1,154 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from driftd.model.errors import UnreadableError
+from driftd.model.locks import Lock
+from tests.sources.servers import Reply, redirect
+
+STATE = b'{"version": 4}'
+
+
+class Api:
+    """The organization ``acme``. Listings come two to a page."""
+
+    def __init__(self, serve):
+        self.versions = {"prod-a": "sv-1", "dev": "sv-2", "prod-new": None, "prod-b": "sv-3"}
+        self.holder, self.run, self.relates = None, None, True
+        self.archive = serve(lambda _: Reply(STATE), tls=True)
+        self.server = serve(self.answer, tls=True)
+        self.download = f"{self.server.url}/api/state-versions/sv-1/hosted_state"
+
+    def workspace(self, name):
+        version = self.versions[name]
+        relations = {"current-state-version": {"data": version and {"id": version, "type": "state-versions"}}}
+        relations["locked-by"] = {"data": self.holder and {"id": "1", "type": self.holder}}
+        attributes = {"name": name, "locked": bool(self.holder)}
+        return {"id": name, "attributes": attributes, "relationships": relations if self.relates else {}}
+
+    def answer(self, request):
+        if request.headers["Authorization"] != "Bearer hunter2":
+            return Reply(status=401)
+        match request.path.removeprefix("/api/v2/").split("/"):
+            case ["organizations", "acme", "workspaces"]:
+                page, names = int(request.query["page[number]"]), list(self.versions)
+                meta = {"pagination": {"next-page": page + 1 if names[page * 2 :] else None}}
+                return Reply({"data": [self.workspace(name) for name in names[page * 2 - 2 : page * 2]], "meta": meta})
+            case ["organizations", "acme", "workspaces", name] if name in self.versions:
+                return Reply({"data": self.workspace(name)})
+            case ["workspaces", name, "current-state-version"] if self.versions[name]:
+                attributes = {"hosted-state-download-url": self.download}
+                return Reply({"data": {"id": self.versions[name], "attributes": attributes}})
+            case ["runs", "1"] if self.run:
+                return Reply({"data": {"id": "1", "attributes": self.run}})
+            case [*_, "hosted_state"]:
+                return redirect(f"{self.archive.url}/signed")
+        return Reply(status=404)
+
+
+@pytest.fixture
+def api(serve, monkeypatch):
+    api = Api(serve)
+    monkeypatch.setenv("TF_CLOUD_HOSTNAME", api.server.url.removeprefix("https://"))
+    monkeypatch.setenv("TF_TOKEN_127_0_0_1", "hunter2")
+    return api
+
+
+@pytest.mark.parametrize("relates", [True, False])
+def test_a_glob_pages_and_passes_over_workspaces_with_no_state(api, locator, relates):
+    api.relates = relates
+    assert [source.name for source in locator.locate("hcp://acme/prod-*")] == ["hcp://acme/prod-a", "hcp://acme/prod-b"]
+    assert [source.name for source in locator.locate("hcp://acme", exclude=["*/prod-?"])] == ["hcp://acme/dev"]
+    assert locator.locate("hcp://acme/*-new") == []
+
+
+def test_a_stamp_is_one_request_and_no_download(api, locator):
+    [source] = locator.locate("hcp://acme/dev")
+    stamp = source.stamp()
+    assert (stamp.version, stamp.lock, stamp.lock_visible, len(api.server.requests)) == ("sv-2", None, True, 1)
+    api.versions["dev"] = "sv-9"
+    assert (source.stamp().version, api.archive.requests) == ("sv-9", [])
+
+
+@pytest.mark.parametrize("direct", [True, False])
+def test_the_token_reaches_the_api_and_not_the_archive(api, fetch, direct):
+    if direct:
+        api.download = f"{api.archive.url}/signed"
+    assert fetch("hcp://acme/dev") == STATE
+    assert [request.headers["Authorization"] for request in api.archive.requests] == [None]
+
+
+def test_a_download_over_plain_http_is_refused(api, serve, failure):
+    plain = serve(lambda _: Reply(STATE))
+    api.download = plain.url
+    assert "plain HTTP" in failure("hcp://acme/dev")
+    assert plain.requests == []
+
+
+@pytest.mark.parametrize(
+    ("holder", "run", "lock"),
+    [
+        ("users", None, Lock(False, None)),
+        ("runs", None, Lock(False, None)),
+        ("runs", {"status": "planning"}, Lock(True, None)),
+        ("runs", {"status": "not_yet_invented"}, Lock(False, None)),
+        (
+            "runs",
+            {"status": "applying", "status-timestamps": {"applying-at": "2026-01-01T00:00:00+00:00"}},
+            Lock(False, datetime(2026, 1, 1, tzinfo=UTC)),
+        ),
+    ],
+)
+def test_a_lock_is_a_plans_only_when_its_run_says_so(api, locator, holder, run, lock):
+    api.holder, api.run = holder, run
+    assert locator.locate("hcp://acme/dev")[0].stamp().lock == lock
+    assert {request.method for request in api.server.requests} == {"GET"}
+
+
+@pytest.mark.parametrize(
+    ("rest", "words"),
+    [
+        ("acme/prod-new", "no state yet"),
+        ("acme/absent", "token may not read"),
+        ("acme/x*", "matches no workspace"),
+        ("me:hunter2@acme/dev", "ORGANIZATION/WORKSPACE"),
+        ("host/acme/dev", "TF_CLOUD_HOSTNAME"),
+    ],
+)
+def test_a_url_that_leads_nowhere_is_an_error(api, failure, rest, words):
+    assert words in failure(f"hcp://{rest}")
+
+
+def test_failures_of_the_api_give_their_cause(api, failure, monkeypatch):
+    api.download = None
+    assert "read state versions" in failure("hcp://acme/dev")
+    api.server.first.append(Reply(b"<html>hunter2"))
+    assert "does not understand" in failure("hcp://acme/dev")
+    monkeypatch.setenv("TF_TOKEN_127_0_0_1", "expired")
+    assert "was denied" in failure("hcp://acme/dev")
+    monkeypatch.setenv("TF_CLOUD_HOSTNAME", api.server.url)
+    assert "no host name" in failure("hcp://acme/dev")
+
+
+def test_another_hosts_token_is_not_used(api, failure, monkeypatch):
+    monkeypatch.delenv("TF_TOKEN_127_0_0_1")
+    monkeypatch.setenv("TF_TOKEN_app_terraform_io", "hunter2")
+    assert "Set TF_TOKEN_127_0_0_1." in failure("hcp://acme/dev")
+    assert api.server.requests == []
+
+
+@pytest.mark.parametrize(
+    ("host", "advised", "given"),
+    [
+        ("", "app_terraform_io", "APP_TERRAFORM_IO"),
+        ("my-tfe.invalid", "my__tfe_invalid", "my-tfe.invalid"),
+        ("café.invalid:8443", "xn____caf__dma_invalid", "xn____caf__dma_invalid"),
+    ],
+)
+def test_the_tokens_variable_is_spelled_as_for_terraform(locator, monkeypatch, host, advised, given):
+    """Locating one workspace by name makes no request."""
+    monkeypatch.setenv("TF_CLOUD_HOSTNAME", host)
+    with pytest.raises(UnreadableError, match=f"Set TF_TOKEN_{advised}"):
+        locator.locate("hcp://acme/dev")
+    monkeypatch.setenv(f"TF_TOKEN_{given}", "hunter2")
+    assert locator.locate("hcp://acme/dev")[0].name == "hcp://acme/dev"
