@@ -1,0 +1,37 @@
+variable "project" {
+  description = "The project that holds the service account."
+  type        = string
+}
+
+variable "name" {
+  description = "The service account's ID, and the start of each role's."
+  type        = string
+  default     = "driftd"
+}
+
+variable "scanned_projects" {
+  description = "The projects to scan."
+  type        = set(string)
+}
+
+variable "image_projects" {
+  description = "Other projects whose private images your templates use."
+  type        = set(string)
+  default     = []
+}
+
+variable "state_buckets" {
+  description = "The Cloud Storage buckets that hold Terraform state."
+  type        = set(string)
+  default     = []
+}
+
+variable "workload_identity" {
+  description = "The Kubernetes ServiceAccount that may act as this account, and the project of its GKE cluster."
+  type = object({
+    cluster_project = string
+    namespace       = optional(string, "driftd")
+    service_account = optional(string, "driftd")
+  })
+  default = null
+}
