@@ -1,0 +1,3 @@
+# driftd's settings. config.example.yaml lists them all.
+states:
+  - gs://BUCKET/**/*.tfstate

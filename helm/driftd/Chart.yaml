@@ -1,0 +1,7 @@
+apiVersion: v2
+name: driftd
+description: Find where Google Compute Engine no longer matches Terraform state
+type: application
+version: 0.1.0
+appVersion: "0.1.0"
+kubeVersion: ">=1.25.0-0"

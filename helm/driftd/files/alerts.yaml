@@ -1,0 +1,124 @@
+# A copy of deploy/prometheus/alerts.yaml. Edit that.
+# Alerts for a daemon scraped as job="driftd". The chart fills in its own job, the runbook's URL and the age at
+# which scans are stale. After an edit, run `make generate`.
+#
+# Each range bridges a restart of the pod, which would otherwise resolve an alert and raise it again.
+# Each `for` of 15m outlasts that range plus one 5m scan, so what a single scan saw alerts nobody.
+groups:
+  - name: driftd-drift
+    rules:
+      - alert: DriftdPoolDrift
+        expr: |
+          max by (namespace, job, project, check, severity) (max_over_time(
+            driftd_findings{job="driftd", status="open", severity!="info", check=~"target-pool-.*"}[5m]
+          )) > 0
+        for: 15m
+        annotations:
+          summary: Target pools in {{ $labels.project }} differ from Terraform state.
+          description: "Open {{ $labels.check }} findings: {{ $value }}. Traffic may reach the wrong VMs."
+          runbook_url: docs/runbook.md#driftdpooldrift
+
+      - alert: DriftdLabelDrift
+        expr: |
+          max by (namespace, job, project, check, severity) (max_over_time(
+            driftd_findings{job="driftd", status="open", severity!="info", check=~"label-.*"}[5m]
+          )) > 0
+        for: 15m
+        annotations:
+          summary: Labels in {{ $labels.project }} differ from Terraform state.
+          description: "Open {{ $labels.check }} findings: {{ $value }}."
+          runbook_url: docs/runbook.md#driftdlabeldrift
+
+      - alert: DriftdOrphanedTemplates
+        expr: |
+          max by (namespace, job, project, check, severity) (max_over_time(
+            driftd_findings{job="driftd", status="open", severity!="info", check="template-orphaned"}[5m]
+          )) > 0
+        for: 15m
+        annotations:
+          summary: Instance templates in {{ $labels.project }} are in no state and unused.
+          description: "Open {{ $labels.check }} findings: {{ $value }}."
+          runbook_url: docs/runbook.md#driftdorphanedtemplates
+
+      - alert: DriftdOtherDrift
+        expr: |
+          max by (namespace, job, project, check, severity) (max_over_time(
+            driftd_findings{
+              job="driftd", status="open", severity!="info", check!~"target-pool-.*|label-.*|template-orphaned"
+            }[5m]
+          )) > 0
+        for: 15m
+        annotations:
+          summary: Resources in {{ $labels.project }} differ from Terraform state.
+          description: "Open {{ $labels.check }} findings: {{ $value }}."
+          runbook_url: docs/runbook.md#driftdotherdrift
+
+      # Starts as the finding's own alert ends. Always a warning, since someone may have meant the change.
+      - alert: DriftdAbsorbedDrift
+        expr: |
+          max by (namespace, job, project, check) (max_over_time(
+            driftd_findings{job="driftd", status="absorbed", severity!="info"}[5m]
+          )) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Terraform state took on drift in {{ $labels.project }} that nobody repaired.
+          description: "Absorbed {{ $labels.check }} findings: {{ $value }}. Repair or acknowledge each."
+          runbook_url: docs/runbook.md#driftdabsorbeddrift
+
+  - name: driftd-health
+    rules:
+      # Not by reason: an outage that alternates between errors and timeouts would never last long enough.
+      - alert: DriftdScansIncomplete
+        expr: |
+          max by (namespace, job, project) (max_over_time(
+            driftd_scan_gaps{job="driftd", accepted="false", reason!="state-busy"}[5m]
+          )) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: driftd cannot see all of {{ or $labels.project "the estate" }}.
+          description: Drift there may go unreported. The status page gives each gap's cause and cure.
+          runbook_url: docs/runbook.md#driftdscansincomplete
+
+      # An ordinary apply makes this gap too, so it gets far longer than the others.
+      - alert: DriftdStateStuck
+        expr: |
+          max by (namespace, job, project) (max_over_time(
+            driftd_scan_gaps{job="driftd", accepted="false", reason="state-busy"}[5m]
+          )) > 0
+        for: 2h
+        labels:
+          severity: warning
+        annotations:
+          summary: A Terraform state of {{ or $labels.project "the estate" }} has been busy for hours.
+          description: Its new findings raise no alert while it is locked or changing.
+          runbook_url: docs/runbook.md#driftdstatestuck
+
+      # The timestamp is 0 until the first report, and `for` outlasts that scan's 10m deadline.
+      # The range outlasts the back-off of a pod that keeps crashing.
+      - alert: DriftdScansStale
+        expr: |
+          time() - max by (namespace, job) (max_over_time(
+            driftd_last_scan_timestamp_seconds{job="driftd"}[15m]
+          )) > 1800
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: driftd is running, but its scans give no report.
+          description: The findings that it serves are out of date.
+          runbook_url: docs/runbook.md#driftdscansstale
+
+      - alert: DriftdAbsent
+        expr: |
+          absent(driftd_build_info{job="driftd"})
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: Prometheus gets no metrics from driftd.
+          description: No drift alert can fire, and those that were firing have resolved without a repair.
+          runbook_url: docs/runbook.md#driftdabsent

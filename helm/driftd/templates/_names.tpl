@@ -1,0 +1,35 @@
+{{/* Short enough to take a suffix within the 63 characters of a label. */}}
+{{- define "driftd.fullname" -}}
+{{- $name := ternary .Release.Name (printf "%s-driftd" .Release.Name) (contains "driftd" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $name | trunc 53 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "driftd.serviceAccountName" -}}
+{{- .Values.serviceAccount.name | default (ternary (include "driftd.fullname" .) "default" .Values.serviceAccount.create) -}}
+{{- end -}}
+
+{{- define "driftd.image" -}}
+{{- with .Values.image -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end -}}
+{{- end -}}
+
+{{- define "driftd.selector" -}}
+app.kubernetes.io/name: driftd
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "driftd.labels" -}}
+{{ include "driftd.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- end -}}
+
+{{/* Ends with the labels, so that a template can add its own. */}}
+{{- define "driftd.metadata" -}}
+name: {{ include "driftd.fullname" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "driftd.labels" . | nindent 2 }}
+{{- end -}}

@@ -1,0 +1,19 @@
+{{- /* What the schema cannot say: values that are missing, or that contradict each other. */ -}}
+{{- with .Values }}
+{{- $_ := required "Set image.repository to where you pushed the image built from deploy/Dockerfile." .image.repository }}
+{{- if not .config.states }}
+{{- $_ = required "Set config.states to the Terraform states to read, such as gs://BUCKET/**/*.tfstate." "" }}
+{{- end }}
+{{- if and .google.serviceAccount .google.keySecret.name }}
+{{- fail "Set google.serviceAccount or google.keySecret.name, not both: the key would always win." }}
+{{- end }}
+{{- if and .google.serviceAccount (not .serviceAccount.create) }}
+{{- fail "google.serviceAccount needs serviceAccount.create. Otherwise annotate your own ServiceAccount." }}
+{{- end }}
+{{- if and .persistence.existingClaim (not .persistence.enabled) }}
+{{- fail "persistence.existingClaim needs persistence.enabled." }}
+{{- end }}
+{{- if and .networkPolicy.enabled (not .networkPolicy.from) (or .serviceMonitor.enabled .podMonitoring.enabled) }}
+{{- fail "The NetworkPolicy would block every scrape. Name Prometheus in networkPolicy.from." }}
+{{- end }}
+{{- end }}

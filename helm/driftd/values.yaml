@@ -1,0 +1,140 @@
+# See docs/deploying.md. An unknown key, here or under `config`, fails the render.
+
+image:
+  # Required: where you pushed the image built from deploy/Dockerfile.
+  repository: ""
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # Such as sha256:..., in place of the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# driftd's own settings, as in config.example.yaml, less `ledger` and `listen`. A change restarts the pod.
+config:
+  # Required, such as [gs://BUCKET/**/*.tfstate].
+  states: []
+
+# Replaces the name of every object.
+fullnameOverride: ""
+
+serviceAccount:
+  create: true
+  # Defaults to the name of the other objects.
+  name: ""
+  annotations: {}
+
+# Set at most one. With neither, the pod has whatever identity the cluster gives it.
+google:
+  # Workload Identity: the email of the Google service account to act as.
+  serviceAccount: ""
+  # Or an existing Secret that holds a key file.
+  keySecret:
+    name: ""
+    key: key.json
+
+# Tokens for remote state, as a container's `env` and `envFrom`.
+#   envFrom: [{secretRef: {name: driftd-tokens}}]
+env: []
+envFrom: []
+
+# The ledger's volume. Without it, a new pod forgets each finding's age and all absorbed drift.
+persistence:
+  enabled: true
+  # Use this claim and create none.
+  existingClaim: ""
+  # Null is the cluster's default. SQLite needs working file locks, so avoid NFS.
+  storageClass: null
+  size: 1Gi
+
+listen:
+  # "[::]" on an IPv6 cluster.
+  host: 0.0.0.0
+  port: 8080
+
+# Always ClusterIP, since the status page has no sign-in.
+service:
+  port: 8080
+  annotations: {}
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 384Mi
+  limits:
+    memory: 1Gi
+
+# Decoding a large state holds Python's lock for seconds, so the timeouts are long.
+probes:
+  startup: {periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 36}
+  liveness: {periodSeconds: 30, timeoutSeconds: 10, failureThreshold: 4}
+  readiness: {periodSeconds: 10, timeoutSeconds: 10, failureThreshold: 3}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  # Otherwise each mount makes the ledger readable by its group.
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+extraVolumes: []
+extraVolumeMounts: []
+
+# Scraping by the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  interval: 30s
+  # What your Prometheus selects monitors by, such as {release: kube-prometheus-stack}.
+  labels: {}
+
+# Scraping by GKE's Managed Service for Prometheus.
+podMonitoring:
+  enabled: false
+  interval: 30s
+
+# The alerts, for the Prometheus Operator.
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# The same alerts for GKE's managed service, which does not read a PrometheusRule.
+gkeRules:
+  enabled: false
+
+alerts:
+  # The URL at which your team reads docs/runbook.md. Each alert adds its own anchor.
+  runbookUrl: docs/runbook.md
+  # The age at which the last scan is stale. Null is four intervals plus the scan's timeout; a cron schedule needs it set.
+  staleAfter: null
+  # Added to every alert, for routing.
+  labels: {}
+  # By alert name, such as {DriftdLabelDrift: {for: 1h, labels: {team: billing}}, DriftdAbsent: {enabled: false}}.
+  overrides: {}
+
+# The dashboard, as a ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # The peers that may reach the pod, such as Prometheus. With none, only `kubectl port-forward` does.
+  from: []
+  # Egress rules. With none, egress is not limited.
+  egress: []

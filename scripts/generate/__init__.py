@@ -1,0 +1,9 @@
+"""Files under helm/ and deploy/ that are made from others. `make generate` writes them; a stale one fails a test."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+CHART = ROOT / "helm" / "driftd"
+ALERTS = ROOT / "deploy" / "prometheus" / "alerts.yaml"
+DASHBOARD = ROOT / "deploy" / "grafana" / "dashboard.json"
+HELM = "kubernetes-helm-4.2.0/bin/helm"
