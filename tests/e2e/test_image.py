@@ -1,0 +1,100 @@
+"""What the Dockerfile installs runs the pods that the chart and the manifests describe, as a user other than root."""
+
+import json
+import os
+import shutil
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import requests
+
+from driftd.sim import Fault, Simulator
+from scripts.generate import manifests
+from tests.e2e.background import answers, background, free_ports, run
+from tests.e2e.chart import kustomize, pod_template, render
+from tests.e2e.image import Image
+from tests.estate import QUICK, Estate, labelled
+
+pytestmark = pytest.mark.xdist_group("image")
+
+
+@contextmanager
+def public_folder():
+    """Unlike pytest's own, one that the pod's user can enter."""
+    umask = os.umask(0o022)
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+    os.umask(umask)
+
+
+@pytest.fixture(scope="module")
+def image():
+    with public_folder() as root:
+        yield Image(root)
+
+
+@pytest.fixture
+def drifted():
+    with public_folder() as folder, Simulator() as simulator:
+        estate = Estate(simulator, folder)
+        estate.world[estate.vm("web", env="prod")]["labels"] = {"env": "dev"}
+        yield estate
+        assert not (folder / "guard" / "refused").exists()
+
+
+def settings(estate):
+    return {"states": [str(estate.save())], "compute": {"endpoint": estate.sim.url, **QUICK}}
+
+
+def test_the_image_runs_the_demo_and_compiles_nothing(image, drifted):
+    options = image.process({"PYTHONVERBOSE": "1"}, drifted.folder / "guard")
+    result = run(*image.entrypoint, "demo", **options)
+    assert "target-pool-still-attached" in result.stdout
+    loaded = [line for line in result.stderr.splitlines() if "code object from" in line and str(image.root) in line]
+    assert any("compute_v1" in line for line in loaded)
+    assert [line for line in loaded if not line.endswith(".pyc'")] == []
+
+
+def test_the_daemon_runs_as_the_chart_renders_it_and_takes_an_ack_with_no_flags(image, drifted):
+    [port] = free_ports(1)
+    config = settings(drifted) | {"schedule": {"interval": "1s"}}
+    rendered = render(config=config, listen={"host": "127.0.0.1", "port": port})
+    spec = pod_template(rendered["Deployment"])["spec"]
+    [container] = spec["containers"]
+    url = f"http://127.0.0.1:{container['ports'][0]['containerPort']}"
+    command, options = image.pod(spec, rendered["ConfigMap"], drifted.folder)
+
+    def findings(status):
+        report = requests.get(f"{url}/api/v1/report", timeout=30).json()
+        return [each["id"] for each in report["findings"] if each["status"] == status]
+
+    with background(command, drifted.folder / "daemon.log", **options) as daemon:
+        for probe in ("startupProbe", "readinessProbe", "livenessProbe"):
+            daemon.until(lambda probe=probe: answers(url + container[probe]["httpGet"]["path"]))
+        [finding] = findings("open")
+        assert Path(options["env"]["DRIFTD_LEDGER"]).stat().st_uid != 0
+
+        drifted.resources[0]["instances"][0]["attributes"] |= labelled(env="dev")
+        drifted.save("refreshed", serial=2).replace(config["states"][0])
+        assert daemon.until(lambda: findings("absorbed")) == [finding]
+        run(*image.entrypoint, "ack", finding, **options)
+        daemon.until(lambda: not findings("absorbed"))
+
+        daemon.popen.terminate()
+        assert daemon.popen.wait(60) == 0
+
+
+def test_the_cronjob_succeeds_on_drift_and_fails_once_on_a_gap(image, drifted, tmp_path):
+    copy = shutil.copytree(manifests.FOLDER, tmp_path / "kubernetes")
+    (copy / "base" / "config.yaml").write_text(json.dumps(settings(drifted)))
+    rendered = kustomize(copy / "cronjob")
+    spec = pod_template(rendered["CronJob"])["spec"]
+    command, options = image.pod(spec, rendered["ConfigMap"], drifted.folder)
+
+    assert [each["check"] for each in json.loads(run(*command, **options).stdout)["findings"]] == ["label-drift"]
+    drifted.sim.faults.append(Fault("permission-denied"))
+    assert json.loads(run(*command, expect=2, **options).stdout)["complete"] is False
+    assert (spec["restartPolicy"], rendered["CronJob"]["spec"]["jobTemplate"]["spec"]["backoffLimit"]) == ("Never", 0)

@@ -1,0 +1,123 @@
+"""The chart and the plain manifests, on a real API server."""
+
+import json
+
+import pytest
+import yaml
+
+from scripts.generate import CHART, DASHBOARD, manifests
+from tests.e2e.chart import LEAST, pod_template
+from tests.e2e.cluster import running_cluster
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+RESTRICTED = "pod-security.kubernetes.io/enforce"
+PEER = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}}
+EVERYTHING = {
+    "config": {"states": ["s3://tfstate/*.tfstate"], "schedule": {"interval": "1m"}},
+    "imagePullSecrets": [{"name": "pull"}],
+    "google": {"keySecret": {"name": "key"}},
+    "env": [{"name": "AWS_REGION", "value": "us-east-1"}],
+    "envFrom": [{"secretRef": {"name": "tokens"}}],
+    "podLabels": {"team": "platform"},
+    "podAnnotations": {"note": "kept"},
+    "nodeSelector": {"pool": "tools"},
+    "tolerations": [{"key": "tools", "operator": "Exists"}],
+    "extraVolumes": [{"name": "ca", "configMap": {"name": "ca"}}],
+    "extraVolumeMounts": [{"name": "ca", "mountPath": "/etc/ca"}],
+    "serviceMonitor": {"enabled": True, "labels": {"release": "monitoring"}},
+    "podMonitoring": {"enabled": True},
+    "prometheusRule": {"enabled": True, "labels": {"release": "monitoring"}},
+    "gkeRules": {"enabled": True},
+    "dashboard": {"enabled": True},
+    "networkPolicy": {"enabled": True, "from": [PEER], "egress": [{"ports": [{"port": 443}]}]},
+}
+
+
+def fields(**properties):
+    return {"type": "object", "properties": properties}
+
+
+def listed(**properties):
+    return {"type": "array", "items": fields(**properties)}
+
+
+def crd(group, kind, plural, spec):
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": fields(spec=spec)}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [version],
+        },
+    }
+
+
+# Only the fields of the operators' definitions that the chart means to use.
+TEXT = {"type": "string"}
+LABELS = {"type": "object", "additionalProperties": TEXT}
+MONITOR = fields(selector=fields(matchLabels=LABELS), endpoints=listed(port=TEXT, path=TEXT, interval=TEXT))
+RULE = {"alert": TEXT, "expr": TEXT, "for": TEXT, "labels": LABELS, "annotations": LABELS}
+RULES = fields(groups=listed(name=TEXT, interval=TEXT, rules=listed(**RULE)))
+CRDS = [
+    crd("monitoring.coreos.com", "ServiceMonitor", "servicemonitors", MONITOR),
+    crd("monitoring.coreos.com", "PrometheusRule", "prometheusrules", RULES),
+    crd("monitoring.googleapis.com", "PodMonitoring", "podmonitorings", MONITOR),
+    crd("monitoring.googleapis.com", "Rules", "rules", RULES),
+]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        cluster.kubectl("create", "-f-", input=yaml.safe_dump_all(CRDS))
+        cluster.kubectl("wait", "--for=condition=Established", "--timeout=120s", "crd", "--all")
+        yield cluster
+
+
+def test_the_chart_installs_and_upgrades_under_the_restricted_profile(cluster):
+    def deploy(values):
+        cluster.helm("upgrade", "--install", "driftd", CHART, "-n", "chart", "-f-", input=json.dumps(LEAST | values))
+        template = pod_template(cluster.get("chart", "deployment/driftd"))
+        cluster.admit("chart", template)
+        return template
+
+    cluster.kubectl("create", "namespace", "chart")
+    cluster.kubectl("label", "namespace", "chart", f"{RESTRICTED}=restricted")
+    first = deploy({})
+    assert deploy({"dashboard": {"enabled": True}}) == first
+    assert deploy({"config": EVERYTHING["config"]}) != first, "a change of settings must restart the pod"
+    assert yaml.safe_load(cluster.get("chart", "configmap/driftd")["data"]["config.yaml"]) == EVERYTHING["config"]
+
+    last = deploy(EVERYTHING)
+    pod_labels, service = last["metadata"]["labels"].items(), cluster.get("chart", "service/driftd")
+    assert service["spec"]["selector"].items() <= pod_labels
+    assert cluster.get("chart", "podmonitoring/driftd")["spec"]["selector"]["matchLabels"].items() <= pod_labels
+    assert cluster.get("chart", "networkpolicy/driftd")["spec"]["podSelector"]["matchLabels"].items() <= pod_labels
+    monitor = cluster.get("chart", "servicemonitor/driftd")["spec"]
+    assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert monitor["endpoints"][0]["port"] == service["spec"]["ports"][0]["name"]
+    assert cluster.get("chart", "prometheusrule/driftd")["spec"] == cluster.get("chart", "rules/driftd")["spec"]
+    assert cluster.get("chart", "configmap/driftd-dashboard")["data"]["driftd.json"] == DASHBOARD.read_text()
+
+    assert last["spec"]["automountServiceAccountToken"] is False
+    assert cluster.get("chart", "roles,rolebindings")["items"] == []
+    last["spec"]["containers"][0]["securityContext"]["allowPrivilegeEscalation"] = True
+    assert "violates PodSecurity" in cluster.admit("chart", last, expect=1).stderr
+
+    cluster.helm("uninstall", "driftd", "-n", "chart")
+    assert "deletionTimestamp" not in cluster.get("chart", "pvc/driftd")["metadata"]
+
+
+@pytest.mark.parametrize(("variant", "workload"), [("daemon", "deployment/driftd"), ("cronjob", "cronjob/driftd-scan")])
+def test_the_plain_manifests_apply_under_the_restricted_profile(cluster, variant, workload):
+    assert cluster.kubectl("apply", "-k", manifests.FOLDER / variant).stderr == ""
+    assert cluster.get("driftd", "namespace/driftd")["metadata"]["labels"][RESTRICTED] == "restricted"
+    template = pod_template(cluster.get("driftd", workload))
+    cluster.admit("driftd", template)
+    settings = template["spec"]["volumes"][0]["configMap"]["name"]
+    assert "states" in yaml.safe_load(cluster.get("driftd", f"configmap/{settings}")["data"]["config.yaml"])

@@ -1,0 +1,112 @@
+"""What the chart makes of its values."""
+
+import re
+
+import pytest
+import yaml
+
+from scripts.generate import ALERTS, CHART, HELM, ROOT, manifests
+from tests.e2e.chart import LEAST, offline, pod_template, refusal, render
+from tests.e2e.terraform import tool
+
+STATES = LEAST["config"]
+ON = {"enabled": True}
+
+
+def alerts(release="driftd", **values):
+    groups = render(release, prometheusRule=ON, **values)["PrometheusRule"]["spec"]["groups"]
+    return {rule["alert"]: rule for group in groups for rule in group["rules"]}
+
+
+def test_the_plain_manifests_are_not_stale():
+    for path, text in manifests.files(tool(HELM)).items():
+        assert path.read_text() == text, f"{path} is stale: run `make generate`"
+
+
+def test_the_chart_passes_lint():
+    least = "--set=image.repository=driftd,config.states={gs://tfstate/a}"
+    assert "0 chart(s) failed" in offline(HELM, "lint", "--strict", CHART, least).stdout
+
+
+def test_the_values_in_the_docs_render():
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "deploying.md").read_text(), flags=re.S)
+    assert blocks
+    for block in blocks:
+        assert render(**yaml.safe_load(block)) != render()
+
+
+@pytest.mark.parametrize(
+    ("values", "named"),
+    [
+        ({"image": {}}, "image.repository"),
+        ({"config": {}}, "config.states"),
+        ({"replicas": 2}, "replicas"),
+        ({"persistence": {"sise": "1Gi"}}, "sise"),
+        ({"config": STATES | {"compute": {"concurency": 4}}}, "concurency"),
+        ({"config": STATES | {"timeout": 90}}, "timeout"),
+        ({"config": STATES | {"ledger": "/tmp/ledger.db"}}, "ledger"),
+        ({"config": STATES | {"schedule": {"cron": "0 * * * *"}}, "prometheusRule": ON}, "alerts.staleAfter"),
+        ({"alerts": {"overrides": {"DriftdPoolDrif": {"for": "1h"}}}}, "DriftdPoolDrif"),
+        ({"google": {"serviceAccount": "a@b", "keySecret": {"name": "key"}}}, "not both"),
+        ({"google": {"serviceAccount": "a@b"}, "serviceAccount": {"create": False}}, "serviceAccount.create"),
+        ({"persistence": {"enabled": False, "existingClaim": "old"}}, "persistence.enabled"),
+        ({"networkPolicy": ON, "serviceMonitor": ON}, "networkPolicy.from"),
+    ],
+)
+def test_a_wrong_value_is_refused_by_name(values, named):
+    assert named in refusal(**values)
+
+
+def test_workload_identity_annotates_the_account_that_the_pod_uses():
+    rendered = render(google={"serviceAccount": "a@b"}, serviceAccount={"name": "reader"})
+    account = rendered["ServiceAccount"]["metadata"]
+    assert account["annotations"] == {"iam.gke.io/gcp-service-account": "a@b"}
+    assert pod_template(rendered["Deployment"])["spec"]["serviceAccountName"] == account["name"] == "reader"
+
+
+@pytest.mark.parametrize(
+    ("persistence", "volume"),
+    [
+        ({"enabled": False}, {"emptyDir": {}}),
+        ({"existingClaim": "old"}, {"persistentVolumeClaim": {"claimName": "old"}}),
+    ],
+)
+def test_the_ledger_can_do_without_a_new_claim(persistence, volume):
+    rendered = render(persistence=persistence)
+    assert "PersistentVolumeClaim" not in rendered
+    assert {"name": "ledger", **volume} in pod_template(rendered["Deployment"])["spec"]["volumes"]
+
+
+def test_a_network_policy_without_peers_admits_nobody_and_leaves_egress_alone():
+    policy = render(networkPolicy=ON)["NetworkPolicy"]["spec"]
+    assert (policy["policyTypes"], policy.get("ingress")) == (["Ingress"], None)
+
+
+def test_every_alert_watches_only_its_own_release_and_links_to_the_runbook():
+    rules = alerts("shop", alerts={"runbookUrl": "/wiki/driftd"})
+    assert len(rules) == ALERTS.read_text().count("- alert:")
+    for name, rule in rules.items():
+        assert rule["expr"].count('job="shop-driftd", namespace="driftd"') == rule["expr"].count("driftd_") == 1
+        assert rule["annotations"]["runbook_url"] == f"/wiki/driftd#{name.lower()}"
+
+
+def test_an_alert_can_be_changed_or_left_out():
+    overrides = {"DriftdAbsent": {"enabled": False}, "DriftdScansStale": {"for": "1h", "labels": {"severity": "page"}}}
+    rules = alerts(alerts={"labels": {"team": "platform"}, "overrides": overrides})
+    assert "DriftdAbsent" not in rules
+    assert rules["DriftdScansStale"]["for"] == "1h"
+    assert rules["DriftdScansStale"]["labels"] == {"severity": "page", "team": "platform"}
+    assert rules["DriftdStateStuck"]["labels"] == {"severity": "warning", "team": "platform"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "stale_after", "seconds"),
+    [
+        ({}, None, 1800),
+        ({"schedule": {"interval": "1h30m"}, "timeout": "1.5m"}, None, 4 * 5400 + 90),
+        ({"schedule": {"cron": "0 3 * * *"}}, "30d", 30 * 86400),
+    ],
+)
+def test_staleness_follows_the_schedule(settings, stale_after, seconds):
+    rules = alerts(config=STATES | settings, alerts={"staleAfter": stale_after})
+    assert rules["DriftdScansStale"]["expr"].strip().endswith(f"> {seconds}")
