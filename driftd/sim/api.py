@@ -41,5 +41,5 @@ def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
         case "POST", Target(collection="instanceGroupManagers", verb="listManagedInstances"):
             return list_managed_instances(cloud, target, request.query)
         case _ if request.is_write:
-            return perform(cloud, request, target)
+            return perform(cloud, request, target, fault.kind if fault else None)
     raise unsupported(request.method, request.path)

@@ -37,8 +37,17 @@ class FaultKind(StrEnum):
     EMPTY_PAGE = "empty-page"
     OMIT = "omit"
 
+    OPERATION_ERROR = "operation-error"
+    """The operation is DONE, with an error inside, and nothing was changed."""
+    NO_EFFECT = "no-effect"
+    """The operation is DONE, and nothing was changed."""
+    SLOW_OPERATION = "slow-operation"
+    """The operation is RUNNING until it is polled."""
+
 
 _LISTS_ONLY = frozenset({FaultKind.UNREACHABLE, FaultKind.PARTIAL, FaultKind.EMPTY_PAGE, FaultKind.OMIT})
+
+_WRITES_ONLY = frozenset({FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT, FaultKind.SLOW_OPERATION})
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +70,8 @@ class Fault:
         object.__setattr__(self, "kind", FaultKind(self.kind))
 
     def matches(self, request: Request) -> bool:
+        if self.kind in _WRITES_ONLY and not request.is_write:
+            return False
         if self.kind in _LISTS_ONLY:
             target = Target.parse(request.path)
             if request.method != "GET" or target is None or target.name:

@@ -8,6 +8,7 @@ from driftd.sim import disks, groups, instances, networking, store
 from driftd.sim.bodies import LINKS, with_links
 from driftd.sim.cloud import Cloud
 from driftd.sim.errors import ApiError, unsupported
+from driftd.sim.faults import FaultKind
 from driftd.sim.messages import Body, Request
 from driftd.sim.paths import Target
 from driftd.sim.schema import IMMUTABLE, LABELLED, SETTERS
@@ -65,7 +66,7 @@ _HANDLERS: dict[tuple[str, str], Handler | None] = {
 _TEMPLATE_LINKS = {field: LINKS[field] for field in ("network", "subnetwork")}
 
 
-def perform(cloud: Cloud, request: Request, target: Target) -> Body:
+def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -> Body:
     verb = target.verb or _STANDARD_VERBS[request.method]
     handler = _HANDLERS.get((target.collection, verb), _ANY_COLLECTION.get(verb))
     if handler is None or target.scope == "aggregated" or (target.verb and request.method != "POST"):
@@ -83,7 +84,8 @@ def perform(cloud: Cloud, request: Request, target: Target) -> Body:
         target = replace(target, name=name) if verb == "insert" else cloud.locate(replace(target, name=name))
         before = cloud.world.get(target.path)
         links = _TEMPLATE_LINKS if target.collection == "instanceTemplates" else LINKS
-        handler(Write(cloud, target, with_links(cloud, target, sent, links), request.query))
+        if fault not in (FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT):
+            handler(Write(cloud, target, with_links(cloud, target, sent, links), request.query))
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         # Bodies are not checked against a schema, so one of the wrong shape shows only when a handler trips on it.
         raise ApiError(400, "invalid", f"Invalid request: {error!r}") from error
@@ -92,7 +94,9 @@ def perform(cloud: Cloud, request: Request, target: Target) -> Body:
     if request_id:
         operation["clientOperationId"] = request_id
         cloud.answered[attempt] = operation
-    return operation
+    if fault == FaultKind.OPERATION_ERROR:
+        operation["error"] = {"errors": [{"code": "INTERNAL_ERROR", "message": "The operation failed."}]}
+    return operation | {"status": "RUNNING"} if fault == FaultKind.SLOW_OPERATION else operation
 
 
 def _record_operation(cloud: Cloud, target: Target, verb: str, resource: Body) -> Body:
