@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test e2e lint tools constraints clean
+.PHONY: demo test e2e lint tools generate constraints clean
 
 demo: .venv/.run
 	@$(BIN)/driftd demo
@@ -10,13 +10,17 @@ test: .venv/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/e2e
 
 e2e: .venv/.e2e tools
-	$(BIN)/pytest -q -n auto --maxprocesses 4 tests/e2e
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup tests/e2e
 
 lint: .venv/.lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites every file that is derived from another.
+generate: .venv/.test tools
+	$(BIN)/python -m scripts.generate
 
 tools:
 	scripts/install-tools

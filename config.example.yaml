@@ -7,7 +7,8 @@
 #   - envs/**/*.tfstate
 #   - {source: shop/terraform.tfstate, projects: [acme-shop]}
 # `projects` says where a source may own resources, so that while it cannot be read,
-# orphans are withheld there and not everywhere.
+# orphans are withheld there and not everywhere. `assume_unlocked: true` allows repairs
+# where a lock cannot be seen.
 states: []
 
 # Globs or folders to leave out. Templates that only those states hold will look orphaned.
@@ -28,6 +29,7 @@ compute:
   impersonate_service_account: null
   # The project that pays for the calls.
   quota_project: null
+  # These three govern reads of remote state too.
   # How long one request may stay silent.
   request_timeout: 60s
   # Further tries after a rate limit, a 5xx, a reset or a truncated reply.
@@ -77,3 +79,22 @@ schedule:
 
 # Where `driftd serve` listens. Its routes have no authentication.
 listen: 127.0.0.1:8080
+
+# Repairs. See docs/remediation.md. `mode`, `actions` and `grace` are for the daemon; the rest bind `driftd fix` too.
+remediation:
+  # disabled, dry-run or enforce.
+  mode: disabled
+  # Any of detach-pool, remove-pool-member, restore-labels and delete-template.
+  actions: []
+  # Globs on resource names. The daemon repairs, and anyone deletes, only what matches. Empty matches nothing.
+  match: []
+  # Projects for which `states` lists every state. Templates are deleted only there.
+  complete_projects: []
+  # How long a finding must stand unchanged before the daemon repairs it.
+  grace: 15m
+  # How old a template must be to be deleted, and how long the daemon must have seen it orphaned.
+  template_min_age: 7d
+  # With more actions than this in one project, none runs there.
+  max_actions: 10
+  # Whether a pool that a forwarding rule serves may lose its last running VM.
+  allow_empty_pool: false

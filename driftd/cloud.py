@@ -23,10 +23,16 @@ if TYPE_CHECKING:
 
 
 class Cloud:
-    def __init__(self, settings: Compute, deadline: Deadline, progress: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        settings: Compute,
+        deadline: Deadline,
+        progress: Callable[[str], None] = lambda _: None,
+        answers: Mapping[Read, Answer] | None = None,
+    ) -> None:
         self._settings, self._deadline, self._progress = settings, deadline, progress
         self._reader: Reader | None = None
-        self._answers: dict[Read, Answer] = {}
+        self._answers: dict[Read, Answer] = dict(answers or {})
 
     @property
     def requests(self) -> Counter[tuple[str, str]]:

@@ -29,6 +29,7 @@ class Input:
     patterns: frozenset[str]
     """The configured sources that led to it, as keys."""
     named_projects: frozenset[str]
+    assume_unlocked: bool
     source: sources.Source | None = None
     stamp: Stamp | None = None
     """Taken just before the read."""
@@ -68,20 +69,9 @@ class Inputs:
         earlier: Sequence[Input],
     ) -> None:
         """A state in ``earlier`` whose version is unchanged is neither downloaded nor parsed again."""
-        self._config, self._locator, self._deadline = config, locator, deadline
+        self._config, self._deadline = config, deadline
         self._earlier = {(item.key, item.name, item.basis): item for item in earlier}
-        entries = _entries(config, plans)
-        located = dict(deadline.run(lambda n: self._locate(*entries[n]), range(len(entries)), _WORKERS))
-        found: dict[tuple[str, Basis], Input] = {}
-        for number, (entry, basis) in enumerate(entries):
-            for item in located.get(number) or [replace(_unlocated(entry, basis), problem=_TOO_SLOW)]:
-                first = found.get((item.key, basis), item)
-                found[item.key, basis] = replace(
-                    first,
-                    named_projects=first.named_projects | item.named_projects,
-                    patterns=first.patterns | item.patterns,
-                )
-        self.items = sorted(found.values(), key=lambda item: item.name)
+        self.items = locate(config, plans, locator, deadline)
         self.read(self.items)
         self._earlier = {}
 
@@ -110,15 +100,6 @@ class Inputs:
                 busy.append(Busy(item.name, item.projects, next(iter(locks), None)))
         return changed, busy
 
-    def _locate(self, entry: StateSource, basis: Basis) -> list[Input]:
-        blank = _unlocated(entry, basis)
-        exclude = self._config.exclude_states if basis is Basis.STATE else ()
-        try:
-            found = self._locator.locate(entry.source, exclude=exclude, headers_from_env=entry.headers_from_env)
-        except UnreadableError as error:
-            return [replace(blank, problem=str(error))]
-        return [replace(blank, name=source.name, source=source) for source in found]
-
     def _read(self, item: Input) -> Input:
         assert item.source is not None
         stamp = None
@@ -140,6 +121,33 @@ class Inputs:
         return replace(item, stamp=stamp, state=state, problem=problem)
 
 
+def locate(config: Config, plans: Sequence[str], locator: sources.Locator, deadline: Deadline) -> list[Input]:
+    """Every state and plan that the sources lead to, once each, unread."""
+    entries = _entries(config, plans)
+
+    def expand(number: int) -> list[Input]:
+        entry, basis = entries[number]
+        blank, exclude = _unlocated(entry, basis), config.exclude_states if basis is Basis.STATE else ()
+        try:
+            found = locator.locate(entry.source, exclude=exclude, headers_from_env=entry.headers_from_env)
+        except UnreadableError as error:
+            return [replace(blank, problem=str(error))]
+        return [replace(blank, name=source.name, source=source) for source in found]
+
+    located = dict(deadline.run(expand, range(len(entries)), _WORKERS))
+    found: dict[tuple[str, Basis], Input] = {}
+    for number, (entry, basis) in enumerate(entries):
+        for item in located.get(number, [replace(_unlocated(entry, basis), problem=_TOO_SLOW)]):
+            first = found.get((item.key, basis), item)
+            found[item.key, basis] = replace(
+                first,
+                named_projects=first.named_projects | item.named_projects,
+                patterns=first.patterns | item.patterns,
+                assume_unlocked=first.assume_unlocked or item.assume_unlocked,
+            )
+    return sorted(found.values(), key=lambda item: item.name)
+
+
 def _entries(config: Config, plans: Sequence[str]) -> list[tuple[StateSource, Basis]]:
     states = config.states or ([] if plans else [StateSource(source=_DEFAULT_STATE)])
     given = [*(entry.source for entry in states), *plans]
@@ -155,4 +163,6 @@ def _entries(config: Config, plans: Sequence[str]) -> list[tuple[StateSource, Ba
 def _unlocated(entry: StateSource, basis: Basis) -> Input:
     name = sources.display_name(entry.source)
     pattern = name if sources.is_url(name) else os.path.abspath(name)  # noqa: PTH100 - may be a glob
-    return Input(name, basis, frozenset({pattern} if name != "-" else ()), frozenset(entry.projects))
+    return Input(
+        name, basis, frozenset({pattern} if name != "-" else ()), frozenset(entry.projects), entry.assume_unlocked
+    )

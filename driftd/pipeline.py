@@ -12,7 +12,7 @@ from driftd.checks.coverage import coverage, notes
 from driftd.cloud import Cloud
 from driftd.config.schema import Config
 from driftd.deadline import Deadline
-from driftd.inputs import Input, Inputs
+from driftd.inputs import Input, Inputs, locate
 from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.model.findings import Finding
@@ -51,6 +51,10 @@ class Scanner:
 
     def close(self) -> None:
         self._locator.close()
+
+    def locate(self, deadline: Deadline) -> set[str]:
+        """The keys of the states that the configured sources lead to now."""
+        return {item.key for item in locate(self.config, (), self._locator, deadline)} if self.config.states else set()
 
     def run(self, *, now: datetime, plans: Sequence[str] = (), progress: Progress = lambda _: None) -> Outcome:
         config, started = self.config, time.monotonic()

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from sqlite3 import Connection
 
+from driftd.catalog.groups import GROUPS
 from driftd.inputs import Input
 from driftd.ledger import tables
 from driftd.ledger.database import Database
@@ -14,7 +15,6 @@ from driftd.model.errors import LedgerError
 from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.memory import KnownState, Memory
 from driftd.model.report import Report, TrendPoint
-from driftd.model.resources import Role
 from driftd.survey import Survey
 from driftd.triage.history import shown
 
@@ -37,7 +37,7 @@ def save(
             item.key,
             item.name,
             item.patterns,
-            frozenset(claim.ref for claim in item.state.claims if claim.role is not Role.DATA),
+            item.state.refs,
             item.state.projects,
         )
         for item in survey.items
@@ -46,6 +46,8 @@ def save(
     ended = [state.key for state in survey.absent]
     tables.save_states(connection, [*current, *survey.unread, *survey.vanished], ended, report.started_at)
     tables.save_memory(connection, memory)
+    attached = ((group.ref, pool) for group in survey.evidence.listed(GROUPS) for pool in group.pools or ())
+    tables.save_attachments(connection, attached, report.started_at)
     tables.add_scan(connection, _trend_point(report))
     tables.forget_before(connection, report.started_at - retention)
     return tables.load_trend(connection)

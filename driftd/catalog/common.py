@@ -23,6 +23,10 @@ def read_templates(values: list[Any], owner: Ref) -> frozenset[Ref]:
     return frozenset(resolve(text, owner, "instanceTemplates", GLOBAL) for text in texts(values))
 
 
+def read_target(values: list[Any], owner: Ref) -> Ref | None:
+    return next((resolve(text, owner, "targetPools", owner.scope) for text in texts(values)), None)
+
+
 def _read_labels(maps: list[Any], _: Ref) -> dict[str, str]:
     typed = msgspec.convert(maps, list[dict[str, str | None]])
     return {key: value or "" for labels in typed for key, value in labels.items()}
@@ -44,8 +48,8 @@ def labels(api: str = "labels") -> Field:
     return Field("labels", _read_labels, state=("terraform_labels", "labels"), api=(api,))
 
 
-def numeric_id(state: str) -> Field:
-    return Field("numeric_id", _read_id, state=(state,), api=("id",))
+def numeric_id(*state: str) -> Field:
+    return Field("numeric_id", _read_id, state=state, api=("id",))
 
 
 CREATED = Field("created", _read_time, api=("creationTimestamp",))

@@ -3,7 +3,7 @@
 from typing import Any
 
 from driftd.catalog import services
-from driftd.catalog.common import numeric_id, read_templates, texts
+from driftd.catalog.common import numeric_id, read_target, read_templates, texts
 from driftd.catalog.entry import Field, Kind, Scope
 from driftd.model.refs import REGIONS, ZONES, Ref, localise, parse_link, resolve
 
@@ -45,6 +45,8 @@ POOLS = Kind(
     fields=(
         # State's `instances` is a snapshot of whatever MIGs had added by the last refresh, so it is not read.
         Field("members", _read_members, api=("instances",)),
+        numeric_id(),
+        Field("target", read_target, api=("backupPool",)),
         Field("service_owned", services.made_by_kubernetes, api=("description",)),
     ),
 )

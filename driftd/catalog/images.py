@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from driftd.catalog.common import labels, texts
+from driftd.catalog.common import labels, numeric_id, texts
 from driftd.catalog.entry import Field, Kind, Scope
 from driftd.model.refs import GLOBAL, Ref, parse_link
 from driftd.model.resources import ImageSource
@@ -50,6 +50,6 @@ IMAGES = Kind(
     noun="image",
     argument="image",
     scopes=(Scope(GLOBAL, "Images", ("google_compute_image",)),),
-    fields=(labels(), Field("obsolete", _read_obsolete, api=("deprecated.state",))),
+    fields=(numeric_id(), labels(), Field("obsolete", _read_obsolete, api=("deprecated.state",))),
     gcloud="images",
 )

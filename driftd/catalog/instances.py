@@ -34,6 +34,7 @@ INSTANCES = Kind(
     fields=(
         numeric_id("instance_id"),
         labels(),
+        Field("running", lambda statuses, _: statuses == ["RUNNING"], api=("status",)),
         Field("group", _read_group, api=("metadata.items",)),
         Field("templates", _read_template, api=("metadata.items",)),
         Field("templates", read_templates, state=("source_instance_template",)),

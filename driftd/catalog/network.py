@@ -3,16 +3,9 @@
 Global addresses and forwarding rules have permissions of their own, so each is listed by its own call.
 """
 
-from typing import Any
-
-from driftd.catalog.common import labels, numeric_id, texts
+from driftd.catalog.common import labels, numeric_id, read_target
 from driftd.catalog.entry import Field, Kind, Scope
-from driftd.model.refs import GLOBAL, REGIONS, Ref, resolve
-
-
-def _read_target(values: list[Any], rule: Ref) -> Ref | None:
-    return next((resolve(text, rule, "targetPools", rule.scope) for text in texts(values)), None)
-
+from driftd.model.refs import GLOBAL, REGIONS
 
 ADDRESSES = Kind(
     name="addresses",
@@ -28,7 +21,7 @@ GLOBAL_ADDRESSES = Kind(
     noun="address",
     argument="address",
     scopes=(Scope(GLOBAL, "GlobalAddresses", ("google_compute_global_address",)),),
-    fields=(labels(),),
+    fields=(numeric_id(), labels()),
 )
 
 FORWARDING_RULES = Kind(
@@ -36,7 +29,7 @@ FORWARDING_RULES = Kind(
     noun="forwarding rule",
     argument="forwarding_rule",
     scopes=(Scope(REGIONS, "ForwardingRules", ("google_compute_forwarding_rule",)),),
-    fields=(numeric_id("forwarding_rule_id"), labels(), Field("target", _read_target, api=("target",))),
+    fields=(numeric_id("forwarding_rule_id"), labels(), Field("target", read_target, api=("target",))),
 )
 
 GLOBAL_FORWARDING_RULES = Kind(
@@ -64,5 +57,5 @@ INTERCONNECT_ATTACHMENTS = Kind(
     noun="interconnect attachment",
     argument="interconnect_attachment",
     scopes=(Scope(REGIONS, "InterconnectAttachments", ("google_compute_interconnect_attachment",)),),
-    fields=(labels(),),
+    fields=(numeric_id(), labels()),
 )

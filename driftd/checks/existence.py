@@ -9,6 +9,7 @@ from driftd.checks.commands import terraform_apply
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Change, Finding, Severity
 from driftd.model.reads import Read
+from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
 
 
@@ -33,23 +34,25 @@ def _missing(evidence: Evidence) -> Iterator[Finding]:
         yield MISSING.finding(claim, words)
 
 
-def _is_same_id(recorded: str, live: str) -> bool:
+def is_replaced(claim: Claim, live: Resource) -> bool:
+    recorded, actual = claim.resource.numeric_id, live.numeric_id
+    if not recorded or not actual or recorded == actual:
+        return False
     # An ID that state holds as a JSON number may have passed through a double, in jq or in the provider.
-    return recorded == live or int(recorded) in (int(float(live)), int(Decimal(repr(float(live)))))
+    return int(recorded) not in (int(float(actual)), int(Decimal(repr(float(actual)))))
 
 
 def _replaced(evidence: Evidence) -> Iterator[Finding]:
     for kind in KINDS.values():
         for claim, live in evidence.pairs(kind):
-            recorded = claim.resource.numeric_id
-            if recorded and live.numeric_id and not _is_same_id(recorded, live.numeric_id):
+            if is_replaced(claim, live):
                 words = Words(
                     f"This {kind.noun} was deleted and created again under the same name.",
                     "Check that the new one is what you want, then record it in state.",
                     (terraform_apply("-refresh-only", f"-target={claim.address}"),),
                 )
                 field = next(field.state[0] for field in kind.fields if field.slot == "numeric_id")
-                yield REPLACED.finding(claim, words, [Change(field, recorded, live.numeric_id)])
+                yield REPLACED.finding(claim, words, [Change(field, claim.resource.numeric_id, live.numeric_id)])
 
 
 def _claimed_twice(evidence: Evidence) -> Iterator[Finding]:

@@ -44,7 +44,7 @@ def _live_index(evidence: Evidence) -> Mapping[Ref, set[Ref]]:
     return _index(resource for kind in _REFERRERS for resource in evidence.listed(kind))
 
 
-def _referrer_reads(evidence: Evidence, projects: set[str]) -> Iterator[Read]:
+def referrer_reads(evidence: Evidence, projects: set[str]) -> Iterator[Read]:
     yield from (ListAll(project, kind.name) for project in projects for kind in _REFERRERS)
     if projects:
         yield from (ListAll(project, GROUPS.name) for project in evidence.estate.projects)
@@ -70,7 +70,7 @@ def _unowned(evidence: Evidence) -> list[Resource]:
 
 def _orphan_reads(evidence: Evidence) -> Iterator[Read]:
     yield from (ListAll(project, TEMPLATES.name) for project in evidence.estate.projects - evidence.estate.uncertain)
-    yield from _referrer_reads(evidence, {template.ref.project for template in _unowned(evidence)})
+    yield from referrer_reads(evidence, {template.ref.project for template in _unowned(evidence)})
 
 
 def _orphans(evidence: Evidence) -> Iterator[Finding]:
@@ -111,7 +111,7 @@ def _deposed_pairs(evidence: Evidence) -> Iterator[tuple[Claim, Resource]]:
 
 def _deposed_reads(evidence: Evidence) -> Iterator[Read]:
     yield from (ListAll(ref.project, TEMPLATES.name) for ref in evidence.estate.deposed if is_kind(ref, TEMPLATES))
-    yield from _referrer_reads(evidence, {claim.ref.project for claim, _ in _deposed_pairs(evidence)})
+    yield from referrer_reads(evidence, {claim.ref.project for claim, _ in _deposed_pairs(evidence)})
 
 
 def _deposed(evidence: Evidence) -> Iterator[Finding]:

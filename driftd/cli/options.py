@@ -19,6 +19,11 @@ class FailOn(StrEnum):
     NEVER = "never"
 
 
+class ListFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
 class LogLevel(StrEnum):
     DEBUG = "debug"
     INFO = "info"
@@ -32,7 +37,7 @@ def check_names(incomplete: str) -> list[str]:
     return [name for name in CHECKS if name.startswith(incomplete)]
 
 
-def _many(flag: str, metavar: str, text: str, **more: Any) -> Any:
+def many(flag: str, metavar: str, text: str, **more: Any) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.", **more)
 
 
@@ -41,14 +46,14 @@ ConfigFile = Annotated[
 ]
 States = Annotated[
     list[str] | None,
-    _many("--state", "SOURCE", "A state file, folder, glob, URL, or - for stdin. Default: terraform.tfstate."),
+    many("--state", "SOURCE", "A state file, folder, glob, URL, or - for stdin. Default: terraform.tfstate."),
 ]
-Plans = Annotated[list[str] | None, _many("--plan", "FILE", "`terraform show -json` of a plan. It needs no --state.")]
+Plans = Annotated[list[str] | None, many("--plan", "FILE", "`terraform show -json` of a plan. It needs no --state.")]
 Projects = Annotated[
-    list[str] | None, _many("--project", "ID", "Scan only this project. Default: all that states manage.")
+    list[str] | None, many("--project", "ID", "Scan only this project. Default: all that states manage.")
 ]
-Enable = Annotated[list[str] | None, _many("--enable", "CHECK", "A check name or glob.", autocompletion=check_names)]
-Disable = Annotated[list[str] | None, _many("--disable", "CHECK", "A check name or glob.", autocompletion=check_names)]
+Enable = Annotated[list[str] | None, many("--enable", "CHECK", "A check name or glob.", autocompletion=check_names)]
+Disable = Annotated[list[str] | None, many("--disable", "CHECK", "A check name or glob.", autocompletion=check_names)]
 Endpoint = Annotated[
     str | None, typer.Option(metavar="URL", help="The Compute API's root. With http://, no credentials are used.")
 ]
@@ -60,6 +65,8 @@ Verbosity = Annotated[LogLevel | None, typer.Option(help="What to log to stderr.
 Ledger = Annotated[Path | None, typer.Option(metavar="FILE", help="The file that remembers findings between scans.")]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve. Default: 127.0.0.1:8080.")]
 Interval = Annotated[str | None, typer.Option(metavar="DURATION", help="The time between scans. Default: 5m.")]
+ListForm = Annotated[ListFormat, typer.Option("--format", help="The output's format.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Write without asking.")]
 MoreStates = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]
 
 _SETTINGS = {
@@ -67,6 +74,10 @@ _SETTINGS = {
     "project": "projects",
     "endpoint": "compute.endpoint",
     "interval": "schedule.interval",
+    "match": "remediation.match",
+    "complete_project": "remediation.complete_projects",
+    "max_actions": "remediation.max_actions",
+    "allow_empty_pool": "remediation.allow_empty_pool",
     "enable": "checks.enable",
     "disable": "checks.disable",
 }

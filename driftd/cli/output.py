@@ -2,13 +2,14 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from driftd.model.actions import Action
 from driftd.model.report import Report
 from driftd.model.text import printable
 from driftd.report import Format, render
@@ -52,8 +53,7 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
         for gap in report.gaps:
             if not gap.accepted:
                 log.warning(gap.message, reason=str(gap.reason))
-    if output and _is_precious(output, report):
-        fail(f"{output} is a Terraform state or plan. Give --output another file.")
+    check_output(output, [*(state.source for state in report.states), *(gap.source or "" for gap in report.gaps)])
     try:
         if output:
             _write_atomically(output, render(report, form))
@@ -66,9 +66,22 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
         fail(f"The report could not be written to {output or 'stdout'} ({error.strerror}).")
 
 
-def _is_precious(path: Path, report: Report) -> bool:
-    inputs = (*(state.source for state in report.states), *(gap.source for gap in report.gaps if gap.source))
-    return path.suffix == ".tfstate" or os.path.realpath(path) in map(os.path.realpath, inputs)
+def emit_actions(entries: Sequence[Action], *, as_json: bool) -> None:
+    from driftd.report import json, table
+
+    if as_json:
+        sys.stdout.write(json.render_actions(entries))
+    else:
+        show(table.journal_lines(entries))
+
+
+def check_output(path: Path | None, inputs: Iterable[str] = ()) -> None:
+    if path is None:
+        return
+    if path.suffix == ".tfstate" or os.path.realpath(path) in map(os.path.realpath, inputs):
+        fail(f"{path} is a Terraform state or plan. Give --output another file.")
+    if not path.parent.is_dir():
+        fail(f"The report could not be written to {path}, since there is no such folder.")
 
 
 def _write_atomically(path: Path, text: str) -> None:

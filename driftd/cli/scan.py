@@ -3,7 +3,7 @@
 import typer
 
 from driftd.cli import options
-from driftd.cli.output import emit, progress
+from driftd.cli.output import check_output, emit, progress
 from driftd.report import Format
 
 
@@ -29,6 +29,7 @@ def scan(
     """
     from driftd import pipeline
 
+    check_output(output)
     settings = options.configure(
         config,
         state=[*(state or ()), *(sources or ())],

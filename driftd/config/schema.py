@@ -8,7 +8,8 @@ import platformdirs
 from pydantic import AfterValidator, BaseModel, ByteSize, ConfigDict, Field, model_validator
 
 from driftd.checks import CHECKS
-from driftd.config.values import Address, Cron, Duration, Endpoint, Text, one_of
+from driftd.config.values import Address, Cron, Duration, Endpoint, Text, Wait, one_of
+from driftd.model.actions import ActionName
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
 from driftd.triage.rules import GapRule, IgnoreRule
@@ -48,6 +49,7 @@ class StateSource(Section):
     projects: list[Text] = []
     """Where it may own resources. That limits what is withheld while it cannot be read."""
     headers_from_env: dict[Text, Text] = {}
+    assume_unlocked: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -82,6 +84,17 @@ class Schedule(Section):
         return self
 
 
+class Remediation(Section):
+    mode: Literal["disabled", "dry-run", "enforce"] = "disabled"
+    actions: list[ActionName] = []
+    match: list[Text] = []
+    complete_projects: list[Text] = []
+    grace: Wait = timedelta(minutes=15)
+    template_min_age: Wait = timedelta(days=7)
+    max_actions: int = Field(default=10, ge=0)
+    allow_empty_pool: bool = False
+
+
 class Config(Section):
     """The settings of a scan. Building one reads neither files nor the environment; ``load_config`` does."""
 
@@ -101,6 +114,7 @@ class Config(Section):
     retention: Duration = timedelta(days=30)
     schedule: Schedule = Schedule()
     listen: Address = "127.0.0.1:8080"
+    remediation: Remediation = Remediation()
 
     @property
     def ledger_or_default(self) -> Path:

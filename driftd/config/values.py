@@ -61,5 +61,6 @@ def one_of(names: Collection[str], noun: str) -> Callable[[str], str]:
 Address = Annotated[str, AfterValidator(_address)]
 Cron = Annotated[str, AfterValidator(_cron)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0), le=timedelta(days=3650))]
+Wait = Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(0), le=timedelta(days=3650))]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]

@@ -9,9 +9,11 @@ from driftd import recall
 from driftd.config.schema import Config
 from driftd.ledger.database import Database
 from driftd.logs import log
+from driftd.model.actions import Result
 from driftd.model.errors import ConfigError, UserError, describe_bug
 from driftd.model.report import Report
 from driftd.pipeline import Scanner
+from driftd.remedy import flows
 from driftd.report import json, prometheus
 from driftd.report.html import StatusPage
 
@@ -29,7 +31,7 @@ class Monitor:
         if any(state.source == "-" for state in config.states):
             raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
         self._scanner = Scanner(config, ledger)
-        self._notice = notice
+        self._ledger, self._notice = ledger, notice
         self._totals = prometheus.Totals()
         self._last: Report | None = None
         # Until the first scan ends these stand in, so that a restart does not resolve the alerts.
@@ -41,7 +43,7 @@ class Monitor:
         """Never raises. After a failure the last report stays up, and is marked as old."""
         self.scanning_since = time.monotonic()
         try:
-            report = self._scanner.run(now=datetime.now(UTC)).report
+            report = flows.tend(self._scanner, self._ledger, datetime.now(UTC))
             body = json.render(report).encode()
         except Exception as error:  # noqa: BLE001 - a failing scan must not end the daemon
             failure = str(error) if isinstance(error, UserError) else describe_bug(error)
@@ -64,6 +66,21 @@ class Monitor:
         return prometheus.exposition(self._last, self._totals, self._remembered)
 
     def _log(self, report: Report) -> None:
+        # A plan or refusal stands for many scans, and is logged at the first.
+        standing = {(a.finding_id, a.result, a.guard) for a in (self._last and self._last.actions) or ()}
+        for action in report.actions or ():
+            if (
+                action.result in (Result.DONE, Result.FAILED)
+                or (action.finding_id, action.result, action.guard) not in standing
+            ):
+                (log.error if action.result is Result.FAILED else log.info)(
+                    f"repair {action.result}",
+                    id=action.id,
+                    action=action.action,
+                    resource=action.resource,
+                    guard=action.guard,
+                    summary=action.message,
+                )
         (log.info if report.complete else log.warning)(
             "scan ended",
             result="complete" if report.complete else "incomplete",

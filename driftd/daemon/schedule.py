@@ -19,7 +19,8 @@ class Schedule:
 
     def __init__(self, config: Config, monitor: Monitor) -> None:
         self._monitor = monitor
-        self._longest_scan = config.timeout + _PATIENCE
+        # Settling the journal, scanning, planning repairs and making them each get the timeout.
+        self._longest_scan = config.timeout * (1 if config.remediation.mode == "disabled" else 4) + _PATIENCE
         self._scheduler = BackgroundScheduler(executors={"default": ThreadPoolExecutor(1)}, timezone=UTC)
         when = config.schedule
         trigger = (

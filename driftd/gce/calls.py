@@ -4,8 +4,10 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from google.api_core.retry import exponential_sleep_generator
 from google.auth.credentials import Credentials
@@ -22,6 +24,8 @@ from driftd.logs import log
 Decoded = TypeVar("Decoded")
 
 _LONGEST_WAIT = 30.0
+_API_VERSION = {"x-goog-api-version": "2026-11-01"}
+"""As the tested client sends it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +34,32 @@ class Call:
     method: str
     request: dict[str, Any]
     subject: Subject
+
+    def send(self, client: Any, timeout: float) -> decoding.Reply:
+        return decoding.send(partial(getattr(client, self.method), request=self.request, retry=None, timeout=timeout))
+
+
+@dataclass(frozen=True, slots=True)
+class RawCall:
+    """A call whose path and body are sent exactly as given."""
+
+    method: str
+    path: str
+    subject: Subject
+    body: dict[str, Any] | None = field(default=None, repr=False)
+    query: dict[str, str] = field(default_factory=dict)
+    service: str = "Instances"
+    """Any client's session will do."""
+
+    def send(self, client: Any, timeout: float) -> decoding.Reply:
+        url = f"{client.transport.host}/compute/v1/{quote(self.path, safe='/:')}"
+        options: dict[str, Any] = {
+            "json": self.body,
+            "params": self.query,
+            "headers": _API_VERSION,
+            "allow_redirects": False,
+        }
+        return decoding.send(partial(decoding.session_of(client).request, self.method, url, timeout=timeout, **options))
 
 
 class Caller:
@@ -47,7 +77,7 @@ class Caller:
         for client in list(self._clients.values()):
             client.transport.close()
 
-    def make(self, call: Call, decode: Callable[[bytes], Decoded]) -> Decoded:
+    def make(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
         """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows."""
         waits = exponential_sleep_generator(self._settings.backoff.total_seconds(), _LONGEST_WAIT)
         for _ in range(self._settings.retries):
@@ -62,12 +92,12 @@ class Caller:
             time.sleep(wait)
         return self._attempt(call, decode)
 
-    def _attempt(self, call: Call, decode: Callable[[bytes], Decoded]) -> Decoded:
+    def _attempt(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
         timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
         if timeout <= 0:
             raise CallError(call.subject.out_of_time())
         try:
-            reply = self._send(getattr(self._client(call.service), call.method), call, timeout)
+            reply = self._send(self._client(call.service), call, timeout)
             if reply.status != 200:
                 raise failures.from_reply(reply, call.subject)
             return decode(reply.body)
@@ -76,14 +106,20 @@ class Caller:
                 raise CallError(call.subject.out_of_time()) from None
             raise failures.from_exception(error, call.subject) from None
 
-    def _send(self, method: Callable[..., object], call: Call, timeout: float) -> decoding.Reply:
+    def _send(self, client: Any, call: Call | RawCall, timeout: float) -> decoding.Reply:
         code = "error"
         try:
-            reply = decoding.send(method, call.request, timeout)
+            reply = call.send(client, timeout)
             code = str(reply.status)
             return reply
         finally:
-            log.debug("request", call=f"{call.service}.{call.method}", project=call.subject.project, code=code)
+            log.debug(
+                "request",
+                method=call.method,
+                collection=call.subject.collection,
+                project=call.subject.project,
+                code=code,
+            )
             with self._lock:
                 self.sent[call.subject.collection, code] += 1
 

@@ -32,9 +32,14 @@ class Reply:
     body: bytes
 
 
+def session_of(client: Any) -> requests.Session:
+    session: requests.Session = client.transport._session
+    return session
+
+
 def hook(client: Any, connections: int) -> None:
     """Prepare a client for ``send``. Its own methods return empty messages from then on."""
-    session: requests.Session = client.transport._session
+    session = session_of(client)
     # Google compresses a reply only if the User-Agent asks too.
     session.headers["User-Agent"] = "driftd (gzip)"
     session.hooks["response"].append(_take_body)
@@ -47,11 +52,11 @@ def _take_body(response: requests.Response, **_: Any) -> None:
     response._content = b"{}"
 
 
-def send(method: Callable[..., object], request: dict[str, Any], timeout: float) -> Reply:
-    """Make one call on a hooked client, without retries. An HTTP error is a reply like any other."""
+def send(call: Callable[[], object]) -> Reply:
+    """Make one call on a hooked client. An HTTP error is a reply like any other."""
     _thread.reply = None
     try:
-        method(request=request, retry=None, timeout=timeout)
+        call()
     except GoogleAPICallError:
         if _thread.reply is None:
             raise

@@ -23,9 +23,11 @@ class Subject:
     project: str
     collection: str
     permission: str
+    verb: str = "read"
+    quotes_google: bool = True
 
     def gap(self, reason: Reason, cause: str, cure: str) -> Gap:
-        message = f"Could not read {self.collection} in project {self.project}: {cause}. {cure}"
+        message = f"Could not {self.verb} {self.collection} in project {self.project}: {cause}. {cure}"
         return Gap(reason, message, project=self.project, collection=self.collection)
 
     def out_of_time(self) -> Gap:
@@ -33,6 +35,14 @@ class Subject:
 
 
 class CallError(Exception):
+    status: int | None = None
+    """Of the reply, if one came."""
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether Google certainly did not act on the call."""
+        return self.status is not None and self.status < 500
+
     def __init__(self, gap: Gap, *, retry: bool = False, throttled: bool = False, not_found: bool = False) -> None:
         super().__init__(gap.message)
         self.gap, self.retry, self.throttled, self.not_found = gap, retry or throttled, throttled, not_found
@@ -53,12 +63,20 @@ class _Envelope(msgspec.Struct):
 
 
 def from_reply(reply: Reply, subject: Subject) -> CallError:
+    error = _classify(reply, subject)
+    error.status = reply.status
+    return error
+
+
+def _classify(reply: Reply, subject: Subject) -> CallError:
     try:
         error = msgspec.json.decode(reply.body, type=_Envelope).error
     except (ValueError, RecursionError):
         error = None
     reasons = {detail.reason for detail in (*error.errors, *error.details)} if error else set()
-    said = f"HTTP {reply.status}" + (f", {error.message[:300].rstrip('.')}" if error and error.message else "")
+    said = f"HTTP {reply.status}" + (
+        f", {error.message[:300].rstrip('.')}" if error and error.message and subject.quotes_google else ""
+    )
     project = subject.project
 
     if reply.status == 429 or reasons & _THROTTLED:
@@ -79,7 +97,8 @@ def from_reply(reply: Reply, subject: Subject) -> CallError:
         return CallError(subject.gap(Reason.API_ERROR, said, "Try again later."), retry=True)
     # A proxy's 404 page is no word from Google that the resource is gone.
     gone = reply.status == 404 and error is not None
-    return CallError(subject.gap(Reason.API_ERROR, said, "Check the project ID and the endpoint."), not_found=gone)
+    cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Nothing was changed by that call."
+    return CallError(subject.gap(Reason.API_ERROR, said, cure), not_found=gone)
 
 
 def from_exception(error: Exception, subject: Subject) -> CallError:

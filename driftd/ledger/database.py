@@ -30,6 +30,10 @@ class Database:
         with self.transaction() as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 raise sqlite3.DatabaseError("it fails SQLite's integrity check")
+        # Template backups hold secrets, and Kubernetes widens a file's mode each time that it mounts the volume.
+        with self._explained():
+            if path.stat().st_mode & 0o077:
+                path.chmod(0o600)
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:

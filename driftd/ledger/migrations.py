@@ -8,4 +8,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE scans (time REAL PRIMARY KEY, critical INTEGER NOT NULL, warning INTEGER NOT NULL,"
         " info INTEGER NOT NULL, absorbed INTEGER NOT NULL, complete INTEGER NOT NULL)",
     ),
+    (
+        "CREATE TABLE journal (id TEXT PRIMARY KEY, action TEXT NOT NULL, backup TEXT)",
+        "CREATE TABLE attachments (mig TEXT, pool TEXT, last_seen REAL NOT NULL, PRIMARY KEY (mig, pool))",
+    ),
 )

@@ -35,6 +35,15 @@ def save_states(connection: Connection, states: Iterable[KnownState], forget: It
     connection.executemany("INSERT OR REPLACE INTO states VALUES (?, ?, ?)", rows)
 
 
+def load_attachments(connection: Connection) -> set[tuple[str, str]]:
+    return set(connection.execute("SELECT mig, pool FROM attachments"))
+
+
+def save_attachments(connection: Connection, attached: Iterable[tuple[str, str]], now: datetime) -> None:
+    rows = ((str(group), str(pool), now.timestamp()) for group, pool in attached)
+    connection.executemany("INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)", rows)
+
+
 def add_scan(connection: Connection, point: TrendPoint) -> None:
     row = (point.time.timestamp(), point.critical, point.warning, point.info, point.absorbed, point.complete)
     connection.execute("INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)", row)
@@ -59,3 +68,4 @@ def load_trend(connection: Connection) -> tuple[TrendPoint, ...]:
 def forget_before(connection: Connection, cutoff: datetime) -> None:
     connection.execute("DELETE FROM scans WHERE time < ?", (cutoff.timestamp(),))
     connection.execute("DELETE FROM states WHERE last_seen < ?", (cutoff.timestamp(),))
+    connection.execute("DELETE FROM attachments WHERE last_seen < ?", (cutoff.timestamp(),))

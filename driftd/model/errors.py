@@ -19,6 +19,18 @@ class UnreadableError(Exception):
     """One state or plan cannot be used. The text gives the cause and the cure, and follows the source's name."""
 
 
+class WriteError(Exception):
+    """A call made for a repair failed."""
+
+    def __init__(self, message: str, *, may_have_landed: bool = False) -> None:
+        super().__init__(message)
+        self.may_have_landed = may_have_landed
+
+
+class StaleError(Exception):
+    """A write was turned down because the resource changed after it was read."""
+
+
 def describe_bug(error: BaseException) -> str:
     """Where an unexpected error arose. Its own text is left out, as that could quote a state."""
     frame = traceback.extract_tb(error.__traceback__)[-1]

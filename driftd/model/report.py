@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from driftd.model.actions import Action
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.refs import Ref
@@ -64,6 +65,12 @@ class Report:
     """The forwarding rules that serve each pool named by a finding. A pool is left out if they could not be read."""
     trend: tuple[TrendPoint, ...] = ()
     """This scan and earlier ones, oldest first and thinned to a few hundred. Empty without a ledger."""
+    actions: tuple[Action, ...] | None = None
+    """``None`` unless repairs were asked for. The findings are as they stood before these."""
+    recent_writes: tuple[Action, ...] = ()
+    """The end of the journal, newest first."""
+    recurring: Mapping[tuple[str, str], int] = field(default_factory=dict)
+    """Findings that have used up their repairs for the day, by action and project."""
 
     @property
     def projects(self) -> tuple[str, ...]:

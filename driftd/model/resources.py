@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 from driftd.model.findings import Basis, Value
 from driftd.model.refs import Ref
@@ -32,7 +33,9 @@ class Resource:
     """The MIG that made this VM. Only a hint: it survives the VM's removal from the group."""
     service_owned: bool = False
     obsolete: bool = False
+    running: bool = False
     target: Ref | None = None
+    """Where it sends traffic: a forwarding rule's target, or a pool's backup."""
 
     def value_of(self, field: str) -> Value:
         """The value of a change's ``field``, for those that a refresh can absorb."""
@@ -71,7 +74,7 @@ class Claim:
         return any(f"{path}.".startswith(f"{marked}.") for marked in self.sensitive)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class State:
     """A state or plan. Only a raw state file records a lineage and serial."""
 
@@ -92,3 +95,8 @@ class State:
     @property
     def has_compute(self) -> bool:
         return bool(self.projects or self.unidentified)
+
+    @cached_property
+    def refs(self) -> frozenset[Ref]:
+        """The resources that it manages, deposed ones included."""
+        return frozenset(claim.ref for claim in self.claims if claim.role is not Role.DATA)

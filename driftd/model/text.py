@@ -3,10 +3,19 @@
 import difflib
 import fnmatch
 from collections.abc import Iterable
+from datetime import timedelta
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(span: timedelta) -> str:
+    """Rounded down to its two largest units, as settings spell them: ``1h30m``."""
+    minutes, seconds = divmod(max(0, int(span.total_seconds())), 60)
+    hours, minutes = divmod(minutes, 60)
+    amounts = zip((*divmod(hours, 24), minutes, seconds), "dhms", strict=True)
+    return "".join([f"{amount}{unit}" for amount, unit in amounts if amount][:2]) or "0s"
 
 
 def series(words: Iterable[str], most: int = 5) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from rich.text import Text
 
 from driftd.checks.check import Check
-from driftd.report.table import wrapped
+from driftd.report.layout import wrapped
 
 
 def overview(checks: Iterable[Check]) -> Iterator[Text]:

@@ -2,10 +2,12 @@
 
 import json
 import shlex
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from driftd.model.actions import Action
 from driftd.model.findings import Finding
 from driftd.model.report import Report
 
@@ -32,6 +34,25 @@ def as_data(report: Report) -> dict[str, Any]:
         "findings": [_finding(finding) for finding in report.findings],
         "gaps": [asdict(gap) for gap in report.gaps],
         "notes": report.notes,
+    } | ({} if report.actions is None else {"actions": [_action(action) for action in report.actions]})
+
+
+def render_actions(actions: Iterable[Action]) -> str:
+    return json.dumps({"actions": [_action(action) for action in actions]}, indent=2) + "\n"
+
+
+def _action(action: Action) -> dict[str, Any]:
+    return {
+        "id": action.id,
+        "finding_id": action.finding_id,
+        "action": action.action,
+        "resource": action.resource,
+        "result": action.result,
+        "guard": action.guard,
+        "message": action.message,
+        "time": timestamp(action.time),
+        "undoes": action.undoes,
+        "changes": [dict(zip(("resource", "field", "before", "after"), each, strict=True)) for each in action.effects],
     }
 
 

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from driftd.model.actions import Action
 from driftd.model.findings import Finding
 from driftd.model.report import Report
 from driftd.model.text import printable
@@ -20,6 +21,10 @@ def _blocks(report: Report) -> Iterator[str]:
     if report.gaps:
         yield f"### Gaps ({len(report.gaps):,})"
         yield "\n".join(f"- `{g.reason}`{' (accepted)' * g.accepted}: {_text(g.message)}" for g in report.gaps)
+    if report.actions is not None:
+        yield "### Repairs"
+        yield _text(summary.repairs(report.actions))
+        yield from map(_action, report.actions)
     for name, findings in summary.sections(report):
         yield f"### {name.capitalize()} ({len(findings):,})"
         for finding in findings:
@@ -45,6 +50,16 @@ def _finding(finding: Finding) -> Iterator[str]:
         script = "\n".join(printable(shlex.join(command)) for command in finding.commands)
         fence = _ticks(script, 3)
         yield f"{fence}sh\n{script}\n{fence}"
+
+
+def _action(action: Action) -> str:
+    guard = f" by `{action.guard}`" if action.guard else ""
+    effects = (
+        f"  - {_text(f'{field} of {ref.name}: {summary.shown(before, ref)} to {summary.shown(after, ref)}')}"
+        for ref, field, before, after in action.effects
+    )
+    head = f"- `{action.action}` `{action.id}` on {_code(action.resource)}, **{action.result}**{guard}."
+    return "\n".join([f"{head} {_text(action.message)}", *effects])
 
 
 def _text(text: str) -> str:

@@ -9,10 +9,12 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from driftd import __version__
+from driftd.model.actions import ActionName, Result
 from driftd.model.findings import Finding, Status
 from driftd.model.report import Report
 
 _MOST_DETAILED = 1000
+_RESULTS = (Result.PLANNED, Result.DONE, Result.REFUSED, Result.FAILED)
 
 Labels = TypeVar("Labels", bound=tuple[str, ...])
 
@@ -31,11 +33,16 @@ class Totals:
 
     scans: Counter[str] = field(default_factory=lambda: Counter(complete=0, incomplete=0, failed=0))
     requests: Counter[tuple[str, str]] = field(default_factory=Counter)
+    # Zero from the start, so that Prometheus sees the first failure as an increase.
+    remediations: Counter[tuple[str, str]] = field(
+        default_factory=lambda: Counter({(name, result): 0 for name in ActionName for result in _RESULTS})
+    )
     last_complete: dict[str, float] = field(default_factory=dict)
 
     def add(self, report: Report) -> None:
         self.scans["complete" if report.complete else "incomplete"] += 1
         self.requests.update(report.api_requests)
+        self.remediations.update((action.action, action.result) for action in report.actions or ())
         # A project that a complete scan did not include has been dropped, and is not merely out of sight.
         kept = {} if report.complete else self.last_complete
         self.last_complete = kept | {p: _ended(report) for p in report.projects if report.is_complete_for(p)}
@@ -96,6 +103,11 @@ def _scan(report: Report | None) -> Iterator[Metric]:
     yield _family("last_scan_timestamp_seconds", "When a scan last gave a report; 0 until then.", "", {(): ended})
     yield _family("last_scan_duration_seconds", "How long that scan took.", "", {(): took})
     yield _family("resources_compared", "Resources that the last scan compared.", "project type", compared)
+    actions = (report and report.actions) or ()
+    repairs = Counter((a.action, a.result, a.guard or "", a.resource.project) for a in actions)
+    yield _family("last_scan_remediations", "Actions of the last scan.", "action result guard project", repairs)
+    recurring = report.recurring if report else {}
+    yield _family("recurring_remediations", "Findings repaired three times in a day.", "action project", recurring)
 
 
 def _totals(totals: Totals) -> Iterator[Metric]:
@@ -103,4 +115,5 @@ def _totals(totals: Totals) -> Iterator[Metric]:
     yield _family("last_complete_scan_timestamp_seconds", "When a project was last seen in full.", "project", complete)
     yield _family("scans_total", "Scans that have ended.", "result", {(r,): n for r, n in totals.scans.items()})
     yield _family("api_requests_total", "Requests sent to the Compute API.", "collection code", totals.requests)
+    yield _family("remediations_total", "Actions, counted once a scan.", "action result", totals.remediations)
     yield _family("build_info", "The running version.", "version", {(__version__,): 1})

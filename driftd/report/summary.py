@@ -1,8 +1,9 @@
 """Wording that the formats for people share."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
+from driftd.model.actions import Action, Result
 from driftd.model.findings import Finding, Severity, Status, Value
 from driftd.model.refs import Ref
 from driftd.model.report import Report
@@ -35,6 +36,16 @@ def verdict(report: Report) -> str:
     if not report.complete:
         text = f"Incomplete: {count(sum(not gap.accepted for gap in report.gaps), 'gap')}. {text}"
     return text
+
+
+def repairs(actions: Sequence[Action]) -> str:
+    results = Counter(action.result for action in actions)
+    text = (
+        f"Repairs: {series(f'{results[result]:,} {result}' for result in Result if results[result]) or 'none to make'}."
+    )
+    if results[Result.DONE]:
+        return f"{text} To reverse one, run `driftd undo ID`."
+    return f"{text} Nothing was written." if results[Result.PLANNED] else text
 
 
 def coverage(report: Report) -> str:

@@ -1,6 +1,7 @@
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +9,7 @@ from driftd import LedgerError
 from driftd.ledger import database, tables
 from driftd.ledger.database import Database
 from driftd.model.report import TrendPoint
-from tests.estate import stuck_pool
+from tests.estate import API, stuck_pool
 
 
 def execute(path, script):
@@ -85,3 +86,15 @@ def test_thinning_the_trend_keeps_spikes_and_the_last_scan(timeline):
             tables.add_scan(connection, TrendPoint(timeline.START + timedelta(minutes=minute), spike, 0, 0, 0, True))
         trend = tables.load_trend(connection)
     assert (len(trend), [point.critical for point in trend].count(9), trend[-1].critical) == (301, 2, 0)
+
+
+def test_a_version_1_ledger_opens_whole(estate, timeline):
+    timeline.ledger.parent.mkdir()
+    execute(timeline.ledger, (Path(__file__).parent / "version-1.sql").read_text())
+    pool, group = stuck_pool(estate, size=0)
+    estate.attributes(group)["target_pools"] = [API + pool]
+    estate.world[estate.vm("vm", a="2")]["labels"] = {"a": "1"}
+    report = timeline.scan(after=timedelta(hours=1))
+    assert [(f.status, f.first_seen) for f in report.findings] == [("absorbed", timeline.START + timedelta(minutes=5))]
+    assert len(report.trend) == 3
+    assert timeline.ledger.stat().st_mode & 0o777 == 0o600

@@ -1,0 +1,89 @@
+"""``driftd fix``"""
+
+from contextlib import closing
+from datetime import UTC, datetime
+from typing import Annotated
+
+import typer
+
+from driftd.cli import options
+from driftd.cli.confirm import confirmed, require_a_way_to_ask
+from driftd.cli.output import check_output, emit, fail, progress
+from driftd.model.actions import ActionName
+from driftd.report import Format
+
+Actions = Annotated[list[ActionName] | None, typer.Option("--action", help="A kind of repair. Repeatable.")]
+Findings = Annotated[list[str] | None, options.many("--finding", "ID", "Only this finding.")]
+Match = Annotated[list[str] | None, options.many("--match", "GLOB", "Only resources of this name. Needed to delete.")]
+Complete = Annotated[
+    list[str] | None, options.many("--complete-project", "ID", "Every state of this project is given.")
+]
+MaxActions = Annotated[
+    int | None, typer.Option(metavar="N", help="With more in a project, none runs there. Default: 10.")
+]
+AllowEmpty = Annotated[bool, typer.Option("--allow-empty-pool", help="A pool in service may lose its last running VM.")]
+
+
+def fix(
+    sources: options.MoreStates = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Make the repairs. Needs --action or --finding.")] = False,
+    yes: options.Yes = False,
+    action: Actions = None,
+    finding: Findings = None,
+    match: Match = None,
+    complete_project: Complete = None,
+    max_actions: MaxActions = None,
+    allow_empty_pool: AllowEmpty = False,
+    config: options.ConfigFile = None,
+    state: options.States = None,
+    plan: options.Plans = None,
+    project: options.Projects = None,
+    endpoint: options.Endpoint = None,
+    form: options.Form = Format.TABLE,
+    output: options.Output = None,
+    enable: options.Enable = None,
+    disable: options.Disable = None,
+    timeout: options.Timeout = None,
+    ledger: options.Ledger = None,
+    log_level: options.Verbosity = None,
+) -> None:
+    """Scan and show the repairs. With --apply, make them.
+
+    Exits 0 if nothing selected is left undone, 1 if something is only planned or was refused, and 2 on a failure
+    or gap.
+    """
+    from driftd.ledger.database import Database
+    from driftd.pipeline import Scanner
+    from driftd.remedy import flows
+    from driftd.remedy.planning import Selection
+    from driftd.report import table
+
+    if apply and not (action or finding):
+        fail("--apply needs --action or --finding, to say what may be written.")
+    if apply:
+        require_a_way_to_ask(yes)
+    check_output(output)
+    settings = options.configure(
+        config,
+        state=[*(state or ()), *(sources or ())],
+        project=project,
+        endpoint=endpoint,
+        enable=enable,
+        disable=disable,
+        timeout=timeout,
+        ledger=ledger,
+        log_level=log_level,
+        match=match,
+        complete_project=complete_project,
+        max_actions=max_actions,
+        allow_empty_pool=allow_empty_pool or None,
+    )
+    database = Database(settings.ledger_or_default)
+    selection = Selection(action or None, finding or (), match or ())
+    with closing(Scanner(settings, database)) as scanner:
+        with progress() as tell:
+            proposal = flows.fix(scanner, database, selection, now=datetime.now(UTC), plans=plan or (), progress=tell)
+        go = apply and proposal.has_work and confirmed(yes, table.lines(proposal.report))
+        report = proposal.apply() if go else proposal.report
+    emit(report, form, output)
+    raise typer.Exit(max([report.exit_code(None), *(each.result.exit_code for each in report.actions or ())]))

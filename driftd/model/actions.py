@@ -1,0 +1,91 @@
+"""Repairs, as planned and as journalled. The ledger stores these under their field names, as it does ``memory``."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+
+from driftd.model.findings import Value
+from driftd.model.refs import Ref
+
+PRESENT = "present"
+UNDO = "undo"
+
+
+class ActionName(StrEnum):
+    DETACH_POOL = "detach-pool"
+    REMOVE_POOL_MEMBER = "remove-pool-member"
+    RESTORE_LABELS = "restore-labels"
+    DELETE_TEMPLATE = "delete-template"
+
+
+class Result(StrEnum):
+    PLANNED = "planned"
+    DONE = "done"
+    REFUSED = "refused"
+    FAILED = "failed"
+    PENDING = "pending"
+    """Only in the journal: the write may or may not have been made."""
+
+    @property
+    def exit_code(self) -> int:
+        return {Result.DONE: 0, Result.PLANNED: 1, Result.REFUSED: 1}.get(self, 2)
+
+
+class Part(StrEnum):
+    LABEL = "labels"
+    ATTACHMENT = "target_pools"
+    MEMBER = "instances"
+    TEMPLATE = "template"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One fact about one resource, and its value before and after. Every repair is a list of these."""
+
+    part: Part
+    subject: Ref
+    key: str
+    """A label's key, a pool, a VM, or a template's numeric ID."""
+    before: str | None
+    after: str | None
+    subject_id: str | None = None
+
+    def reversed(self) -> "Step":
+        return replace(self, before=self.after, after=self.before)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Action:
+    id: str
+    finding_id: str
+    action: str
+    resource: Ref
+    result: Result
+    message: str
+    time: datetime
+    guard: str | None = None
+    steps: tuple[Step, ...] = ()
+    undoes: str | None = None
+    endpoint: str | None = None
+    """Where it was written, so that an undo of a rehearsal never goes to Google."""
+
+    def ended(self, result: Result, message: str, guard: str | None = None) -> "Action":
+        return replace(self, result=result, message=message, guard=guard)
+
+    @property
+    def effects(self) -> list[tuple[Ref, str, Value, Value]]:
+        """Each resource and field that it changes, before and after. Of a set, only the members that move."""
+        effects: list[tuple[Ref, str, Value, Value]] = []
+        sets: dict[tuple[Ref, Part], list[Step]] = defaultdict(list)
+        for step in self.steps:
+            if step.part is Part.LABEL:
+                effects.append((step.subject, f"labels.{step.key}", step.before, step.after))
+            elif step.part is Part.TEMPLATE:
+                effects.append((step.subject, step.part, step.before, step.after))
+            else:
+                sets[step.subject, step.part].append(step)
+        for (subject, part), steps in sets.items():
+            before = tuple(Ref(step.key) for step in steps if step.before)
+            effects.append((subject, part, before, tuple(Ref(step.key) for step in steps if step.after)))
+        return effects

@@ -1,0 +1,13 @@
+PRAGMA application_id = 1685218932;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE findings (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+INSERT INTO "findings" VALUES('dd06e7798485','{"finding":{"check":"target-pool-still-attached","severity":"critical","resource":"projects/acme/regions/us-central1/instanceGroupManagers/web","message":"Still attached to target pool lb. State was changed to match the cloud, so Terraform''s state no longer shows this.","advice":"If a refresh hid it, `terraform plan` shows what to put back. If the change was meant, acknowledge it.","commands":[["driftd","ack","dd06e7798485"]],"status":"absorbed","address":"google_compute_region_instance_group_manager.web","source":"terraform.tfstate","basis":"history","changes":[{"field":"target_pools","expected":[],"actual":["projects/acme/regions/us-central1/targetPools/lb"],"digests":null}],"related":["projects/acme/regions/us-central1/targetPools/lb"],"first_seen":"2026-06-01T00:05:00Z","last_seen":"2026-06-01T00:10:00Z"},"origin":"/states/terraform.tfstate","unchanged_since":"2026-06-01T00:10:00Z","differences":[{"change":{"field":"target_pools","expected":[],"actual":["projects/acme/regions/us-central1/targetPools/lb"],"digests":null},"member":"projects/acme/regions/us-central1/targetPools/lb","absorbed_at":"2026-06-01T00:10:00Z"}],"dormant":false}');
+CREATE TABLE reversals (reversal TEXT NOT NULL);
+INSERT INTO "reversals" VALUES('{"resource":"projects/acme/zones/us-central1-a/instances/vm","difference":{"change":{"field":"labels.a","expected":"1","actual":"2","digests":null},"member":null,"absorbed_at":null},"last_seen":"2026-06-01T00:10:00Z"}');
+CREATE TABLE scans (time REAL PRIMARY KEY, critical INTEGER NOT NULL, warning INTEGER NOT NULL, info INTEGER NOT NULL, absorbed INTEGER NOT NULL, complete INTEGER NOT NULL);
+INSERT INTO "scans" VALUES(1780272300.0,1,1,0,0,1);
+INSERT INTO "scans" VALUES(1780272600.0,0,0,0,1,1);
+CREATE TABLE states (key TEXT PRIMARY KEY, last_seen REAL NOT NULL, state TEXT NOT NULL);
+INSERT INTO "states" VALUES('/states/terraform.tfstate',1780272600.0,'{"key":"/states/terraform.tfstate","name":"terraform.tfstate","patterns":["/states/terraform.tfstate"],"resources":["projects/acme/global/instanceTemplates/t","projects/acme/regions/us-central1/instanceGroupManagers/web","projects/acme/regions/us-central1/targetPools/lb","projects/acme/zones/us-central1-a/instances/vm"],"projects":["acme"],"vanished_at":null}');
+COMMIT;
