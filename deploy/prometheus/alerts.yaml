@@ -66,6 +66,53 @@ groups:
           description: "Absorbed {{ $labels.check }} findings: {{ $value }}. Repair or acknowledge each."
           runbook_url: docs/runbook.md#driftdabsorbeddrift
 
+  # A repair has already waited out its grace, so here one scan is enough. The 15m ranges outlast a new pod's first scan.
+  - name: driftd-repairs
+    rules:
+      # The gauge catches a failure that came before a new pod's first scrape, which the counter shows as no increase.
+      - alert: DriftdRepairFailed
+        expr: |
+          sum by (namespace, job, action) (increase(
+            driftd_remediations_total{job="driftd", result="failed"}[1h]
+          )) > 0
+          or
+          max by (namespace, job, action) (max_over_time(
+            driftd_last_scan_remediations{job="driftd", result="failed"}[1h]
+          )) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A {{ $labels.action }} repair failed in the last hour.
+          description: Part of it may have been made. The log and `driftd journal` give the cause.
+          runbook_url: docs/runbook.md#driftdrepairfailed
+
+      - alert: DriftdRepairRecurring
+        expr: |
+          max by (namespace, job, project, action) (max_over_time(
+            driftd_recurring_remediations{job="driftd"}[15m]
+          )) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: A {{ $labels.action }} repair in {{ $labels.project }} does not last.
+          description: "Findings tried three times in a day, which driftd now leaves alone: {{ $value }}."
+          runbook_url: docs/runbook.md#driftdrepairrecurring
+
+      - alert: DriftdRepairCapTripped
+        expr: |
+          max by (namespace, job, project) (max_over_time(
+            driftd_last_scan_remediations{job="driftd", guard="cap"}[15m]
+          )) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: So many repairs are due in {{ $labels.project }} that driftd makes none.
+          description: More than remediation.max_actions suggests a wrong state. Check it before you raise the limit.
+          runbook_url: docs/runbook.md#driftdrepaircaptripped
+
   - name: driftd-health
     rules:
       # Not by reason: an outage that alternates between errors and timeouts would never last long enough.

@@ -35,3 +35,24 @@ variable "workload_identity" {
   })
   default = null
 }
+
+variable "repair_actions" {
+  description = "The repairs that the account may make and undo. With none, it can write nothing."
+  type        = set(string)
+  default     = []
+  nullable    = false
+
+  validation {
+    condition = alltrue([
+      for action in var.repair_actions :
+      contains(["detach-pool", "remove-pool-member", "restore-labels", "delete-template"], action)
+    ])
+    error_message = "Each of repair_actions must be detach-pool, remove-pool-member, restore-labels or delete-template."
+  }
+}
+
+variable "repair_projects" {
+  description = "Where repair_actions are allowed. Null is all of scanned_projects."
+  type        = set(string)
+  default     = null
+}

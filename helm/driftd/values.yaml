@@ -14,6 +14,24 @@ imagePullSecrets: []
 config:
   # Required, such as [gs://BUCKET/**/*.tfstate].
   states: []
+  # Repairs. See docs/remediation.md. What is commented out shows its default.
+  remediation:
+    # disabled, dry-run or enforce. The last needs `persistence`, and the Terraform module's `repair_actions`.
+    mode: disabled
+    # Any of detach-pool, remove-pool-member, restore-labels and delete-template.
+    actions: []
+    # Globs on the names of the resources that may be repaired. Empty matches nothing.
+    match: []
+    # Projects for which `states` lists every state. Templates are deleted only there.
+    # complete_projects: []
+    # How long a finding must stand unchanged before it is repaired.
+    # grace: 15m
+    # How old a template must be, and for how long an orphan, before it is deleted.
+    # template_min_age: 7d
+    # With more actions than this in one project, none runs there.
+    # max_actions: 10
+    # Whether a pool that a forwarding rule serves may lose its last running VM.
+    # allow_empty_pool: false
 
 # Replaces the name of every object.
 fullnameOverride: ""
@@ -38,7 +56,8 @@ google:
 env: []
 envFrom: []
 
-# The ledger's volume. Without it, a new pod forgets each finding's age and all absorbed drift.
+# The ledger's volume. Without it, a new pod forgets each finding's age, all absorbed drift and the journal.
+# Deleted templates are saved there, secrets and all, so guard its snapshots too.
 persistence:
   enabled: true
   # Use this claim and create none.
@@ -72,6 +91,7 @@ probes:
 
 podSecurityContext:
   runAsNonRoot: true
+  # Only its owner can open the ledger, so to change this later, change the owner of the volume's files too.
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532

@@ -1,21 +1,38 @@
-"""The module's read role holds what a scan asks for: no less, and no more."""
+"""The module's roles hold what scans and repairs ask for: no less, and no more."""
 
 import json
+import re
+
+import pytest
 
 from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.instances import TEMPLATES
 from driftd.gce.calls import Caller
-from scripts.generate.role import READ_PERMISSIONS
-from tests.estate import API
+from driftd.model.actions import ActionName
+from driftd.sim import Fault
+from scripts.generate.role import READ_PERMISSIONS, WRITE_PERMISSIONS
+from tests.estate import API, REGION, ZONE
+from tests.remedy.workshop import Workshop
+
+READS, WRITES = (json.loads(path.read_text()) for path in (READ_PERMISSIONS, WRITE_PERMISSIONS))
+# Methods for which IAM has no permission of the same name. docs/permissions.md says so for each.
+UNKNOWN_TO_IAM = {"compute.regionSecurityPolicies.setLabels"}
 
 
-def test_the_role_is_exactly_the_permissions_of_the_calls_that_a_scan_makes(estate, monkeypatch):
-    needed, make = set(), Caller.make
+@pytest.fixture
+def needed(monkeypatch):
+    """The permission of each call that is made."""
+    permissions, make = set(), Caller.make
 
     def recording(caller, call, decode):
-        needed.add(call.subject.permission)
+        permissions.add(call.subject.permission)
         return make(caller, call, decode)
 
     monkeypatch.setattr(Caller, "make", recording)
+    return permissions
+
+
+def test_the_read_role_is_exactly_the_permissions_of_the_calls_that_a_scan_makes(estate, needed):
     # A resource that has gone is listed, then fetched to make sure.
     for number, type_name in enumerate(TERRAFORM_TYPES):
         del estate.world[estate.of_type(type_name, f"gone-{number}")]
@@ -24,4 +41,50 @@ def test_the_role_is_exactly_the_permissions_of_the_calls_that_a_scan_makes(esta
     estate.world[estate.group("web", template, size=1)]["targetPools"] = [API + estate.pool("legacy")]
 
     assert estate.scan(checks={"enable": ["*"]}).complete
-    assert needed == set(json.loads(READ_PERMISSIONS.read_text()))
+    assert needed == set(READS)
+
+
+def drift_everywhere(shop, action):
+    """Plant what the action repairs, in each kind and scope where it can."""
+    estate = shop.estate
+    if action == "restore-labels":
+        for number, (type_name, (kind, _)) in enumerate(TERRAFORM_TYPES.items()):
+            if "labels" in kind.state_keys and kind is not TEMPLATES:
+                shop.world[estate.of_type(type_name, f"thing-{number}", env="prod")]["labels"] = {}
+        return
+    shop.drift(action)
+    if action == "detach-pool":
+        zonal = estate.group("zonal", estate.template("z"), pools=[estate.pool("other")], size=1, scope=ZONE)
+        estate.attributes(zonal)["target_pools"] = []
+    elif action == "delete-template":
+        estate.template("regional", scope=REGION, managed=False)
+
+
+def also_checked(write):
+    """What Google checks besides the method's own permission."""
+    if write.path.endswith("/addInstance"):
+        yield "compute.instances.use"
+    if write.path.endswith("/setTargetPools") and json.loads(write.body)["targetPools"]:
+        yield "compute.targetPools.use"
+    if "/forwardingRules/" in write.path:
+        yield f"compute.{'globalForwardingRules' if '/global/' in write.path else 'forwardingRules'}.pscSetLabels"
+
+
+@pytest.mark.parametrize("action", ActionName)
+def test_the_write_role_is_exactly_what_an_action_and_its_undo_add_to_the_reads(estate, timeline, needed, action):
+    shop = Workshop(estate, timeline)
+    drift_everywhere(shop, action)
+    # An operation that is done at once is never polled.
+    shop.sim.faults.append(Fault("slow-operation"))
+
+    made = shop.fix(policy={"max_actions": len(TERRAFORM_TYPES)}).actions
+    assert {(each.action, each.result) for each in made} == {(action, "done")}
+    assert {shop.undo(each.id).result for each in made} == {"done"}
+
+    needed.update(name for write in shop.writes for name in also_checked(write))
+    assert needed - set(READS) - UNKNOWN_TO_IAM == set(WRITES[action])
+
+
+def test_the_module_takes_every_action_and_no_other():
+    [allowed] = re.findall(r"contains\((\[.*\]), action\)", READ_PERMISSIONS.with_name("variables.tf").read_text())
+    assert set(json.loads(allowed)) == set(WRITES) == set(ActionName)

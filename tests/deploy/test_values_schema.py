@@ -1,6 +1,7 @@
 """The chart's schema takes the settings that driftd takes."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -37,6 +38,9 @@ def test_the_example_settings_pass(path):
         ({"max_state_size": "1GiB", "checks": {"severity": {"label-*": "info"}}}, True),
         ({"max_state_size": 1024, "compute": None, "fail_on": None}, True),
         ({"ignore": [{"check": "label-*", "until": "2030-03-01"}]}, True),
+        ({"remediation": {"mode": "enforce", "actions": ["detach-pool"], "grace": "0s", "max_actions": 0}}, True),
+        ({"remediation": {"mode": "Enforce"}}, False),
+        ({"remediation": {"actions": ["detach-pools"]}}, False),
         ({"state": ["a"]}, False),
         ({"states": "a"}, False),
         ({"states": [{"projects": ["p"]}]}, False),
@@ -56,3 +60,10 @@ def test_every_value_in_the_schema_has_a_default():
     defaults = yaml.safe_load((CHART / "values.yaml").read_text())
     SCHEMA.validate(defaults)
     assert {*defaults, "global"} == set(SCHEMA.schema["properties"])
+
+
+def test_the_values_show_every_repair_setting_with_driftds_default():
+    text = re.sub(r"(?m)^    # (\w+: )", r"    \1", (CHART / "values.yaml").read_text())
+    shown, defaults = yaml.safe_load(text)["config"]["remediation"], Config().remediation
+    assert set(shown) == set(type(defaults).model_fields)
+    assert Config(remediation=shown).remediation.model_dump() == defaults.model_dump()

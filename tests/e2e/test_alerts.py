@@ -50,7 +50,7 @@ resource "google_compute_instance_template" "web" {
 
 def hurried(rules):
     """Seconds for minutes, with the wait still longer than the range. test_alerts_rules.py holds the real times."""
-    return rules.replace("[5m]", "[5s]").replace("for: 15m", "for: 7s")
+    return rules.replace("[5m]", "[5s]").replace("for: 15m", "for: 7s").replace("for: 1m", "for: 1s")
 
 
 def empty_panels(watch):
@@ -59,8 +59,12 @@ def empty_panels(watch):
     return {title for title, query in queries if not watch.query(re.sub(r"\$\w+", ".*", query))}
 
 
-def test_a_pool_alert_is_delivered_outlasts_an_outage_and_resolves_after_the_detach(estate, tmp_path):
+def test_a_pool_alert_is_delivered_outlasts_an_outage_and_resolves_after_the_detach(estate, tmp_path, monkeypatch):
     pool, group = estate.pool("legacy"), estate.group("web", estate.template("web"))
+    # The daemon tries the repair without the write role, so the drift stands.
+    policy = {"mode": "enforce", "actions": ["detach-pool"], "match": ["*"], "grace": "0s"}
+    monkeypatch.setenv("DRIFTD_REMEDIATION", json.dumps(policy))
+    estate.sim.faults.append(Fault("permission-denied", path="*/setTargetPools"))
     with (
         daemon(tmp_path, estate.save(), estate.sim) as address,
         monitoring(tmp_path, address, hurried(ALERTS.read_text())) as watch,
@@ -76,6 +80,10 @@ def test_a_pool_alert_is_delivered_outlasts_an_outage_and_resolves_after_the_det
             "severity": "critical",
         }
         assert alert["annotations"]["summary"] == "Target pools in acme differ from Terraform state."
+        for name in ("DriftdRepairFailed", "DriftdRepairRecurring"):
+            [alert, *_] = watch.until(lambda name=name: watch.delivered(name, "firing"))
+            assert alert["labels"]["action"] == "detach-pool"
+        watch.until(lambda: watch.query('driftd_last_scan_remediations{guard="unattended"}'))
         empty_with_a_finding = empty_panels(watch)
 
         estate.sim.faults.append(Fault("unavailable"))
@@ -94,7 +102,12 @@ def test_a_pool_alert_is_delivered_outlasts_an_outage_and_resolves_after_the_det
         estate.sim.faults.clear()
         watch.until(lambda: watch.delivered("DriftdPoolDrift", "resolved"))
         watch.until(lambda: watch.delivered("DriftdScansIncomplete", "resolved"))
-        assert {each["labels"]["alertname"] for each in watch.received} == {"DriftdPoolDrift", "DriftdScansIncomplete"}
+        assert {each["labels"]["alertname"] for each in watch.received} == {
+            "DriftdPoolDrift",
+            "DriftdRepairFailed",
+            "DriftdRepairRecurring",
+            "DriftdScansIncomplete",
+        }
 
 
 def test_an_ordinary_apply_beside_the_daemon_fires_no_alert(sim, terraform, tmp_path):

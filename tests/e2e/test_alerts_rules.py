@@ -26,6 +26,15 @@ def gap(reason, accepted="false", project="acme"):
     return series("scan_gaps", reason=reason, accepted=accepted, project=project)
 
 
+def repairs(result, **labels):
+    return series("remediations_total", action="detach-pool", result=result, **labels)
+
+
+def last_repairs(result, guard="", action="detach-pool"):
+    return series("last_scan_remediations", action=action, result=result, guard=guard, project="acme")
+
+
+RECURRING = series("recurring_remediations", action="restore-labels", project="acme")
 UP, SCANNED = series("build_info"), series("last_scan_timestamp_seconds")
 HEALTHY = {UP: ALWAYS, SCANNED: f"0+60x{MINUTES}"}
 POOL = finding("target-pool-still-attached", "critical")
@@ -69,6 +78,29 @@ CASES = {
     "DriftdAbsorbedDrift": (
         [({finding("target-pool-still-attached", "critical", "absorbed"): ALWAYS}, "warning", 5)],
         [{finding("label-unmanaged", "info", "absorbed"): ALWAYS}],
+    ),
+    "DriftdRepairFailed": (
+        [
+            ({repairs("failed"): f"0x9 {ALWAYS}"}, "warning", 11),
+            # The pod is replaced just after the failure.
+            ({repairs("failed"): "0x9 1x2 stale", repairs("failed", pod="next"): f"_x15 0x{MINUTES}"}, "warning", 11),
+            # It failed before the first scrape.
+            ({repairs("failed"): ALWAYS, last_repairs("failed"): "1x4 stale"}, "warning", 1),
+        ],
+        [
+            {repairs("failed"): f"0x{MINUTES}", repairs("done"): f"0+1x{MINUTES}", last_repairs("done"): ALWAYS},
+            {repairs("refused"): f"0+1x{MINUTES}"},
+            # Old failures, which a restart then forgets.
+            {repairs("failed"): f"3x90 0x{MINUTES}"},
+        ],
+    ),
+    "DriftdRepairRecurring": (
+        [({RECURRING: f"_x10 {ALWAYS}"}, "warning", 11), ({RECURRING: f"1x5 stale _x10 {ALWAYS}"}, "warning", 1)],
+        [{repairs("done"): f"0x10 1x20 2x{MINUTES}"}, {RECURRING.replace('job="driftd"', 'job="other"'): ALWAYS}],
+    ),
+    "DriftdRepairCapTripped": (
+        [({last_repairs("refused", "cap", name): ALWAYS for name in ("detach-pool", "restore-labels")}, "warning", 1)],
+        [{last_repairs("refused", "unattended"): ALWAYS, last_repairs("planned"): ALWAYS}],
     ),
     "DriftdScansIncomplete": (
         [

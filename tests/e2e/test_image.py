@@ -19,6 +19,8 @@ from tests.estate import QUICK, Estate, labelled
 
 pytestmark = pytest.mark.xdist_group("image")
 
+ENFORCE = {"remediation": {"mode": "enforce", "actions": ["restore-labels"], "match": ["*"], "grace": "0s"}}
+
 
 @contextmanager
 def public_folder():
@@ -87,14 +89,34 @@ def test_the_daemon_runs_as_the_chart_renders_it_and_takes_an_ack_with_no_flags(
         assert daemon.popen.wait(60) == 0
 
 
-def test_the_cronjob_succeeds_on_drift_and_fails_once_on_a_gap(image, drifted, tmp_path):
+def test_the_pod_repairs_and_takes_journal_and_undo_with_no_flags(image, drifted):
+    [port], [vm] = free_ports(1), [path for path in drifted.world if path.endswith("/instances/web")]
+    rendered = render(config=settings(drifted) | ENFORCE, listen={"host": "127.0.0.1", "port": port})
+    command, options = image.pod(pod_template(rendered["Deployment"])["spec"], rendered["ConfigMap"], drifted.folder)
+    ledger = Path(options["env"]["DRIFTD_LEDGER"])
+
+    with background(command, drifted.folder / "daemon.log", **options) as daemon:
+        daemon.until(lambda: answers(f"http://127.0.0.1:{port}/readyz"))
+        assert drifted.world[vm]["labels"] == {"env": "prod"}
+
+        # As the kubelet does when it applies fsGroup to a volume.
+        for file in ledger.parent.iterdir():
+            file.chmod(0o660)
+        [entry] = json.loads(run(*image.entrypoint, "journal", "--format=json", **options).stdout)["actions"]
+        assert ledger.stat().st_mode & 0o777 == 0o600
+        run(*image.entrypoint, "undo", entry["id"], "--yes", **options)
+        assert drifted.world[vm]["labels"] == {"env": "dev"}
+
+
+def test_the_cronjob_succeeds_on_drift_never_repairs_and_fails_once_on_a_gap(image, drifted, tmp_path):
     copy = shutil.copytree(manifests.FOLDER, tmp_path / "kubernetes")
-    (copy / "base" / "config.yaml").write_text(json.dumps(settings(drifted)))
+    (copy / "base" / "config.yaml").write_text(json.dumps(settings(drifted) | ENFORCE))
     rendered = kustomize(copy / "cronjob")
     spec = pod_template(rendered["CronJob"])["spec"]
     command, options = image.pod(spec, rendered["ConfigMap"], drifted.folder)
 
     assert [each["check"] for each in json.loads(run(*command, **options).stdout)["findings"]] == ["label-drift"]
+    assert [request for request in drifted.sim.requests if request.is_write] == []
     drifted.sim.faults.append(Fault("permission-denied"))
     assert json.loads(run(*command, expect=2, **options).stdout)["complete"] is False
     assert (spec["restartPolicy"], rendered["CronJob"]["spec"]["jobTemplate"]["spec"]["backoffLimit"]) == ("Never", 0)

@@ -14,7 +14,11 @@ pytestmark = pytest.mark.xdist_group("cluster")
 RESTRICTED = "pod-security.kubernetes.io/enforce"
 PEER = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}}
 EVERYTHING = {
-    "config": {"states": ["s3://tfstate/*.tfstate"], "schedule": {"interval": "1m"}},
+    "config": {
+        "states": ["s3://tfstate/*.tfstate"],
+        "schedule": {"interval": "1m"},
+        "remediation": {"mode": "enforce", "actions": ["restore-labels"], "match": ["*"]},
+    },
     "imagePullSecrets": [{"name": "pull"}],
     "google": {"keySecret": {"name": "key"}},
     "env": [{"name": "AWS_REGION", "value": "us-east-1"}],

@@ -5,12 +5,13 @@ import re
 import pytest
 import yaml
 
+from driftd.config.load import load_config
 from scripts.generate import ALERTS, CHART, HELM, ROOT, manifests
 from tests.e2e.chart import LEAST, offline, pod_template, refusal, render
 from tests.e2e.terraform import tool
 
 STATES = LEAST["config"]
-ON = {"enabled": True}
+ON, OFF = {"enabled": True}, {"enabled": False}
 
 
 def alerts(release="driftd", **values):
@@ -50,6 +51,9 @@ def test_the_values_in_the_docs_render():
         ({"google": {"serviceAccount": "a@b", "keySecret": {"name": "key"}}}, "not both"),
         ({"google": {"serviceAccount": "a@b"}, "serviceAccount": {"create": False}}, "serviceAccount.create"),
         ({"persistence": {"enabled": False, "existingClaim": "old"}}, "persistence.enabled"),
+        ({"config": STATES | {"remediation": {"mode": "enforce"}}, "persistence": OFF}, "enforce needs persistence"),
+        ({"env": [{"name": "driftd_remediation__mode", "value": "enforce"}]}, "driftd_remediation__mode out of env"),
+        ({"env": [{"name": "DRIFTD_LEDGER", "value": "/dev/shm/ledger.db"}]}, "DRIFTD_LEDGER out of env"),
         ({"networkPolicy": ON, "serviceMonitor": ON}, "networkPolicy.from"),
     ],
 )
@@ -77,6 +81,17 @@ def test_the_ledger_can_do_without_a_new_claim(persistence, volume):
     assert {"name": "ledger", **volume} in pod_template(rendered["Deployment"])["spec"]["volumes"]
 
 
+@pytest.mark.parametrize(("remediation", "mode"), [(None, "disabled"), ({"mode": "dry-run"}, "dry-run")])
+def test_without_a_volume_a_secret_cannot_turn_on_enforce(monkeypatch, remediation, mode):
+    rendered = render(config=STATES | {"remediation": remediation}, persistence=OFF)
+    [container] = pod_template(rendered["Deployment"])["spec"]["containers"]
+    secret = {"DRIFTD_REMEDIATION": '{"mode": "enforce"}', "DRIFTD_REMEDIATION__MODE": "enforce"}
+    # The kubelet lays env over envFrom.
+    for name, value in (secret | {each["name"]: each["value"] for each in container["env"]}).items():
+        monkeypatch.setenv(name, value)
+    assert load_config().remediation.mode == mode
+
+
 def test_a_network_policy_without_peers_admits_nobody_and_leaves_egress_alone():
     policy = render(networkPolicy=ON)["NetworkPolicy"]["spec"]
     assert (policy["policyTypes"], policy.get("ingress")) == (["Ingress"], None)
@@ -86,7 +101,7 @@ def test_every_alert_watches_only_its_own_release_and_links_to_the_runbook():
     rules = alerts("shop", alerts={"runbookUrl": "/wiki/driftd"})
     assert len(rules) == ALERTS.read_text().count("- alert:")
     for name, rule in rules.items():
-        assert rule["expr"].count('job="shop-driftd", namespace="driftd"') == rule["expr"].count("driftd_") == 1
+        assert rule["expr"].count('job="shop-driftd", namespace="driftd"') == rule["expr"].count("driftd_") > 0
         assert rule["annotations"]["runbook_url"] == f"/wiki/driftd#{name.lower()}"
 
 

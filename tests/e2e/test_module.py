@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from scripts.generate.role import READ_PERMISSIONS
+from scripts.generate.role import READ_PERMISSIONS, WRITE_PERMISSIONS
 
 CALLER = """
 terraform {
@@ -22,11 +22,42 @@ module "driftd" {
   state_buckets     = ["acme-tfstate"]
   workload_identity = { cluster_project = "acme-gke" }
 }
+
+module "repairing" {
+  source           = "./module"
+  project          = "acme-tools"
+  scanned_projects = ["acme-shop", "acme-staging"]
+  image_projects   = ["acme-images"]
+  repair_actions   = ["remove-pool-member", "delete-template"]
+}
+
+module "trying" {
+  source           = "./module"
+  project          = "acme-tools"
+  scanned_projects = ["acme-shop", "acme-staging"]
+  repair_projects  = ["acme-staging"]
+  repair_actions   = ["restore-labels"]
+}
 """
 
 
+def planned_in(module, changes):
+    prefix = f"module.{module}.google_"
+    return {c["address"].removeprefix(prefix): c["change"]["after"] for c in changes if c["address"].startswith(prefix)}
+
+
+def writes_granted(planned):
+    """The permissions by project."""
+    roles, members = (
+        [each for address, each in planned.items() if address.startswith(f"project_iam_{kind}.write")]
+        for kind in ("custom_role", "member")
+    )
+    assert [each["project"] for each in roles] == [each["project"] for each in members]
+    return {each["project"]: set(each["permissions"]) for each in roles}
+
+
 @pytest.mark.parametrize("provider", ["4.84.0", "7.33.0"])
-def test_the_module_is_valid_and_grants_only_reads(terraform, provider):
+def test_the_module_is_valid_and_grants_only_what_was_asked(terraform, provider):
     shutil.copytree(READ_PERMISSIONS.parent, terraform.folder / "module")
     terraform.write(CALLER)
     terraform.init(provider)
@@ -34,7 +65,7 @@ def test_the_module_is_valid_and_grants_only_reads(terraform, provider):
     terraform.run("validate")
 
     changes = json.loads(terraform.plan_json().read_text())["resource_changes"]
-    planned = {each["address"].removeprefix("module.driftd.google_"): each["change"]["after"] for each in changes}
+    planned = planned_in("driftd", changes)
     scanned = planned.pop('project_iam_custom_role.read["acme-shop"]')
     assert sorted(scanned["permissions"]) == json.loads(READ_PERMISSIONS.read_text())
     images = planned.pop('project_iam_custom_role.read["acme-images"]')
@@ -47,3 +78,13 @@ def test_the_module_is_valid_and_grants_only_reads(terraform, provider):
         'project_iam_member.read["acme-shop"]',
         'project_iam_member.read["acme-images"]',
     }
+
+    needs = json.loads(WRITE_PERMISSIONS.read_text())
+    both = {*needs["remove-pool-member"], *needs["delete-template"]}
+    assert writes_granted(planned_in("repairing", changes)) == {"acme-shop": both, "acme-staging": both}
+    assert writes_granted(planned_in("trying", changes)) == {"acme-staging": set(needs["restore-labels"])}
+
+    terraform.edit('["acme-staging"]', '["acme-unscanned"]')
+    assert "Each of repair_projects must be" in terraform.run("plan", expect=1).stderr
+    terraform.edit('"delete-template"', '"delete-templates"')
+    assert "Each of repair_actions must be" in terraform.run("plan", expect=1).stderr

@@ -1,3 +1,7 @@
+{{- define "driftd.remediationMode" -}}
+{{- (.Values.config.remediation | default dict).mode | default "disabled" -}}
+{{- end -}}
+
 {{- define "driftd.pod" -}}
 serviceAccountName: {{ include "driftd.serviceAccountName" . }}
 automountServiceAccountToken: false
@@ -15,11 +19,15 @@ containers:
     image: {{ include "driftd.image" . | quote }}
     imagePullPolicy: {{ .Values.image.pullPolicy }}
     args: [serve]
-    # Variables and not flags, so that `kubectl exec ... driftd ack` gets them too.
+    # Variables and not flags, so that `kubectl exec ... driftd undo` gets them too.
     env:
       - {name: DRIFTD_CONFIG, value: /etc/driftd/config.yaml}
       - {name: DRIFTD_LEDGER, value: /var/lib/driftd/ledger.db}
       - {name: DRIFTD_LISTEN, value: "{{ .Values.listen.host }}:{{ .Values.listen.port }}"}
+      {{- if not .Values.persistence.enabled }}
+      # Beats envFrom, where the render cannot see an enforce that has no volume for its journal.
+      - {name: DRIFTD_REMEDIATION__MODE, value: {{ include "driftd.remediationMode" . | quote }}}
+      {{- end }}
       {{- if .Values.google.keySecret.name }}
       - {name: GOOGLE_APPLICATION_CREDENTIALS, value: /var/run/secrets/google/key.json}
       {{- end }}

@@ -13,6 +13,14 @@
 {{- if and .persistence.existingClaim (not .persistence.enabled) }}
 {{- fail "persistence.existingClaim needs persistence.enabled." }}
 {{- end }}
+{{- if and (eq (include "driftd.remediationMode" $) "enforce") (not .persistence.enabled) }}
+{{- fail "config.remediation.mode: enforce needs persistence.enabled, or the journal and template backups die with the pod." }}
+{{- end }}
+{{- range .env }}
+{{- if regexMatch "(?i)^DRIFTD_(LEDGER$|REMEDIATION)" (toString .name) }}
+{{- fail (printf "Take %s out of env. Repairs are set in config.remediation, and the ledger stays on its volume." .name) }}
+{{- end }}
+{{- end }}
 {{- if and .networkPolicy.enabled (not .networkPolicy.from) (or .serviceMonitor.enabled .podMonitoring.enabled) }}
 {{- fail "The NetworkPolicy would block every scrape. Name Prometheus in networkPolicy.from." }}
 {{- end }}
