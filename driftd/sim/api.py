@@ -8,6 +8,7 @@ from driftd.sim.listing import list_collection
 from driftd.sim.members import list_managed_instances
 from driftd.sim.messages import Body, Reply, Request
 from driftd.sim.paths import Target
+from driftd.sim.unmanaged import list_instances
 from driftd.sim.writes import perform
 
 
@@ -40,6 +41,8 @@ def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
             return lookups.built_in(target) if target.collection in lookups.BUILT_IN else cloud.get(target)
         case "POST", Target(collection="instanceGroupManagers", verb="listManagedInstances"):
             return list_managed_instances(cloud, target, request.query)
+        case "POST", Target(collection="instanceGroups", verb="listInstances"):
+            return list_instances(cloud, target, request.query)
         case _ if request.is_write:
             return perform(cloud, request, target, fault.kind if fault else None)
     raise unsupported(request.method, request.path)

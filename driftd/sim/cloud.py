@@ -18,6 +18,7 @@ class Cloud:
     clock: Callable[[], datetime]
     page_size: int
     abandoned: set[str] = field(default_factory=set)
+    grouped: dict[str, set[str]] = field(default_factory=dict)
     operations: dict[str, Body] = field(default_factory=dict)
     # The operation that each method, path and `requestId` got, which a retry gets again.
     answered: dict[tuple[str, str, str | None], Body] = field(default_factory=dict)

@@ -1,6 +1,6 @@
 """VMs, with the disks that are made and deleted along with them, and the templates that describe them."""
 
-from driftd.sim import store
+from driftd.sim import store, unmanaged
 from driftd.sim.bodies import check_fingerprint, fingerprint, link, merge_patch, pruned, referent
 from driftd.sim.cloud import Cloud
 from driftd.sim.disks import disk_fields
@@ -111,6 +111,7 @@ def delete(write: Write) -> None:
 
 def destroy(cloud: Cloud, vm: Target) -> None:
     cloud.abandoned.discard(vm.path)
+    unmanaged.forget(cloud, vm)
     for attachment in cloud.world.pop(vm.path).get("disks", []):
         _release(cloud, vm, attachment)
         if attachment.get("autoDelete"):

@@ -49,13 +49,13 @@ def leave(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
             store.change(cloud, pool, {"instances": [vm for vm in listed if relative(vm) not in vms]})
 
 
-def _named_vms(write: Write) -> list[str]:
+def named_vms(write: Write) -> list[str]:
     return [relative(link(write.cloud, write.target, each["instance"])) for each in write.sent.get("instances", [])]
 
 
 def add_instance(write: Write) -> None:
-    join(write.cloud, [write.target.path], [write.cloud.locate(referent(vm)).path for vm in _named_vms(write)])
+    join(write.cloud, [write.target.path], [write.cloud.locate(referent(vm)).path for vm in named_vms(write)])
 
 
 def remove_instance(write: Write) -> None:
-    leave(write.cloud, [write.target.path], _named_vms(write))
+    leave(write.cloud, [write.target.path], named_vms(write))

@@ -24,7 +24,8 @@ class Simulator(Cloud):
 
     `world` maps relative resource paths to API bodies, and is copied. It and every other attribute may be changed
     between requests, or from `on_request`, which is called with the method and path before each one is served.
-    `abandoned` holds the paths of VMs that have left their group but keep its metadata.
+    `abandoned` holds the paths of VMs that have left their group but keep its metadata, and `grouped` maps the
+    path of each unmanaged instance group to those of its VMs.
     """
 
     def __init__(

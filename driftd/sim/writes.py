@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 
-from driftd.sim import disks, groups, instances, networking, store
+from driftd.sim import disks, groups, instances, networking, store, unmanaged
 from driftd.sim.bodies import LINKS, with_links
 from driftd.sim.cloud import Cloud
 from driftd.sim.errors import ApiError, unsupported
@@ -45,6 +45,9 @@ _HANDLERS: dict[tuple[str, str], Handler | None] = {
     ("instanceGroupManagers", "setInstanceTemplate"): groups.set_instance_template,
     ("instanceGroupManagers", "setTargetPools"): groups.set_target_pools,
     ("instanceGroupManagers", "update"): None,
+    ("instanceGroups", "addInstances"): unmanaged.add_instances,
+    ("instanceGroups", "delete"): unmanaged.delete,
+    ("instanceGroups", "removeInstances"): unmanaged.remove_instances,
     ("instanceGroups", "setNamedPorts"): groups.set_named_ports,
     ("instanceTemplates", "insert"): instances.insert_template,
     ("instances", "attachDisk"): instances.attach_disk,
