@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -43,11 +44,10 @@ class Cloud:
         return self._deadline.remaining > 0
 
     def gather(self, checks: Sequence[Check], estate: Estate, now: datetime) -> Evidence:
-        while True:
-            evidence = Evidence(estate, dict(self._answers), now)
-            if not (reads := wanted(checks, evidence)):
-                return evidence
-            self.read(reads)
+        evidence = Evidence(estate, dict(self._answers), now, frozenset(check.name for check in checks))
+        while reads := wanted(checks, evidence):
+            evidence = replace(evidence, answers=dict(self.read(reads)))
+        return evidence
 
     def read(self, reads: Collection[Read]) -> Mapping[Read, Answer]:
         """Make those that have not been made. Returns every answer so far."""

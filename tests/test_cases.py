@@ -7,6 +7,7 @@ import pytest
 
 from driftd.report import Format
 from driftd.sim import Simulator
+from driftd.sim.bodies import merge_patch
 from tests.estate import CASES, read_json
 
 SCHEMA = read_json(files("driftd.report") / "report.schema.json")
@@ -49,10 +50,30 @@ def test_a_clean_estate_costs_lists_and_one_look_up_per_image(driftd, monkeypatc
     monkeypatch.chdir(CASES / "broad")
     with Simulator(read_json(CASES / "broad/world.json")) as sim:
         coverage = driftd("scan", "--endpoint", sim.url, "--format=json").report["coverage"]
-    kinds = "addresses disks forwardingRules instanceGroupManagers instanceTemplates instances targetPools"
+    kinds = (
+        "addresses autoscalers backendServices disks forwardingRules healthChecks instanceGroupManagers "
+        "instanceTemplates instances routers subnetworks targetPools"
+    )
     assert sorted(request.path for request in sim.requests) == [
         *(f"projects/acme-shop/aggregated/{kind}" for kind in kinds.split()),
+        *(f"projects/acme-shop/global/{kind}" for kind in ("firewalls", "networks", "routes")),
         "projects/debian-cloud/global/images/family/debian-12",
     ]
-    assert sum(coverage["compared"].values()) + sum(coverage["not_compared"].values()) == 23
-    assert coverage["not_compared"]["google_compute_subnetwork"] == 2
+    assert (sum(coverage["compared"].values()), coverage["not_compared"]) == (23, {})
+
+
+@pytest.mark.parametrize("mutation", read_json(CASES / "broad/mutations.json"), ids=lambda mutation: mutation["name"])
+@pytest.mark.parametrize("given", ["--state=terraform.tfstate", "--plan=plan.json"])
+def test_each_outside_change_is_judged_on_its_resource_and_no_other(mutation, given, driftd, monkeypatch):
+    monkeypatch.chdir(CASES / "broad")
+    world, path = read_json(CASES / "broad/world.json"), mutation["path"]
+    body = world.pop(path)
+    if mutation["patch"] is not None:
+        world[path] = merge_patch(body, mutation["patch"])
+    with Simulator(world) as sim:
+        result = driftd("scan", given, "--endpoint", sim.url, "--format=json")
+    findings = result.report["findings"]
+    assert ([f["resource"] for f in findings], result.code) == (([path], 1) if mutation["drift"] else ([], 0))
+    if mutation["terraform"] not in ([], ["(create)"]):
+        assert {change["field"].partition(".")[0] for change in findings[0]["changes"]} <= set(mutation["terraform"])
+    assert "made-up-secret" not in result.out

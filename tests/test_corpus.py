@@ -25,8 +25,14 @@ def test_recorded_pairs_show_only_the_recorded_edits(corpus):
         with Simulator(read_json(world)) as sim:
             report = scan(sim.url, [world.with_name("terraform.tfstate")])
         got = [(f.check, [change.field for change in f.changes]) for f in report.findings]
-        edited = world.name == "world-after.json" and world.parent.name.endswith("-labels")
-        assert got == ([("label-drift", ["labels.env"])] if edited else []), world
+        expected = []
+        if world.name == "world-after.json" and world.parent.name.endswith("-labels"):
+            expected = [("label-drift", ["labels.env"])]
+        elif world.name == "world-after.json" and "metadata" in world.parent.name:
+            expected = [("attribute-drift", ["metadata.c7n-test-key"])]
+            [change] = report.findings[0].changes
+            assert {change.expected, change.actual} - {None} == {"(sensitive)"}
+        assert got == expected, world
         assert (report.gaps, sum(report.coverage.compared.values())) == ((), 1), world
 
 

@@ -1,12 +1,14 @@
 """Every kind of resource that driftd reads: where its fields live in state and in the API."""
 
-from driftd.catalog import groups, images, instances, network, storage
+from driftd.catalog import balancing, groups, images, instances, network, storage, vpc
 from driftd.catalog.entry import Kind
+from driftd.model.findings import Value
 from driftd.model.refs import Ref
+from driftd.model.resources import Resource
 
 KINDS = {
     kind.name: kind
-    for family in (groups, images, instances, network, storage)
+    for family in (balancing, groups, images, instances, network, storage, vpc)
     for kind in vars(family).values()
     if isinstance(kind, Kind)
 }
@@ -22,3 +24,13 @@ def is_kind(ref: Ref, kind: Kind) -> bool:
 
 def kind_of(ref: Ref) -> Kind:
     return _BY_PLACE[ref.collection, ref.scope_type]
+
+
+def value_of(resource: Resource, field: str) -> Value:
+    """The value of the field that a change names. For a set, all its members."""
+    if field == "target_pools":
+        return tuple(sorted(resource.pools or ()))
+    if field.startswith("labels."):
+        return (resource.labels or {}).get(field.removeprefix("labels."))
+    block = kind_of(resource.ref).attributes
+    return block.at(resource.attributes, field) if block and resource.attributes else None

@@ -16,7 +16,7 @@ def texts(values: list[Any]) -> list[str]:
 
 def metadata(items: list[Any]) -> dict[str, Any]:
     """The API's key and value pairs as a map. Values can be secret, so keep only what is needed."""
-    return {item.get("key", ""): item.get("value") for item in msgspec.convert(items, list[dict[str, Any]])}
+    return {item.get("key", ""): item.get("value") for item in items}
 
 
 def read_templates(values: list[Any], owner: Ref) -> frozenset[Ref]:

@@ -1,14 +1,13 @@
 """The shape of a catalog entry, and how one turns a state object or API body into a Resource."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from driftd.catalog.tree import Block, Document, LeftOut, walk
 from driftd.model.refs import GLOBAL, Ref
 from driftd.model.resources import Resource
-
-Document = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,8 @@ class Scope:
     """One flavour of a kind: zonal, regional or global."""
 
     type: str
-    service: str
-    """google-cloud-compute's client class, less ``Client``."""
+    service: str | None
+    """google-cloud-compute's client class, less ``Client``. It has none for legacy health checks."""
     terraform_types: tuple[str, ...] = ()
     permission: str | None = None
     """Set where reading this flavour needs a permission that is not named after the kind."""
@@ -46,6 +45,8 @@ class Kind:
     scopes: tuple[Scope, ...]
     """The first one's service lists them all."""
     fields: tuple[Field, ...] = ()
+    attributes: Block | None = None
+    """What `attribute-drift` compares."""
     path: str | None = None
     """The collection in URLs, where it differs from the name."""
     gcloud: str | None = None
@@ -66,28 +67,44 @@ class Kind:
 
     @cached_property
     def state_keys(self) -> frozenset[str]:
-        return frozenset(path.partition(".")[0] for field in self.fields for path in field.state)
+        compared = (node.name for node in self.attributes.children) if self.attributes else ()
+        return frozenset({*(path.partition(".")[0] for field in self.fields for path in field.state), *compared})
+
+    @cached_property
+    def left_out(self) -> frozenset[str]:
+        return (
+            frozenset(path for path, entry in walk(self.attributes) if isinstance(entry, LeftOut))
+            if self.attributes
+            else frozenset()
+        )
 
     @cached_property
     def api_keys(self) -> frozenset[str]:
-        return frozenset(path.partition(".")[0] for field in self.fields for path in field.api)
+        compared = (key for node in self.attributes.children for key in node.api_path[:1]) if self.attributes else ()
+        return frozenset({*(path.partition(".")[0] for field in self.fields for path in field.api), *compared})
 
     def from_state(self, ref: Ref, attributes: Document) -> Resource:
         """A field that this provider version does not record stays unknown."""
         recorded = [f for f in self.fields if any(path.partition(".")[0] in attributes for path in f.state)]
-        return _reduce(ref, attributes, ((field, field.state) for field in recorded))
+        return self._reduce(ref, attributes, ((field, field.state) for field in recorded), is_state=True)
 
     def from_api(self, ref: Ref, body: Document) -> Resource:
         """The API omits what is empty, so an absent field reads as empty."""
-        return _reduce(ref, body, ((field, field.api) for field in self.fields if field.api))
+        return self._reduce(ref, body, ((field, field.api) for field in self.fields if field.api), is_state=False)
 
-
-def _reduce(ref: Ref, document: Document, fields: Iterable[tuple[Field, tuple[str, ...]]]) -> Resource:
-    slots: dict[str, Any] = {}
-    for field, paths in fields:
-        found = [value for path in paths for value in pick(document, path)]
-        slots[field.slot] = slots.get(field.slot) or field.read(found, ref)
-    return Resource(ref, **slots)
+    def _reduce(
+        self, ref: Ref, document: Document, fields: Iterable[tuple[Field, tuple[str, ...]]], *, is_state: bool
+    ) -> Resource:
+        slots: dict[str, Any] = {}
+        try:
+            for field, paths in fields:
+                if not slots.get(field.slot):
+                    slots[field.slot] = field.read([value for path in paths for value in pick(document, path)], ref)
+            attributes = self.attributes.read(document, ref, is_state=is_state) if self.attributes else ()
+        except (TypeError, AttributeError, LookupError, ValueError, OverflowError):
+            # Not the error's own text, which can quote the value.
+            raise ValueError("An attribute has the wrong type") from None
+        return Resource(ref, attributes=attributes, **slots)
 
 
 def pick(document: Document, path: str) -> list[Any]:

@@ -1,8 +1,9 @@
-"""Managed instance groups and the target pools that they feed."""
+"""Instance groups, their autoscalers, and the target pools that they feed."""
 
 from typing import Any
 
 from driftd.catalog import services
+from driftd.catalog.attributes import balancing, scaling
 from driftd.catalog.common import numeric_id, read_target, read_templates, texts
 from driftd.catalog.entry import Field, Kind, Scope
 from driftd.model.refs import REGIONS, ZONES, Ref, localise, parse_link, resolve
@@ -34,7 +35,10 @@ GROUPS = Kind(
             state=("instance_template", "version.instance_template"),
             api=("instanceTemplate", "versions.instanceTemplate"),
         ),
+        Field("autoscaled", lambda links, _: bool(links), api=("status.autoscaler",)),
+        *services.SERVICE_MARKS,
     ),
+    attributes=scaling.GROUP_MANAGER,
 )
 
 POOLS = Kind(
@@ -43,10 +47,31 @@ POOLS = Kind(
     argument="target_pool",
     scopes=(Scope(REGIONS, "TargetPools", ("google_compute_target_pool",)),),
     fields=(
-        # State's `instances` is a snapshot of whatever MIGs had added by the last refresh, so it is not read.
         Field("members", _read_members, api=("instances",)),
         numeric_id(),
         Field("target", read_target, api=("backupPool",)),
-        Field("service_owned", services.made_by_kubernetes, api=("description",)),
+        *services.SERVICE_MARKS,
     ),
+    attributes=balancing.POOL,
+)
+
+INSTANCE_GROUPS = Kind(
+    name="instanceGroups",
+    noun="instance group",
+    argument="instance_group",
+    scopes=(Scope(ZONES, "InstanceGroups", ("google_compute_instance_group",)),),
+    fields=(numeric_id(), *services.SERVICE_MARKS),
+    attributes=scaling.INSTANCE_GROUP,
+)
+
+AUTOSCALERS = Kind(
+    name="autoscalers",
+    noun="autoscaler",
+    argument="autoscaler",
+    scopes=(
+        Scope(ZONES, "Autoscalers", ("google_compute_autoscaler",)),
+        Scope(REGIONS, "RegionAutoscalers", ("google_compute_region_autoscaler",)),
+    ),
+    fields=(numeric_id(), *services.SERVICE_MARKS),
+    attributes=scaling.AUTOSCALER,
 )

@@ -3,6 +3,7 @@
 from typing import Any
 
 from driftd.catalog import services
+from driftd.catalog.attributes import machines
 from driftd.catalog.common import CREATED, labels, metadata, numeric_id, read_templates
 from driftd.catalog.entry import Field, Kind, Scope
 from driftd.catalog.images import read_images
@@ -38,7 +39,9 @@ INSTANCES = Kind(
         Field("group", _read_group, api=("metadata.items",)),
         Field("templates", _read_template, api=("metadata.items",)),
         Field("templates", read_templates, state=("source_instance_template",)),
+        *services.LABELLED_SERVICE_MARKS,
     ),
+    attributes=machines.INSTANCE,
     gcloud="instances",
     inherits_labels=_COPIES,
 )
@@ -56,9 +59,9 @@ TEMPLATES = Kind(
         CREATED,
         labels("properties.labels"),
         Field("images", read_images, api=("properties.disks.initializeParams.sourceImage",)),
-        Field("service_owned", services.owned_by_name_or_label, api=("properties.labels",)),
-        Field("service_owned", services.owned_by_metadata, api=("properties.metadata.items",)),
+        *services.TEMPLATE_SERVICE_MARKS,
     ),
+    attributes=machines.TEMPLATE,
 )
 
 RESERVATIONS = Kind(

@@ -3,8 +3,10 @@
 Global addresses and forwarding rules have permissions of their own, so each is listed by its own call.
 """
 
+from driftd.catalog.attributes import balancing, networking
 from driftd.catalog.common import labels, numeric_id, read_target
 from driftd.catalog.entry import Field, Kind, Scope
+from driftd.catalog.services import LABELLED_SERVICE_MARKS
 from driftd.model.refs import GLOBAL, REGIONS
 
 ADDRESSES = Kind(
@@ -12,7 +14,8 @@ ADDRESSES = Kind(
     noun="address",
     argument="address",
     scopes=(Scope(REGIONS, "Addresses", ("google_compute_address",)),),
-    fields=(numeric_id("address_id"), labels()),
+    fields=(numeric_id("address_id"), labels(), *LABELLED_SERVICE_MARKS),
+    attributes=networking.ADDRESS,
 )
 
 GLOBAL_ADDRESSES = Kind(
@@ -21,7 +24,8 @@ GLOBAL_ADDRESSES = Kind(
     noun="address",
     argument="address",
     scopes=(Scope(GLOBAL, "GlobalAddresses", ("google_compute_global_address",)),),
-    fields=(numeric_id(), labels()),
+    fields=(numeric_id(), labels(), *LABELLED_SERVICE_MARKS),
+    attributes=networking.ADDRESS,
 )
 
 FORWARDING_RULES = Kind(
@@ -29,7 +33,13 @@ FORWARDING_RULES = Kind(
     noun="forwarding rule",
     argument="forwarding_rule",
     scopes=(Scope(REGIONS, "ForwardingRules", ("google_compute_forwarding_rule",)),),
-    fields=(numeric_id("forwarding_rule_id"), labels(), Field("target", read_target, api=("target",))),
+    fields=(
+        numeric_id("forwarding_rule_id"),
+        labels(),
+        Field("target", read_target, api=("target",)),
+        *LABELLED_SERVICE_MARKS,
+    ),
+    attributes=balancing.FORWARDING_RULE,
 )
 
 GLOBAL_FORWARDING_RULES = Kind(
@@ -39,6 +49,7 @@ GLOBAL_FORWARDING_RULES = Kind(
     argument="forwarding_rule",
     scopes=(Scope(GLOBAL, "GlobalForwardingRules", ("google_compute_global_forwarding_rule",)),),
     fields=FORWARDING_RULES.fields,
+    attributes=balancing.FORWARDING_RULE,
 )
 
 SECURITY_POLICIES = Kind(

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from driftd.catalog.common import metadata, texts
+from driftd.catalog.entry import Field
 from driftd.model.refs import Ref
 
 _UNPREFIXED_LABELS = frozenset(
@@ -29,29 +30,48 @@ _OWNER_LABELS = (
     "goog-dataproc-",
     "goog-dataflow-",
     "goog-composer-",
+    "goog-caip-",
+    "notebooks-product",
     "dataflow_job_id",
     "batch-job-id",
     "managed-by-cnrm",
 )
-_OWNER_NAMES = ("gke-", "gk3-", "aef-")
 _OWNER_METADATA = ("kube-env", "cluster-name")
-
-# Kubernetes names a load balancer after its Service's UID.
-_KUBERNETES_POOL = re.compile(r"a[0-9a-f]{31}")
+# GKE, its load balancers (some named after a Service's UID) and volumes; App Engine; serverless VPC access; NAT; VPCs.
+_OWNER_NAMES = re.compile(
+    r"(gke|gk3|k8s[12]?|aef|aet|nat-auto-ip|serverless-ipv[46]|default-route|peering-route)-"
+    r"|a[0-9a-f]{31}$|pvc-[0-9a-f]{8}-"
+)
+_OWNER_DESCRIPTIONS = ("kubernetes.io/", "gke.io/")
 
 
 def is_service_label(key: str) -> bool:
     return key.startswith("goog-") or key in _UNPREFIXED_LABELS
 
 
-def owned_by_name_or_label(maps: list[Any], template: Ref) -> bool:
-    keys = (key for labels in msgspec.convert(maps, list[dict[str, Any]]) for key in labels)
-    return template.name.startswith(_OWNER_NAMES) or any(key.startswith(_OWNER_LABELS) for key in keys)
+def is_controllers_member(member: str) -> bool:
+    """Whether a disk, backend group or range has a name that a controller gives."""
+    return _OWNER_NAMES.match(member.rpartition("/")[2]) is not None
 
 
-def owned_by_metadata(items: list[Any], _: Ref) -> bool:
+def _by_name_or_description(descriptions: list[Any], ref: Ref) -> bool:
+    return bool(_OWNER_NAMES.match(ref.name)) or any(m in d for d in texts(descriptions) for m in _OWNER_DESCRIPTIONS)
+
+
+def _by_label(maps: list[Any], _: Ref) -> bool:
+    return any(
+        key.startswith(_OWNER_LABELS) for labels in msgspec.convert(maps, list[dict[str, Any]]) for key in labels
+    )
+
+
+def _by_metadata(items: list[Any], _: Ref) -> bool:
     return not metadata(items).keys().isdisjoint(_OWNER_METADATA)
 
 
-def made_by_kubernetes(descriptions: list[Any], pool: Ref) -> bool:
-    return bool(_KUBERNETES_POOL.fullmatch(pool.name)) or any("kubernetes.io/" in d for d in texts(descriptions))
+SERVICE_MARKS = (Field("service_owned", _by_name_or_description, api=("description",)),)
+LABELLED_SERVICE_MARKS = (*SERVICE_MARKS, Field("service_owned", _by_label, api=("labels",)))
+TEMPLATE_SERVICE_MARKS = (
+    *SERVICE_MARKS,
+    Field("service_owned", _by_label, api=("properties.labels",)),
+    Field("service_owned", _by_metadata, api=("properties.metadata.items",)),
+)

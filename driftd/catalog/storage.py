@@ -1,7 +1,9 @@
 """Disks and snapshots."""
 
+from driftd.catalog.attributes import machines
 from driftd.catalog.common import labels, numeric_id
-from driftd.catalog.entry import Kind, Scope
+from driftd.catalog.entry import Field, Kind, Scope
+from driftd.catalog.services import LABELLED_SERVICE_MARKS
 from driftd.model.refs import GLOBAL, REGIONS, ZONES
 
 DISKS = Kind(
@@ -12,7 +14,8 @@ DISKS = Kind(
         Scope(ZONES, "Disks", ("google_compute_disk",)),
         Scope(REGIONS, "RegionDisks", ("google_compute_region_disk",)),
     ),
-    fields=(numeric_id("disk_id"), labels()),
+    fields=(numeric_id("disk_id"), labels(), *LABELLED_SERVICE_MARKS),
+    attributes=machines.DISK,
     gcloud="disks",
 )
 
@@ -21,6 +24,11 @@ SNAPSHOTS = Kind(
     noun="snapshot",
     argument="snapshot",
     scopes=(Scope(GLOBAL, "Snapshots", ("google_compute_snapshot",)),),
-    fields=(numeric_id("snapshot_id"), labels()),
+    fields=(
+        numeric_id("snapshot_id"),
+        labels(),
+        *LABELLED_SERVICE_MARKS,
+        Field("service_owned", lambda flags, _: any(flags), api=("autoCreated",)),
+    ),
     gcloud="snapshots",
 )

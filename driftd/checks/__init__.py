@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from driftd.checks import attachments, existence, labels, pools, rollouts, templates
+from driftd.checks import attachments, attributes, existence, labels, pools, rollouts, templates, unmanaged
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Finding
@@ -10,10 +10,11 @@ from driftd.model.reads import Read
 
 CHECKS = {
     check.name: check
-    for subject in (attachments, pools, labels, templates, rollouts, existence)
+    for subject in (attachments, pools, labels, templates, rollouts, existence, attributes, unmanaged)
     for check in vars(subject).values()
     if isinstance(check, Check)
 }
+DEFAULT_CHECKS = frozenset(name for name, check in CHECKS.items() if check.on_by_default)
 
 
 def wanted(checks: Iterable[Check], evidence: Evidence) -> set[Read]:

@@ -8,7 +8,7 @@ from driftd.checks.evidence import Evidence
 from driftd.model.findings import Change, Command, Finding, Severity
 from driftd.model.reads import Read
 from driftd.model.refs import Ref
-from driftd.model.resources import Claim
+from driftd.model.resources import Claim, Resource
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,7 @@ class Words:
     message: str
     advice: str
     commands: tuple[Command, ...] = ()
+    snippet: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,9 @@ class Check:
     """It concludes from a resource's absence from all states."""
     relational: bool = False
     """Its findings rest on other resources too, so any of its reads that fails can hide one."""
+    follow_ups: Callable[[Evidence, Claim, Resource], Iterable[Read]] = lambda *_: ()
+    """The further reads that its finding on one resource rests on."""
+    on_by_default: bool = True
     absorbs: bool = False
     """A refresh makes its findings vanish, by copying the cloud's value into state."""
     members: Callable[[set[str], set[str]], set[str]] = operator.xor
@@ -57,6 +61,7 @@ class Check:
             message=words.message,
             advice=words.advice,
             commands=words.commands,
+            snippet=words.snippet,
         )
         if not isinstance(subject, Claim):
             return finding

@@ -49,6 +49,14 @@ class Estate:
         return frozenset(ref for claim in claims for ref in (claim.ref, *claim.resource.templates))
 
     @cached_property
+    def shares(self) -> Mapping[Ref, Mapping[str, list[str | None]]]:
+        """For each resource and field, the members that other Terraform resources add."""
+        shares: dict[Ref, dict[str, list[str | None]]] = {}
+        for share in (share for state in self.states for share in state.shares):
+            shares.setdefault(share.subject, {}).setdefault(share.field, []).append(share.member)
+        return shares
+
+    @cached_property
     def _by_kind(self) -> dict[str, list[Claim]]:
         by_kind: dict[str, list[Claim]] = defaultdict(list)
         for ref, claim in self.managed.items():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from driftd.catalog import kind_of
 from driftd.catalog.entry import Kind
 from driftd.catalog.instances import INSTANCES
 from driftd.checks.estate import Estate
+from driftd.model.findings import Change
 from driftd.model.reads import UNASKED, Answer, Get, ListAll, Members, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
@@ -23,6 +24,10 @@ class Evidence:
     estate: Estate
     answers: Mapping[Read, Answer]
     now: datetime
+    checks: frozenset[str]
+    """The names of those that run. One that gives way to another does so only if that one is on."""
+    _differences: dict[Ref, tuple[Resource, list[Change]]] = field(default_factory=dict, repr=False)
+    """Kept from one round of reads to the next, since comparing is the costly part."""
 
     def listing(self, project: str, kind: Kind) -> Answer:
         return self.answers.get(ListAll(project, kind.name), UNASKED)
@@ -48,6 +53,16 @@ class Evidence:
         for claim in self.estate.claims(kind):
             if live := self.live(claim.ref):
                 yield claim, live
+
+    def differences(self, claim: Claim, live: Resource) -> list[Change]:
+        """In attributes, before any is excused."""
+        if claim.resource.attributes == live.attributes:
+            return []
+        compared, changes = self._differences.get(claim.ref, (None, []))
+        if compared is not live and (block := kind_of(claim.ref).attributes):
+            changes = list(block.compare(claim.resource.attributes, live.attributes, ""))
+            self._differences[claim.ref] = live, changes
+        return changes
 
     def made_by(self, group: Ref) -> list[Resource]:
         """The VMs that say that a MIG made them. Only ``members`` tells whether it still has them."""

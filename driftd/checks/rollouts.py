@@ -28,7 +28,7 @@ def _outdated(group: Resource, vms: Iterable[Resource], aliases: Mapping[Ref, Re
     return [vm for vm in vms if _named(vm, aliases) - versions]
 
 
-def _id_lists(resources: Iterable[Resource]) -> set[ListAll]:
+def id_lists(resources: Iterable[Resource]) -> set[ListAll]:
     """The lists that turn these resources' numeric template links into names."""
     templates = (template for resource in resources for template in resource.templates)
     return {ListAll(template.project, TEMPLATES.name) for template in templates if template.name.isdigit()}
@@ -40,7 +40,7 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
     for claim, group in evidence.pairs(GROUPS):
         if _outdated(group, evidence.made_by(claim.ref), aliases):
             yield Members(claim.ref)
-            yield from _id_lists([group, *evidence.members(claim.ref).resources.values()])
+            yield from id_lists([group, *evidence.members(claim.ref).resources.values()])
 
 
 def _findings(evidence: Evidence) -> Iterator[Finding]:
@@ -49,7 +49,7 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
         members = evidence.members(claim.ref).resources.values()
         outdated = _outdated(group, members, aliases)
         if not outdated or not all(
-            evidence.listing(r.project, TEMPLATES).complete for r in _id_lists([group, *members])
+            evidence.listing(r.project, TEMPLATES).complete for r in id_lists([group, *members])
         ):
             continue
         versions = _named(group, aliases)

@@ -50,8 +50,12 @@ def referrer_reads(evidence: Evidence, projects: set[str]) -> Iterator[Read]:
         yield from (ListAll(project, GROUPS.name) for project in evidence.estate.projects)
 
 
-def _saw_all_referrers(evidence: Evidence, project: str) -> bool:
+def saw_all_referrers(evidence: Evidence, project: str) -> bool:
     return all(evidence.listing(project, kind).complete for kind in _REFERRERS)
+
+
+def is_old(evidence: Evidence, template: Resource) -> bool:
+    return template.created is not None and evidence.now - template.created > _MINIMUM_AGE
 
 
 def _unowned(evidence: Evidence) -> list[Resource]:
@@ -63,8 +67,7 @@ def _unowned(evidence: Evidence) -> list[Resource]:
         and template.ref.project not in estate.uncertain
         and estate.known.isdisjoint(spellings(template))
         and not template.service_owned
-        and template.created is not None
-        and evidence.now - template.created > _MINIMUM_AGE
+        and is_old(evidence, template)
     ]
 
 
@@ -80,7 +83,7 @@ def _orphans(evidence: Evidence) -> Iterator[Finding]:
     lenders = _lenders(evidence) if unseen else set()
     for template in _unowned(evidence):
         project = template.ref.project
-        if not _saw_all_referrers(evidence, project) or project in lenders or _users(index, template):
+        if not saw_all_referrers(evidence, project) or project in lenders or _users(index, template):
             continue
         message = f"Not in the {count(states, 'state')} read, and no MIG, VM or reservation refers to it."
         if unseen:
@@ -129,7 +132,7 @@ def _deposed(evidence: Evidence) -> Iterator[Finding]:
             if successor := successors.get((claim.source, claim.address)):
                 verb = "instance-groups managed set-instance-template"
                 moves = [gcloud(verb, ref, f"--template={successor}") for ref in blockers if is_kind(ref, GROUPS)]
-        elif not _saw_all_referrers(evidence, claim.ref.project):
+        elif not saw_all_referrers(evidence, claim.ref.project):
             advice = "The next apply deletes it, unless something that this scan could not see still uses it."
         words = Words(f"{message}.", advice, (*moves, terraform_apply(f"-target={claim.address}")))
         yield DEPOSED.finding(claim, words, related=blockers)

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
-from driftd.checks import CHECKS
+from driftd.checks import CHECKS, DEFAULT_CHECKS
 from driftd.config.file import anchor, anchor_rule, read_file
 from driftd.config.schema import Config
 from driftd.model.errors import ConfigError
@@ -35,7 +35,7 @@ def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | N
         if "schedule" in layer:
             settings["schedule"] = layer["schedule"]
         if said.enable or said.disable:
-            on = toggled(toggled(CHECKS, below.enable, below.disable), said.enable, said.disable)
+            on = toggled(toggled(DEFAULT_CHECKS, below.enable, below.disable), said.enable, said.disable)
             settings["checks"] |= {"enable": on, "disable": [name for name in CHECKS if name not in on]}
     return validate(settings, "Settings")
 

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -35,6 +35,9 @@ class Call:
     request: dict[str, Any]
     subject: Subject
 
+    def continued(self, token: str) -> "Call":
+        return replace(self, request={**self.request, "page_token": token})
+
     def send(self, client: Any, timeout: float) -> decoding.Reply:
         return decoding.send(partial(getattr(client, self.method), request=self.request, retry=None, timeout=timeout))
 
@@ -50,6 +53,9 @@ class RawCall:
     query: dict[str, str] = field(default_factory=dict)
     service: str = "Instances"
     """Any client's session will do."""
+
+    def continued(self, token: str) -> "RawCall":
+        return replace(self, query={**self.query, "pageToken": token})
 
     def send(self, client: Any, timeout: float) -> decoding.Reply:
         url = f"{client.transport.host}/compute/v1/{quote(self.path, safe='/:')}"

@@ -17,7 +17,8 @@ from requests.adapters import HTTPAdapter
 
 from driftd.catalog import is_kind
 from driftd.catalog.common import read_templates
-from driftd.catalog.entry import Document, Kind, pick
+from driftd.catalog.entry import Kind, pick
+from driftd.catalog.tree import Document
 from driftd.model.reads import EVERYWHERE
 from driftd.model.refs import Ref, localise, parse_link
 from driftd.model.resources import Resource
@@ -131,6 +132,8 @@ class _Member(msgspec.Struct, rename="camel"):
 
 class _Members(msgspec.Struct, rename="camel"):
     managed_instances: list[_Member] = []
+    items: list[_Member] = []
+    """An unmanaged group's."""
     next_page_token: str = ""
 
 
@@ -138,7 +141,7 @@ def decode_members(group: Ref, body: bytes) -> Page:
     page = msgspec.json.decode(body, type=_Members)
     members = [
         Resource(localise(ref, group.project), templates=read_templates(pick(m.version, "instanceTemplate"), group))
-        for m in page.managed_instances
+        for m in (*page.managed_instances, *page.items)
         if m.current_action not in _LEAVING and (ref := parse_link(m.instance, group.project))
     ]
     return Page(members, page.next_page_token)

@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from driftd.catalog import KINDS, kind_of
+from driftd.catalog.groups import INSTANCE_GROUPS
 from driftd.config.schema import Compute
 from driftd.deadline import Deadline
-from driftd.gce.calls import Call, Caller
+from driftd.gce.calls import Call, Caller, RawCall
 from driftd.gce.decoding import Page, decode_members, decode_page, decode_resource
 from driftd.gce.failures import CallError, Subject
 from driftd.model.gaps import Gap, Reason
@@ -53,7 +54,7 @@ class Reader:
         blind = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
         return Answer(found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),))
 
-    def _pages(self, call: Call, decode: Callable[[bytes], Page]) -> Iterator[Page]:
+    def _pages(self, call: Call | RawCall, decode: Callable[[bytes], Page]) -> Iterator[Page]:
         tokens: set[str] = set()
         while True:
             page = self.caller.make(call, decode)
@@ -63,7 +64,7 @@ class Reader:
             if page.next_token in tokens:
                 raise CallError(call.subject.gap(Reason.API_ERROR, "the pages went in a circle", "Try again later."))
             tokens.add(page.next_token)
-            call = replace(call, request={**call.request, "page_token": page.next_token})
+            call = call.continued(page.next_token)
 
 
 def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Gap:
@@ -72,7 +73,7 @@ def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Ga
     return subject.gap(reason, f"Google marked {where} incomplete ({series(sorted(codes))})", "Try again later.")
 
 
-def _plan(read: Read) -> tuple[Call, Callable[[bytes], Page]]:
+def _plan(read: Read) -> tuple[Call | RawCall, Callable[[bytes], Page]]:
     """The first call that a read needs, and how to decode its reply."""
     request: dict[str, Any] = {"project": read.project}
     if isinstance(read, ListAll):
@@ -84,17 +85,26 @@ def _plan(read: Read) -> tuple[Call, Callable[[bytes], Page]]:
             request["include_all_scopes"] = True
         method = "aggregated_list" if kind.aggregated else "list"
         decode = partial(decode_page, kind, aggregated=kind.aggregated)
-        return Call(kind.scopes[0].service, method, request, subject), decode
+        if (service := kind.scopes[0].service) is None:
+            path = f"projects/{read.project}/{GLOBAL}/{kind.collection}"
+            return RawCall("GET", path, subject, query={"maxResults": str(_PAGE_SIZE)}), decode
+        return Call(service, method, request, subject), decode
 
     ref = read.ref
     kind = kind_of(ref)
     scope = kind.scope_of(ref)
     subject = Subject(read.project, kind.name, f"compute.{scope.permission or kind.name}.get")
+    if scope.service is None:
+        return RawCall("GET", ref, subject), partial(decode_resource, kind)
     if ref.scope_type != GLOBAL:
         request[ref.scope_type.removesuffix("s")] = ref.location
     if isinstance(read, Members):
         request |= {kind.argument: ref.name, "max_results": _PAGE_SIZE}
-        return Call(scope.service, "list_managed_instances", request, subject), partial(decode_members, ref)
+        if kind is INSTANCE_GROUPS:
+            request["instance_groups_list_instances_request_resource"] = {"instance_state": "ALL"}
+            subject = replace(subject, permission="compute.instanceGroups.list")
+        method = "list_instances" if kind is INSTANCE_GROUPS else "list_managed_instances"
+        return Call(scope.service, method, request, subject), partial(decode_members, ref)
     if ref.name.startswith("family/"):
         request["family"] = ref.name.removeprefix("family/")
         subject = replace(subject, permission="compute.images.getFromFamily")

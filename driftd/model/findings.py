@@ -11,7 +11,7 @@ from driftd.model.refs import Ref
 
 SENSITIVE = "(sensitive)"
 
-Value = str | tuple[str, ...] | None
+Value = str | bool | int | float | tuple[str, ...] | None
 Command = tuple[str, ...]
 
 
@@ -50,6 +50,8 @@ class Change:
     """Of the two values, where they are masked. They let the ledger follow the change, and go nowhere else."""
 
     def masked(self) -> "Change":
+        if self.digests:
+            return self
         expected, actual = (None if value is None else SENSITIVE for value in (self.expected, self.actual))
         return Change(self.field, expected, actual, (digest(self.expected), digest(self.actual)))
 
@@ -68,6 +70,8 @@ class Finding:
     advice: str
     commands: tuple[Command, ...] = ()
     """What the advice says to run, as argument lists."""
+    snippet: str | None = None
+    """What the advice says to write, as HCL."""
     status: Status = Status.OPEN
     address: str | None = None
     source: str | None = None

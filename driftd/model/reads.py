@@ -29,7 +29,7 @@ class Get:
 
 @dataclass(frozen=True, slots=True)
 class Members:
-    """The VMs that a MIG manages and means to keep, each with the template that it runs."""
+    """The VMs of an instance group. Of a MIG, those that it means to keep, each with the template that it runs."""
 
     ref: Ref
 

@@ -1,12 +1,13 @@
 """A resource as state or the cloud describes it, and the states that lay claim to resources."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
-from driftd.model.findings import Basis, Value
+from driftd.model.findings import Basis
 from driftd.model.refs import Ref
 
 
@@ -36,12 +37,18 @@ class Resource:
     running: bool = False
     target: Ref | None = None
     """Where it sends traffic: a forwarding rule's target, or a pool's backup."""
+    autoscaled: bool = False
+    attributes: tuple[object, ...] = field(default=(), repr=False)
+    """Everything else that is compared, in the shape of the catalog's tree. Secrets are there only as digests."""
 
-    def value_of(self, field: str) -> Value:
-        """The value of a change's ``field``, for those that a refresh can absorb."""
-        if field == "target_pools":
-            return tuple(sorted(self.pools or ()))
-        return (self.labels or {}).get(field.removeprefix("labels."))
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """A part of a resource that another Terraform resource sets: one member of a set, or the whole field."""
+
+    subject: Ref
+    field: str
+    member: str | None
 
 
 class Role(StrEnum):
@@ -71,7 +78,9 @@ class Claim:
         return self.resource.ref
 
     def is_sensitive(self, path: str) -> bool:
-        return any(f"{path}.".startswith(f"{marked}.") for marked in self.sensitive)
+        """Whether a field lies within what is marked, or holds some of it."""
+        spellings = (f"{path}.", re.sub(r"\.\d+(?=\.)", "", f"{path}."))
+        return any(p.startswith(f"{mark}.") or mark.startswith(p) for mark in self.sensitive for p in spellings)
 
 
 @dataclass(frozen=True)
@@ -83,6 +92,7 @@ class State:
     lineage: str | None
     serial: int | None
     claims: tuple[Claim, ...]
+    shares: tuple[Share, ...]
     projects: frozenset[str]
     """Where it manages compute resources, of any type."""
     mentioned_projects: frozenset[str]

@@ -149,7 +149,8 @@ def cap(case: Case, context: Context, selected: Sequence[Case]) -> str | None:
     if len(selected) > context.policy.max_actions:
         return (
             f"{count(len(selected), 'action')} passed the other guards in project {case.finding.project}, and the "
-            f"limit is {context.policy.max_actions}. If the input is right, raise --max-actions or remediation.max_actions."
+            f"limit is {context.policy.max_actions}. If the input is right, "
+            "raise --max-actions or remediation.max_actions."
         )
     return None
 

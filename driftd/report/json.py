@@ -73,7 +73,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "changes": [{"field": c.field, "expected": c.expected, "actual": c.actual} for c in finding.changes],
         "related": finding.related,
         "message": finding.message,
-        "advice": "\n".join([finding.advice, *map(shlex.join, finding.commands)]),
+        "advice": "\n".join([finding.advice, *map(shlex.join, finding.commands), *filter(None, [finding.snippet])]),
         "first_seen": timestamp(finding.first_seen),
         "last_seen": timestamp(finding.last_seen),
     }

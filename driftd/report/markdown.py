@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from driftd.model.actions import Action
 from driftd.model.findings import Finding
@@ -47,9 +47,15 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield "\n".join(["| Field | Expected | Actual |", "|---|---|---|", *body])
     yield _text(finding.advice)
     if finding.commands:
-        script = "\n".join(printable(shlex.join(command)) for command in finding.commands)
-        fence = _ticks(script, 3)
-        yield f"{fence}sh\n{script}\n{fence}"
+        yield _fenced("sh", map(shlex.join, finding.commands))
+    if finding.snippet:
+        yield _fenced("hcl", finding.snippet.split("\n"))
+
+
+def _fenced(language: str, lines: Iterable[str]) -> str:
+    code = "\n".join(map(printable, lines))
+    fence = _ticks(code, 3)
+    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def _action(action: Action) -> str:

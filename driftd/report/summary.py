@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from driftd.catalog.tree import plain
 from driftd.model.actions import Action, Result
 from driftd.model.findings import Finding, Severity, Status, Value
 from driftd.model.refs import Ref
@@ -58,7 +59,7 @@ def coverage(report: Report) -> str:
     if covered.not_compared:
         left_out.append(f"{count(sum(covered.not_compared.values()), 'resource')} ({_types(covered.not_compared)})")
     if covered.compared and covered.attributes_not_compared:
-        left_out.append("attributes other than IDs, labels, pools and templates")
+        left_out.append("the attributes that docs/coverage.md lists as left out")
     if report.disabled_checks:
         left_out.append(
             f"the disabled {'checks' if len(report.disabled_checks) > 1 else 'check'} {series(report.disabled_checks)}"
@@ -78,4 +79,4 @@ def shown(value: Value, beside: Ref) -> str:
         return series((shown(member, beside) for member in value), most=8) or "(none)"
     if isinstance(value, Ref) and value.project == beside.project:
         return value.name
-    return value or '""'
+    return plain(value) or '""'

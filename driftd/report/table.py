@@ -7,6 +7,7 @@ from rich.text import Text
 from driftd.model.actions import Action, Result
 from driftd.model.findings import Basis, Finding
 from driftd.model.report import Report
+from driftd.model.text import printable
 from driftd.report import summary
 from driftd.report.layout import heading, row, shell_lines, title, wrapped
 
@@ -69,6 +70,8 @@ def _finding(finding: Finding) -> Iterator[Text]:
     yield from row("fix", finding.advice)
     for command in finding.commands:
         yield from (Text(line, "cyan") for line in shell_lines(command))
+    # HCL cannot be broken anywhere, so a long line is left to the terminal.
+    yield from (Text(f"    {printable(line)}", "cyan") for line in (finding.snippet or "").splitlines())
     yield Text()
 
 

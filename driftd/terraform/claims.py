@@ -8,9 +8,10 @@ import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES, is_kind
 from driftd.catalog.instances import TEMPLATES
+from driftd.catalog.shares import SHARES
 from driftd.model.findings import Basis
 from driftd.model.refs import GLOBAL, Ref, localise, parse_link
-from driftd.model.resources import Claim, Role, State
+from driftd.model.resources import Claim, Role, Share, State
 from driftd.terraform.objects import Object
 
 _IDENTITY = frozenset({"self_link", "id", "project", "zone", "region", "name", "effective_labels"})
@@ -18,6 +19,7 @@ _IDENTITY = frozenset({"self_link", "id", "project", "zone", "region", "name", "
 
 def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str | None, serial: int | None) -> State:
     claims: list[Claim] = []
+    shares: list[Share] = []
     projects: set[str | None] = set()
     mentioned: set[str | None] = set()
     unclaimed: Counter[str] = Counter()
@@ -33,6 +35,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
                 unidentified.append(item.address)
             if item.role is Role.MANAGED:
                 unread[item.type] |= item.attributes.keys() - kind.state_keys - _IDENTITY
+        if item.exists and item.role is Role.MANAGED and item.type in SHARES:
+            shares.extend(SHARES[item.type](item.attributes))
         if ref is None and item.role is Role.MANAGED:
             unclaimed[item.type] += 1
         project = ref.project if ref else _project(item.attributes)
@@ -45,6 +49,7 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         lineage=lineage,
         serial=serial,
         claims=tuple(claims),
+        shares=tuple(shares),
         projects=frozenset(filter(None, projects)),
         mentioned_projects=frozenset(filter(None, mentioned)),
         unclaimed=unclaimed,
@@ -100,5 +105,12 @@ def _claim(item: Object, ref: Ref, source: str, basis: Basis) -> Claim:
         basis=basis,
         owns_all_labels="effective_labels" not in item.attributes,
         inherited_labels=inherited_labels,
-        sensitive=frozenset(path.removeprefix("terraform_").removeprefix("effective_") for path in item.sensitive),
+        sensitive=frozenset(
+            path.removeprefix("terraform_").removeprefix("effective_")
+            for path in item.sensitive
+            # The provider marks every encryption key, set or not, which would mask the whole block around it.
+            if "." not in path
+            or path.startswith("labels.")
+            or not any(f"{path}.".startswith(f"{out}.") for out in kind.left_out)
+        ),
     )

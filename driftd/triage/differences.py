@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
+from driftd.catalog import value_of
 from driftd.checks import CHECKS
 from driftd.model.findings import Change, Finding, Value, digest
 from driftd.model.memory import Difference
@@ -35,7 +36,7 @@ def opposite(difference: Difference) -> Identity:
 def has_actual_value(resource: Resource, difference: Difference) -> bool:
     """Whether a resource, live or declared, has the value that the cloud had when this was found."""
     field, member, expected, actual = identity(difference)
-    return expected != actual == _token(resource.value_of(field), member)
+    return expected != actual == _token(value_of(resource, field), member)
 
 
 def _token(value: Value, member: str | None) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from driftd.checks import CHECKS
+from driftd.checks import CHECKS, DEFAULT_CHECKS
 from driftd.checks.check import Check
 from driftd.model.errors import ConfigError
 from driftd.model.findings import Finding, Severity, Status
@@ -55,13 +55,13 @@ def toggled(on: Collection[str], enable: Sequence[str], disable: Sequence[str]) 
 
 
 def select(enable: Sequence[str], disable: Sequence[str]) -> list[Check]:
-    if not (names := toggled(CHECKS, enable, disable)):
+    if not (names := toggled(DEFAULT_CHECKS, enable, disable)):
         raise ConfigError("Every check is disabled, so there is nothing to scan. Enable at least one.")
     return [CHECKS[name] for name in names]
 
 
 def turned_off(selected: Collection[Check]) -> tuple[str, ...]:
-    return tuple(name for name, check in CHECKS.items() if check not in selected)
+    return tuple(name for name, check in CHECKS.items() if check.on_by_default and check not in selected)
 
 
 def _fit(patterns: Iterable[str], name: str) -> int:

@@ -10,7 +10,7 @@ from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
 from driftd.model.memory import Record
-from driftd.model.reads import ListAll, Read
+from driftd.model.reads import UNASKED, ListAll, Read
 
 
 class View(Enum):
@@ -59,8 +59,12 @@ class Sight:
 
     def _saw_cloud(self, check: Check, record: Record) -> bool:
         finding = record.finding
-        if self.evidence.live(finding.resource) is None:
+        live, claim = self.evidence.live(finding.resource), self.evidence.estate.managed.get(finding.resource)
+        if live is None:
             return check is not MISSING and self._is_gone(record)
+        follow_ups = check.follow_ups(self.evidence, claim, live) if claim else ()
+        if not all(self.evidence.answers.get(read, UNASKED).complete for read in follow_ups):
+            return False
         return not check.relational or not any(
             read.project == finding.project
             if isinstance(read, ListAll)

@@ -90,6 +90,7 @@ def test_a_pool_that_lists_a_deleted_vm_has_a_dead_member(estate):
     pool = estate.pool("lb")
     gone = f"projects/acme/{ZONE}/instances/gone"
     estate.world[pool]["instances"] = [API + estate.vm("here"), API + gone]
+    estate.attributes(pool)["instances"] = ["us-central1-a/here", "us-central1-a/gone"]
     [finding] = estate.scan().findings
     assert (finding.check, finding.severity, finding.changes[0].actual) == ("target-pool-dead-member", "info", (gone,))
 
@@ -100,6 +101,9 @@ def test_states_old_snapshot_of_members_is_not_drift(estate):
 
 
 def test_a_member_that_the_list_missed_is_not_dead(estate):
-    estate.world[estate.pool("lb")]["instances"] = [API + estate.live(ZONE, "instances", "new")]
+    pool = estate.pool("lb")
+    estate.world[pool]["instances"] = estate.attributes(pool)["instances"] = [
+        API + estate.live(ZONE, "instances", "new")
+    ]
     estate.sim.faults.append(Fault("omit", "*/instances", scope="*/new"))
     assert found(estate.scan()) == []

@@ -139,6 +139,7 @@ def test_an_image_that_may_not_be_read_is_a_gap_in_its_own_project(estate):
 def test_vms_on_a_template_that_is_none_of_the_versions_are_outdated(estate):
     old, new = estate.template("old"), estate.template("new")
     group = estate.group("web", old, size=2)
+    del estate.attributes(group)["version"]
     estate.world[group]["versions"].append({"instanceTemplate": API + new})
     assert found(estate.scan()) == []
     estate.world[group]["versions"] = [{"instanceTemplate": API + by_id(estate, old)}]

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 import driftd
-from scripts.generate import ALERTS, CHART, ROOT, chart, role
+from scripts.generate import ALERTS, CHART, ROOT, chart, coverage, role
 
-FILES = chart.files() | role.files()
+FILES = chart.files() | role.files() | coverage.files()
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)

@@ -18,7 +18,7 @@ def api(tmp_path, monkeypatch):
 
 def test_default_credentials_and_the_quota_project_go_to_an_https_endpoint(estate, api):
     url, seen = api
-    estate.declare("network", "projects/acme/global/networks/main")
+    estate.declare("url_map", "projects/acme/global/urlMaps/main")
     assert scan(url, [estate.save()], compute={"quota_project": "billing"}).complete
     assert {(h["authorization"], h["x-goog-user-project"]) for _, h in seen} == {("Bearer dummy-token", "billing")}
 

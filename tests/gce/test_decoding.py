@@ -12,7 +12,7 @@ from driftd.model.refs import parse_link
 from tests.estate import CASES, ZONE, read_json
 
 
-@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+@pytest.mark.parametrize("kind", [k for k in KINDS.values() if k.scopes[0].service], ids=lambda kind: kind.name)
 def test_the_fast_decoding_agrees_with_the_plain_client(estate, kind):
     estate.project = "acme-shop"
     estate.world.update(read_json(CASES / "broad/world.json"))

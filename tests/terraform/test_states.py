@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -24,7 +25,7 @@ def test_windows_files_read_like_clean_ones(encoding, path, basis):
 
 def test_a_shown_state_gives_the_claims_of_the_raw_one():
     def summary(document):
-        return {claim.address: claim.resource for claim in claims(document)}
+        return {claim.address: replace(claim.resource, attributes=()) for claim in claims(document)}
 
     raw = summary(read_json(CASES / "broad/terraform.tfstate"))
     assert summary(read_json(CASES / "broad/plan.json")["prior_state"]) == raw

@@ -89,4 +89,4 @@ def _searchable(finding: Finding) -> Iterator[str | None]:
     for change in finding.changes:
         yield change.field
         for value in (change.expected, change.actual):
-            yield from value if isinstance(value, tuple) else (value,)
+            yield from value if isinstance(value, tuple) else (None if value is None else str(value),)

@@ -1,0 +1,313 @@
+"""VMs, templates and disks."""
+
+from typing import Any
+
+from driftd.catalog.attributes import words as w
+from driftd.catalog.attributes.words import Table, flag, link, number, text, texts
+from driftd.catalog.common import metadata
+from driftd.catalog.tree import UNKNOWN, Document, LeftOut, Map
+from driftd.model.refs import Ref
+
+_SCOPE_ALIASES = {
+    "cloud-source-repos": "source.full_control",
+    "cloud-source-repos-ro": "source.read_only",
+    "compute-ro": "compute.readonly",
+    "compute-rw": "compute",
+    "logging-write": "logging.write",
+    "monitoring-read": "monitoring.read",
+    "monitoring-write": "monitoring.write",
+    "service-control": "servicecontrol",
+    "service-management": "service.management.readonly",
+    "sql": "sqlservice",
+    "sql-admin": "sqlservice.admin",
+    "storage-full": "devstorage.full_control",
+    "storage-ro": "devstorage.read_only",
+    "storage-rw": "devstorage.read_write",
+    "trace": "trace.append",
+    "useraccounts-ro": "cloud.useraccounts.readonly",
+    "useraccounts-rw": "cloud.useraccounts",
+    "userinfo-email": "userinfo.email",
+}
+_STARTUP = "startup-script"
+
+
+def _as_scope(raw: Any, owner: Ref) -> str:
+    return _SCOPE_ALIASES.get(raw) or w.as_name(raw, owner)
+
+
+def _declared_metadata(attributes: Document, _: Ref) -> Any:
+    if "metadata" not in attributes:
+        return UNKNOWN
+    # Logging in from the console adds keys, so they are Terraform's business only where it sets them itself.
+    declared = {"ssh-keys": UNKNOWN, "windows-keys": UNKNOWN, **(attributes["metadata"] or {})}
+    return declared | {_STARTUP: UNKNOWN} if attributes.get("metadata_startup_script") else declared
+
+
+def _live_metadata(body: Document, _: Ref) -> dict[str, Any]:
+    return metadata((body.get("metadata") or {}).get("items") or [])
+
+
+def _as_metadata(raw: Any, owner: Ref) -> dict[str, Any]:
+    if isinstance(keys := raw.get("ssh-keys"), str):
+        lasting = sorted(line.strip() for line in keys.splitlines() if line.strip() and " google-ssh {" not in line)
+        raw = raw | {"ssh-keys": "\n".join(lasting)}
+    return {key: value if value is UNKNOWN else w.as_digest(value, owner) for key, value in raw.items() if value}
+
+
+def _as_platform(raw: Any, owner: Ref) -> str | None:
+    return None if raw.lower() == "automatic" else w.as_text(raw, owner)
+
+
+_NETWORK_INTERFACE: Table = {
+    "network": link("networks", computed=True),
+    "subnetwork": text(convert=w.as_subnetwork, computed=True),
+    "network_ip": text("networkIP", computed=True),
+    "nic_type": text(),
+    "queue_count": number(),
+    "stack_type": text(default="IPV4_ONLY"),
+    "access_config": w.blocks(
+        {
+            "nat_ip": text("natIP", computed=True),
+            "network_tier": text(default="PREMIUM"),
+            "public_ptr_domain_name": text(),
+        },
+        "accessConfigs",
+    ),
+    "ipv6_access_config": w.blocks(
+        {
+            "network_tier": text(default="PREMIUM"),
+            "public_ptr_domain_name": text(),
+            **w.leave(w.ASSIGNED, "external_ipv6 external_ipv6_prefix_length name"),
+        },
+        "ipv6AccessConfigs",
+    ),
+    "alias_ip_range": w.members(
+        {
+            # Given as a bare size such as /28, the range is Google's to choose.
+            "ip_cidr_range": text(
+                convert=lambda raw, owner: UNKNOWN if raw.startswith("/") else w.as_range(raw, owner)
+            ),
+            "subnetwork_range_name": text(),
+        },
+        "aliasIpRanges",
+    ),
+    "subnetwork_project": LeftOut("Part of `subnetwork`"),
+    **w.leave(w.ASSIGNED, "ipv6_address internal_ipv6_prefix_length"),
+    **w.leave(w.NICHE, "igmp_query network_attachment vlan"),
+}
+
+_MACHINE: Table = {
+    "machine_type": text(convert=w.as_name),
+    "min_cpu_platform": text(convert=_as_platform),
+    "can_ip_forward": flag(),
+    "tags": texts("tags.items"),
+    "metadata": Map(
+        api="metadata.items", convert=_as_metadata, secret=True, in_state=_declared_metadata, in_api=_live_metadata
+    ),
+    "metadata_startup_script": text(
+        "metadata.items",
+        convert=w.as_digest,
+        secret=True,
+        computed=True,
+        in_api=lambda body, owner: _live_metadata(body, owner).get(_STARTUP),
+    ),
+    "network_interface": w.blocks(_NETWORK_INTERFACE, "networkInterfaces"),
+    "service_account": w.block(
+        {
+            "email": text(convert=lambda raw, _: UNKNOWN if raw == "default" else raw, computed=True),
+            "scopes": texts(convert=_as_scope),
+        },
+        "serviceAccounts",
+        # The provider keeps a block with neither, which the API drops.
+        in_state=lambda attributes, _: (
+            [entry for entry in attributes["service_account"] or () if entry and any(entry.values())]
+            if "service_account" in attributes
+            else UNKNOWN
+        ),
+    ),
+    "scheduling": w.settings(
+        {
+            "automatic_restart": flag(default=True),
+            "on_host_maintenance": text(default="MIGRATE", computed=True),
+            "preemptible": flag(),
+            "provisioning_model": text(default="STANDARD", computed=True),
+            "instance_termination_action": text(computed=True),
+            "min_node_cpus": number(),
+            "max_run_duration": w.settings(w.DURATION),
+            "node_affinities": w.members({"key": text(), "operator": text(), "values": texts()}),
+            "termination_time": w.ASSIGNED,
+            **w.leave(w.NICHE, "availability_domain local_ssd_recovery_timeout on_instance_stop_action"),
+        },
+        computed=True,
+    ),
+    "shielded_instance_config": w.settings(
+        {"enable_secure_boot": flag(), "enable_vtpm": flag(), "enable_integrity_monitoring": flag()}, computed=True
+    ),
+    "confidential_instance_config": w.settings(
+        {"enable_confidential_compute": flag(), "confidential_instance_type": text(computed=True)}
+    ),
+    "advanced_machine_features": w.settings(
+        {
+            "enable_nested_virtualization": flag(),
+            "enable_uefi_networking": flag(),
+            "threads_per_core": number(),
+            "visible_core_count": number(),
+            "performance_monitoring_unit": text(),
+            "turbo_mode": text(),
+        }
+    ),
+    "guest_accelerator": w.members(
+        {"type": text("acceleratorType", convert=w.as_name), "count": number("acceleratorCount")},
+        "guestAccelerators",
+        # A count of 0 is how a configuration asks for none.
+        in_state=lambda attributes, _: (
+            [entry for entry in attributes["guest_accelerator"] or () if entry.get("count") not in (0, "0")]
+            if "guest_accelerator" in attributes
+            else UNKNOWN
+        ),
+    ),
+    "reservation_affinity": w.settings(
+        {
+            "type": text("consumeReservationType", default="ANY_RESERVATION"),
+            "specific_reservation": w.settings({"key": text(), "values": texts()}, ""),
+        }
+    ),
+    "network_performance_config": w.settings({"total_egress_bandwidth_tier": text(default="DEFAULT")}),
+    "resource_policies": texts(convert=w.as_name),
+    "key_revocation_action_type": w.NICHE,
+    "labels": w.LABELS,
+}
+
+_DISK_KEYS = (
+    "disk_encryption_key_raw disk_encryption_key_rsa disk_encryption_key_sha256 disk_encryption_service_account"
+)
+_ATTACHMENT: Table = {
+    "source": link("disks", scope=w.own_scope, computed=True),
+    "device_name": text(computed=True),
+    "mode": text(default="READ_WRITE"),
+    **w.leave(w.KEY, f"{_DISK_KEYS} kms_key_self_link"),
+    "force_attach": w.WRITE_ONLY,
+}
+
+INSTANCE = w.resource(
+    {
+        **_MACHINE,
+        "description": text(),
+        "hostname": text(),
+        "deletion_protection": flag(),
+        "enable_display": flag("displayDevice.enableDisplay"),
+        "desired_status": text(
+            "status",
+            computed=True,
+            convert=lambda raw, _: raw if raw in ("RUNNING", "TERMINATED", "SUSPENDED") else UNKNOWN,
+        ),
+        "boot_disk": w.block(
+            {
+                **_ATTACHMENT,
+                "auto_delete": flag(),
+                "initialize_params": w.settings(
+                    {
+                        "size": number(
+                            "diskSizeGb", computed=True, in_api=lambda disk, _: disk.get("diskSizeGb", UNKNOWN)
+                        ),
+                        **w.leave(w.AT_CREATION, "image snapshot type architecture storage_pool replica_zones"),
+                        **w.leave(w.KEY, "source_image_encryption_key source_snapshot_encryption_key"),
+                        **w.leave(w.KEY, "enable_confidential_compute"),
+                        **w.leave(
+                            LeftOut("Kept on the disk. Manage that as a `google_compute_disk` to have it compared"),
+                            "labels provisioned_iops provisioned_throughput resource_policies",
+                        ),
+                        "resource_manager_tags": w.WRITE_ONLY,
+                    },
+                    "",
+                    computed=True,
+                ),
+                **w.leave(w.AT_CREATION, "guest_os_features interface"),
+            },
+            "disks",
+            where=lambda disk: disk.get("boot"),
+            computed=True,
+        ),
+        "attached_disk": w.members(
+            _ATTACHMENT,
+            "disks",
+            key="source",
+            where=lambda disk: not disk.get("boot") and disk.get("type") != "SCRATCH",
+        ),
+        "scratch_disk": w.blocks(
+            {"interface": text(computed=True), **w.leave(w.AT_CREATION, "device_name size")},
+            "disks",
+            where=lambda disk: disk.get("type") == "SCRATCH",
+        ),
+        "instance_encryption_key": w.KEY,
+        "params": w.WRITE_ONLY,
+        "allow_stopping_for_update": w.PROVIDER_ONLY,
+        "source_instance_template": w.AT_CREATION,
+    }
+)
+
+_TEMPLATE_DISK: Table = {
+    "boot": flag(),
+    "type": text(default="PERSISTENT"),
+    "device_name": text(computed=True),
+    "auto_delete": flag(),
+    "mode": text(default="READ_WRITE"),
+    "source": text(convert=w.as_name),
+    # Only the name: the short forms do not say which project, or whether it is a family.
+    "source_image": text("initializeParams.sourceImage", convert=w.as_name),
+    "disk_name": text("initializeParams.diskName"),
+    "disk_type": text(
+        "initializeParams.diskType",
+        convert=lambda raw, owner: None if raw.endswith(("pd-standard", "local-ssd")) else w.as_name(raw, owner),
+    ),
+    # The provider fills in a scratch disk's 375, which the API may leave out.
+    "disk_size_gb": number(
+        "initializeParams.diskSizeGb",
+        in_state=lambda disk, _: 0 if disk.get("type") == "SCRATCH" else disk.get("disk_size_gb", UNKNOWN),
+        in_api=lambda disk, _: (
+            0 if disk.get("type") == "SCRATCH" else disk.get("initializeParams", {}).get("diskSizeGb")
+        ),
+    ),
+    **w.leave(w.KEY, "disk_encryption_key source_image_encryption_key source_snapshot_encryption_key"),
+    "resource_manager_tags": w.WRITE_ONLY,
+    "source_snapshot": LeftOut("The provider copies it from the configuration instead of reading it"),
+    **w.leave(
+        LeftOut("A template is immutable, so this differs only after a re-creation, which `resource-replaced` reports"),
+        "architecture guest_os_features interface labels provisioned_iops provisioned_throughput resource_policies "
+        "storage_pool",
+    ),
+}
+
+TEMPLATE = w.resource(
+    {
+        **w.under(
+            "properties",
+            {**_MACHINE, "instance_description": text("description"), "disk": w.members(_TEMPLATE_DISK, "disks")},
+        ),
+        "description": text(),
+        "name_prefix": w.PROVIDER_ONLY,
+        "resource_manager_tags": w.WRITE_ONLY,
+    }
+)
+
+DISK = w.resource(
+    {
+        "description": text(),
+        "size": number("sizeGb", computed=True),
+        "type": text(convert=w.as_name, computed=True),
+        "provisioned_iops": number(computed=True),
+        "provisioned_throughput": number(computed=True),
+        "access_mode": text(computed=True),
+        "physical_block_size_bytes": number(default=4096),
+        "replica_zones": texts(convert=w.as_name),
+        "labels": w.LABELS,
+        **w.leave(
+            w.AT_CREATION, "image snapshot source_disk source_instant_snapshot source_storage_object storage_pool"
+        ),
+        **w.leave(w.AT_CREATION, "architecture guest_os_features licenses async_primary_disk"),
+        **w.leave(w.KEY, "disk_encryption_key source_image_encryption_key source_snapshot_encryption_key"),
+        "enable_confidential_compute": w.KEY,
+        **w.leave(w.PROVIDER_ONLY, "create_snapshot_before_destroy create_snapshot_before_destroy_prefix"),
+        "params": w.WRITE_ONLY,
+    }
+)

@@ -1,0 +1,48 @@
+"""Terraform types that set one part of another resource. Whichever state holds one has the say on that part."""
+
+from collections.abc import Callable, Iterator
+
+from driftd.catalog.tree import Document
+from driftd.model.refs import REGIONS, ZONES, Ref, resolve
+from driftd.model.resources import Share
+
+
+def _ref(attributes: Document, key: str, collection: str) -> Ref:
+    zone, region = (str(attributes.get(place) or "").rpartition("/")[2] for place in ("zone", "region"))
+    scope = f"{ZONES}/{zone}" if zone else f"{REGIONS}/{region}"
+    return resolve(str(attributes.get(key)), Ref.of(str(attributes.get("project")), scope, "", ""), collection, scope)
+
+
+def _named_port(attributes: Document) -> Iterator[Share]:
+    group, port = (
+        _ref(attributes, "group", "instanceGroups"),
+        f"name={attributes.get('name')} port={attributes.get('port')}",
+    )
+    # A MIG shows the named ports of its instance group.
+    for collection in ("instanceGroups", "instanceGroupManagers"):
+        yield Share(Ref.of(group.project, group.scope, collection, group.name), "named_port", port)
+
+
+def _attached_disk(attributes: Document) -> Iterator[Share]:
+    yield Share(_ref(attributes, "instance", "instances"), "attached_disk", _ref(attributes, "disk", "disks"))
+
+
+def _membership(attributes: Document) -> Iterator[Share]:
+    yield Share(
+        _ref(attributes, "instance_group", "instanceGroups"), "instances", _ref(attributes, "instance", "instances")
+    )
+
+
+def _size(key: str) -> Callable[[Document], Iterator[Share]]:
+    return lambda attributes: iter([Share(_ref(attributes, key, "instanceGroupManagers"), "target_size", None)])
+
+
+SHARES: dict[str, Callable[[Document], Iterator[Share]]] = {
+    "google_compute_attached_disk": _attached_disk,
+    "google_compute_instance_group_named_port": _named_port,
+    "google_compute_instance_group_membership": _membership,
+    "google_compute_autoscaler": _size("target"),
+    "google_compute_region_autoscaler": _size("target"),
+    "google_compute_per_instance_config": _size("instance_group_manager"),
+    "google_compute_region_per_instance_config": _size("region_instance_group_manager"),
+}

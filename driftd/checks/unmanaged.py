@@ -1,0 +1,109 @@
+"""Live resources that no state holds, less those that belong to something else."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from driftd.catalog import KINDS, is_kind, value_of
+from driftd.catalog.entry import Kind
+from driftd.catalog.groups import AUTOSCALERS, GROUPS, INSTANCE_GROUPS
+from driftd.catalog.instances import INSTANCES, TEMPLATES
+from driftd.catalog.storage import DISKS
+from driftd.catalog.vpc import NETWORKS, SUBNETWORKS
+from driftd.checks import templates
+from driftd.checks.check import Check, Words
+from driftd.checks.evidence import Evidence
+from driftd.model.findings import Finding, Severity
+from driftd.model.reads import ListAll, Read
+from driftd.model.refs import Ref
+from driftd.model.resources import Resource
+from driftd.model.text import count
+
+_IMPORTABLE = [kind for kind in KINDS.values() if kind.scopes[0].terraform_types]
+
+
+def _disks_of(vm: Resource) -> Iterator[object]:
+    """Its boot disk, and all the disks of a VM that is itself something else's."""
+    yield value_of(vm, "boot_disk.source")
+    attached = value_of(vm, "attached_disk")
+    if (vm.group or vm.service_owned) and isinstance(attached, tuple):
+        yield from attached
+
+
+def _automatic_subnets(network: Resource) -> Iterator[object]:
+    if value_of(network, "auto_create_subnetworks") or network.service_owned:
+        yield network.ref, network.ref.name
+
+
+def _instance_group(group: Resource) -> Iterator[object]:
+    yield Ref.of(group.ref.project, group.ref.scope, INSTANCE_GROUPS.collection, group.ref.name)
+
+
+_PARENTS: dict[str, tuple[Kind, Callable[[Resource], Iterator[object]], Callable[[Resource], object]]] = {
+    DISKS.name: (INSTANCES, _disks_of, lambda disk: disk.ref),
+    INSTANCE_GROUPS.name: (GROUPS, _instance_group, lambda group: group.ref),
+    SUBNETWORKS.name: (NETWORKS, _automatic_subnets, lambda subnet: (value_of(subnet, "network"), subnet.ref.name)),
+    AUTOSCALERS.name: (GROUPS, lambda g: iter([g.ref] * g.service_owned), lambda scaler: value_of(scaler, "target")),
+    TEMPLATES.name: (GROUPS, lambda g: iter(g.templates if g.service_owned else ()), lambda template: template.ref),
+}
+"""For a kind that can be a child: the parents' kind, the marks of a parent's children, and a child's mark."""
+
+
+def _projects(evidence: Evidence) -> frozenset[str]:
+    return evidence.estate.projects - evidence.estate.uncertain
+
+
+def _reads(evidence: Evidence) -> Iterator[Read]:
+    return (ListAll(project, kind.name) for project in _projects(evidence) for kind in _IMPORTABLE)
+
+
+def _strays(evidence: Evidence, project: str, kind: Kind) -> Iterator[Resource]:
+    strays = (
+        resource
+        for resource in evidence.listing(project, kind).resources.values()
+        if not (resource.service_owned or resource.group)
+        and evidence.estate.known.isdisjoint(templates.spellings(resource))
+    )
+    if kind.name not in _PARENTS:
+        return strays
+    parent_kind, children_of, mark_of = _PARENTS[kind.name]
+    parents = evidence.listing(project, parent_kind)
+    children = {mark for parent in parents.resources.values() for mark in children_of(parent)}
+    return (resource for resource in strays if parents.complete and mark_of(resource) not in children)
+
+
+def _findings(evidence: Evidence) -> Iterator[Finding]:
+    is_on = templates.ORPHANED.name in evidence.checks
+    orphans = {finding.resource for finding in templates.ORPHANED.findings(evidence)} if is_on else set()
+    for project in _projects(evidence):
+        # With a gap, a template that would be reported as an orphan must not turn up here instead.
+        is_blind = is_on and not templates.saw_all_referrers(evidence, project)
+        for kind in _IMPORTABLE:
+            for resource in _strays(evidence, project, kind):
+                is_doubtful = is_blind and is_kind(resource.ref, TEMPLATES) and templates.is_old(evidence, resource)
+                if resource.ref not in orphans and not is_doubtful:
+                    yield UNMANAGED.finding(resource.ref, _words(evidence, kind, resource.ref))
+
+
+def _words(evidence: Evidence, kind: Kind, ref: Ref) -> Words:
+    label = re.sub(r"\W|^(?=\d)", "_", ref.name, flags=re.ASCII)
+    identifier = json.dumps(ref).replace("${", "$${").replace("%{", "%%{")
+    return Words(
+        f"This {kind.noun} is not in the {count(len(evidence.estate.states), 'state')} read.",
+        "Delete it, or add this block and run `terraform plan -generate-config-out=imported.tf`.",
+        snippet=f"import {{\n  to = {kind.scope_of(ref).terraform_types[0]}.{label}\n  id = {identifier}\n}}",
+    )
+
+
+UNMANAGED = Check(
+    name="resource-unmanaged",
+    severities=(Severity.INFO,),
+    meaning="A live resource is in no state, is not part of another resource, and was not made by a Google service.",
+    causes="It was made by hand or by a script, or it belongs to a state that driftd was not given.",
+    cure="Import it with the block that the finding gives, delete it, or add an ignore rule.",
+    reads=_reads,
+    findings=_findings,
+    needs_every_state=True,
+    relational=True,
+    on_by_default=False,
+)
