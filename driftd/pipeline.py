@@ -61,7 +61,7 @@ class Scanner:
         deadline = Deadline(config.timeout.total_seconds())
         progress("Reading states")
         inputs = Inputs(config, plans, self._locator, deadline, self._earlier)
-        known = recall.known_states(self.ledger, inputs.items)
+        known = recall.recollect(self.ledger, inputs.items)
         with closing(Cloud(config.compute, deadline, progress)) as cloud:
             survey = take_survey(inputs, cloud, self._checks, known, frozenset(config.projects), now)
             found = judge(self._checks, survey.evidence)
@@ -103,7 +103,10 @@ class Scanner:
             coverage=coverage(evidence),
             findings=tuple(sorted(findings, key=lambda f: (f.severity.rank, f.check, f.resource))),
             gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
-            notes=notes(evidence),
+            notes=(
+                *notes(evidence),
+                *(f"{name} is older than a copy that was seen before." for name in survey.rolled_back),
+            ),
             checks=self._severities,
             disabled_checks=rules.turned_off(self._checks),
         )

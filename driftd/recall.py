@@ -7,25 +7,31 @@ from datetime import timedelta
 from sqlite3 import Connection
 
 from driftd.catalog.groups import GROUPS
+from driftd.checks.attachments import STILL_ATTACHED
 from driftd.inputs import Input
 from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.logs import log
 from driftd.model.errors import LedgerError
-from driftd.model.findings import Basis, Finding, Severity, Status
+from driftd.model.findings import Basis, Finding, Severity, Status, finding_id
 from driftd.model.memory import KnownState, Memory
+from driftd.model.refs import Ref
 from driftd.model.report import Report, TrendPoint
-from driftd.survey import Survey
+from driftd.survey import Recollection, Survey
 from driftd.triage.history import shown
 
 
-def known_states(ledger: Database | None, items: Sequence[Input]) -> list[KnownState]:
-    """The remembered states that this scan's sources should lead to. Other scans may share the ledger."""
+def recollect(ledger: Database | None, items: Sequence[Input]) -> Recollection:
     if ledger is None:
-        return []
+        return Recollection()
+    # Scans of other sources may share the ledger.
     patterns = {pattern for item in items for pattern in item.patterns}
     with ledger.transaction() as connection:
-        return [known for known in tables.load_states(connection) if known.patterns & patterns]
+        states = [known for known in tables.load_states(connection) if known.patterns & patterns]
+        memory = tables.load_memory(connection, STILL_ATTACHED.name)
+    disputed = [(record.finding.resource, each) for record in memory.records for each in record.differences]
+    disputed += [(each.resource, each.difference) for each in memory.reversals if each.check == STILL_ATTACHED.name]
+    return Recollection(states, frozenset((group, each.member) for group, each in disputed if each.member))
 
 
 def save(
@@ -39,6 +45,8 @@ def save(
             item.patterns,
             item.state.refs,
             item.state.projects,
+            lineage=item.state.lineage,
+            serial=survey.serials.get(item.state.lineage, 0),
         )
         for item in survey.items
         if item.state and item.state.has_compute and item.basis is Basis.STATE
@@ -80,16 +88,21 @@ def last_findings(ledger: Database) -> list[Finding]:
         return list(shown(tables.load_memory(connection)).values())
 
 
-def acknowledge(ledger: Database, finding_id: str) -> Finding:
+def acknowledge(ledger: Database, wanted: str) -> Ref:
+    """Take what state has absorbed as meant. That works too if the finding has ended, or is open for a new reason."""
     with ledger.transaction() as connection:
         memory = tables.load_memory(connection)
-        record = next((record for record in memory.records if record.finding.id == finding_id), None)
-        if record is None:
-            raise LedgerError(f"The ledger {ledger.path} has no finding {finding_id}. Check the ID and --ledger.")
-        if record.finding.status is not Status.ABSORBED:
+        record = next((record for record in memory.records if record.finding.id == wanted), None)
+        doubts = [each for each in memory.reversals if finding_id(each.check, each.resource) == wanted]
+        is_absorbed = record is not None and record.finding.status is Status.ABSORBED
+        if not (is_absorbed or doubts):
             raise LedgerError(
-                f"Finding {finding_id} is {record.finding.status}, and only an absorbed one can be acknowledged. "
-                "Fix it, or add an ignore rule."
+                f"Finding {wanted} is {record.finding.status}, and state has absorbed none of it. Fix it, or ignore it."
+                if record
+                else f"The ledger {ledger.path} has no finding {wanted}. Check the ID and --ledger."
             )
-        tables.save_memory(connection, replace(memory, records=tuple(r for r in memory.records if r is not record)))
-    return record.finding
+        records = [each for each in memory.records if each is not record]
+        if record and not is_absorbed:
+            records.append(replace(record, differences=tuple(d for d in record.differences if not d.absorbed_at)))
+        tables.save_memory(connection, Memory(tuple(records), tuple(r for r in memory.reversals if r not in doubts)))
+    return record.finding.resource if record else doubts[0].resource

@@ -1,8 +1,9 @@
 """Read both sides of a scan until they describe the same moment, as nearly as can be told."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 
 from driftd.checks.check import Check
 from driftd.checks.estate import Estate, assemble
@@ -13,9 +14,19 @@ from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap
 from driftd.model.locks import Busy
 from driftd.model.memory import KnownState
+from driftd.model.resources import State
 from driftd.model.text import series
 from driftd.triage import vanished
 from driftd.triage.sight import Sight
+
+
+@dataclass(frozen=True)
+class Recollection:
+    """What the ledger has to say before a scan."""
+
+    states: Sequence[KnownState] = ()
+    disowned: frozenset[tuple[str, str]] = frozenset()
+    """MIGs and pools that were found wrongly attached, whatever state may have absorbed since."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,21 @@ class Survey:
     """Remembered states that are gone or empty."""
     vanished: Sequence[KnownState]
     """Those of them whose resources are still there."""
+    known: Sequence[KnownState]
+
+    @cached_property
+    def serials(self) -> dict[str | None, int]:
+        """The highest that each lineage has been seen at."""
+        highest: dict[str | None, int] = {}
+        seen: Sequence[KnownState | State] = (*self.known, *self.evidence.estate.states)
+        for state in seen:
+            highest[state.lineage] = max(highest.get(state.lineage, 0), state.serial or 0)
+        return highest
+
+    @property
+    def rolled_back(self) -> list[str]:
+        states = self.evidence.estate.states
+        return [state.source for state in states if state.lineage and (state.serial or 0) < self.serials[state.lineage]]
 
     @property
     def gaps(self) -> list[Gap]:
@@ -61,19 +87,19 @@ def take_survey(
     inputs: Inputs,
     cloud: Cloud,
     checks: Sequence[Check],
-    known: Sequence[KnownState],
+    recalled: Recollection,
     only: frozenset[str],
     now: datetime,
 ) -> Survey:
     may_read_again = True
     while True:
-        unread, absent = _sort_out(known, inputs.items)
+        unread, absent = _sort_out(recalled.states, inputs.items)
         suspects = vanished.unclaimed(absent, inputs.states, only, now)
         lost = vanished.confirmed(suspects, cloud.read(vanished.reads(suspects)))
-        evidence = cloud.gather(checks, _estate(inputs, only, lost), now)
+        evidence = cloud.gather(checks, replace(_estate(inputs, only, lost), disowned=recalled.disowned), now)
         changed, busy = inputs.look_again()
         if not (changed and may_read_again and cloud.has_time):
-            return Survey(evidence, checks, only, inputs.items, busy, unread, absent, lost)
+            return Survey(evidence, checks, only, inputs.items, busy, unread, absent, lost, recalled.states)
         # The new state is newer than what was read of its projects, so they are read again too.
         cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.projects})
         may_read_again = False

@@ -24,6 +24,8 @@ class Estate:
     """Projects in which a state that was not read could own anything."""
     owners: Mapping[Ref, tuple[Claim, ...]]
     """For each managed resource in those projects, one claim from each rival."""
+    disowned: frozenset[tuple[str, str]] = frozenset()
+    """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
 
     @cached_property
     def managed(self) -> dict[Ref, Claim]:

@@ -28,7 +28,8 @@ def _is_stranger(evidence: Evidence, group: Ref, pool: Ref) -> bool:
     estate = evidence.estate
     claims = estate.owners.get(group, ())
     live = evidence.live(group) if is_kind(group, GROUPS) else None
-    if live is None or any(pool in (resource.pools or ()) for resource in (live, *(c.resource for c in claims))):
+    declared = () if (group, pool) in estate.disowned else (claim.resource for claim in claims)
+    if live is None or any(pool in (resource.pools or ()) for resource in (live, *declared)):
         return False
     return bool(claims) or (pool in estate.owners and group.project not in estate.uncertain)
 

@@ -18,5 +18,5 @@ def ack(
     from driftd.recall import acknowledge
 
     settings = options.configure(config, ledger=ledger)
-    finding = acknowledge(Database(settings.ledger_or_default, create=False), finding_id)
-    typer.echo(printable(f"Acknowledged {finding.check} on {finding.resource}."))
+    resource = acknowledge(Database(settings.ledger_or_default, create=False), finding_id)
+    typer.echo(printable(f"What state says of {resource} is now taken as meant."))

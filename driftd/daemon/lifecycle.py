@@ -4,8 +4,10 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
+
+from filelock import Timeout
 
 from driftd import __version__
 from driftd.config.schema import Config
@@ -14,6 +16,9 @@ from driftd.daemon.schedule import Schedule
 from driftd.daemon.server import Server
 from driftd.ledger.database import Database
 from driftd.logs import log
+from driftd.model.errors import LedgerError
+
+_SECONDS_FOR_A_REPAIR = 3
 
 
 @contextmanager
@@ -39,6 +44,11 @@ def serve(config: Config, notice: str | None = None, clean_up: Callable[[], None
     with running(config, notice):
         while not stop.wait(0.2):
             pass
+    if config.remediation.mode == "enforce":
+        # Lets a repair under way end, and keeps the next from starting.
+        with suppress(Timeout, LedgerError):
+            lock = Database(config.ledger_or_default).write_lock()
+            lock.acquire(timeout=_SECONDS_FOR_A_REPAIR)
     log.info("stopped")
     clean_up()
     # An orderly exit would wait for a scan under way. Cutting it off is safe, as the ledger changes in transactions.

@@ -9,7 +9,7 @@ from driftd import recall
 from driftd.config.schema import Config
 from driftd.ledger.database import Database
 from driftd.logs import log
-from driftd.model.actions import Result
+from driftd.model.actions import Action, Result
 from driftd.model.errors import ConfigError, UserError, describe_bug
 from driftd.model.report import Report
 from driftd.pipeline import Scanner
@@ -43,7 +43,7 @@ class Monitor:
         """Never raises. After a failure the last report stays up, and is marked as old."""
         self.scanning_since = time.monotonic()
         try:
-            report = flows.tend(self._scanner, self._ledger, datetime.now(UTC))
+            report = flows.tend(self._scanner, self._ledger, datetime.now(UTC), self._count)
             body = json.render(report).encode()
         except Exception as error:  # noqa: BLE001 - a failing scan must not end the daemon
             failure = str(error) if isinstance(error, UserError) else describe_bug(error)
@@ -65,22 +65,19 @@ class Monitor:
     def _metrics(self) -> bytes:
         return prometheus.exposition(self._last, self._totals, self._remembered)
 
+    def _count(self, action: Action, *, quietly: bool = False) -> None:
+        self._totals.remediations[action.action, action.result] += 1
+        if not quietly:
+            details = {"id": action.id, "action": action.action, "resource": action.resource, "guard": action.guard}
+            say = log.error if action.result is Result.FAILED else log.info
+            say(f"repair {action.result}", **details, summary=action.message)
+
     def _log(self, report: Report) -> None:
         # A plan or refusal stands for many scans, and is logged at the first.
         standing = {(a.finding_id, a.result, a.guard) for a in (self._last and self._last.actions) or ()}
         for action in report.actions or ():
-            if (
-                action.result in (Result.DONE, Result.FAILED)
-                or (action.finding_id, action.result, action.guard) not in standing
-            ):
-                (log.error if action.result is Result.FAILED else log.info)(
-                    f"repair {action.result}",
-                    id=action.id,
-                    action=action.action,
-                    resource=action.resource,
-                    guard=action.guard,
-                    summary=action.message,
-                )
+            if action.result in (Result.PLANNED, Result.REFUSED):
+                self._count(action, quietly=(action.finding_id, action.result, action.guard) in standing)
         (log.info if report.complete else log.warning)(
             "scan ended",
             result="complete" if report.complete else "incomplete",

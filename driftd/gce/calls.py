@@ -86,17 +86,20 @@ class Caller:
     def make(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
         """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows."""
         waits = exponential_sleep_generator(self._settings.backoff.total_seconds(), _LONGEST_WAIT)
-        for _ in range(self._settings.retries):
+        retries, is_in_doubt = self._settings.retries, False
+        while True:
             try:
                 return self._attempt(call, decode)
             except CallError as error:
+                error.follows_a_lost_reply = is_in_doubt
+                is_in_doubt = not error.is_refusal
                 # Quota refills by the minute, so a short wait would only use up the retries.
                 wait = min(next(waits) * (8 if error.throttled else 1), _LONGEST_WAIT)
-                if not error.retry or wait >= self._deadline.remaining:
+                if not (error.retry and retries) or wait >= self._deadline.remaining:
                     raise
                 log.debug("retrying", cause=error.gap.message, seconds=round(wait, 2))
+            retries -= 1
             time.sleep(wait)
-        return self._attempt(call, decode)
 
     def _attempt(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
         timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())

@@ -37,11 +37,12 @@ class Subject:
 class CallError(Exception):
     status: int | None = None
     """Of the reply, if one came."""
+    follows_a_lost_reply = False
 
     @property
     def is_refusal(self) -> bool:
         """Whether Google certainly did not act on the call."""
-        return self.status is not None and self.status < 500
+        return self.status is not None and self.status < 500 and not self.follows_a_lost_reply
 
     def __init__(self, gap: Gap, *, retry: bool = False, throttled: bool = False, not_found: bool = False) -> None:
         super().__init__(gap.message)

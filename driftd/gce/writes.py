@@ -93,16 +93,19 @@ class Writer:
         try:
             operation = self._caller.make(call, msgspec.json.Decoder(_Operation).decode)
         except CallError as error:
-            if error.status == 412:
-                raise StaleError from None
-            raise WriteError(error.gap.message, may_have_landed=not error.is_refusal) from None
+            failure = StaleError if error.status == 412 else WriteError
+            raise failure(
+                error.gap.message, may_have_landed=not error.is_refusal, turned_down=error.is_refusal
+            ) from None
         operation = self._finished(operation, ref)
         problems = operation.error.errors if operation.error else []
         if operation.http_error_status_code == 412 or any(p.code == "CONDITION_NOT_MET" for p in problems):
-            raise StaleError
+            raise StaleError("The fingerprint was stale.", turned_down=True)
         if problems or operation.http_error_status_code >= 400:
             said = "; ".join(f"{p.code}: {p.message}" if subject.quotes_google else p.code for p in problems)
-            raise WriteError(f"Google's operation failed ({said or operation.http_error_status_code}).")
+            raise WriteError(
+                f"Google's operation failed ({said or operation.http_error_status_code}).", turned_down=True
+            )
 
     def _finished(self, operation: _Operation, ref: Ref) -> _Operation:
         where = parse_link(operation.self_link) or Ref.of(ref.project, ref.scope, "operations", operation.name)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
+from filelock import BaseFileLock, FileLock
 
 from driftd.ledger.migrations import MIGRATIONS
 from driftd.model.errors import LedgerError
@@ -22,11 +23,8 @@ class Database:
     def __init__(self, path: Path, *, create: bool = True) -> None:
         self.path = path
         with self._explained():
-            if not path.exists():
-                if not create:
-                    raise LedgerError(f"There is no ledger at {path}. Name it with --ledger or --config.")
-                path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                path.touch(mode=0o600)
+            if not (create or path.exists()):
+                raise LedgerError(f"There is no ledger at {path}. Name it with --ledger or --config.")
         with self.transaction() as connection:
             if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
                 raise sqlite3.DatabaseError("it fails SQLite's integrity check")
@@ -38,11 +36,20 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All or nothing, and exclusive of other writers. Connections are short, so any thread may call this."""
+        with self._explained():
+            # Each time, since SQLite would create a ledger that was moved aside with a mode that anyone can read.
+            if not self.path.exists():
+                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self.path.touch(mode=0o600)
         with self._explained(), closing(sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)) as connection:
             connection.execute("BEGIN IMMEDIATE")
             self._migrate(connection)
             yield connection
             connection.execute("COMMIT")
+
+    def write_lock(self) -> BaseFileLock:
+        """Held for the length of each write to the cloud."""
+        return FileLock(f"{self.path.resolve()}.lock", mode=0o600)
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         application, version, tables = connection.execute(

@@ -11,9 +11,10 @@ from driftd.model.report import TrendPoint
 _TREND_POINTS = 300
 
 
-def load_memory(connection: Connection) -> Memory:
+def load_memory(connection: Connection, only_check: str | None = None) -> Memory:
+    query = "SELECT record FROM findings WHERE :name IS NULL OR json_extract(record, '$.finding.check') = :name"
     return Memory(
-        tuple(decode(text, Record) for (text,) in connection.execute("SELECT record FROM findings ORDER BY id")),
+        tuple(decode(text, Record) for (text,) in connection.execute(query, {"name": only_check})),
         tuple(decode(text, Reversal) for (text,) in connection.execute("SELECT reversal FROM reversals")),
     )
 

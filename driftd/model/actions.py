@@ -69,6 +69,16 @@ class Action:
     undoes: str | None = None
     endpoint: str | None = None
     """Where it was written, so that an undo of a rehearsal never goes to Google."""
+    turned_down: bool = False
+    """It failed at its first write, which Google certainly did not act on."""
+
+    @property
+    def changed_nothing(self) -> bool:
+        return self.turned_down or self.result is Result.REFUSED
+
+    def was_made_at(self, endpoint: str | None) -> bool:
+        """Every HTTPS endpoint is a way in to Google. Each plain one is a rehearsal of its own."""
+        return len({url if url and url.startswith("http://") else None for url in (self.endpoint, endpoint)}) == 1
 
     def ended(self, result: Result, message: str, guard: str | None = None) -> "Action":
         return replace(self, result=result, message=message, guard=guard)

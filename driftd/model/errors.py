@@ -22,12 +22,12 @@ class UnreadableError(Exception):
 class WriteError(Exception):
     """A call made for a repair failed."""
 
-    def __init__(self, message: str, *, may_have_landed: bool = False) -> None:
+    def __init__(self, message: str, *, may_have_landed: bool = False, turned_down: bool = False) -> None:
         super().__init__(message)
-        self.may_have_landed = may_have_landed
+        self.may_have_landed, self.turned_down = may_have_landed, turned_down
 
 
-class StaleError(Exception):
+class StaleError(WriteError):
     """A write was turned down because the resource changed after it was read."""
 
 

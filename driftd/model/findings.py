@@ -56,6 +56,10 @@ class Change:
         return Change(self.field, expected, actual, (digest(self.expected), digest(self.actual)))
 
 
+def finding_id(check: str | None, subject: str) -> str:
+    return hashlib.sha256(f"{check}\n{subject}".encode()).hexdigest()[:12]
+
+
 def digest(value: Value) -> str | None:
     """``None`` for every kind of emptiness."""
     return None if value in (None, "", ()) else hashlib.sha256(json.dumps(value).encode()).hexdigest()
@@ -83,7 +87,7 @@ class Finding:
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(f"{self.check}\n{self.resource}".encode()).hexdigest()[:12]
+        return finding_id(self.check, self.resource)
 
     @property
     def project(self) -> str:

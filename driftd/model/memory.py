@@ -34,11 +34,14 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Reversal:
-    """A difference that someone put right in the cloud after state had absorbed it, so that state is now stale."""
+    """A drifted value that state has taken up. Until state lets go of it, or it is acknowledged, it is not enforced."""
 
     resource: Ref
     difference: Difference
     last_seen: datetime
+    corrected: bool = True
+    """The cloud has since left that value, so that state is the stale side."""
+    check: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,3 +61,6 @@ class KnownState:
     resources: frozenset[Ref]
     projects: frozenset[str]
     vanished_at: datetime | None = None
+    lineage: str | None = None
+    serial: int = 0
+    """The highest that its lineage has been seen at."""

@@ -1,6 +1,6 @@
 """Carry out a plan. Time has passed since the scan, so each action is justified afresh just before it is made."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ from driftd.pipeline import Scanner
 from driftd.remedy import guards
 from driftd.remedy.execution import Executor, Refusal
 from driftd.remedy.guards import Case
-from driftd.remedy.planning import Plan, needs, states_behind
+from driftd.remedy.planning import Plan, inputs_behind, needs
 from driftd.remedy.repairs import REPAIRS, steps_for
 from driftd.triage.differences import identity, split
 
@@ -27,10 +27,10 @@ _OVERTAKEN = "The finding no longer holds as it was scanned, so nothing was writ
 
 
 class Applier:
-    def __init__(self, scanner: Scanner, ledger: Database, plan: Plan) -> None:
+    def __init__(self, scanner: Scanner, ledger: Database, plan: Plan, notify: Callable[[Action], None]) -> None:
         self._scanner, self._ledger, self._plan = scanner, ledger, plan
         self._deadline = Deadline(scanner.config.timeout.total_seconds())
-        self._executor = Executor(scanner.config, ledger, self._deadline)
+        self._executor = Executor(scanner.config, ledger, self._deadline, notify)
 
     def run(self) -> tuple[Action, ...]:
         return tuple(self._apply(a) if a.result is Result.PLANNED else a for a in self._plan.actions)
@@ -66,7 +66,7 @@ class Applier:
     def _objection(self, case: Case) -> Refusal | None:
         """Whether the states are still as they were read, and unlocked."""
         items = self._plan.outcome.survey.items
-        watched = behind = states_behind(case.finding, items)
+        watched = behind = inputs_behind(case.finding, items)
         if REPAIRS[case.finding.check].check.needs_every_state:
             watched = [item for item in items if item.state and item.basis is Basis.STATE]
             if not self._scanner.locate(self._deadline) <= {item.key for item in items}:
@@ -93,7 +93,10 @@ class Applier:
         if finding.basis is Basis.PLAN:
             with self._ledger.transaction() as connection:
                 memory = tables.load_memory(connection)
-                new = (Reversal(finding.resource, d, self._plan.context.evidence.now) for d in split(finding))
+                new = (
+                    Reversal(finding.resource, d, self._plan.context.evidence.now, check=finding.check)
+                    for d in split(finding)
+                )
                 tables.save_memory(connection, replace(memory, reversals=(*memory.reversals, *new)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from driftd.config.schema import Config
 from driftd.deadline import Deadline
@@ -27,20 +27,24 @@ class _RefusedError(Exception):
 
 
 class Executor:
-    def __init__(self, config: Config, ledger: Database, deadline: Deadline) -> None:
+    def __init__(
+        self, config: Config, ledger: Database, deadline: Deadline, notify: Callable[[Action], None] = lambda _: None
+    ) -> None:
+        """``notify`` hears of each action as soon as it is done or has failed."""
+        self._notify = notify
         self._config, self._ledger, self._deadline = config, ledger, deadline
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Writes from one ledger are made one at a time. So an entry found pending here belongs to no live process."""
-        lock = FileLock(f"{self._ledger.path.resolve()}.lock", mode=0o600)
+        lock = self._ledger.write_lock()
         try:
             lock.acquire(timeout=self._deadline.remaining)
         except Timeout:
             raise LedgerError(f"Another driftd is writing from {self._ledger.path}. Try again later.") from None
         try:
             for entry in self.entries():
-                if entry.result is Result.PENDING:
+                if entry.result is Result.PENDING and entry.was_made_at(self._config.compute.endpoint):
                     self._settle(entry)
             yield
         finally:
@@ -50,11 +54,8 @@ class Executor:
         with self._ledger.transaction() as connection:
             return journal.load(connection)
 
-    def writer(self, action: Action) -> closing[Writer]:
-        settings = self._config.compute
-        return closing(
-            Writer(settings.model_copy(update={"endpoint": settings.endpoint or action.endpoint}), self._deadline)
-        )
+    def writer(self) -> closing[Writer]:
+        return closing(Writer(self._config.compute, self._deadline))
 
     def execute(
         self,
@@ -70,7 +71,8 @@ class Executor:
         out to be needed once the others are made.
         """
         entry: Action | None = None
-        with self.writer(action) as writer:
+        made = 0
+        with self.writer() as writer:
 
             def before_writing(batch: parts.Batch) -> None:
                 nonlocal entry
@@ -81,8 +83,9 @@ class Executor:
                     entry = self._save(replace(action, result=Result.PENDING), saved)
 
             try:
-                for position, steps in enumerate(parts.grouped(action.steps)):
-                    _make(writer, steps, backup, before_writing, is_first=position == 0)
+                for steps in parts.grouped(action.steps):
+                    _make(writer, steps, backup, before_writing, is_first=made == 0)
+                    made += 1
                 late = stragglers()
                 action = replace(action, steps=tuple(dict.fromkeys([*action.steps, *late])))
                 for steps in parts.grouped(late):
@@ -90,26 +93,28 @@ class Executor:
             except _RefusedError as refused:
                 ended = action.ended(Result.REFUSED, refused.args[1], refused.args[0])
             except WriteError as error:
+                message = str(error)
                 if entry and error.may_have_landed:
                     message = f"{error} The write may have been made. The next run will find out."
                     self._save(action.ended(Result.PENDING, message))
-                    return action.ended(Result.FAILED, message)
-                ended = action.ended(Result.FAILED, str(error))
+                    entry = None
+                ended = replace(action.ended(Result.FAILED, message), turned_down=error.turned_down and made == 0)
             else:
                 ended = replace(action, result=Result.DONE)
+        if ended.result is not Result.REFUSED:
+            self._notify(ended)
         return self._save(ended) if entry else ended
 
     def _settle(self, entry: Action) -> None:
         try:
-            with self.writer(entry) as writer:
+            with self.writer() as writer:
                 left = sum(len(batch.outstanding) for batch in parts.read_all(writer, entry.steps))
         except WriteError as error:
             log.warning("journal entry not settled", id=entry.id, cause=str(error))
             return
         shown = "none" if left == len(entry.steps) else "only part" if left else "all"
         message = f"It was interrupted, and the cloud afterwards showed {shown} of the change."
-        settled = self._save(entry.ended(Result.FAILED if left else Result.DONE, message))
-        log.info("journal entry settled", id=entry.id, result=str(settled.result))
+        self._notify(self._save(entry.ended(Result.FAILED if left else Result.DONE, message)))
 
     def _save(self, action: Action, backup: Body | None = None) -> Action:
         with self._ledger.transaction() as connection:
@@ -126,9 +131,10 @@ def _make(
     is_first: bool,
 ) -> None:
     """Later steps may have come about through the first: a zonal MIG takes its own VMs out of a pool."""
-    for attempt in range(_MOST_ATTEMPTS):
+    is_ours = not is_first
+    for _ in range(_MOST_ATTEMPTS):
         batch = parts.read(writer, steps)
-        if not batch.outstanding and (attempt or not is_first):
+        if not batch.outstanding and is_ours:
             return
         if batch.is_disturbed or (is_first and len(batch.outstanding) < len(steps)):
             message = f"{batch.subject.name} has changed since it was read, so it was left alone."
@@ -137,9 +143,13 @@ def _make(
         failure = None
         try:
             batch.write(writer, backup)
-        except StaleError:
+        except StaleError as stale:
+            is_ours |= stale.may_have_landed
             continue
         except WriteError as error:
+            # If the change is there all the same, someone else made it, and an undo must not take it away.
+            if error.turned_down and not is_ours:
+                raise
             failure = error
         # Only the cloud can say: a write may land though its reply is lost, or be accepted and do nothing.
         try:
@@ -148,4 +158,7 @@ def _make(
         except WriteError as error:
             raise failure or WriteError(str(error), may_have_landed=True) from None
         raise failure or WriteError("Google accepted the write, but reading back does not show it.")
-    raise WriteError(f"{steps[0].subject.name} was changed by someone else during each of {_MOST_ATTEMPTS} tries.")
+    raise WriteError(
+        f"{steps[0].subject.name} was changed by someone else during each of {_MOST_ATTEMPTS} tries.",
+        turned_down=not is_ours,
+    )

@@ -1,7 +1,7 @@
 """A scan followed by repairs, as ``driftd fix`` and the daemon each run it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -17,6 +17,9 @@ from driftd.triage.rules import accept
 
 _RECENT = 20
 
+Notify = Callable[[Action], None]
+"""Told of each write as soon as it is done or has failed."""
+
 
 def fix(
     scanner: Scanner,
@@ -26,21 +29,22 @@ def fix(
     now: datetime,
     plans: Sequence[str] = (),
     progress: Progress = lambda _: None,
+    notify: Notify = lambda _: None,
 ) -> "Proposal":
-    _settle(scanner, ledger)
+    _settle(scanner, ledger, notify)
     return Proposal(
         scanner, ledger, plan(scanner, ledger, scanner.run(now=now, plans=plans, progress=progress), selection)
     )
 
 
-def tend(scanner: Scanner, ledger: Database, now: datetime) -> Report:
+def tend(scanner: Scanner, ledger: Database, now: datetime, notify: Notify = lambda _: None) -> Report:
     """The daemon's round."""
     policy = scanner.config.remediation
     if policy.mode == "disabled":
-        _settle(scanner, ledger)
+        _settle(scanner, ledger, notify)
         return scanner.run(now=now).report
-    proposal = fix(scanner, ledger, Selection(actions=policy.actions, unattended=True), now=now)
-    return proposal.apply() if policy.mode == "enforce" else proposal.report
+    proposal = fix(scanner, ledger, Selection(actions=policy.actions, unattended=True), now=now, notify=notify)
+    return proposal.apply(notify) if policy.mode == "enforce" else proposal.report
 
 
 class Proposal:
@@ -52,19 +56,19 @@ class Proposal:
     def has_work(self) -> bool:
         return any(action.result is Result.PLANNED for action in self._plan.actions)
 
-    def apply(self) -> Report:
+    def apply(self, notify: Notify = lambda _: None) -> Report:
         if not self.has_work:
             return self.report
         # Imported here, so that the code that writes is not even loaded until there is leave to.
         from driftd.remedy.applying import Applier
 
-        return self._report(Applier(self._scanner, self._ledger, self._plan).run())
+        return self._report(Applier(self._scanner, self._ledger, self._plan, notify).run())
 
     def _report(self, actions: tuple[Action, ...]) -> Report:
         report, config = self._plan.outcome.report, self._scanner.config
         with self._ledger.transaction() as connection:
             entries = journal.load(connection)
-        times = guards.repairs_in_a_day(entries, report.started_at)
+        times = guards.repairs_in_a_day([e for e in entries if e.result is Result.DONE], report.started_at)
         recurring = {
             e.finding_id: e for e in entries if not e.undoes and times[e.finding_id] >= guards.MOST_REPAIRS_A_DAY
         }
@@ -78,11 +82,11 @@ class Proposal:
         )
 
 
-def _settle(scanner: Scanner, ledger: Database) -> None:
+def _settle(scanner: Scanner, ledger: Database, notify: Notify) -> None:
     with ledger.transaction() as connection:
         if not any(entry.result is Result.PENDING for entry in journal.load(connection)):
             return
     from driftd.remedy.execution import Executor
 
-    with Executor(scanner.config, ledger, Deadline(scanner.config.timeout.total_seconds())).exclusive():
+    with Executor(scanner.config, ledger, Deadline(scanner.config.timeout.total_seconds()), notify).exclusive():
         pass

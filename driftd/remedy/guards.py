@@ -18,6 +18,7 @@ from driftd.model.reads import UNASKED
 from driftd.model.refs import Ref
 from driftd.model.text import count, duration, matches, series
 from driftd.remedy.repairs import REPAIRS
+from driftd.triage.differences import split
 
 MOST_REPAIRS_A_DAY = 3
 
@@ -31,6 +32,7 @@ class Case:
     stamps: Mapping[str, Stamp]
     """Of the states that it rests on, by name."""
     named: bool = False
+    rests_on_plan: bool = False
 
     @property
     def finding(self) -> Finding:
@@ -52,6 +54,9 @@ class Context:
     journal: Sequence[Action] = ()
     attachments: Collection[tuple[str, str]] = ()
     """Each MIG and pool that the ledger has seen attached."""
+    absorbed: Collection[tuple[str, str, str | None]] = ()
+    """Each resource, field and member whose value in state came from drift, and was not acknowledged."""
+    rolled_back: Collection[str] = ()
 
 
 def evidence(case: Case, context: Context) -> str | None:
@@ -71,11 +76,19 @@ def evidence(case: Case, context: Context) -> str | None:
     return None
 
 
-def basis(case: Case, _: Context) -> str | None:
-    if case.finding.basis is not Basis.STATE and not case.named:
-        what = "a plan" if case.finding.basis is Basis.PLAN else "history"
-        return f"It rests on {what}, not on state. To repair it, run `driftd fix --finding {case.finding.id}`."
-    return None
+def basis(case: Case, context: Context) -> str | None:
+    finding = case.finding
+    if case.named:
+        return None
+    if finding.basis is Basis.HISTORY or case.rests_on_plan:
+        doubt = f"It rests on {'history' if finding.basis is Basis.HISTORY else 'a plan'}, not on state."
+    elif any((finding.resource, part.change.field, part.member) in context.absorbed for part in split(finding)):
+        doubt = "State took that value from earlier drift. If that was meant, `driftd ack` this finding."
+    elif older := [name for name in case.stamps if name in context.rolled_back]:
+        doubt = f"{series(older)} has a lower serial than was seen before, so it may be an old copy."
+    else:
+        return None
+    return f"{doubt} To repair it as it is, run `driftd fix --finding {finding.id}`."
 
 
 def lock(case: Case, context: Context) -> str | None:
@@ -114,7 +127,7 @@ def unattended(case: Case, context: Context) -> str | None:
     if _was_undone(case, context.journal):
         return "Someone undid this repair, so the daemon will not make it again. `driftd fix` still can."
     if (times := repairs_in_a_day(context.journal, context.evidence.now)[finding.id]) >= MOST_REPAIRS_A_DAY:
-        return f"It was repaired {times} times in the last day, which is the limit. Find what keeps changing it."
+        return f"Its repair was tried {times} times in the last day, which is the limit. `driftd journal` shows how."
     setting = "template_min_age" if case.name is ActionName.DELETE_TEMPLATE else "grace"
     # It may have come back between two scans, and whoever brought it back gets the grace anew.
     since = max([case.record.unchanged_since, *(e.time for e in context.journal if e.finding_id == finding.id)])
@@ -202,5 +215,5 @@ def repairs_in_a_day(journal: Sequence[Action], now: datetime) -> Counter[str]:
 
 def _was_undone(case: Case, journal: Sequence[Action]) -> bool:
     facts = {(step.part, step.subject, step.key) for step in case.steps}
-    undos = (entry for entry in journal if entry.undoes and entry.result is not Result.REFUSED)
+    undos = (entry for entry in journal if entry.undoes and not entry.changed_nothing)
     return any((step.part, step.subject, step.key) in facts for entry in undos for step in entry.steps)

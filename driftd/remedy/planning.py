@@ -80,6 +80,8 @@ def plan(scanner: Scanner, ledger: Database, outcome: Outcome, selection: Select
         assumed_unlocked={item.name for item in survey.items if item.assume_unlocked},
         journal=entries,
         attachments=attachments,
+        absorbed={(r.resource, r.difference.change.field, r.difference.member) for r in outcome.memory.reversals},
+        rolled_back=survey.rolled_back,
     )
     actions, cases = [], {}
     for record in chosen:
@@ -99,8 +101,9 @@ def plan(scanner: Scanner, ledger: Database, outcome: Outcome, selection: Select
         except UnrepairableError as error:
             actions.append(action.ended(Result.REFUSED, str(error)))
             continue
-        stamps = {item.name: item.stamp or Stamp(None) for item in states_behind(finding, survey.items)}
-        cases[action.id] = Case(record, steps, stamps, named=finding.id in selection.findings)
+        stamps = {item.name: item.stamp or Stamp(None) for item in inputs_behind(finding, survey.items)}
+        rests_on_plan = bool(inputs_behind(finding, survey.items, Basis.PLAN))
+        cases[action.id] = Case(record, steps, stamps, finding.id in selection.findings, rests_on_plan)
         actions.append(replace(action, steps=steps, message=repair.summary(steps)))
 
     refused = guards.refusals(list(cases.values()), context)
@@ -118,13 +121,14 @@ def needs(finding: Finding, evidence: Evidence, scanner: Scanner) -> set[Read]:
     return reads
 
 
-def states_behind(finding: Finding, items: Iterable[Input]) -> list[Input]:
-    """The states whose next apply could overturn a finding."""
-    states = [item for item in items if item.state and item.basis is Basis.STATE]
+def inputs_behind(finding: Finding, items: Iterable[Input], basis: Basis = Basis.STATE) -> list[Input]:
+    """The states whose next apply could overturn a finding, or the plans that it rests on."""
+    read = [item for item in items if item.state and item.basis is basis]
     if REPAIRS[finding.check].check.needs_every_state:
-        return [item for item in states if finding.project in item.projects]
+        # One that manages nothing yet may be importing anything.
+        return [item for item in read if finding.project in item.projects or not item.projects]
     refs = {finding.resource, *finding.related}
-    return [item for item in states if item.state and not refs.isdisjoint(item.state.refs)]
+    return [item for item in read if item.state and not refs.isdisjoint(item.state.refs)]
 
 
 def _check_names(selection: Selection, chosen: Sequence[Record], entries: Sequence[Action], outcome: Outcome) -> None:

@@ -19,6 +19,7 @@ from driftd.remedy.execution import Executor
 
 def undo(config: Config, ledger: Database, action_id: str, confirm: Callable[[Action], bool], now: datetime) -> Action:
     """The lock is not held while ``confirm`` waits, so everything is judged again after it."""
+    config = _aimed_at(action_id, config, ledger)
     executor = Executor(config, ledger, Deadline(config.timeout.total_seconds()))
     with executor.exclusive():
         shown = _propose(executor, action_id, now)
@@ -34,21 +35,32 @@ def undo(config: Config, ledger: Database, action_id: str, confirm: Callable[[Ac
         return executor.execute(action, backup=backup)
 
 
-def _propose(executor: Executor, action_id: str, now: datetime) -> Action:
-    entries = executor.entries()
-    entry = next((entry for entry in entries if entry.id == action_id), None)
+def _aimed_at(action_id: str, config: Config, ledger: Database) -> Config:
+    with ledger.transaction() as connection:
+        entry = next((entry for entry in journal.load(connection) if entry.id == action_id), None)
     if entry is None:
         raise LedgerError(f"The journal has no action {action_id}. `driftd journal` lists them; check --ledger.")
-    action = replace(entry, id=secrets.token_hex(6), action=UNDO, undoes=entry.id, time=now, steps=())
-    undos = [other.result for other in entries if other.undoes == entry.id]
+    endpoint = config.compute.endpoint or entry.endpoint
+    if not entry.was_made_at(endpoint):
+        raise LedgerError(f"Action {action_id} was made at {entry.endpoint or 'Google'}, not at {endpoint}.")
+    return config.model_copy(update={"compute": config.compute.model_copy(update={"endpoint": endpoint})})
+
+
+def _propose(executor: Executor, action_id: str, now: datetime) -> Action:
+    entries = executor.entries()
+    entry = next(entry for entry in entries if entry.id == action_id)
+    action = replace(
+        entry, id=secrets.token_hex(6), action=UNDO, undoes=entry.id, time=now, steps=(), turned_down=False
+    )
+    undos = [other.result for other in entries if other.undoes == entry.id and not other.changed_nothing]
     if entry.undoes:
         return action.ended(Result.REFUSED, "That entry is itself an undo. To repair again, run `driftd fix`.")
-    if Result.DONE in undos or entry.result is Result.REFUSED:
+    if Result.DONE in undos or entry.changed_nothing:
         return action.ended(Result.REFUSED, "It has been undone already, or was never made.")
     # Of an action that stopped part-way, or whose undo did, whatever is in place is reversed.
-    is_whole = entry.result is Result.DONE and all(result is Result.REFUSED for result in undos)
+    is_whole = entry.result is Result.DONE and not undos
     try:
-        with executor.writer(entry) as writer:
+        with executor.writer() as writer:
             batches = parts.read_all(writer, [_reversed(step) for step in entry.steps])
             steps = [step for batch in batches for step in batch.outstanding]
             if any(batch.is_disturbed for batch in batches) or (is_whole and len(steps) < len(entry.steps)):

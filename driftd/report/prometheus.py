@@ -42,7 +42,6 @@ class Totals:
     def add(self, report: Report) -> None:
         self.scans["complete" if report.complete else "incomplete"] += 1
         self.requests.update(report.api_requests)
-        self.remediations.update((action.action, action.result) for action in report.actions or ())
         # A project that a complete scan did not include has been dropped, and is not merely out of sight.
         kept = {} if report.complete else self.last_complete
         self.last_complete = kept | {p: _ended(report) for p in report.projects if report.is_complete_for(p)}
@@ -51,6 +50,7 @@ class Totals:
 def render(report: Report) -> str:
     totals = Totals()
     totals.add(report)
+    totals.remediations.update((action.action, action.result) for action in report.actions or ())
     return exposition(report, totals).decode()
 
 

@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from driftd.checks import CHECKS
+from driftd.checks.check import Words
 from driftd.model.findings import Basis, Finding, Status
 from driftd.model.memory import Difference, Memory, Record, Reversal
 from driftd.model.refs import Ref
@@ -32,17 +34,19 @@ class History:
     def open_ids(self) -> frozenset[str]:
         return frozenset(r.finding.id for r in self.memory.records if r.finding.status is Status.OPEN)
 
+    @cached_property
     def reversals(self) -> tuple[Reversal, ...]:
         """Those that still stand: each lasts until state lets go of the value that it absorbed."""
+        evidence = self.sight.evidence
         fresh = (
-            Reversal(record.finding.resource, difference, self.now)
-            for record in self.memory.records
+            Reversal(ref, difference, self.now, not has_actual_value(live, difference), record.finding.check)
+            for record in (*self.memory.records, *self._relapses)
+            if (ref := record.finding.resource) in evidence.estate.managed and (live := evidence.live(ref))
             for difference in record.differences
-            if self._is_put_right(record.finding.resource, difference)
         )
         standing = {}
         for reversal in (*self.memory.reversals, *fresh):
-            claim = self.sight.evidence.estate.managed.get(reversal.resource)
+            claim = evidence.estate.managed.get(reversal.resource)
             if claim and claim.basis is Basis.STATE:
                 if not has_actual_value(claim.resource, reversal.difference):
                     continue
@@ -51,15 +55,26 @@ class History:
                 standing[reversal.resource, identity(reversal.difference)] = reversal
         return tuple(standing.values())
 
-    def _is_put_right(self, ref: Ref, difference: Difference) -> bool:
-        live = self.sight.evidence.live(ref)
-        claim = self.sight.evidence.estate.managed.get(ref)
-        return bool(claim and live and not has_actual_value(live, difference))
+    @cached_property
+    def _relapses(self) -> list[Record]:
+        """What was put right and has drifted back to the value that state still holds, as if it had been on record."""
+        evidence, records = self.sight.evidence, []
+        for reversal in self.memory.reversals:
+            claim, live = evidence.estate.managed.get(reversal.resource), evidence.live(reversal.resource)
+            difference, check = replace(reversal.difference, absorbed_at=None), CHECKS.get(reversal.check or "")
+            if not (reversal.corrected and check and claim and live and claim.basis is Basis.STATE):
+                continue
+            if has_actual_value(live, difference) and has_actual_value(claim.resource, difference):
+                finding = check.finding(claim, Words(check.meaning, check.cure), [difference.change])
+                finding = replace(finding, first_seen=self.now, status=Status.ABSORBED)
+                records.append(Record(finding, self.sight.keys[claim.source], self.now, (difference,)))
+        return records
 
     def without_reversals(self) -> list[Finding]:
         stale: dict[Ref, set[Identity]] = defaultdict(set)
-        for reversal in self.reversals():
-            stale[reversal.resource].add(opposite(reversal.difference))
+        for reversal in self.reversals:
+            if reversal.corrected:
+                stale[reversal.resource].add(opposite(reversal.difference))
         kept = []
         for finding in self.found:
             parts = list(split(finding)) if finding.resource in stale and finding.basis is Basis.STATE else []
@@ -74,9 +89,12 @@ class History:
         """``findings`` have been through the user's rules and the busy states."""
         current = {finding.id: finding for finding in findings}
         earlier = {record.finding.id: record for record in self.memory.records}
+        for relapse in self._relapses:
+            known = earlier.get(relapse.finding.id, replace(relapse, differences=()))
+            earlier[relapse.finding.id] = replace(known, differences=(*known.differences, *relapse.differences))
         reported = {(f.resource, identity(d)) for f in self.found if CHECKS[f.check].absorbs for d in split(f)}
         merged = (self._next(earlier.get(key), current.get(key), reported) for key in {**earlier, **current})
-        return Memory(tuple(record for record in merged if record), self.reversals())
+        return Memory(tuple(record for record in merged if record), self.reversals)
 
     def _next(self, old: Record | None, new: Finding | None, reported: set[tuple[Ref, Identity]]) -> Record | None:
         view = self.sight.view(old) if old else View.CLEAR
@@ -122,7 +140,8 @@ class History:
             elif (
                 claim.basis is Basis.STATE and key[:2] not in disputed and has_actual_value(claim.resource, difference)
             ):
-                since = difference.absorbed_at or self.now
+                # Behind an open finding it is not shown, so its time does not run.
+                since = self.now if new and new.status is Status.OPEN else difference.absorbed_at or self.now
                 if self.now - since < self.absorbed_ttl:
                     surviving.append(replace(difference, absorbed_at=since))
         return tuple(surviving)
@@ -151,7 +170,7 @@ class History:
             return None
         if view is View.ELSEWHERE:
             return replace(old, dormant=True)
-        return replace(old, finding=self.apply_rules(old.finding))
+        return replace(old, finding=self.apply_rules(old.finding), dormant=False)
 
 
 def shown(memory: Memory) -> Mapping[str, Finding]:

@@ -49,8 +49,10 @@ def test_a_bad_ledger_is_a_clear_error_and_is_left_untouched(
 
 
 def test_only_its_owner_can_read_it(timeline):
-    timeline.scan()
-    assert timeline.ledger.stat().st_mode & 0o777 == 0o600
+    ledger = Database(timeline.ledger)
+    timeline.ledger.unlink()
+    with ledger.transaction():
+        assert timeline.ledger.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_scan_remembers_nothing_unless_asked(estate):

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
+from driftd import LedgerError
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.sim import Fault
+from driftd.sim import Fault, Simulator
 from tests.estate import API, REGION, ZONE, found, labelled, lock, stuck_pool
 from tests.remedy.workshop import ACTIONS, results
 from tests.terraform.test_plans import entry, write_plan
@@ -229,3 +230,41 @@ def test_a_repair_from_a_plan_is_not_reversed_from_the_stale_state(shop):
     assert results(shop.fix(plans=[plan], findings=[refused.finding_id])) == DONE
     assert (results(shop.fix()), shop.world[vm]["labels"]) == ([], {"env": "prod"})
     assert json.loads(shop.estate.save().read_text())["serial"] == 1
+
+
+@pytest.mark.parametrize(("faults", "result"), [([], "refused"), ([Fault("permission-denied", "*Labels")], "failed")])
+def test_a_persons_repair_that_wins_the_race_is_not_ours_to_undo(shop, faults, result):
+    vm = shop.drift("restore-labels")
+    shop.sim.faults += faults
+    theirs = {"labels": {"env": "prod", "team": "a"}, "labelFingerprint": "theirs"}
+    shop.sim.on_request = lambda _, path: path.endswith("setLabels") and shop.world[vm].update(theirs)
+    [action] = shop.fix().actions
+    shop.sim.faults.clear()
+    assert (action.result, shop.undo(action.id).result) == (result, "refused")
+
+
+def test_a_global_write_whose_reply_was_lost_is_still_ours(shop):
+    shop.world[shop.estate.of_type("google_compute_image", env="prod")].update(labels={}, labelFingerprint="first")
+    shop.sim.faults.append(Fault("reset", "*Labels", times=1))
+    assert (results(shop.fix()), [write.status for write in shop.writes]) == (DONE, [0, 412])
+
+
+def test_an_undo_that_loses_the_name_can_be_tried_again(shop):
+    template = shop.drift("delete-template")
+    [done] = shop.fix().actions
+    shop.sim.on_request = lambda method, _: method == "POST" and shop.estate.template("orphan", managed=False)
+    assert shop.undo(done.id).result == "failed"
+    shop.sim.on_request = None
+    del shop.world[template]
+    assert shop.undo(done.id).result == "done"
+
+
+def test_an_entry_is_settled_and_undone_only_where_it_was_made(shop):
+    shop.drift("delete-template")
+    shop.sim.faults.append(Fault("unavailable", method="DELETE"))
+    [failed] = shop.fix().actions
+    with Simulator() as shop.sim:
+        shop.tend(mode="disabled")
+        assert shop.journal()[0].result == "pending"
+        with pytest.raises(LedgerError, match="was made at"):
+            shop.undo(failed.id)

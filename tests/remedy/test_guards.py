@@ -8,6 +8,7 @@ from driftd.remedy import guards
 from driftd.sim import Fault
 from tests.estate import API, REGION, ZONE, labelled, lock
 from tests.remedy.workshop import ACTIONS, results
+from tests.terraform.test_plans import write_plan
 from tests.tls import https_server, write_certificate
 
 SCENARIOS = []
@@ -61,6 +62,59 @@ def absorbed(shop):
     shop.timeline.scan()
     shop.estate.attributes(vm).update(labelled(env="dev", team=""))
     return shop.fix()
+
+
+@refused_by("basis", "a plan")
+def an_orphan_by_a_plans_account(shop):
+    shop.drift("delete-template")
+    return shop.fix(plans=[write_plan(shop.estate, [])])
+
+
+def absorb(shop, vm, value):
+    shop.world[vm]["labels"] = {"env": value}
+    shop.timeline.scan()
+    shop.estate.attributes(vm).update(labelled(env=value))
+    shop.timeline.scan()
+
+
+@refused_by("basis", "driftd ack")
+def put_right_after_two_refreshes(shop):
+    vm = shop.estate.vm("vm", env="prod")
+    absorb(shop, vm, "dev")
+    absorb(shop, vm, "qa")
+    shop.world[vm]["labels"] = {"env": "prod"}
+    return shop.fix()
+
+
+@refused_by("basis", "driftd ack")
+def put_right_after_the_absorbed_finding_ended(shop):
+    vm = shop.estate.vm("vm", env="prod")
+    absorb(shop, vm, "dev")
+    shop.timeline.scan(after=timedelta(days=8))
+    shop.world[vm]["labels"] = {"env": "prod"}
+    return shop.fix()
+
+
+@refused_by("basis", "lower serial")
+def an_old_copy_is_all_that_is_left(shop):
+    vm = shop.estate.vm("vm", env="old")
+    shop.estate.save("backup.tfstate", serial=3)
+    shop.estate.attributes(vm).update(labelled(env="new"))
+    shop.world[vm]["labels"] = {"env": "new"}
+    current = shop.estate.save(serial=90)
+    shop.timeline.scan(shop.estate.folder)
+    current.unlink()
+    shop.timeline.scan(shop.estate.folder)
+    return shop.fix(states=[shop.estate.folder])
+
+
+@refused_by("lock", "is locked")
+def another_states_first_apply(shop):
+    shop.drift("delete-template")
+    shop.estate.save("main.tfstate")
+    shop.estate.save(lineage="new", resources=[])
+    lock(shop.estate)
+    return shop.fix(states=[shop.estate.folder])
 
 
 @refused_by("lock", "is locked")
@@ -271,3 +325,11 @@ def test_a_lock_that_cannot_be_seen_must_be_assumed_absent(shop, tmp_path, monke
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
     with https_server(certificate, lambda _: state.read_bytes()) as (url, _):
         assert results(shop.fix(states=[{"source": f"{url}/state", "assume_unlocked": assumed}])) == [outcome]
+
+
+def test_an_acknowledged_value_is_enforced(shop, driftd):
+    vm = shop.estate.vm("vm", env="prod")
+    absorb(shop, vm, "dev")
+    assert driftd("ack", shop.timeline.scan().findings[0].id, "--ledger", shop.timeline.ledger).code == 0
+    shop.world[vm]["labels"] = {"env": "prod"}
+    assert results(shop.fix()) == [("done", None)]

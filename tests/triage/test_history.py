@@ -193,7 +193,7 @@ def test_no_failed_read_ends_a_finding(estate, timeline, everything, path):
     before = timeline.scan()
     estate.sim.faults.append(Fault("unavailable", path))
     during = timeline.scan()
-    assert len(before.findings) == 9
+    assert len(before.findings) == 10
     assert not during.complete
     assert {(f.id, f.status, f.first_seen) for f in during.findings} == {
         (f.id, "open", f.first_seen) for f in before.findings
@@ -235,6 +235,40 @@ def test_a_scan_of_other_states_neither_shows_nor_forgets(estate, timeline, abso
     assert timeline.statuses(estate.save("other.tfstate", lineage="other", resources=[])) == []
     assert timeline.statuses(checks={"disable": [ATTACHED]}) == []
     assert timeline.statuses() == [(ATTACHED, "absorbed")]
+
+
+def test_vms_that_stay_behind_an_absorbed_pool_are_reported(estate, timeline):
+    pool, group = stuck_pool(estate)
+    timeline.scan()
+    estate.attributes(group)["target_pools"] = [API + pool]
+    timeline.scan()
+    estate.world[group]["targetPools"] = []
+    assert timeline.statuses() == timeline.statuses() == [("target-pool-stale-member", "open")]
+
+
+def test_a_relapse_to_the_absorbed_value_is_absorbed_again(estate, timeline, absorbed):
+    pool, group = absorbed
+    for _ in range(2):
+        estate.world[group]["targetPools"] = []
+        assert timeline.statuses() == []
+        estate.world[group]["targetPools"] = [API + pool]
+        assert timeline.statuses() == timeline.statuses() == [(ATTACHED, "absorbed")]
+    assert timeline.statuses(after=timedelta(days=8)) == timeline.statuses() == []
+
+
+def test_a_narrower_scan_does_not_make_a_gap_end_a_finding(estate, timeline, vm):
+    timeline.scan(estate.save("other.tfstate", lineage="other", resources=[]))
+    estate.sim.faults.append(Fault("unavailable"))
+    assert timeline.statuses() == [(DRIFT, "open")]
+
+
+def test_time_behind_an_open_finding_does_not_count_against_an_absorbed_one(estate, timeline, vm):
+    estate.attributes(vm).update(labelled(a="2", b="1"))
+    estate.world[vm]["labels"]["b"] = "2"
+    timeline.scan()
+    timeline.scan(after=timedelta(days=8))
+    estate.world[vm]["labels"]["b"] = "1"
+    assert timeline.statuses() == [(DRIFT, "absorbed")]
 
 
 class TestVanishedStates:
