@@ -25,7 +25,7 @@ def test_every_check_is_listed_with_its_severity():
 @pytest.mark.parametrize(
     ("name", "terms"),
     [
-        ("checks.md", [name.removeprefix("google_compute_") for name in TERRAFORM_TYPES]),
+        ("coverage.md", list(TERRAFORM_TYPES)),
         ("permissions.md", list(KINDS)),
         ("scanning.md", list(Reason)),
     ],

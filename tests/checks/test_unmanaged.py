@@ -1,0 +1,61 @@
+import json
+
+from driftd.report import Format, render
+from driftd.sim import Fault, Simulator
+from tests.estate import API, CASES, REGION, ZONE, found, read_json, scan
+
+ON = {"checks": {"enable": ["resource-unmanaged"]}}
+
+
+def test_it_is_off_by_default_and_advises_an_import_block(estate):
+    estate.vm("mine")
+    path = estate.live(REGION, "disks", "1-by-hand")
+    assert found(estate.scan()) == []
+    report = estate.scan(**ON)
+    block = f'import {{\n  to = google_compute_region_disk._1_by_hand\n  id = "{path}"\n}}'
+    assert json.loads(render(report, Format.JSON))["findings"][0]["advice"].endswith(block)
+    assert all(
+        "google_compute_region_disk._1_by_hand" in render(report, form) for form in ("table", "markdown", "html")
+    )
+
+
+def test_a_real_estates_children_are_left_out():
+    with Simulator(read_json(CASES / "broad/world.json")) as sim:
+        report = scan(sim.url, [CASES / "broad/terraform.tfstate"], **ON)
+    assert (report.findings, report.gaps) == ((), ())
+
+
+def test_what_google_and_kubernetes_make_is_left_out(estate):
+    auto = estate.declare("network", estate.live("global", "networks", "auto", autoCreateSubnetworks=True))
+    estate.live(REGION, "subnetworks", "auto", network=API + auto)
+    estate.live(REGION, "subnetworks", "by-hand", network=API + auto)
+    estate.live("global", "routes", "default-route-1a2b")
+    estate.live("global", "routes", "anything", nextHopPeering="peer")
+    estate.live("global", "firewalls", "default-allow-ssh")
+    estate.live("global", "firewalls", "k8s-fw-a1")
+    estate.live("global", "snapshots", "nightly", autoCreated=True)
+    estate.live(REGION, "addresses", "nat-auto-ip-1-2")
+    estate.live(REGION, "forwardingRules", "a" + "0" * 31)
+    estate.live(ZONE, "disks", "volume", description='{"kubernetes.io/created-for/pv/name":"x"}')
+    worker = estate.live(ZONE, "disks", "worker-data")
+    estate.live(
+        ZONE, "instances", "worker", labels={"goog-dataproc-cluster-name": "c"}, disks=[{"source": API + worker}]
+    )
+    assert found(estate.scan(**ON)) == [("resource-unmanaged", "by-hand")]
+
+
+def test_an_orphan_is_not_reported_twice(estate):
+    estate.vm("mine")
+    estate.template("old", managed=False)
+    assert found(estate.scan(**ON)) == [("template-orphaned", "old")]
+    estate.sim.faults.append(Fault("unavailable", "*/reservations"))
+    assert found(estate.scan(**ON)) == []
+
+
+def test_unseen_parents_and_unread_states_withhold(estate):
+    boot = estate.live(ZONE, "disks", "boot")
+    estate.world[estate.vm("mine")]["disks"] = [{"boot": True, "source": API + boot}]
+    estate.live("global", "firewalls", "by-hand")
+    assert found(estate.scan(estate.save(), "unreadable", **ON)) == []
+    estate.sim.faults.append(Fault("unavailable", "*/instances"))
+    assert found(estate.scan(**ON)) == [("resource-unmanaged", "by-hand")]
