@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 from driftd.catalog import is_kind
@@ -11,7 +10,6 @@ from driftd.catalog.groups import POOLS
 from driftd.catalog.network import FORWARDING_RULES
 from driftd.checks import wanted
 from driftd.checks.check import Check
-from driftd.checks.estate import Estate
 from driftd.checks.evidence import Evidence
 from driftd.config.schema import Compute
 from driftd.deadline import Deadline
@@ -43,8 +41,8 @@ class Cloud:
     def has_time(self) -> bool:
         return self._deadline.remaining > 0
 
-    def gather(self, checks: Sequence[Check], estate: Estate, now: datetime) -> Evidence:
-        evidence = Evidence(estate, dict(self._answers), now, frozenset(check.name for check in checks))
+    def gather(self, checks: Sequence[Check], evidence: Evidence) -> Evidence:
+        evidence = replace(evidence, answers=dict(self._answers))
         while reads := wanted(checks, evidence):
             evidence = replace(evidence, answers=dict(self.read(reads)))
         return evidence

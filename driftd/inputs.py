@@ -121,6 +121,15 @@ class Inputs:
         return replace(item, stamp=stamp, state=state, problem=problem)
 
 
+def new_locator(config: Config) -> sources.Locator:
+    return sources.Locator(
+        request_timeout=config.compute.request_timeout.total_seconds(),
+        retries=config.compute.retries,
+        backoff=config.compute.backoff.total_seconds(),
+        limit=config.max_state_size,
+    )
+
+
 def locate(config: Config, plans: Sequence[str], locator: sources.Locator, deadline: Deadline) -> list[Input]:
     """Every state and plan that the sources lead to, once each, unread."""
     entries = _entries(config, plans)

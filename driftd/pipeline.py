@@ -12,13 +12,12 @@ from driftd.checks.coverage import coverage, notes
 from driftd.cloud import Cloud
 from driftd.config.schema import Config
 from driftd.deadline import Deadline
-from driftd.inputs import Input, Inputs, locate
+from driftd.inputs import Input, Inputs, locate, new_locator
 from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.model.findings import Finding
 from driftd.model.memory import Memory
 from driftd.model.report import Report, StateInfo
-from driftd.sources import Locator
 from driftd.survey import Survey, take_survey
 from driftd.triage import rules
 from driftd.triage.busy import hold_back
@@ -42,12 +41,7 @@ class Scanner:
         self._checks = rules.select(config.checks.enable, config.checks.disable)
         self._severities = {check.name: rules.severities(check, config.checks.severity) for check in self._checks}
         self._earlier: Sequence[Input] = ()
-        self._locator = Locator(
-            request_timeout=config.compute.request_timeout.total_seconds(),
-            retries=config.compute.retries,
-            backoff=config.compute.backoff.total_seconds(),
-            limit=config.max_state_size,
-        )
+        self._locator = new_locator(config)
 
     def close(self) -> None:
         self._locator.close()

@@ -96,7 +96,8 @@ def take_survey(
         unread, absent = _sort_out(recalled.states, inputs.items)
         suspects = vanished.unclaimed(absent, inputs.states, only, now)
         lost = vanished.confirmed(suspects, cloud.read(vanished.reads(suspects)))
-        evidence = cloud.gather(checks, replace(_estate(inputs, only, lost), disowned=recalled.disowned), now)
+        estate = replace(_estate(inputs, only, lost), disowned=recalled.disowned)
+        evidence = cloud.gather(checks, Evidence(estate, {}, now, frozenset(check.name for check in checks)))
         changed, busy = inputs.look_again()
         if not (changed and may_read_again and cloud.has_time):
             return Survey(evidence, checks, only, inputs.items, busy, unread, absent, lost, recalled.states)

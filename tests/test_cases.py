@@ -15,7 +15,6 @@ RUNS = [
     pytest.param(path.parent, run, id=f"{path.parent.name} {' '.join(run['args'])}")
     for path in sorted(CASES.glob("*/expected.json"))
     for run in read_json(path)
-    if run["needs"] == "scan"
 ]
 
 
@@ -25,10 +24,10 @@ def test_each_case_gives_exactly_its_findings_and_writes_nothing(folder, run, dr
     with Simulator(read_json(folder / "world.json")) as sim:
         result = driftd(*run["args"], "--endpoint", sim.url, "--format", "json")
     jsonschema.validate(result.report, SCHEMA)
-    got = sorted((f["check"], f["resource"]) for f in result.report["findings"])
-    assert got == sorted((f["check"], f["resource"]) for f in run["findings"])
+    key = "resource" if run["needs"] == "scan" else "address"
+    got = sorted((f["check"], f[key]) for f in result.report["findings"])
+    assert got == sorted((f["check"], f[key]) for f in run["findings"])
     assert (result.code, result.report["gaps"], result.err) == (run["exit"], [], "")
-    assert sim.requests
     assert not [request for request in sim.requests if request.is_write]
 
 

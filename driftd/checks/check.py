@@ -38,6 +38,8 @@ class Check:
     """Its findings rest on other resources too, so any of its reads that fails can hide one."""
     follow_ups: Callable[[Evidence, Claim, Resource], Iterable[Read]] = lambda *_: ()
     """The further reads that its finding on one resource rests on."""
+    for_plans: bool = False
+    """It belongs to `check-plan`, not to a scan."""
     on_by_default: bool = True
     absorbs: bool = False
     """A refresh makes its findings vanish, by copying the cloud's value into state."""

@@ -11,6 +11,7 @@ from driftd.catalog.entry import Kind
 from driftd.catalog.instances import INSTANCES
 from driftd.checks.estate import Estate
 from driftd.model.findings import Change
+from driftd.model.proposal import Proposal
 from driftd.model.reads import UNASKED, Answer, Get, ListAll, Members, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
@@ -26,6 +27,7 @@ class Evidence:
     now: datetime
     checks: frozenset[str]
     """The names of those that run. One that gives way to another does so only if that one is on."""
+    proposal: Proposal | None = None
     _differences: dict[Ref, tuple[Resource, list[Change]]] = field(default_factory=dict, repr=False)
     """Kept from one round of reads to the next, since comparing is the costly part."""
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from driftd import __version__
-from driftd.cli import ack, demo, explain, fix, journal, scan, serve, undo
+from driftd.cli import ack, check_plan, demo, explain, fix, journal, scan, serve, undo
 from driftd.cli.output import fail
 from driftd.model.errors import UserError, describe_bug
 
@@ -16,7 +16,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (scan.scan, serve.serve, fix.fix, journal.journal, undo.undo, ack.ack, demo.demo, explain.explain):
+for command in (
+    scan.scan,
+    check_plan.check_plan,
+    serve.serve,
+    fix.fix,
+    journal.journal,
+    undo.undo,
+    ack.ack,
+    demo.demo,
+    explain.explain,
+):
     app.command()(command)
 
 

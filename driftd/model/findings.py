@@ -10,6 +10,8 @@ from enum import StrEnum
 from driftd.model.refs import Ref
 
 SENSITIVE = "(sensitive)"
+NO_RESOURCE = Ref("")
+"""For a finding on something that is not in Compute Engine. Its address stands in."""
 
 Value = str | bool | int | float | tuple[str, ...] | None
 Command = tuple[str, ...]
@@ -87,8 +89,12 @@ class Finding:
 
     @property
     def id(self) -> str:
-        return finding_id(self.check, self.resource)
+        return finding_id(self.check, self.resource or self.address or "")
 
     @property
     def project(self) -> str:
-        return self.resource.project
+        return self.resource.project if self.resource else ""
+
+    @property
+    def title(self) -> str:
+        return self.resource.name if self.resource else self.address or ""

@@ -65,6 +65,8 @@ class Report:
     """The forwarding rules that serve each pool named by a finding. A pool is left out if they could not be read."""
     trend: tuple[TrendPoint, ...] = ()
     """This scan and earlier ones, oldest first and thinned to a few hundred. Empty without a ledger."""
+    planned_changes: Mapping[str, int] | None = None
+    """By type, in the report on a plan. ``None`` in that of a scan."""
     actions: tuple[Action, ...] | None = None
     """``None`` unless repairs were asked for. The findings are as they stood before these."""
     recent_writes: tuple[Action, ...] = ()

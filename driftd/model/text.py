@@ -2,6 +2,7 @@
 
 import difflib
 import fnmatch
+import re
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -31,6 +32,11 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def without_indices(address: str) -> str:
+    """The address of a block, from that of one of its instances."""
+    return re.sub(r'\[(\d+|"(\\.|[^"\\])*")\]', "", address)
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -26,7 +26,7 @@ def as_data(report: Report) -> dict[str, Any]:
         "complete": report.complete,
         "states": [asdict(state) for state in report.states],
         "coverage": {
-            "compared": report.coverage.compared,
+            "compared": report.planned_changes or report.coverage.compared,
             "not_compared": report.coverage.not_compared,
             "attributes_not_compared": report.coverage.attributes_not_compared,
             "disabled_checks": report.disabled_checks,
@@ -66,7 +66,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "check": finding.check,
         "severity": finding.severity,
         "status": finding.status,
-        "resource": finding.resource,
+        "resource": finding.resource or None,
         "address": finding.address,
         "source": finding.source,
         "basis": finding.basis,

@@ -34,7 +34,7 @@ def _blocks(report: Report) -> Iterator[str]:
 
 
 def _finding(finding: Finding) -> Iterator[str]:
-    yield f"#### `{finding.check}`: {_code(finding.resource.name)}"
+    yield f"#### `{finding.check}`: {_code(finding.title)}"
     yield _text(finding.message)
     facts = {"Resource": finding.resource, "Address": finding.address, "Source": finding.source, "ID": finding.id}
     yield "\n".join(f"- {label}: {_code(value)}" for label, value in facts.items() if value)

@@ -26,7 +26,9 @@ def verdict(report: Report) -> str:
     if open_counts:
         parts = ", ".join(f"{open_counts[severity]:,} {severity}" for severity in Severity if open_counts[severity])
         text = f"{count(open_counts.total(), 'finding')}: {parts}."
-    elif not report.coverage.compared:
+    elif report.planned_changes is not None and not (report.gaps or others):
+        text = "No known hazard in this plan."
+    elif not (report.coverage.compared or report.planned_changes):
         text = "Nothing was compared."
     elif report.gaps:
         text = "No open findings in what could be read."
@@ -56,6 +58,9 @@ def coverage(report: Report) -> str:
         f"in {count(len(report.projects), 'project')}, in {report.duration_seconds:.1f} s."
     )
     left_out = []
+    if report.planned_changes is not None:
+        text = f"Checked {count(sum(report.planned_changes.values()), 'planned change')}."
+        left_out.append("state with the cloud, which `driftd scan --plan` does")
     if covered.not_compared:
         left_out.append(f"{count(sum(covered.not_compared.values()), 'resource')} ({_types(covered.not_compared)})")
     if covered.compared and covered.attributes_not_compared:

@@ -57,7 +57,8 @@ def _heading(name: str, number: int) -> Text:
 def _finding(finding: Finding) -> Iterator[Text]:
     yield title(finding.check, finding.id)
     yield from wrapped(finding.message, "  ")
-    yield from row("resource", finding.resource)
+    if finding.resource:
+        yield from row("resource", finding.resource)
     if finding.address and finding.source:
         yield from row("address", finding.address)
         yield from row("plan" if finding.basis is Basis.PLAN else "state", finding.source)

@@ -3,19 +3,22 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import msgspec
 
 from driftd.model.errors import UnreadableError
 from driftd.model.findings import Basis
+from driftd.model.proposal import Proposal
 from driftd.model.resources import State
 from driftd.terraform import shown, statefile
 from driftd.terraform.claims import to_state
 from driftd.terraform.objects import Object
+from driftd.terraform.proposal import read_proposal
 
 _ABSENT = msgspec.Raw()
 _REPLACE = "Restore it from a backup, or export it again."
-_SHOW = "Run `terraform plan -out=FILE`, then `terraform show -json FILE > plan.json`, and pass that as --plan."
+_SHOW = "Run `terraform plan -out=FILE`, then `terraform show -json FILE > plan.json`, and give that as the plan."
 
 
 class _Header(msgspec.Struct):
@@ -36,23 +39,38 @@ class _Header(msgspec.Struct):
 
 def parse(data: bytes, source: str, basis: Basis) -> State:
     """Read a state or, with ``Basis.PLAN``, a plan. Raises UnreadableError."""
-    if data.startswith((b"PK\x03\x04", b"tfplan")):
-        raise UnreadableError(f"is a binary plan file. {_SHOW}")
-    try:
-        text = data.decode(json.detect_encoding(data))
-        if not text or text.isspace():
-            raise UnreadableError(
-                "is empty (zero bytes of content). Terraform may be writing it, or keep the state in a remote "
-                "backend: try again, or run `terraform state pull | driftd scan --state -`."
-            )
-        if text.startswith('{"@level"'):
-            raise UnreadableError(f"is the log that `terraform plan -json` prints, not a plan. {_SHOW}")
-        if not re.match(r"\s*\{", text):
-            raise UnreadableError(
-                "is not a JSON object, so it is no state or plan. Check the path, or what printed it."
-            )
+    with _explained(basis):
+        text = _text(data)
         header = msgspec.json.decode(text, type=_Header)
         return to_state(_reader(header, basis)(text), source, basis, header.lineage or None, header.serial)
+
+
+def parse_proposal(data: bytes, source: str) -> Proposal:
+    """For a plan that ``parse`` has accepted."""
+    with _explained(Basis.PLAN):
+        return read_proposal(_text(data), source)
+
+
+def _text(data: bytes) -> str:
+    if data.startswith((b"PK\x03\x04", b"tfplan")):
+        raise UnreadableError(f"is a binary plan file. {_SHOW}")
+    text = data.decode(json.detect_encoding(data))
+    if not text or text.isspace():
+        raise UnreadableError(
+            "is empty (zero bytes of content). Terraform may be writing it, or keep the state in a remote "
+            "backend: try again, or run `terraform state pull | driftd scan --state -`."
+        )
+    if text.startswith('{"@level"'):
+        raise UnreadableError(f"is the log that `terraform plan -json` prints, not a plan. {_SHOW}")
+    if not re.match(r"\s*\{", text):
+        raise UnreadableError("is not a JSON object, so it is no state or plan. Check the path, or what printed it.")
+    return text
+
+
+@contextmanager
+def _explained(basis: Basis) -> Iterator[None]:
+    try:
+        yield
     except RecursionError:
         raise UnreadableError(f"is nested too deeply to be Terraform's. {_REPLACE}") from None
     except UnicodeError:
@@ -74,7 +92,7 @@ def _reader(header: _Header, basis: Basis) -> Callable[[str], Iterator[Object]]:
     if header.is_plan and basis is Basis.STATE:
         raise UnreadableError("is a plan, not a state. Pass it as --plan.")
     if not header.is_plan and basis is Basis.PLAN:
-        raise UnreadableError("is a state, not a plan. Pass it as --state.")
+        raise UnreadableError(f"is a state, not a plan. Pass it as --state to a scan. For a plan: {_SHOW}")
     if header.format_version is not None:
         if header.format_version.partition(".")[0] not in ("0", "1"):
             raise UnreadableError("has a JSON format version newer than 1.x, which driftd cannot read. Upgrade driftd.")

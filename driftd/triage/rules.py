@@ -54,14 +54,15 @@ def toggled(on: Collection[str], enable: Sequence[str], disable: Sequence[str]) 
     return [name for name in CHECKS if _fit(disable, name) < max(_fit(enable, name), 0 if name in on else -1)]
 
 
-def select(enable: Sequence[str], disable: Sequence[str]) -> list[Check]:
-    if not (names := toggled(DEFAULT_CHECKS, enable, disable)):
+def select(enable: Sequence[str], disable: Sequence[str], *, for_plans: bool = False) -> list[Check]:
+    if not (names := [n for n in toggled(DEFAULT_CHECKS, enable, disable) if CHECKS[n].for_plans == for_plans]):
         raise ConfigError("Every check is disabled, so there is nothing to scan. Enable at least one.")
     return [CHECKS[name] for name in names]
 
 
-def turned_off(selected: Collection[Check]) -> tuple[str, ...]:
-    return tuple(name for name, check in CHECKS.items() if check.on_by_default and check not in selected)
+def turned_off(selected: Sequence[Check]) -> tuple[str, ...]:
+    peers = (check for check in CHECKS.values() if check.for_plans == selected[0].for_plans)
+    return tuple(check.name for check in peers if check.on_by_default and check not in selected)
 
 
 def _fit(patterns: Iterable[str], name: str) -> int:
