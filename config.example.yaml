@@ -20,11 +20,16 @@ max_state_size: 512MiB
 # Scan only these. With none, every project in which the states manage compute resources.
 projects: []
 
+# Scan only the projects that fall to shard I of N, counting from 0. Every shard reads every state.
+shard: 0/1
+
 compute:
   # The API's root. With http://, no credentials are looked up or sent.
   endpoint: null
   # Requests in flight at once.
   concurrency: 16
+  # For each project, whose quota your applies share. A sixth of it may go in one burst, and a rate limit halves it.
+  requests_per_minute: 900
   # A service account to act as.
   impersonate_service_account: null
   # The project that pays for the calls.

@@ -10,7 +10,7 @@ from typing import TypeVar
 Job = TypeVar("Job", bound=Hashable)
 Result = TypeVar("Result")
 
-_GRACE = 0.5
+GRACE = 0.5
 """Seconds past the deadline in which a job may still hand in what it has."""
 
 
@@ -45,7 +45,7 @@ class Deadline:
 
         for _ in range(min(workers, total)):
             threading.Thread(target=serve, daemon=True).start()
-        give_up = time.monotonic() + self.remaining + _GRACE
+        give_up = time.monotonic() + self.remaining + GRACE
         try:
             for _ in range(total):
                 outcome = ended.get(timeout=max(0.0, give_up - time.monotonic()))

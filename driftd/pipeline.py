@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from driftd import recall
+from driftd.budget import Budget
 from driftd.checks import judge
 from driftd.checks.coverage import coverage, notes
 from driftd.cloud import Cloud
@@ -40,6 +41,7 @@ class Scanner:
         self.config, self.ledger = config, ledger
         self._checks = rules.select(config.checks.enable, config.checks.disable)
         self._severities = {check.name: rules.severities(check, config.checks.severity) for check in self._checks}
+        self.budget = Budget(config.compute.requests_per_minute)
         self._earlier: Sequence[Input] = ()
         self._locator = new_locator(config)
 
@@ -56,8 +58,8 @@ class Scanner:
         progress("Reading states")
         inputs = Inputs(config, plans, self._locator, deadline, self._earlier)
         known = recall.recollect(self.ledger, inputs.items)
-        with closing(Cloud(config.compute, deadline, progress)) as cloud:
-            survey = take_survey(inputs, cloud, self._checks, known, frozenset(config.projects), now)
+        with closing(Cloud(config.compute, deadline, self.budget, progress)) as cloud:
+            survey = take_survey(inputs, cloud, self._checks, known, config.territory, now)
             found = judge(self._checks, survey.evidence)
             front_ends = cloud.front_ends(found)
         self._earlier = inputs.items
@@ -102,6 +104,7 @@ class Scanner:
                 *(f"{name} is older than a copy that was seen before." for name in survey.rolled_back),
             ),
             checks=self._severities,
+            territory=config.territory,
             disabled_checks=rules.turned_off(self._checks),
         )
         return Outcome(report, survey, memory)

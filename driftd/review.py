@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from driftd import terraform
+from driftd.budget import Budget
 from driftd.checks import judge
 from driftd.checks.estate import assemble
 from driftd.checks.evidence import Evidence
@@ -22,6 +23,7 @@ from driftd.model.gaps import Gap, Reason
 from driftd.model.proposal import Proposal
 from driftd.model.report import Coverage, Report, StateInfo
 from driftd.model.resources import State
+from driftd.model.territory import Territory
 from driftd.model.text import series
 from driftd.sources import display_name
 from driftd.terraform.proposal import locked_versions
@@ -54,9 +56,9 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
         return replace(report, gaps=(Gap(Reason.STATE_UNREADABLE, f"{name} {error}", source=name),))
 
     proposal = replace(proposal, constraints={**proposal.constraints, **locked})
-    evidence = Evidence(assemble([state], (), ()), {}, now, frozenset(severities), proposal)
+    evidence = Evidence(assemble([state], Territory(), ()), {}, now, frozenset(severities), proposal)
     unchecked = [item.address for _, item in doomed(proposal) if (offline or not item.ref) and DELETES_IN_USE in checks]
-    with closing(Cloud(config.compute, deadline)) as cloud:
+    with closing(Cloud(config.compute, deadline, Budget(config.compute.requests_per_minute))) as cloud:
         evidence = evidence if offline else cloud.gather(checks, evidence)
     findings = (rules.ignore(rules.rate(f, severities), config.ignore, now.date()) for f in judge(checks, evidence))
     gaps = sorted({gap for answer in evidence.answers.values() for gap in answer.gaps}, key=repr)

@@ -15,6 +15,7 @@ from driftd.model.gaps import Gap
 from driftd.model.locks import Busy
 from driftd.model.memory import KnownState
 from driftd.model.resources import State
+from driftd.model.territory import Territory
 from driftd.model.text import series
 from driftd.triage import vanished
 from driftd.triage.sight import Sight
@@ -33,7 +34,7 @@ class Recollection:
 class Survey:
     evidence: Evidence
     checks: Sequence[Check]
-    only_projects: frozenset[str]
+    territory: Territory
     items: Sequence[Input]
     busy: Sequence[Busy]
     unread: Sequence[KnownState]
@@ -79,7 +80,7 @@ class Survey:
             blocked_projects=self.evidence.estate.uncertain.union(
                 *(item.projects for item in troubled), *(state.projects for state in states)
             ),
-            only_projects=self.only_projects,
+            territory=self.territory,
         )
 
 
@@ -88,19 +89,19 @@ def take_survey(
     cloud: Cloud,
     checks: Sequence[Check],
     recalled: Recollection,
-    only: frozenset[str],
+    territory: Territory,
     now: datetime,
 ) -> Survey:
     may_read_again = True
     while True:
         unread, absent = _sort_out(recalled.states, inputs.items)
-        suspects = vanished.unclaimed(absent, inputs.states, only, now)
+        suspects = vanished.unclaimed(absent, inputs.states, territory, now)
         lost = vanished.confirmed(suspects, cloud.read(vanished.reads(suspects)))
-        estate = replace(_estate(inputs, only, lost), disowned=recalled.disowned)
+        estate = replace(_estate(inputs, territory, lost), disowned=recalled.disowned)
         evidence = cloud.gather(checks, Evidence(estate, {}, now, frozenset(check.name for check in checks)))
         changed, busy = inputs.look_again()
         if not (changed and may_read_again and cloud.has_time):
-            return Survey(evidence, checks, only, inputs.items, busy, unread, absent, lost, recalled.states)
+            return Survey(evidence, checks, territory, inputs.items, busy, unread, absent, lost, recalled.states)
         # The new state is newer than what was read of its projects, so they are read again too.
         cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.projects})
         may_read_again = False
@@ -119,12 +120,14 @@ def _sort_out(known: Sequence[KnownState], items: Sequence[Input]) -> tuple[list
     return unread, absent
 
 
-def _estate(inputs: Inputs, only: frozenset[str], lost: Sequence[KnownState]) -> Estate:
+def _estate(inputs: Inputs, territory: Territory, lost: Sequence[KnownState]) -> Estate:
     unread = [*(item.named_projects for item in inputs.items if item.problem), *(state.projects for state in lost)]
     mentioned = {project for state in inputs.states for project in state.mentioned_projects}
-    if strangers := [p for p in sorted(only - mentioned) if not any(p in named or not named for named in unread)]:
+    if strangers := [
+        p for p in sorted(territory.only - mentioned) if not any(p in named or not named for named in unread)
+    ]:
         raise ConfigError(
             f"No state mentions project {series(strangers)}, so everything in it would look orphaned. "
             f"Check --project, or add its state. The states mention: {series(sorted(mentioned)) or 'no project'}."
         )
-    return assemble(inputs.states, only, unread)
+    return assemble(inputs.states, territory, unread)

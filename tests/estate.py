@@ -12,7 +12,7 @@ API = "https://www.googleapis.com/compute/v1/"
 CASES = Path(__file__).parent / "cases"
 ZONE, REGION = "zones/us-central1-a", "regions/us-central1"
 OLD = "2020-01-01T00:00:00.000-08:00"
-QUICK = {"retries": 2, "backoff": "1ms"}
+QUICK = {"retries": 2, "backoff": "1ms", "requests_per_minute": 10**7}
 
 
 def found(report):

@@ -28,6 +28,8 @@ def coverage(evidence: Evidence) -> Coverage:
         for name, keys in state.unread_attributes.items():
             attributes[name] |= keys
     for ref, name in types.items():
+        if ref.project in estate.elsewhere:
+            continue
         is_checked = ref in estate.managed or (ref in estate.deposed and is_kind(ref, TEMPLATES))
         compared = is_checked and (ref in gone or evidence.live(ref))
         (by_project[ref.project] if compared else not_compared)[name] += 1

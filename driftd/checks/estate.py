@@ -10,6 +10,7 @@ from driftd.catalog.entry import Kind
 from driftd.model.findings import Basis
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Role, State
+from driftd.model.territory import Territory
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Estate:
     """Older copies of those."""
     projects: frozenset[str]
     """The projects to scan."""
+    elsewhere: frozenset[str]
+    """Those that other shards scan."""
     uncertain: frozenset[str]
     """Projects in which a state that was not read could own anything."""
     owners: Mapping[Ref, tuple[Claim, ...]]
@@ -66,11 +69,8 @@ class Estate:
         return by_kind
 
 
-def assemble(read: Sequence[State], projects: Collection[str], unread: Iterable[Collection[str]]) -> Estate:
-    """``projects`` may be empty, for all that the states manage.
-
-    ``unread`` has the projects of each source that could not be read in full, or none if it could be any.
-    """
+def assemble(read: Sequence[State], territory: Territory, unread: Iterable[Collection[str]]) -> Estate:
+    """``unread`` has the projects of each source that could not be read in full, or none if it could be any."""
     newest: dict[str | None, int] = {}
     for state in read:
         newest[state.lineage] = max(newest.get(state.lineage, 0), state.serial or 0)
@@ -79,7 +79,8 @@ def assemble(read: Sequence[State], projects: Collection[str], unread: Iterable[
     for state in read:
         (superseded if state.lineage and (state.serial or 0) < newest[state.lineage] else states).append(state)
 
-    scanned = frozenset(projects or (project for state in states for project in state.projects))
+    everywhere = territory.only or frozenset(project for state in states for project in state.projects)
+    scanned = frozenset(project for project in everywhere if project in territory)
     held: dict[Ref, list[tuple[State, Claim]]] = defaultdict(list)
     for state in states:
         for claim in state.claims:
@@ -89,6 +90,7 @@ def assemble(read: Sequence[State], projects: Collection[str], unread: Iterable[
         states=tuple(states),
         superseded=tuple(superseded),
         projects=scanned,
+        elsewhere=everywhere - scanned,
         uncertain=frozenset(project for named in unread for project in named or scanned),
         owners={ref: _rivals(holders) for ref, holders in held.items()},
     )

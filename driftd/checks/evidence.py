@@ -41,9 +41,10 @@ class Evidence:
         return self.answers.get(Members(group), UNASKED)
 
     def listed(self, kind: Kind) -> Iterator[Resource]:
-        """Across all scanned projects."""
-        for project in self.estate.projects:
-            yield from self.listing(project, kind).resources.values()
+        """Wherever it was listed."""
+        for read, answer in self.answers.items():
+            if isinstance(read, ListAll) and read.kind == kind.name:
+                yield from answer.resources.values()
 
     def live(self, ref: Ref) -> Resource | None:
         """The resource if it was seen. ``None`` does not mean that it is gone."""

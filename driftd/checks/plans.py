@@ -68,8 +68,7 @@ def _still_holds(group: Planned, blueprint: Planned) -> bool:
 def _deletes_in_use(evidence: Evidence) -> Iterator[Finding]:
     proposal = _proposal(evidence)
     planned = {item.ref for item in proposal.objects}
-    lists = [answer for read, answer in evidence.answers.items() if isinstance(read, ListAll)]
-    strangers = [group for answer in lists for group in answer.resources.values() if group.ref not in planned]
+    strangers = [group for group in evidence.listed(GROUPS) if group.ref not in planned]
     for launcher, item in doomed(proposal):
         inside = [g for g in proposal.objects if g.type in launcher.group_types and _still_holds(g, item)]
         outside = sorted(group.ref for group in strangers if not group.templates.isdisjoint(item.spellings))

@@ -47,7 +47,7 @@ def _live_index(evidence: Evidence) -> Mapping[Ref, set[Ref]]:
 def referrer_reads(evidence: Evidence, projects: set[str]) -> Iterator[Read]:
     yield from (ListAll(project, kind.name) for project in projects for kind in _REFERRERS)
     if projects:
-        yield from (ListAll(project, GROUPS.name) for project in evidence.estate.projects)
+        yield from (ListAll(project, GROUPS.name) for project in evidence.estate.projects | evidence.estate.elsewhere)
 
 
 def saw_all_referrers(evidence: Evidence, project: str) -> bool:
@@ -79,7 +79,9 @@ def _orphan_reads(evidence: Evidence) -> Iterator[Read]:
 def _orphans(evidence: Evidence) -> Iterator[Finding]:
     index = _live_index(evidence)
     states = len(evidence.estate.states)
-    unseen = sorted(p for p in evidence.estate.projects if not evidence.listing(p, GROUPS).complete)
+    unseen = sorted(
+        p for p in evidence.estate.projects | evidence.estate.elsewhere if not evidence.listing(p, GROUPS).complete
+    )
     lenders = _lenders(evidence) if unseen else set()
     for template in _unowned(evidence):
         project = template.ref.project

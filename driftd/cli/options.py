@@ -67,6 +67,7 @@ Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to 
 Interval = Annotated[str | None, typer.Option(metavar="DURATION", help="The time between scans. Default: 5m.")]
 ListForm = Annotated[ListFormat, typer.Option("--format", help="The output's format.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Write without asking.")]
+Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only the projects of shard I of N, from 0.")]
 MoreStates = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]
 
 _SETTINGS = {

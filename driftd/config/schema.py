@@ -8,10 +8,11 @@ import platformdirs
 from pydantic import AfterValidator, BaseModel, ByteSize, ConfigDict, Field, model_validator
 
 from driftd.checks import CHECKS
-from driftd.config.values import Address, Cron, Duration, Endpoint, Text, Wait, one_of
+from driftd.config.values import Address, Cron, Duration, Endpoint, Shard, Text, Wait, one_of
 from driftd.model.actions import ActionName
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
+from driftd.model.territory import Territory
 from driftd.triage.rules import GapRule, IgnoreRule
 
 _known_check = one_of(CHECKS, "check")
@@ -60,6 +61,7 @@ class StateSource(Section):
 class Compute(Section):
     endpoint: Endpoint | None = None
     concurrency: int = Field(default=16, ge=1, le=256)
+    requests_per_minute: int = Field(default=900, ge=1)
     impersonate_service_account: Text | None = None
     quota_project: Text | None = None
     request_timeout: Duration = timedelta(seconds=60)
@@ -102,6 +104,7 @@ class Config(Section):
     exclude_states: list[Text] = []
     max_state_size: Annotated[ByteSize, Field(gt=0)] = ByteSize(512 << 20)
     projects: list[Text] = []
+    shard: Shard = "0/1"
     compute: Compute = Compute()
     checks: Checks = Checks()
     ignore: list[Annotated[IgnoreRule, AfterValidator(_ignore_rule)]] = []
@@ -115,6 +118,10 @@ class Config(Section):
     schedule: Schedule = Schedule()
     listen: Address = "127.0.0.1:8080"
     remediation: Remediation = Remediation()
+
+    @property
+    def territory(self) -> Territory:
+        return Territory(frozenset(self.projects), *map(int, self.shard.split("/")))
 
     @property
     def ledger_or_default(self) -> Path:

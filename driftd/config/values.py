@@ -39,6 +39,13 @@ def _address(value: str) -> str:
     return value
 
 
+def _shard(value: str) -> str:
+    match = re.fullmatch(r"(\d{1,3})/(\d{1,3})", value)
+    if match is None or int(match[1]) >= int(match[2]):
+        raise ValueError("write I/N, with I from 0 to N - 1 and N below 1000, such as 0/3")
+    return value
+
+
 def _cron(value: str) -> str:
     # Imported here, so that only a config with a cron schedule waits for the scheduler to load.
     from driftd.config.cron import cron_trigger
@@ -63,4 +70,5 @@ Cron = Annotated[str, AfterValidator(_cron)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0), le=timedelta(days=3650))]
 Wait = Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(0), le=timedelta(days=3650))]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
+Shard = Annotated[str, AfterValidator(_shard)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]

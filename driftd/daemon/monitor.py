@@ -32,7 +32,7 @@ class Monitor:
             raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
         self._scanner = Scanner(config, ledger)
         self._ledger, self._notice = ledger, notice
-        self._totals = prometheus.Totals()
+        self._totals = prometheus.Totals(config.territory)
         self._last: Report | None = None
         # Until the first scan ends these stand in, so that a restart does not resolve the alerts.
         self._remembered = recall.last_findings(ledger)

@@ -14,12 +14,14 @@ from google.auth.credentials import Credentials
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import compute_v1
 
+from driftd.budget import Budget
 from driftd.config.schema import Compute
 from driftd.deadline import Deadline
 from driftd.gce import decoding, failures
 from driftd.gce.credentials import find_credentials
 from driftd.gce.failures import CallError, Subject
 from driftd.logs import log
+from driftd.model.gaps import Reason
 
 Decoded = TypeVar("Decoded")
 
@@ -71,7 +73,9 @@ class RawCall:
 class Caller:
     """Safe to share between threads."""
 
-    def __init__(self, settings: Compute, deadline: Deadline) -> None:
+    def __init__(self, settings: Compute, deadline: Deadline, budget: Budget) -> None:
+        self._budget = budget
+        self._slots = threading.Semaphore(settings.concurrency)
         self._settings = settings
         self._deadline = deadline
         self._lock = threading.Lock()
@@ -91,6 +95,8 @@ class Caller:
             try:
                 return self._attempt(call, decode)
             except CallError as error:
+                if error.throttled:
+                    self._budget.throttled(call.subject.project)
                 error.follows_a_lost_reply = is_in_doubt
                 is_in_doubt = not error.is_refusal
                 # Quota refills by the minute, so a short wait would only use up the retries.
@@ -102,9 +108,19 @@ class Caller:
             time.sleep(wait)
 
     def _attempt(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
-        timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
-        if timeout <= 0:
-            raise CallError(call.subject.out_of_time())
+        wait = self._budget.reserve(call.subject.project, self._deadline.remaining)
+        if wait is None and self._deadline.remaining:
+            cause = "its request budget does not allow it in the time left"
+            raise CallError(call.subject.gap(Reason.TIMEOUT, cause, "Raise --timeout or compute.requests_per_minute."))
+        # No wait holds a slot, so a project that is throttled takes none from the others.
+        time.sleep(wait or 0)
+        with self._slots:
+            timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
+            if timeout <= 0:
+                raise CallError(call.subject.out_of_time())
+            return self._exchange(call, decode, timeout)
+
+    def _exchange(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], timeout: float) -> Decoded:
         try:
             reply = self._send(self._client(call.service), call, timeout)
             if reply.status != 200:

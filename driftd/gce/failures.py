@@ -81,7 +81,7 @@ def _classify(reply: Reply, subject: Subject) -> CallError:
     project = subject.project
 
     if reply.status == 429 or reasons & _THROTTLED:
-        cure = "Lower compute.concurrency, scan less often, or raise the project's read quota."
+        cure = "Lower compute.requests_per_minute, scan less often, or raise the project's read quota."
         return CallError(subject.gap(Reason.API_ERROR, f"rate limited ({said})", cure), throttled=True)
     if reasons & _DISABLED:
         message = (

@@ -1,18 +1,23 @@
 """Answer the reads that checks ask for. A failure becomes a gap in the answer, never an exception."""
 
+import math
+import queue
 import re
+import time
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from driftd.budget import Budget
 from driftd.catalog import KINDS, kind_of
 from driftd.catalog.groups import INSTANCE_GROUPS
 from driftd.config.schema import Compute
-from driftd.deadline import Deadline
+from driftd.deadline import GRACE, Deadline
 from driftd.gce.calls import Call, Caller, RawCall
 from driftd.gce.decoding import Page, decode_members, decode_page, decode_resource
 from driftd.gce.failures import CallError, Subject
+from driftd.gce.lanes import Lanes
 from driftd.model.gaps import Gap, Reason
 from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, Members, Read
 from driftd.model.refs import GLOBAL, Ref
@@ -24,18 +29,38 @@ _SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
 
 
 class Reader:
-    def __init__(self, settings: Compute, deadline: Deadline) -> None:
-        self.caller = Caller(settings, deadline)
+    def __init__(self, settings: Compute, deadline: Deadline, budget: Budget) -> None:
+        self.caller = Caller(settings, deadline, budget)
+        self.pending: set[Read] = set()
         self._deadline = deadline
-        self._workers = settings.concurrency
+        self._lanes = Lanes(self._answer, settings.concurrency)
 
-    def answer_all(self, reads: Collection[Read]) -> Iterator[tuple[Read, Answer]]:
-        unanswered = set(reads)
-        for read, answer in self._deadline.run(self._answer, reads, self._workers):
-            unanswered.remove(read)
-            yield read, answer
-        for read in unanswered:
-            yield read, Answer(blind=frozenset({EVERYWHERE}), gaps=(_plan(read)[0].subject.out_of_time(),))
+    def submit(self, reads: Collection[Read]) -> None:
+        new = set(reads) - self.pending
+        self.pending |= new
+        self._lanes.submit(new)
+
+    def collect(self, patience: float = math.inf) -> Iterator[tuple[Read, Answer]]:
+        """Answers until none is pending, or until there are some and ``patience`` seconds have passed."""
+        started = time.monotonic()
+        give_up = stop = started + self._deadline.remaining + GRACE
+        while self.pending:
+            try:
+                outcome = self._lanes.ended.get(timeout=max(0.0, stop - time.monotonic()))
+            except queue.Empty:
+                break
+            if isinstance(outcome, Exception):
+                raise outcome
+            # One that was given up on may still come in.
+            if outcome[0] in self.pending:
+                self.pending.remove(outcome[0])
+                yield outcome
+            stop = min(give_up, started + patience)
+        if stop == give_up:
+            self._lanes.clear()
+            while self.pending:
+                read = self.pending.pop()
+                yield read, Answer(blind=frozenset({EVERYWHERE}), gaps=(_plan(read)[0].subject.out_of_time(),))
 
     def _answer(self, read: Read) -> Answer:
         call, decode = _plan(read)

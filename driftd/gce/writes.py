@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from google.api_core.retry import exponential_sleep_generator
 
+from driftd.budget import Budget
 from driftd.catalog import kind_of
 from driftd.config.schema import Compute
 from driftd.deadline import Deadline
@@ -49,7 +50,8 @@ class Writer:
     """Each method returns once the operation is done. They raise WriteError, or StaleError for an old fingerprint."""
 
     def __init__(self, settings: Compute, deadline: Deadline) -> None:
-        self._caller = Caller(settings, deadline)
+        # A budget of its own: a wait between checking and writing would make the check stale.
+        self._caller = Caller(settings, deadline, Budget(settings.requests_per_minute))
         self._deadline = deadline
         self._first_poll = settings.backoff.total_seconds()
 

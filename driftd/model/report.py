@@ -9,6 +9,7 @@ from driftd.model.actions import Action
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.refs import Ref
+from driftd.model.territory import Territory
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,7 @@ class Report:
     notes: tuple[str, ...]
     checks: Mapping[str, tuple[Severity, ...]]
     """The checks that ran, with the severities that each can give."""
+    territory: Territory = field(default_factory=Territory)
     disabled_checks: tuple[str, ...] = ()
     api_requests: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """Requests sent, by collection and HTTP status."""

@@ -60,7 +60,7 @@ class Applier:
 
     def _read_again(self, reads: Iterable[Read]) -> Evidence:
         evidence = self._plan.context.evidence
-        with closing(Cloud(self._scanner.config.compute, self._deadline)) as cloud:
+        with closing(Cloud(self._scanner.config.compute, self._deadline, self._scanner.budget)) as cloud:
             return replace(evidence, answers={**evidence.answers, **cloud.read(set(reads))})
 
     def _objection(self, case: Case) -> Refusal | None:

@@ -69,7 +69,7 @@ def plan(scanner: Scanner, ledger: Database, outcome: Outcome, selection: Select
     _check_names(selection, chosen, entries, outcome)
 
     deadline = Deadline(config.timeout.total_seconds())
-    with closing(Cloud(config.compute, deadline, answers=survey.evidence.answers)) as cloud:
+    with closing(Cloud(config.compute, deadline, scanner.budget, answers=survey.evidence.answers)) as cloud:
         reads = {read for record in chosen for read in needs(record.finding, survey.evidence, scanner)}
         evidence = replace(survey.evidence, answers=dict(cloud.read(reads)))
     context = Context(

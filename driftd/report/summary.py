@@ -65,6 +65,8 @@ def coverage(report: Report) -> str:
         left_out.append(f"{count(sum(covered.not_compared.values()), 'resource')} ({_types(covered.not_compared)})")
     if covered.compared and covered.attributes_not_compared:
         left_out.append("the attributes that docs/coverage.md lists as left out")
+    if report.territory.shards > 1:
+        left_out.append(f"the projects outside shard {report.territory.shard}/{report.territory.shards}")
     if report.disabled_checks:
         left_out.append(
             f"the disabled {'checks' if len(report.disabled_checks) > 1 else 'check'} {series(report.disabled_checks)}"

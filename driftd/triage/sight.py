@@ -11,6 +11,7 @@ from driftd.checks.evidence import Evidence
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
 from driftd.model.memory import Record
 from driftd.model.reads import UNASKED, ListAll, Read
+from driftd.model.territory import Territory
 
 
 class View(Enum):
@@ -31,7 +32,7 @@ class Sight:
     """Keys of the sources that are unreadable, busy or vanished."""
     blocked_projects: frozenset[str]
     """Where those may own resources."""
-    only_projects: frozenset[str]
+    territory: Territory
 
     def origin(self, record: Record) -> str | None:
         """A resource may have moved to another state since the record was made."""
@@ -42,7 +43,7 @@ class Sight:
         estate, ref = self.evidence.estate, record.finding.resource
         check = self._checks.get(record.finding.check)
         origin = self.origin(record)
-        if check is None or (self.only_projects and ref.project not in self.only_projects):
+        if check is None or ref.project not in self.territory:
             return View.ELSEWHERE
         if origin in self.blocked_sources:
             return View.BLOCKED

@@ -1,6 +1,6 @@
 """A state that disappears or is emptied must not turn everything that it owned into orphans."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -10,13 +10,14 @@ from driftd.model.memory import KnownState
 from driftd.model.reads import Answer, ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import State
+from driftd.model.territory import Territory
 from driftd.model.text import count
 
 _MOURNING = timedelta(days=7)
 
 
 def unclaimed(
-    absent: Iterable[KnownState], states: Iterable[State], only: Collection[str], now: datetime
+    absent: Iterable[KnownState], states: Iterable[State], territory: Territory, now: datetime
 ) -> list[KnownState]:
     """Each recently vanished state, with just those of its resources that no other state has taken over."""
     recent = [
@@ -26,7 +27,7 @@ def unclaimed(
     ]
     held = {claim.ref for state in states for claim in state.claims} if recent else set()
     return [
-        replace(known, resources=frozenset(ref for ref in known.resources - held if not only or ref.project in only))
+        replace(known, resources=frozenset(ref for ref in known.resources - held if ref.project in territory))
         for known in recent
     ]
 

@@ -4,11 +4,17 @@ import random
 import time
 from pathlib import Path
 
+import pytest
 import requests
 
 from driftd.sim import Fault
 from tests.estate import API, stuck_pool
 from tests.running import daemon_process, metric, next_scan, wait_for
+
+
+@pytest.fixture(autouse=True)
+def no_budget(monkeypatch):
+    monkeypatch.setenv("DRIFTD_COMPUTE__REQUESTS_PER_MINUTE", "10000000")
 
 
 def serve(estate):

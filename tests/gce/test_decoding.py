@@ -3,10 +3,11 @@ from google.auth.credentials import AnonymousCredentials
 from google.cloud import compute_v1
 from google.protobuf.json_format import MessageToDict
 
+from driftd.budget import Budget
 from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.cloud import Cloud
 from driftd.config.schema import Compute
 from driftd.deadline import Deadline
-from driftd.gce.reader import Reader
 from driftd.model.reads import ListAll
 from driftd.model.refs import parse_link
 from tests.estate import CASES, ZONE, read_json
@@ -33,7 +34,7 @@ def test_the_fast_decoding_agrees_with_the_plain_client(estate, kind):
     scopes = {scope.type for scope in kind.scopes}
     plain = {ref: kind.from_api(ref, body) for ref, body in zip(refs, bodies, strict=True) if ref.scope_type in scopes}
 
-    reader = Reader(Compute(endpoint=estate.sim.url), Deadline(60))
-    [(_, answer)] = reader.answer_all([ListAll("acme-shop", kind.name)])
+    cloud = Cloud(Compute(endpoint=estate.sim.url), Deadline(60), Budget(10**6))
+    [answer] = cloud.read([ListAll("acme-shop", kind.name)]).values()
     assert plain
     assert answer.resources == plain
