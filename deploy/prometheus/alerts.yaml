@@ -3,6 +3,7 @@
 #
 # Each range bridges a restart of the pod, which would otherwise resolve an alert and raise it again.
 # Each `for` of 15m outlasts that range plus one 5m scan, so what a single scan saw alerts nobody.
+# All shards are scraped as the one job. `max` makes one alert of what several of them report.
 groups:
   - name: driftd-drift
     rules:
@@ -97,7 +98,7 @@ groups:
           severity: warning
         annotations:
           summary: A {{ $labels.action }} repair in {{ $labels.project }} does not last.
-          description: "Findings tried three times in a day, which driftd now leaves alone: {{ $value }}."
+          description: "Findings repaired three times in a day, which driftd now leaves alone: {{ $value }}."
           runbook_url: docs/runbook.md#driftdrepairrecurring
 
       - alert: DriftdRepairCapTripped
@@ -144,19 +145,37 @@ groups:
           runbook_url: docs/runbook.md#driftdstatestuck
 
       # The timestamp is 0 until the first report, and `for` outlasts that scan's 10m deadline.
-      # The range outlasts the back-off of a pod that keeps crashing.
+      # The range outlasts the back-off of a pod that keeps crashing. By shard, or a healthy one would hide the rest.
       - alert: DriftdScansStale
         expr: |
-          time() - max by (namespace, job) (max_over_time(
-            driftd_last_scan_timestamp_seconds{job="driftd"}[15m]
-          )) > 1800
+          time() - max by (namespace, job, shard) (
+            max_over_time(driftd_shard_info{job="driftd"}[15m])
+            * ignoring (shard, shards) group_left ()
+            max_over_time(driftd_last_scan_timestamp_seconds{job="driftd"}[15m])
+          ) > 1800
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: driftd is running, but its scans give no report.
-          description: The findings that it serves are out of date.
+          description: The findings that shard {{ $labels.shard }} serves are out of date.
           runbook_url: docs/runbook.md#driftdscansstale
+
+      # PromQL cannot read a label as a number, so count_values turns the count into a label to hold against `shards`.
+      - alert: DriftdShardMissing
+        expr: |
+          count by (namespace, job, shards) (max by (namespace, job, shards, shard) (driftd_shard_info{job="driftd"}))
+          unless on (namespace, job, shards)
+          count_values by (namespace, job) ("shards",
+            count by (namespace, job, shards) (max by (namespace, job, shards, shard) (driftd_shard_info{job="driftd"}))
+          )
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: Prometheus gets metrics from only {{ $value }} of driftd's {{ $labels.shards }} shards.
+          description: No drift alert can fire for the other shards' projects, and those that were firing have resolved.
+          runbook_url: docs/runbook.md#driftdshardmissing
 
       - alert: DriftdAbsent
         expr: |

@@ -10,7 +10,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# driftd's own settings, as in config.example.yaml, less `ledger` and `listen`. A change restarts the pod.
+# driftd's own settings, as in config.example.yaml, less `ledger`, `listen` and `shard`. A change restarts the pod.
 config:
   # Required, such as [gs://BUCKET/**/*.tfstate].
   states: []
@@ -32,6 +32,10 @@ config:
     # max_actions: 10
     # Whether a pool that a forwarding rule serves may lose its last running VM.
     # allow_empty_pool: false
+
+# Divides the projects among this many Deployments, each with its own volume, Service and `resources`.
+# A change moves some projects to a ledger without their history, so read docs/deploying.md first.
+shards: 1
 
 # Replaces the name of every object.
 fullnameOverride: ""
@@ -60,7 +64,7 @@ envFrom: []
 # Deleted templates are saved there, secrets and all, so guard its snapshots too.
 persistence:
   enabled: true
-  # Use this claim and create none.
+  # Shard 0 uses this claim in place of a new one. Other shards always get their own.
   existingClaim: ""
   # Null is the cluster's default. SQLite needs working file locks, so avoid NFS.
   storageClass: null

@@ -24,8 +24,9 @@ def _values_schema() -> dict[str, Any]:
     alerts = [rule["alert"] for group in yaml.safe_load(ALERTS.read_text())["groups"] for rule in group["rules"]]
     schema["properties"]["alerts"]["properties"]["overrides"]["propertyNames"] = {"enum": alerts}
     config = schema["properties"]["config"] = config_schema()
-    # The chart sets these itself, to match its volume and port.
-    del config["properties"]["ledger"], config["properties"]["listen"]
+    # The chart sets these itself, to match its volume, port and Deployments.
+    for key in ("ledger", "listen", "shard"):
+        config["properties"].pop(key, None)
     return {"$schema": "http://json-schema.org/draft-07/schema#", "$comment": "Written by `make generate`."} | schema
 
 

@@ -20,6 +20,9 @@ def files(helm: Path) -> dict[Path, str]:
     rendered = {each["kind"]: each for each in yaml.safe_load_all(subprocess.check_output(command)) if each}
     for manifest in (*rendered.values(), rendered["Deployment"]["spec"]["template"]):
         _drop_helm_metadata(manifest["metadata"])
+    # It would silently beat a `shard` in config.yaml.
+    [container] = rendered["Deployment"]["spec"]["template"]["spec"]["containers"]
+    container["env"] = [each for each in container["env"] if each["name"] != "DRIFTD_SHARD"]
     contents = {
         "base/serviceaccount.yaml": [rendered["ServiceAccount"]],
         "daemon/daemon.yaml": [rendered[kind] for kind in ("Deployment", "Service", "PersistentVolumeClaim")],
@@ -31,7 +34,8 @@ def files(helm: Path) -> dict[Path, str]:
 def _drop_helm_metadata(metadata: Manifest) -> None:
     metadata.pop("namespace", None)
     metadata.pop("annotations", None)
-    del metadata["labels"]["helm.sh/chart"], metadata["labels"]["app.kubernetes.io/managed-by"]
+    for label in ("helm.sh/chart", "app.kubernetes.io/managed-by", "driftd/install"):
+        del metadata["labels"][label]
 
 
 def _cronjob(deployment: Manifest) -> Manifest:

@@ -23,9 +23,8 @@ def driftd_takes(settings):
 
 @pytest.mark.parametrize("path", [ROOT / "config.example.yaml", manifests.FOLDER / "base" / "config.yaml"])
 def test_the_example_settings_pass(path):
-    settings = {
-        key: value for key, value in yaml.safe_load(path.read_text()).items() if key not in ("ledger", "listen")
-    }
+    written = yaml.safe_load(path.read_text())
+    settings = {key: value for key, value in written.items() if key not in ("ledger", "listen", "shard")}
     assert driftd_takes(settings)
     SCHEMA.validate({"config": settings})
 

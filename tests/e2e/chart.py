@@ -33,6 +33,14 @@ def render(release="driftd", **values):
     return by_kind(_template(values, release, expect=0).stdout)
 
 
+def render_all(release="driftd", **values):
+    """By kind and then name, since each shard has its own of some kinds."""
+    kinds = {}
+    for each in filter(None, yaml.safe_load_all(_template(values, release, expect=0).stdout)):
+        kinds.setdefault(each["kind"], {})[each["metadata"]["name"]] = each
+    return kinds
+
+
 def refusal(**values):
     return _template(values, "driftd", expect=1).stderr
 

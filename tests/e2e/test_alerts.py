@@ -61,16 +61,20 @@ def empty_panels(watch):
 
 def test_a_pool_alert_is_delivered_outlasts_an_outage_and_resolves_after_the_detach(estate, tmp_path, monkeypatch):
     pool, group = estate.pool("legacy"), estate.group("web", estate.template("web"))
-    # The daemon tries the repair without the write role, so the drift stands.
+    contested = estate.group("api", estate.template("api"))
+    # The daemon is denied the repair of web, so that drift stands.
     policy = {"mode": "enforce", "actions": ["detach-pool"], "match": ["*"], "grace": "0s"}
     monkeypatch.setenv("DRIFTD_REMEDIATION", json.dumps(policy))
-    estate.sim.faults.append(Fault("permission-denied", path="*/setTargetPools"))
+    estate.sim.faults.append(Fault("permission-denied", path="*/web/setTargetPools"))
     with (
         daemon(tmp_path, estate.save(), estate.sim) as address,
         monitoring(tmp_path, address, hurried(ALERTS.read_text())) as watch,
     ):
         assert watch.query("driftd_findings > 0") == []
         estate.world[group]["targetPools"] = [API + pool]
+        for times in (1, 2, 3):
+            estate.world[contested]["targetPools"] = [API + pool]
+            watch.until(lambda times=times: watch.query(f'driftd_remediations_total{{result="done"}} == {times}'))
         [alert, *_] = watch.until(lambda: watch.delivered("DriftdPoolDrift", "firing"))
         assert alert["labels"] == {
             "alertname": "DriftdPoolDrift",

@@ -1,10 +1,13 @@
 """`promtool test rules`, on the plain rules and on the chart's. Series have one sample a minute."""
 
+import json
+import re
+
 import pytest
 import yaml
 
 from driftd.checks import CHECKS
-from scripts.generate import ALERTS
+from scripts.generate import ALERTS, DASHBOARD
 from tests.e2e.background import on_path, run
 from tests.e2e.chart import render
 
@@ -15,6 +18,7 @@ ONE_SCAN = f"0x10 1x5 0x{MINUTES}"
 
 def series(metric, **labels):
     labels = {"job": "driftd", "namespace": "driftd", "pod": "first"} | labels
+    labels["instance"] = labels["pod"]
     return f"driftd_{metric}{{" + ",".join(f'{key}="{value}"' for key, value in labels.items()) + "}"
 
 
@@ -22,8 +26,8 @@ def finding(check, severity="warning", status="open", **labels):
     return series("findings", check=check, severity=severity, status=status, project="acme", **labels)
 
 
-def gap(reason, accepted="false", project="acme"):
-    return series("scan_gaps", reason=reason, accepted=accepted, project=project)
+def gap(reason, accepted="false", project="acme", **labels):
+    return series("scan_gaps", reason=reason, accepted=accepted, project=project, **labels)
 
 
 def repairs(result, **labels):
@@ -34,9 +38,16 @@ def last_repairs(result, guard="", action="detach-pool"):
     return series("last_scan_remediations", action=action, result=result, guard=guard, project="acme")
 
 
+def shard(index, count, pod):
+    return series("shard_info", shard=index, shards=count, pod=pod)
+
+
 RECURRING = series("recurring_remediations", action="restore-labels", project="acme")
 UP, SCANNED = series("build_info"), series("last_scan_timestamp_seconds")
-HEALTHY = {UP: ALWAYS, SCANNED: f"0+60x{MINUTES}"}
+ONLY_SHARD, SECOND_SCANNED = shard(0, 1, "first"), series("last_scan_timestamp_seconds", pod="second")
+HEALTHY = {UP: ALWAYS, ONLY_SHARD: ALWAYS, SCANNED: f"0+60x{MINUTES}"}
+FIRST, SECOND = shard(0, 2, "first"), shard(1, 2, "second")
+SHARDED = {ONLY_SHARD: "_", FIRST: ALWAYS, SECOND: ALWAYS, SECOND_SCANNED: HEALTHY[SCANNED]}
 POOL = finding("target-pool-still-attached", "critical")
 
 # By alert: what fires it and no other, as (series, severity, first minute); then what fires nothing at any time.
@@ -73,7 +84,10 @@ CASES = {
             for name in CHECKS
             if not name.startswith(("target-pool-", "label-", "template-orphaned"))
         ],
-        [{finding("mig-outdated-instances", "info"): ALWAYS}, {finding("resource-missing", job="other"): ALWAYS}],
+        [
+            {finding("mig-outdated-instances", "info"): ALWAYS, finding("resource-unmanaged", "info"): ALWAYS},
+            {finding("resource-missing", job="other"): ALWAYS},
+        ],
     ),
     "DriftdAbsorbedDrift": (
         [({finding("target-pool-still-attached", "critical", "absorbed"): ALWAYS}, "warning", 5)],
@@ -105,6 +119,13 @@ CASES = {
     "DriftdScansIncomplete": (
         [
             ({gap("state-unreadable", project=""): ALWAYS}, "warning", 15),
+            # Every shard reports an unreadable state, and it is still one alert.
+            (
+                SHARDED | {gap("state-unreadable", project="", pod=pod): ALWAYS for pod in ("first", "second")},
+                "warning",
+                15,
+            ),
+            (SHARDED | {gap("timeout", pod="second"): ALWAYS}, "warning", 15),
             ({gap("api-error"): "1x9 stale", gap("timeout"): f"_x10 {ALWAYS}"}, "warning", 15),
         ],
         [{gap("permission-denied", accepted="true"): ALWAYS}, {gap("api-error"): "_x10 1x5 stale"}],
@@ -114,12 +135,41 @@ CASES = {
         [{gap("state-busy"): "1x90 stale", finding("label-drift", status="provisional"): "1x90 stale"}],
     ),
     "DriftdScansStale": (
-        [({SCANNED: f"0+60x10 600x{MINUTES}"}, "warning", 56)],
-        # A new pod's first scan takes all of its ten minutes.
-        [{SCANNED: f"0+60x60 _x8 0x10 4800+60x{MINUTES}"}],
+        [
+            ({SCANNED: f"0+60x10 600x{MINUTES}"}, "warning", 56),
+            (SHARDED | {SECOND_SCANNED: f"0+60x10 600x{MINUTES}"}, "warning", 56),
+        ],
+        [
+            # A new pod's first scan takes all of its ten minutes.
+            {SCANNED: f"0+60x60 _x8 0x10 4800+60x{MINUTES}"},
+            # Two shards become one.
+            {
+                FIRST: "1x40 stale",
+                SECOND: "1x40 stale",
+                SECOND_SCANNED: "0+60x40 stale",
+                ONLY_SHARD: f"_x42 {ALWAYS}",
+            },
+        ],
+    ),
+    "DriftdShardMissing": (
+        [
+            (SHARDED | {SECOND: "1x19 stale", SECOND_SCANNED: "0+60x19 stale"}, "critical", 30),
+            # The second never starts.
+            ({ONLY_SHARD: "_", FIRST: ALWAYS}, "critical", 10),
+            # Two pods of one shard do not make up for the other.
+            ({ONLY_SHARD: "_", FIRST: ALWAYS, shard(0, 2, "second"): ALWAYS}, "critical", 10),
+            # A pod is left over from when there were three.
+            (SHARDED | {shard(2, 3, "third"): ALWAYS}, "critical", 10),
+        ],
+        [
+            SHARDED,
+            SHARDED | {SECOND: f"1x19 stale _x5 {ALWAYS}"},
+            # One shard becomes two, and the second waits for its volume.
+            SHARDED | {ONLY_SHARD: "1x19 stale", FIRST: f"_x21 {ALWAYS}", SECOND: f"_x27 {ALWAYS}"},
+        ],
     ),
     "DriftdAbsent": (
-        [({UP: "1x19 stale", SCANNED: "0+60x19 stale"}, "critical", 30)],
+        [({UP: "1x19 stale", ONLY_SHARD: "1x19 stale", SCANNED: "0+60x19 stale"}, "critical", 30)],
         [{UP: f"1x19 stale _x5 {ALWAYS}"}],
     ),
 }
@@ -160,4 +210,38 @@ def test_each_alert_fires_when_it_should_and_is_otherwise_quiet(tmp_path, origin
     (tmp_path / "rules.yaml").write_text(yaml.safe_dump(rules))
     (tmp_path / "tests.yaml").write_text(yaml.safe_dump({"rule_files": ["rules.yaml"], "tests": list(cases())}))
     assert "SUCCESS" in run(on_path("promtool"), "check", "rules", "rules.yaml", cwd=tmp_path).stdout
+    assert "SUCCESS" in run(on_path("promtool"), "test", "rules", "tests.yaml", cwd=tmp_path).stdout
+
+
+def test_the_dashboard_adds_up_the_shards_and_counts_nothing_twice(tmp_path):
+    inputs = HEALTHY | SHARDED
+    for pod, own in (("first", "shop"), ("second", "blog")):
+        inputs[gap("state-unreadable", project="", pod=pod)] = ALWAYS
+        inputs[gap("api-error", project=own, pod=pod)] = ALWAYS
+        inputs[series("last_scan_duration_seconds", pod=pod)] = ALWAYS
+        # Both hold acme, as they may while the number of shards changes.
+        for project in (own, "acme"):
+            inputs[finding("label-drift", pod=pod).replace("acme", project)] = ALWAYS
+            inputs[series("resources_compared", project=project, type="disk", pod=pod)] = f"10x{MINUTES}"
+    held = [("shop", 0), ("acme", 0), ("acme", 1), ("blog", 1)]
+    expected = {
+        "Shards": {'{job="driftd", namespace="driftd", shards="2"}': 2},
+        "Gaps": {"{}": 3},
+        "Gaps by reason": {'{reason="state-unreadable"}': 1, '{reason="api-error"}': 2},
+        "Warning": {"{}": 3},
+        "Open findings": {'{check="label-drift"}': 3},
+        "Resources compared": {"{}": 30},
+        "Scan duration": {f'{{job="driftd", shard="{index}"}}': 1 for index in (0, 1)},
+        "Projects by shard": {f'{{job="driftd", project="{name}", shard="{index}"}}': 1 for name, index in held},
+    }
+    queries = {panel["title"]: panel["targets"][0]["expr"] for panel in json.loads(DASHBOARD.read_text())["panels"]}
+    checks = [
+        {
+            "expr": re.sub(r"\$\w+", ".*", queries[title]),
+            "eval_time": "5m",
+            "exp_samples": [{"labels": labels, "value": value} for labels, value in samples.items()],
+        }
+        for title, samples in expected.items()
+    ]
+    (tmp_path / "tests.yaml").write_text(yaml.safe_dump({"tests": [case(inputs, {}) | {"promql_expr_test": checks}]}))
     assert "SUCCESS" in run(on_path("promtool"), "test", "rules", "tests.yaml", cwd=tmp_path).stdout

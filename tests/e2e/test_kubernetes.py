@@ -64,13 +64,13 @@ def crd(group, kind, plural, spec):
 # Only the fields of the operators' definitions that the chart means to use.
 TEXT = {"type": "string"}
 LABELS = {"type": "object", "additionalProperties": TEXT}
-MONITOR = fields(selector=fields(matchLabels=LABELS), endpoints=listed(port=TEXT, path=TEXT, interval=TEXT))
+MONITOR = {"selector": fields(matchLabels=LABELS), "endpoints": listed(port=TEXT, path=TEXT, interval=TEXT)}
 RULE = {"alert": TEXT, "expr": TEXT, "for": TEXT, "labels": LABELS, "annotations": LABELS}
 RULES = fields(groups=listed(name=TEXT, interval=TEXT, rules=listed(**RULE)))
 CRDS = [
-    crd("monitoring.coreos.com", "ServiceMonitor", "servicemonitors", MONITOR),
+    crd("monitoring.coreos.com", "ServiceMonitor", "servicemonitors", fields(jobLabel=TEXT, **MONITOR)),
     crd("monitoring.coreos.com", "PrometheusRule", "prometheusrules", RULES),
-    crd("monitoring.googleapis.com", "PodMonitoring", "podmonitorings", MONITOR),
+    crd("monitoring.googleapis.com", "PodMonitoring", "podmonitorings", fields(**MONITOR)),
     crd("monitoring.googleapis.com", "Rules", "rules", RULES),
 ]
 
@@ -115,6 +115,52 @@ def test_the_chart_installs_and_upgrades_under_the_restricted_profile(cluster):
 
     cluster.helm("uninstall", "driftd", "-n", "chart")
     assert "deletionTimestamp" not in cluster.get("chart", "pvc/driftd")["metadata"]
+
+
+def test_shards_are_added_and_removed_but_never_while_enforcing(cluster):
+    def deploy(shards, mode, expect=0):
+        values = LEAST | EVERYTHING | {"shards": shards, "config": LEAST["config"] | {"remediation": {"mode": mode}}}
+        command = ["upgrade", "--install", "driftd", CHART, "-n", "shards", "-f-"]
+        return cluster.helm(*command, input=json.dumps(values), expect=expect).stderr
+
+    def live(kind):
+        return {each["metadata"]["name"]: each for each in cluster.get("shards", kind)["items"]}
+
+    def selected(selector, among):
+        return [name for name, each in among.items() if selector.items() <= each["metadata"]["labels"].items()]
+
+    cluster.kubectl("create", "namespace", "shards")
+    cluster.kubectl("label", "namespace", "shards", f"{RESTRICTED}=restricted")
+    deploy(2, "enforce")
+    first_claims = {name: each["metadata"]["uid"] for name, each in live("pvc").items()}
+    # No controller runs here, so this stands in for a pod that is slow to stop.
+    old = pod_template(live("deployments")["driftd-shard-1"])
+    old |= {"apiVersion": "v1", "kind": "Pod", "metadata": old["metadata"] | {"name": "old"}}
+    cluster.kubectl("create", "-n", "shards", "-f-", input=json.dumps(old))
+
+    assert "Deployment driftd still has shards: 2" in deploy(3, "enforce", expect=1)
+    deploy(1, "dry-run")
+    assert list(live("deployments")) == list(live("services")) == ["driftd"]
+    deploy(3, "dry-run")
+    assert "Pod old still has shards: 2" in deploy(3, "enforce", expect=1)
+    cluster.kubectl("delete", "pod/old", "-n", "shards")
+    deploy(3, "enforce")
+
+    names = ["driftd", "driftd-shard-1", "driftd-shard-2"]
+    deployments, services, claims = live("deployments"), live("services"), live("pvc")
+    assert list(deployments) == list(services) == list(claims) == names
+    assert {name: claims[name]["metadata"]["uid"] for name in names[:2]} == first_claims
+    pods = {name: pod_template(each) for name, each in deployments.items()}
+    for index, (name, pod) in enumerate(pods.items()):
+        assert {"name": "DRIFTD_SHARD", "value": f"{index}/3"} in pod["spec"]["containers"][0]["env"]
+        assert {"name": "ledger", "persistentVolumeClaim": {"claimName": name}} in pod["spec"]["volumes"]
+        assert selected(deployments[name]["spec"]["selector"]["matchLabels"], pods) == [name]
+        assert selected(services[name]["spec"]["selector"], pods) == [name]
+    assert selected(live("podmonitorings")["driftd"]["spec"]["selector"]["matchLabels"], pods) == names
+    assert selected(live("networkpolicies")["driftd"]["spec"]["podSelector"]["matchLabels"], pods) == names
+    monitor = live("servicemonitors")["driftd"]["spec"]
+    assert selected(monitor["selector"]["matchLabels"], services) == names
+    assert {each["metadata"]["labels"][monitor["jobLabel"]] for each in services.values()} == {"driftd"}
 
 
 @pytest.mark.parametrize(("variant", "workload"), [("daemon", "deployment/driftd"), ("cronjob", "cronjob/driftd-scan")])

@@ -7,7 +7,7 @@ import yaml
 
 from driftd.config.load import load_config
 from scripts.generate import ALERTS, CHART, HELM, ROOT, manifests
-from tests.e2e.chart import LEAST, offline, pod_template, refusal, render
+from tests.e2e.chart import LEAST, offline, pod_template, refusal, render, render_all
 from tests.e2e.terraform import tool
 
 STATES = LEAST["config"]
@@ -54,6 +54,10 @@ def test_the_values_in_the_docs_render():
         ({"config": STATES | {"remediation": {"mode": "enforce"}}, "persistence": OFF}, "enforce needs persistence"),
         ({"env": [{"name": "driftd_remediation__mode", "value": "enforce"}]}, "driftd_remediation__mode out of env"),
         ({"env": [{"name": "DRIFTD_LEDGER", "value": "/dev/shm/ledger.db"}]}, "DRIFTD_LEDGER out of env"),
+        ({"shards": 0}, "shards"),
+        ({"config": STATES | {"shard": "0/2"}}, "'shard'"),
+        ({"env": [{"name": "driftd_shard", "value": "0/2"}]}, "driftd_shard out of env"),
+        ({"shards": 2, "persistence": {"existingClaim": "driftd-shard-1"}}, "cannot share a ledger"),
         ({"networkPolicy": ON, "serviceMonitor": ON}, "networkPolicy.from"),
     ],
 )
@@ -79,6 +83,19 @@ def test_the_ledger_can_do_without_a_new_claim(persistence, volume):
     rendered = render(persistence=persistence)
     assert "PersistentVolumeClaim" not in rendered
     assert {"name": "ledger", **volume} in pod_template(rendered["Deployment"])["spec"]["volumes"]
+
+
+def test_an_existing_claim_goes_to_the_first_shard_alone():
+    rendered = render_all(shards=3, persistence={"existingClaim": "old"})
+    volumes = [volume for each in rendered["Deployment"].values() for volume in pod_template(each)["spec"]["volumes"]]
+    claims = [each["persistentVolumeClaim"]["claimName"] for each in volumes if each["name"] == "ledger"]
+    assert claims == ["old", *rendered["PersistentVolumeClaim"]] == ["old", "driftd-shard-1", "driftd-shard-2"]
+
+
+def test_the_longest_release_name_leaves_each_shard_a_valid_name():
+    names = render_all("r" * 53, shards=11)["Service"]
+    assert len(names) == 11
+    assert max(map(len, names)) <= 63
 
 
 @pytest.mark.parametrize(("remediation", "mode"), [(None, "disabled"), ({"mode": "dry-run"}, "dry-run")])

@@ -4,6 +4,15 @@
 {{- .Values.fullnameOverride | default $name | trunc 53 | trimSuffix "-" -}}
 {{- end -}}
 
+{{/* Shard 0 has none, so it keeps its names and its volume whatever the number of shards. */}}
+{{- define "driftd.shardSuffix" -}}
+{{- with .Shard }}-shard-{{ . }}{{ end -}}
+{{- end -}}
+
+{{- define "driftd.name" -}}
+{{ include "driftd.fullname" . }}{{ include "driftd.shardSuffix" . }}
+{{- end -}}
+
 {{- define "driftd.serviceAccountName" -}}
 {{- .Values.serviceAccount.name | default (ternary (include "driftd.fullname" .) "default" .Values.serviceAccount.create) -}}
 {{- end -}}
@@ -14,13 +23,19 @@
 {{- end -}}
 {{- end -}}
 
+{{/* One shard's pod. The name differs, since a further label would have to join shard 0's immutable selector. */}}
 {{- define "driftd.selector" -}}
-app.kubernetes.io/name: driftd
+app.kubernetes.io/name: driftd{{ include "driftd.shardSuffix" . }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "driftd.everyShard" -}}
+driftd/install: {{ include "driftd.fullname" . | quote }}
 {{- end -}}
 
 {{- define "driftd.labels" -}}
 {{ include "driftd.selector" . }}
+{{ include "driftd.everyShard" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
@@ -28,7 +43,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 
 {{/* Ends with the labels, so that a template can add its own. */}}
 {{- define "driftd.metadata" -}}
-name: {{ include "driftd.fullname" . }}
+name: {{ include "driftd.name" . }}
 namespace: {{ .Release.Namespace | quote }}
 labels:
   {{- include "driftd.labels" . | nindent 2 }}

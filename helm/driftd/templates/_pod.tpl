@@ -24,6 +24,8 @@ containers:
       - {name: DRIFTD_CONFIG, value: /etc/driftd/config.yaml}
       - {name: DRIFTD_LEDGER, value: /var/lib/driftd/ledger.db}
       - {name: DRIFTD_LISTEN, value: "{{ .Values.listen.host }}:{{ .Values.listen.port }}"}
+      # Set even for one shard, so that envFrom cannot leave projects unscanned.
+      - {name: DRIFTD_SHARD, value: "{{ .Shard }}/{{ .Values.shards }}"}
       {{- if not .Values.persistence.enabled }}
       # Beats envFrom, where the render cannot see an enforce that has no volume for its journal.
       - {name: DRIFTD_REMEDIATION__MODE, value: {{ include "driftd.remediationMode" . | quote }}}
@@ -67,7 +69,7 @@ volumes:
   - name: ledger
     {{- if .Values.persistence.enabled }}
     persistentVolumeClaim:
-      claimName: {{ .Values.persistence.existingClaim | default (include "driftd.fullname" .) }}
+      claimName: {{ and (not .Shard) .Values.persistence.existingClaim | default (include "driftd.name" .) }}
     {{- else }}
     emptyDir: {}
     {{- end }}

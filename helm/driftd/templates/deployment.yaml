@@ -1,3 +1,6 @@
+{{- range until (int .Values.shards) }}
+{{- with merge (dict "Shard" .) $ }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -15,6 +18,9 @@ spec:
       labels:
         {{- merge (include "driftd.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- $own := dict "checksum/config" (toYaml .Values.config | sha256sum) "driftd/shards" (toString .Values.shards) }}
+        {{- merge $own .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       {{- include "driftd.pod" . | nindent 6 }}
+{{- end }}
+{{- end }}

@@ -6,7 +6,7 @@ metadata:
 spec:
   podSelector:
     matchLabels:
-      {{- include "driftd.selector" . | nindent 6 }}
+      {{- include "driftd.everyShard" . | nindent 6 }}
   policyTypes: [Ingress{{ if .Values.networkPolicy.egress }}, Egress{{ end }}]
   {{- /* A rule with an empty `from` admits everyone, so without peers there is no rule. */}}
   {{- with .Values.networkPolicy.from }}

@@ -1,4 +1,7 @@
-{{- if and .Values.persistence.enabled (not .Values.persistence.existingClaim) }}
+{{- range until (int .Values.shards) }}
+{{- with merge (dict "Shard" .) $ }}
+{{- if and .Values.persistence.enabled (or .Shard (not .Values.persistence.existingClaim)) }}
+---
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
@@ -14,4 +17,6 @@ spec:
   resources:
     requests:
       storage: {{ .Values.persistence.size | quote }}
+{{- end }}
+{{- end }}
 {{- end }}

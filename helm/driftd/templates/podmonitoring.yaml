@@ -6,7 +6,7 @@ metadata:
 spec:
   selector:
     matchLabels:
-      {{- include "driftd.selector" . | nindent 6 }}
+      {{- include "driftd.everyShard" . | nindent 6 }}
   endpoints:
     - {port: http, path: /metrics, interval: {{ .Values.podMonitoring.interval }}}
 {{- end }}

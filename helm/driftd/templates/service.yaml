@@ -1,3 +1,6 @@
+{{- range until (int .Values.shards) }}
+{{- with merge (dict "Shard" .) $ }}
+---
 apiVersion: v1
 kind: Service
 metadata:
@@ -11,3 +14,5 @@ spec:
     {{- include "driftd.selector" . | nindent 4 }}
   ports:
     - {name: http, port: {{ .Values.service.port }}, targetPort: http}
+{{- end }}
+{{- end }}

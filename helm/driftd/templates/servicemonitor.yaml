@@ -7,9 +7,11 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 spec:
+  # Otherwise each shard's Service would be a job of its own, and the alerts select one.
+  jobLabel: driftd/install
   selector:
     matchLabels:
-      {{- include "driftd.selector" . | nindent 6 }}
+      {{- include "driftd.everyShard" . | nindent 6 }}
   endpoints:
     - {port: http, path: /metrics, interval: {{ .Values.serviceMonitor.interval }}}
 {{- end }}

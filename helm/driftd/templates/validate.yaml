@@ -16,7 +16,15 @@
 {{- if and (eq (include "driftd.remediationMode" $) "enforce") (not .persistence.enabled) }}
 {{- fail "config.remediation.mode: enforce needs persistence.enabled, or the journal and template backups die with the pod." }}
 {{- end }}
+{{- range untilStep 1 (int .shards) 1 }}
+{{- if eq $.Values.persistence.existingClaim (include "driftd.name" (merge (dict "Shard" .) $)) }}
+{{- fail (printf "persistence.existingClaim is for shard 0, but names the claim of shard %d. Two shards cannot share a ledger." .) }}
+{{- end }}
+{{- end }}
 {{- range .env }}
+{{- if eq (upper (toString .name)) "DRIFTD_SHARD" }}
+{{- fail (printf "Take %s out of env, and set shards." .name) }}
+{{- end }}
 {{- if regexMatch "(?i)^DRIFTD_(LEDGER$|REMEDIATION)" (toString .name) }}
 {{- fail (printf "Take %s out of env. Repairs are set in config.remediation, and the ledger stays on its volume." .name) }}
 {{- end }}
