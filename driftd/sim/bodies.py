@@ -23,7 +23,7 @@ LINKS = {
     "source": "disks",
     "sourceDisk": "disks",
     **dict.fromkeys(("backupPool", "defaultService", "group", "healthCheck", "healthChecks", "instances"), ""),
-    **dict.fromkeys(("nextHopGateway", "nextHopInstance", "replicaZones", "securityPolicy", "sourceInstance"), ""),
+    **dict.fromkeys(("nextHopGateway", "nextHopInstance", "securityPolicy", "sourceInstance"), ""),
     **dict.fromkeys(("sourceSnapshot", "target", "urlMap", "zone"), ""),
 }
 _GLOBAL = frozenset({"networks", "instanceTemplates", "machineImages"})
@@ -49,7 +49,8 @@ def merge_patch(base: Any, patch: Any) -> Any:
 
 def pruned(value: Any) -> Any:
     if isinstance(value, list):
-        return [pruned(item) for item in value]
+        # The provider pads a list of node affinities with nulls, and fails if it gets them back.
+        return [pruned(item) for item in value if item is not None]
     if isinstance(value, dict):
         return {key: kept for key, item in value.items() if (kept := pruned(item)) not in (None, [], {})}
     return value

@@ -14,6 +14,10 @@ from driftd.sim.store import Write
 def disk_fields(cloud: Cloud, disk: Target, sent: Body) -> Body:
     """A new disk's fields. Unlike a template, a disk records the image that a family stood for."""
     fields = sent | {"type": link(cloud, disk, sent.get("type") or "pd-standard", "diskTypes")}
+    # The provider spells these as if zones were global resources, and expects the true links back.
+    fields["replicaZones"] = [
+        f"{ROOT}projects/{disk.project}/zones/{zone.rpartition('/')[2]}" for zone in sent.get("replicaZones", [])
+    ]
     size = "10"
     if sent.get("sourceImage"):
         image = referent(link(cloud, replace(disk, scope="global"), sent["sourceImage"], "images"))

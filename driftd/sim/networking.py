@@ -1,4 +1,4 @@
-"""Addresses, forwarding rules and the members of target pools."""
+"""Addresses, forwarding rules, backend services and the members of target pools."""
 
 from collections.abc import Iterable
 from ipaddress import ip_network
@@ -30,6 +30,10 @@ def insert_forwarding_rule(write: Write) -> None:
     ports = write.sent.get("portRange")
     filled = {"IPAddress": address, "portRange": f"{ports}-{ports}" if ports and "-" not in ports else ports}
     store.create(write.cloud, write.target, write.sent | filled)
+
+
+def set_edge_security_policy(write: Write) -> None:
+    store.change(write.cloud, write.target, {"edgeSecurityPolicy": write.sent.get("securityPolicy")})
 
 
 def join(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:

@@ -63,6 +63,6 @@ def _grouped(cloud: Cloud, group: Target) -> set[str]:
 def _keep(cloud: Cloud, group: Target, vms: set[str]) -> None:
     cloud.grouped[group.path] = vms
     # A group takes the network of its first member.
-    nic = next((each for vm in sorted(vms) for each in cloud.world.get(vm, {}).get("networkInterfaces", [])), {})
-    inherited = {key: nic[key] for key in ("network", "subnetwork") if key in nic}
+    nics = [nic for vm in sorted(vms) for nic in cloud.world.get(vm, {}).get("networkInterfaces", [])]
+    inherited = {key: nic[key] for nic in nics[:1] for key in ("network", "subnetwork") if key in nic}
     store.change(cloud, group, inherited | {"size": len(vms)})

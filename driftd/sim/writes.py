@@ -30,6 +30,7 @@ _HANDLERS: dict[tuple[str, str], Handler | None] = {
     ("addresses", "insert"): networking.insert_address,
     ("autoscalers", "delete"): groups.delete_autoscaler,
     ("autoscalers", "insert"): groups.insert_autoscaler,
+    ("backendServices", "setEdgeSecurityPolicy"): networking.set_edge_security_policy,
     ("disks", "createSnapshot"): disks.create_snapshot,
     ("disks", "insert"): disks.insert,
     ("disks", "resize"): disks.resize,

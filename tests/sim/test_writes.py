@@ -149,3 +149,20 @@ def test_a_write_whose_reply_was_lost_can_be_retried_with_its_request_id(sim, ap
     made = api.read("global/networks/once")
     assert api.write("global/networks", {"name": "once"}, requestId="first")["targetId"] == made["id"]
     assert api.refusal("POST", "global/networks", {"name": "once"}, requestId="second") == (409, "alreadyExists")
+
+
+def test_nulls_in_a_list_are_dropped(api):
+    affinity = {"key": "workload", "operator": "IN", "values": ["web"]}
+    properties = {"scheduling": {"nodeAffinities": [None, affinity]}}
+    api.write("global/instanceTemplates", {"name": "padded", "properties": properties})
+
+    assert api.read("global/instanceTemplates/padded")["properties"]["scheduling"]["nodeAffinities"] == [affinity]
+
+
+def test_a_regional_disk_gives_its_zones_as_true_links(api):
+    zones = ["projects/acme-shop/global/zones/us-central1-a", "us-central1-b"]
+    api.write("regions/us-central1/disks", {"name": "twice", "replicaZones": zones})
+
+    assert api.read("regions/us-central1/disks/twice")["replicaZones"] == [
+        f"https://www.googleapis.com/compute/v1/projects/acme-shop/zones/us-central1-{letter}" for letter in "ab"
+    ]
