@@ -7,9 +7,11 @@ from driftd.model.refs import REGIONS, ZONES, Ref, resolve
 from driftd.model.resources import Share
 
 
-def _ref(attributes: Document, key: str, collection: str) -> Ref:
-    zone, region = (str(attributes.get(place) or "").rpartition("/")[2] for place in ("zone", "region"))
-    scope = f"{ZONES}/{zone}" if zone else f"{REGIONS}/{region}"
+def _ref(attributes: Document, key: str, collection: str, place: str = ZONES) -> Ref:
+    location = str(attributes.get(place.removesuffix("s")) or "").rpartition("/")[2]
+    # Some types leave the provider's default place out of state, except in an ID of the form PROJECT/PLACE/...
+    location = location or str(attributes.get("id")).partition("/")[2].partition("/")[0]
+    scope = f"{place}/{location}"
     return resolve(str(attributes.get(key)), Ref.of(str(attributes.get("project")), scope, "", ""), collection, scope)
 
 
@@ -24,7 +26,11 @@ def _named_port(attributes: Document) -> Iterator[Share]:
 
 
 def _attached_disk(attributes: Document) -> Iterator[Share]:
-    yield Share(_ref(attributes, "instance", "instances"), "attached_disk", _ref(attributes, "disk", "disks"))
+    vm, disk = _ref(attributes, "instance", "instances"), _ref(attributes, "disk", "disks")
+    yield Share(vm, "attached_disk", disk)
+    for detail in ("device_name", "mode"):
+        if value := attributes.get(detail):
+            yield Share(vm, f"attached_disk.{detail}", f"{disk}: {value}")
 
 
 def _membership(attributes: Document) -> Iterator[Share]:
@@ -33,16 +39,17 @@ def _membership(attributes: Document) -> Iterator[Share]:
     )
 
 
-def _size(key: str) -> Callable[[Document], Iterator[Share]]:
-    return lambda attributes: iter([Share(_ref(attributes, key, "instanceGroupManagers"), "target_size", None)])
+def _size(key: str, place: str) -> Callable[[Document], Iterator[Share]]:
+    return lambda attributes: iter([Share(_ref(attributes, key, "instanceGroupManagers", place), "target_size", None)])
 
 
 SHARES: dict[str, Callable[[Document], Iterator[Share]]] = {
     "google_compute_attached_disk": _attached_disk,
     "google_compute_instance_group_named_port": _named_port,
     "google_compute_instance_group_membership": _membership,
-    "google_compute_autoscaler": _size("target"),
-    "google_compute_region_autoscaler": _size("target"),
-    "google_compute_per_instance_config": _size("instance_group_manager"),
-    "google_compute_region_per_instance_config": _size("region_instance_group_manager"),
+    "google_compute_autoscaler": _size("target", ZONES),
+    "google_compute_region_autoscaler": _size("target", REGIONS),
+    "google_compute_per_instance_config": _size("instance_group_manager", ZONES),
+    "google_compute_region_per_instance_config": _size("region_instance_group_manager", REGIONS),
+    "google_compute_resize_request": _size("instance_group_manager", ZONES),
 }

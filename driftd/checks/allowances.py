@@ -1,7 +1,7 @@
 """Differences that are no drift, because another resource, a controller or Google has the say on that field."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from driftd.catalog import is_kind, value_of
@@ -18,8 +18,13 @@ from driftd.model.reads import ListAll, Members, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
+_Rule = Callable[[Evidence, Claim, Resource, Change], Change | None]
+
 _SHARED_SETS = ("attached_disk", "named_port", "instances")
 """Sets to which another Terraform resource, in any state, may add members."""
+_SHARED_DETAILS = ("attached_disk.device_name", "attached_disk.mode")
+"""Fields of such members, which the resource that adds one also sets."""
+_GKE_RANGE = re.compile(r"gke-.+-[0-9a-f]{8}")
 
 
 def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
@@ -41,6 +46,8 @@ def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
     for field in _SHARED_SETS:
         if field in changes or field in declared or (is_group and field == "instances"):
             changes[field] = _shared_set(evidence, claim, live, field)
+    for field in declared.keys() & _SHARED_DETAILS:
+        changes[field] = _shared_detail(changes.get(field, Change(field, (), ())), declared[field], live)
     judged = (_RULES.get(re.sub(r"\.\d+", "", field), _keep)(evidence, claim, live, c) for field, c in changes.items())
     return [change for change in judged if change and (change.digests or change.expected != change.actual)]
 
@@ -63,16 +70,35 @@ def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) ->
     return replace(change, actual=()) if is_unclear else change
 
 
+def _shared_detail(own: Change, shares: Iterable[str | None], live: Resource) -> Change:
+    """Members read ``key: value``. Where a share names a key, the subject's own state holds only a copy."""
+
+    def by_key(members: Iterable[str]) -> dict[str, str]:
+        return {member.partition(": ")[0]: member for member in members}
+
+    expected = by_key(_members(own.expected)) | by_key(filter(None, shares))
+    actual = by_key(_members(value_of(live, own.field)))
+    keys = expected.keys() & actual.keys()
+    return between(own.field, tuple(expected[key] for key in keys), tuple(actual[key] for key in keys))
+
+
 def _keep(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     return change
 
 
-def _without_controllers(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """GKE attaches disks, adds backends and takes secondary ranges, and a refresh may have caught some."""
-    expected, actual = (
-        tuple(m for m in _members(side) if not is_controllers_member(m)) for side in (change.expected, change.actual)
-    )
-    return Change(change.field, expected, actual)
+def _without_controllers(was_a_controllers: Callable[[str], object]) -> _Rule:
+    """GKE attaches disks, adds backends and takes secondary ranges.
+
+    A refresh may have caught one that GKE has since taken away. ``was_a_controllers`` says which of the members that
+    are gone are sure to be such, and not ones that the configuration names.
+    """
+
+    def rule(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
+        removed = tuple(member for member in _members(change.expected) if not was_a_controllers(member))
+        added = tuple(member for member in _members(change.actual) if not is_controllers_member(member))
+        return Change(change.field, removed, added)
+
+    return rule
 
 
 def _pool_members(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
@@ -115,10 +141,11 @@ def _versions(evidence: Evidence, claim: Claim, live: Resource, change: Change) 
     return between(change.field, expected, actual)
 
 
-_RULES: dict[str, Callable[[Evidence, Claim, Resource, Change], Change | None]] = {
-    "attached_disk": _without_controllers,
-    "backend": _without_controllers,
-    "secondary_ip_range": _without_controllers,
+_RULES: dict[str, _Rule] = {
+    "attached_disk": _without_controllers(is_controllers_member),
+    # Configurations commonly name GKE's groups as backends, and the loss of one is an outage.
+    "backend": _without_controllers(lambda _: False),
+    "secondary_ip_range": _without_controllers(_GKE_RANGE.fullmatch),
     "instances": _pool_members,
     "target_size": _size,
     "boot_disk.initialize_params.size": _boot_size,

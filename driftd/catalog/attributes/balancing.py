@@ -4,7 +4,7 @@ from typing import Any
 
 from driftd.catalog.attributes import words as w
 from driftd.catalog.attributes.words import Table, flag, link, number, text, texts
-from driftd.catalog.tree import UNKNOWN, Block, LeftOut
+from driftd.catalog.tree import UNKNOWN, Block, Convert, Document, LeftOut
 from driftd.model.refs import Ref, parse_link, resolve
 
 
@@ -51,13 +51,16 @@ FORWARDING_RULE = w.resource(
         "network_tier": text(default="PREMIUM"),
         "service_label": text(),
         "source_ip_ranges": texts(convert=w.as_range),
+        "metadata_filters": w.blocks(
+            {"filter_match_criteria": text(), "filter_labels": w.members({"name": text(), "value": text()})}
+        ),
+        "external_managed_backend_bucket_migration_state": text(),
+        "external_managed_backend_bucket_migration_testing_percentage": number(),
         "labels": w.LABELS,
         "no_automate_dns_zone": w.WRITE_ONLY,
         "recreate_closed_psc": w.PROVIDER_ONLY,
         "ip_collection": w.AT_CREATION,
-        **w.leave(w.NICHE, "metadata_filters service_directory_registrations"),
-        **w.leave(w.NICHE, "external_managed_backend_bucket_migration_state"),
-        **w.leave(w.NICHE, "external_managed_backend_bucket_migration_testing_percentage"),
+        "service_directory_registrations": w.AT_CREATION,
     }
 )
 
@@ -119,7 +122,7 @@ _BACKEND: Table = {
     },
     "failover": flag(),
     "preference": text(default="DEFAULT"),
-    "custom_metrics": w.NICHE,
+    "custom_metrics": w.members({"name": text(), "dry_run": flag(), "max_utilization": number()}),
 }
 
 _CDN: Table = {
@@ -135,13 +138,23 @@ _CDN: Table = {
             **{f"include_{name}": flag() for name in ("host", "protocol", "query_string")},
             **{name: texts() for name in ("include_http_headers", "include_named_cookies")},
             **{name: texts() for name in ("query_string_blacklist", "query_string_whitelist")},
-        },
-        computed=True,
+        }
     ),
-    "request_coalescing": w.NICHE,
+    "request_coalescing": flag(),
 }
 
-_HASHED = ("MAGLEV", "RING_HASH")
+_COOKIE = w.settings({"name": text(), "path": text(), "ttl": w.settings(w.DURATION)})
+
+
+def _if_on(switch: str, key: str) -> Convert:
+    """A setting that means nothing while its feature is off."""
+    return lambda parent, _: parent.get(key) if parent.get(switch) in (True, "true") else UNKNOWN
+
+
+def _live_hash(body: Document, _: Ref) -> Any:
+    """The API keeps it after a change to a policy that does not hash, and the provider then drops it."""
+    return body.get("consistentHash") if body.get("localityLbPolicy") in (None, "MAGLEV", "RING_HASH") else UNKNOWN
+
 
 BACKEND_SERVICE = w.resource(
     {
@@ -169,17 +182,15 @@ BACKEND_SERVICE = w.resource(
             {
                 # Before provider 6, the block itself turned it on.
                 "enabled": flag(in_state=lambda iap, _: iap.get("enabled", True)),
-                "oauth2_client_id": text(computed=True),
+                # The API keeps the client of a proxy that is off, and providers before 6 then record no block.
+                "oauth2_client_id": text(computed=True, in_api=_if_on("enabled", "oauth2ClientId")),
                 "oauth2_client_secret": LeftOut("The API returns only its hash"),
             }
         ),
         "log_config": w.settings(
             {
                 "enable": flag(),
-                "sample_rate": number(
-                    in_state=lambda log, _: log.get("sample_rate") if log.get("enable") in (True, "true") else 0,
-                    in_api=lambda log, _: log.get("sampleRate", 1) if log.get("enable") else 0,
-                ),
+                "sample_rate": number(in_state=_if_on("enable", "sample_rate"), in_api=_if_on("enable", "sampleRate")),
                 "optional_mode": text(default="EXCLUDE_ALL_OPTIONAL"),
                 "optional_fields": texts(),
             }
@@ -206,9 +217,9 @@ BACKEND_SERVICE = w.resource(
             {
                 "http_header_name": text(),
                 "minimum_ring_size": number(default=1024),
-                "http_cookie": w.settings({"name": text(), "path": text(), "ttl": w.settings(w.DURATION)}),
+                "http_cookie": _COOKIE,
             },
-            in_api=lambda body, _: body.get("consistentHash") if body.get("localityLbPolicy") in _HASHED else UNKNOWN,
+            in_api=_live_hash,
         ),
         "failover_policy": w.settings(
             {
@@ -217,10 +228,58 @@ BACKEND_SERVICE = w.resource(
                 "failover_ratio": number(),
             }
         ),
+        "connection_tracking_policy": w.settings(
+            {
+                "tracking_mode": text(default="PER_CONNECTION"),
+                "connection_persistence_on_unhealthy_backends": text(default="DEFAULT_FOR_PROTOCOL"),
+                "idle_timeout_sec": number(computed=True),
+                "enable_strong_affinity": flag(),
+            }
+        ),
+        "security_settings": w.settings(
+            {
+                "client_tls_policy": text(convert=w.as_name),
+                "subject_alt_names": texts(),
+                "aws_v4_authentication": w.settings(
+                    {
+                        "access_key_id": text(convert=w.as_digest, secret=True),
+                        "access_key_version": text(),
+                        "origin_region": text(),
+                        "access_key": w.WRITE_ONLY,
+                    }
+                ),
+            }
+        ),
+        "tls_settings": w.settings(
+            {
+                "authentication_config": text(convert=w.as_name),
+                "sni": text(),
+                "subject_alt_names": w.members({"dns_name": text(), "uniform_resource_identifier": text()}),
+            }
+        ),
+        "ha_policy": w.settings(
+            {
+                "fast_ip_move": text("fastIPMove", default="DISABLED"),
+                "leader": LeftOut("The application moves it when it fails over"),
+            }
+        ),
+        "locality_lb_policies": w.blocks(
+            {"policy": w.block({"name": text()}), "custom_policy": w.block({"name": text(), "data": text()})}
+        ),
+        "network_pass_through_lb_traffic_policy": w.settings(
+            {
+                "zonal_affinity": w.settings(
+                    {"spillover": text(default="ZONAL_AFFINITY_DISABLED"), "spillover_ratio": number()}
+                )
+            }
+        ),
+        "custom_metrics": w.members({"name": text(), "dry_run": flag()}),
+        "strong_session_affinity_cookie": _COOKIE,
+        "max_stream_duration": w.settings(w.DURATION),
+        "ip_address_selection_policy": text(default="IPV4_ONLY"),
+        "service_lb_policy": text(convert=w.as_name),
+        "external_managed_migration_state": text(),
+        "external_managed_migration_testing_percentage": number(),
         "params": w.WRITE_ONLY,
-        **w.leave(w.NICHE, "connection_tracking_policy custom_metrics ha_policy ip_address_selection_policy"),
-        **w.leave(w.NICHE, "external_managed_migration_state external_managed_migration_testing_percentage"),
-        **w.leave(w.NICHE, "locality_lb_policies max_stream_duration network_pass_through_lb_traffic_policy"),
-        **w.leave(w.NICHE, "security_settings service_lb_policy strong_session_affinity_cookie tls_settings"),
     }
 )

@@ -5,7 +5,7 @@ from typing import Any
 from driftd.catalog.attributes import words as w
 from driftd.catalog.attributes.words import Table, flag, link, number, text, texts
 from driftd.catalog.common import metadata
-from driftd.catalog.tree import UNKNOWN, Document, LeftOut, Map
+from driftd.catalog.tree import UNKNOWN, Document, Leaf, LeftOut, Map
 from driftd.model.refs import Ref
 
 _SCOPE_ALIASES = {
@@ -58,18 +58,51 @@ def _as_platform(raw: Any, owner: Ref) -> str | None:
     return None if raw.lower() == "automatic" else w.as_text(raw, owner)
 
 
+def _as_alias(raw: Any, owner: Ref) -> Any:
+    """For a bare size such as /28, a VM gets a range that Google chooses. A template keeps the size."""
+    return UNKNOWN if raw.startswith("/") and owner.collection == "instances" else w.as_range(raw, owner)
+
+
+def _as_account(raw: Any, owner: Ref) -> Any:
+    """For ``default``, a VM gets the project's own account. A template keeps the word."""
+    return UNKNOWN if raw == "default" and owner.collection == "instances" else w.as_text(raw, owner)
+
+
+def _technology(config: Document, key: str, switch: str) -> Any:
+    """The older switch alone means SEV, which the API may or may not spell out."""
+    return config.get(key) or ("SEV" if config.get(switch) is True else None)
+
+
+_CONFIDENTIAL: Table = {
+    "enable_confidential_compute": flag(),
+    "confidential_instance_type": text(
+        in_state=lambda config, _: (
+            _technology(config, "confidential_instance_type", "enable_confidential_compute")
+            if "confidential_instance_type" in config
+            else UNKNOWN
+        ),
+        in_api=lambda config, _: _technology(config, "confidentialInstanceType", "enableConfidentialCompute"),
+    ),
+}
+
 _NETWORK_INTERFACE: Table = {
     "network": link("networks", computed=True),
     "subnetwork": text(convert=w.as_subnetwork, computed=True),
-    "network_ip": text("networkIP", computed=True),
+    "network_ip": text("networkIP"),
     "nic_type": text(),
     "queue_count": number(),
+    "igmp_query": text(default="IGMP_QUERY_DISABLED"),
+    "network_attachment": text(convert=w.as_name, computed=True),
+    "vlan": number(),
     "stack_type": text(default="IPV4_ONLY"),
     "access_config": w.blocks(
         {
             "nat_ip": text("natIP", computed=True),
             "network_tier": text(default="PREMIUM"),
-            "public_ptr_domain_name": text(),
+            # The name outlives the record, and the provider reads it only while that is on.
+            "public_ptr_domain_name": text(
+                in_api=lambda access, _: access.get("publicPtrDomainName") if access.get("setPublicPtr") else None
+            ),
         },
         "accessConfigs",
     ),
@@ -83,17 +116,13 @@ _NETWORK_INTERFACE: Table = {
     ),
     "alias_ip_range": w.members(
         {
-            # Given as a bare size such as /28, the range is Google's to choose.
-            "ip_cidr_range": text(
-                convert=lambda raw, owner: UNKNOWN if raw.startswith("/") else w.as_range(raw, owner)
-            ),
+            "ip_cidr_range": text(convert=_as_alias),
             "subnetwork_range_name": text(),
         },
         "aliasIpRanges",
     ),
     "subnetwork_project": LeftOut("Part of `subnetwork`"),
     **w.leave(w.ASSIGNED, "ipv6_address internal_ipv6_prefix_length"),
-    **w.leave(w.NICHE, "igmp_query network_attachment vlan"),
 }
 
 _MACHINE: Table = {
@@ -114,7 +143,7 @@ _MACHINE: Table = {
     "network_interface": w.blocks(_NETWORK_INTERFACE, "networkInterfaces"),
     "service_account": w.block(
         {
-            "email": text(convert=lambda raw, _: UNKNOWN if raw == "default" else raw, computed=True),
+            "email": text(convert=_as_account, computed=True),
             "scopes": texts(convert=_as_scope),
         },
         "serviceAccounts",
@@ -136,16 +165,16 @@ _MACHINE: Table = {
             "max_run_duration": w.settings(w.DURATION),
             "node_affinities": w.members({"key": text(), "operator": text(), "values": texts()}),
             "termination_time": w.ASSIGNED,
-            **w.leave(w.NICHE, "availability_domain local_ssd_recovery_timeout on_instance_stop_action"),
+            "availability_domain": number(),
+            "local_ssd_recovery_timeout": w.block(w.DURATION),
+            "on_instance_stop_action": w.settings({"discard_local_ssd": flag()}),
         },
         computed=True,
     ),
     "shielded_instance_config": w.settings(
         {"enable_secure_boot": flag(), "enable_vtpm": flag(), "enable_integrity_monitoring": flag()}, computed=True
     ),
-    "confidential_instance_config": w.settings(
-        {"enable_confidential_compute": flag(), "confidential_instance_type": text(computed=True)}
-    ),
+    "confidential_instance_config": w.settings(_CONFIDENTIAL),
     "advanced_machine_features": w.settings(
         {
             "enable_nested_virtualization": flag(),
@@ -174,7 +203,7 @@ _MACHINE: Table = {
     ),
     "network_performance_config": w.settings({"total_egress_bandwidth_tier": text(default="DEFAULT")}),
     "resource_policies": texts(convert=w.as_name),
-    "key_revocation_action_type": w.NICHE,
+    "key_revocation_action_type": text(default="NONE"),
     "labels": w.LABELS,
 }
 
@@ -235,7 +264,11 @@ INSTANCE = w.resource(
             where=lambda disk: not disk.get("boot") and disk.get("type") != "SCRATCH",
         ),
         "scratch_disk": w.blocks(
-            {"interface": text(computed=True), **w.leave(w.AT_CREATION, "device_name size")},
+            {
+                "interface": text(computed=True),
+                "device_name": text(computed=True),
+                "size": number("diskSizeGb", default=375, computed=True),
+            },
             "disks",
             where=lambda disk: disk.get("type") == "SCRATCH",
         ),
@@ -245,6 +278,22 @@ INSTANCE = w.resource(
         "source_instance_template": w.AT_CREATION,
     }
 )
+
+
+def _size_or_scratch(disk: Document, size: Any) -> Any:
+    """A scratch disk has a usual size, which either side may leave out."""
+    return 375 if disk.get("type") == "SCRATCH" and size in (None, 0, "0") else size
+
+
+def _declared_size(disk: Document, _: Ref) -> Any:
+    return _size_or_scratch(disk, disk.get("disk_size_gb", UNKNOWN))
+
+
+def _live_size(disk: Document, _: Ref) -> Any:
+    """The API has two places for it, and the provider prefers the outer one."""
+    outer = int(disk.get("diskSizeGb") or 0)
+    return _size_or_scratch(disk, outer or disk.get("initializeParams", {}).get("diskSizeGb"))
+
 
 _TEMPLATE_DISK: Table = {
     "boot": flag(),
@@ -260,22 +309,24 @@ _TEMPLATE_DISK: Table = {
         "initializeParams.diskType",
         convert=lambda raw, owner: None if raw.endswith(("pd-standard", "local-ssd")) else w.as_name(raw, owner),
     ),
-    # The provider fills in a scratch disk's 375, which the API may leave out.
-    "disk_size_gb": number(
-        "initializeParams.diskSizeGb",
-        in_state=lambda disk, _: 0 if disk.get("type") == "SCRATCH" else disk.get("disk_size_gb", UNKNOWN),
-        in_api=lambda disk, _: (
-            0 if disk.get("type") == "SCRATCH" else disk.get("initializeParams", {}).get("diskSizeGb")
-        ),
+    "disk_size_gb": number("initializeParams.diskSizeGb", in_state=_declared_size, in_api=_live_size),
+    "interface": text(default="SCSI"),
+    "guest_os_features": texts(
+        convert=lambda raw, owner: w.as_text(raw["type"] if isinstance(raw, dict) else raw, owner)
+    ),
+    **w.under(
+        "initializeParams",
+        {
+            "labels": Leaf(convert=lambda raw, _: tuple(sorted(f"{k}:{v or ''}" for k, v in raw.items())), empty=()),
+            "provisioned_iops": number(),
+            "provisioned_throughput": number(),
+            "resource_policies": texts(convert=w.as_name),
+            "storage_pool": text(convert=w.as_name),
+        },
     ),
     **w.leave(w.KEY, "disk_encryption_key source_image_encryption_key source_snapshot_encryption_key"),
     "resource_manager_tags": w.WRITE_ONLY,
-    "source_snapshot": LeftOut("The provider copies it from the configuration instead of reading it"),
-    **w.leave(
-        LeftOut("A template is immutable, so this differs only after a re-creation, which `resource-replaced` reports"),
-        "architecture guest_os_features interface labels provisioned_iops provisioned_throughput resource_policies "
-        "storage_pool",
-    ),
+    **w.leave(LeftOut("The provider copies it from the configuration"), "architecture source_snapshot"),
 }
 
 TEMPLATE = w.resource(

@@ -14,8 +14,8 @@ ADDRESS = w.resource(
         "address_type": text(default="EXTERNAL"),
         "ip_version": text(default="IPV4"),
         "prefix_length": number(computed=True),
-        "purpose": text(computed=True),
-        "network": link("networks", computed=True),
+        "purpose": text(),
+        "network": link("networks"),
         "subnetwork": text(convert=w.as_subnetwork, computed=True),
         "network_tier": text(default="PREMIUM"),
         "labels": w.LABELS,
@@ -99,7 +99,7 @@ NETWORK = w.resource(
 
 
 def _custom_fields(log: Document, key: str) -> Any:
-    return log.get(key) if log.get("metadata") == "CUSTOM_METADATA" else None
+    return log.get(key) if log.get("metadata") == "CUSTOM_METADATA" else UNKNOWN
 
 
 SUBNETWORK = w.resource(

@@ -105,9 +105,10 @@ GROUP_MANAGER = w.resource(
                 )
             }
         ),
+        "resource_policies": w.settings({"workload_policy": text(convert=w.as_name)}),
+        "target_size_policy": w.settings({"mode": text(default="INDIVIDUAL")}),
         "target_pools": LeftOut("Compared by `target-pool-still-attached` and `target-pool-detached`"),
         **w.leave(w.ASSIGNED, "target_stopped_size target_suspended_size"),
-        **w.leave(w.NICHE, "resource_policies target_size_policy"),
         **w.leave(w.PROVIDER_ONLY, "wait_for_instances wait_for_instances_status"),
     }
 )
@@ -154,7 +155,7 @@ _POLICY: Table = {
         },
         **_keyed("scalingSchedules", "name"),
     ),
-    "stabilization_period": w.NICHE,
+    "stabilization_period": number("stabilizationPeriodSec"),
 }
 
 AUTOSCALER = w.resource(

@@ -18,7 +18,6 @@ WRITE_ONLY = LeftOut("The API takes it at creation and does not return it")
 KEY = LeftOut("Encryption keys cannot be changed, and raw ones are never returned")
 AT_CREATION = LeftOut("Says how it was created, which cannot change")
 ASSIGNED = LeftOut("Google assigns or moves it")
-NICHE = LeftOut("A specialised setting whose server defaults are unverified, so comparing it risks false alarms")
 LABELS = LeftOut("Compared by `label-drift` and `label-unmanaged`")
 
 
