@@ -13,11 +13,16 @@ import pytest
 
 REPOSITORY = Path(__file__).parents[2]
 CASES = REPOSITORY / "tests" / "cases"
+ESTATE = REPOSITORY / "tests" / "e2e" / "estate"
 TOOLS = REPOSITORY / (os.environ.get("DRIFTD_TOOLS") or ".tools")
 
 TERRAFORM = "terraform-1.15.5/bin/terraform"
 TERRAFORM_0_12 = "terraform-0.12.31/bin/terraform"
 OPENTOFU = "opentofu-1.11.5/bin/tofu"
+
+PROVIDERS = ("4.84.0", "7.33.0")
+# Only google-beta has these, and conda-forge has no google-beta.
+BETA_ONLY = {"google_compute_instance_from_machine_image"}
 
 # Only to end a hung run: the slowest command takes under a tenth of this.
 TIMEOUT_SECONDS = 300

@@ -1,0 +1,97 @@
+"""Every path into state that the catalog names, held against the real provider's schema."""
+
+from collections import defaultdict
+
+import pytest
+
+from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.catalog.shares import SHARES
+from driftd.catalog.tree import Block, Node, walk
+from driftd.sim import Simulator
+from tests.e2e.provider_schema import schemas_of
+from tests.e2e.terraform import BETA_ONLY, ESTATE, PROVIDERS, Terraform
+
+pytestmark = pytest.mark.xdist_group("schema")
+
+# Provider 1.x has one template at the top level of a MIG.
+RETIRED = {("instanceGroupManagers", "instance_template")}
+WITH_TYPES = [name for name, kind in KINDS.items() if kind.scopes[0].terraform_types]
+WITH_TREES = [name for name, kind in KINDS.items() if kind.attributes]
+
+
+@pytest.fixture(scope="module")
+def schemas(tmp_path_factory):
+    """By type, the paths of any version, and whether any version lets them be set."""
+    merged = defaultdict(dict)
+    with Simulator() as sim:
+        terraform = Terraform(sim, tmp_path_factory.mktemp("schema"))
+        terraform.write((ESTATE / "main.tf").read_text())
+        for version in PROVIDERS:
+            terraform.init(version)
+            for name, paths in schemas_of(terraform).items():
+                for path, is_configurable in paths.items():
+                    merged[name][path] = merged[name].get(path) or is_configurable
+    return dict(merged)
+
+
+def paths_in(schemas, kind):
+    """Of all the types that share this kind's table, as a global forwarding rule does with a regional one."""
+    kin = [each for each in KINDS.values() if each is kind or (kind.attributes and each.attributes is kind.attributes)]
+    types = {name for each in kin for scope in each.scopes for name in scope.terraform_types}
+    return [entry for name in types - BETA_ONLY for entry in schemas[name].items()]
+
+
+def test_every_type_is_one_of_the_providers(schemas):
+    assert {*TERRAFORM_TYPES, *SHARES} - schemas.keys() == BETA_ONLY
+
+
+@pytest.mark.parametrize("name", WITH_TYPES)
+def test_every_path_that_is_read_is_in_a_schema(schemas, name):
+    kind = KINDS[name]
+    read = {path for field in kind.fields for path in field.state}
+    if kind.attributes:
+        read |= {path for path, entry in walk(kind.attributes) if isinstance(entry, Node)}
+
+    assert {(name, path) for path in read - dict(paths_in(schemas, kind)).keys()} - RETIRED == set()
+
+
+def test_every_path_that_is_left_out_is_in_a_schema(schemas):
+    """By name, since kinds share the tables that list them."""
+    known = {path.rpartition(".")[2] for name in TERRAFORM_TYPES.keys() - BETA_ONLY for path in schemas[name]}
+
+    assert {path for kind in KINDS.values() for path in kind.left_out if path.rpartition(".")[2] not in known} == set()
+
+
+@pytest.mark.parametrize("name", WITH_TREES)
+def test_every_configurable_attribute_is_compared_or_left_out(schemas, name):
+    listed = dict(walk(KINDS[name].attributes))
+    # Anything but a block answers for all that is below it.
+    wholes = tuple(f"{path}." for path, entry in listed.items() if not isinstance(entry, Block))
+    configurable = {path for path, is_configurable in paths_in(schemas, KINDS[name]) if is_configurable}
+
+    assert {path for path in configurable - listed.keys() if not path.startswith(wholes)} == set()
+
+
+class Watched(dict):
+    """Attributes that note which of them are asked for."""
+
+    def __init__(self, names):
+        super().__init__(dict.fromkeys(names, "thing"))
+        self.asked = set()
+
+    def get(self, key, default=None):
+        self.asked.add(key)
+        return super().get(key, default)
+
+
+@pytest.mark.parametrize("type_name", SHARES)
+def test_what_a_share_reads_is_in_a_schema_and_what_it_sets_is_compared(schemas, type_name):
+    attributes = Watched(schemas[type_name])
+
+    shares = list(SHARES[type_name](attributes))
+
+    assert attributes.asked - attributes.keys() == set()
+    assert shares
+    for share in shares:
+        [kind] = [kind for kind in KINDS.values() if kind.collection == share.subject.collection]
+        assert isinstance(dict(walk(kind.attributes))[share.field], Node)
