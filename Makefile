@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test e2e lint tools generate constraints clean
+.PHONY: demo test e2e bench lint tools generate constraints clean
 
 demo: .venv/.run
 	@$(BIN)/driftd demo
@@ -11,6 +11,11 @@ test: .venv/.test
 
 e2e: .venv/.e2e tools
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup tests/e2e
+
+# BENCH=--write also rewrites the figures in docs/performance.md.
+bench: .venv/.test tools
+	$(BIN)/python -m compileall -q driftd
+	$(BIN)/python -m benchmarks $(BENCH)
 
 lint: .venv/.lint
 	$(BIN)/ruff check

@@ -13,6 +13,9 @@ Result = TypeVar("Result")
 GRACE = 0.5
 """Seconds past the deadline in which a job may still hand in what it has."""
 
+ONE_AT_A_TIME = threading.Lock()
+"""Held while decoding. Threads that do so side by side only fight for the interpreter, and starve the probes."""
+
 
 class Deadline:
     def __init__(self, seconds: float) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from driftd import sources, terraform
 from driftd.config.schema import Config, StateSource
-from driftd.deadline import Deadline
+from driftd.deadline import ONE_AT_A_TIME, Deadline
 from driftd.logs import log
 from driftd.model.errors import ConfigError, UnreadableError
 from driftd.model.findings import Basis
@@ -49,7 +49,10 @@ class Input:
         if self.problem is None:
             return None
         project = next(iter(self.named_projects)) if len(self.named_projects) == 1 else None
-        return Gap(Reason.STATE_UNREADABLE, f"{self.name} {self.problem}", source=self.name, project=project)
+        # The local backend empties the file before each write, and leaves it so for the start of a first apply.
+        is_being_written = self.state is None and self.stamp and self.stamp.lock and not self.stamp.lock.planning
+        reason = Reason.STATE_BUSY if is_being_written else Reason.STATE_UNREADABLE
+        return Gap(reason, f"{self.name} {self.problem}", source=self.name, project=project)
 
     def fresh_stamp(self) -> Stamp:
         """A source that can no longer be reached has no version, and so counts as changed."""
@@ -108,7 +111,9 @@ class Inputs:
             stamp = item.source.stamp()
             if earlier and earlier.state and earlier.stamp and stamp.version and stamp.version == earlier.stamp.version:
                 return replace(item, stamp=stamp, state=earlier.state, problem=earlier.problem)
-            state = terraform.parse(item.source.read(self._config.max_state_size), item.name, item.basis)
+            data = item.source.read(self._config.max_state_size)
+            with ONE_AT_A_TIME:
+                state = terraform.parse(data, item.name, item.basis)
         except UnreadableError as error:
             return replace(item, stamp=stamp, state=None, problem=str(error))
         log.debug("state read", source=item.name, serial=state.serial, resources=len(state.claims))

@@ -2,39 +2,36 @@
 
 import logging
 import sys
+from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import Any
-
-import structlog
-from structlog.typing import EventDict
 
 from driftd.model.text import printable
 
-log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
-    logging.getLogger("driftd"),
-    processors=[structlog.stdlib.filter_by_level, structlog.stdlib.render_to_log_kwargs],
-    wrapper_class=structlog.stdlib.BoundLogger,
+
+def _record(level: int, event: str, **fields: object) -> None:
+    logging.getLogger("driftd").log(level, event, extra=fields)
+
+
+log = SimpleNamespace(
+    debug=partial(_record, logging.DEBUG),
+    info=partial(_record, logging.INFO),
+    warning=partial(_record, logging.WARNING),
+    error=partial(_record, logging.ERROR),
 )
 
 
 class _StandardError(logging.Handler):
-    """Looks ``sys.stderr`` up each time, because the progress display swaps it."""
-
     def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(f"{self.format(record)}\n")
+        # Looked up each time, because the progress display swaps it.
+        sys.stderr.write(f"{self._structured.format(record)}\n")
 
+    @cached_property
+    def _structured(self) -> logging.Formatter:
+        # Imported with the first record. It takes a tenth of a second, and most commands log nothing.
+        import structlog
 
-def _defuse(_: Any, __: str, event: EventDict) -> EventDict:
-    return {key: printable(value) if isinstance(value, str) else value for key, value in event.items()}
-
-
-def configure(level: str) -> None:
-    """Log to stderr, as JSON unless it is a terminal.
-
-    Only driftd's own logger follows ``level``: at debug, Google's libraries log tokens and whole replies.
-    """
-    handler = _StandardError()
-    handler.setFormatter(
-        structlog.stdlib.ProcessorFormatter(
+        return structlog.stdlib.ProcessorFormatter(
             foreign_pre_chain=[
                 structlog.stdlib.add_log_level,
                 structlog.stdlib.ExtraAdder(),
@@ -46,9 +43,19 @@ def configure(level: str) -> None:
                 structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer(),
             ],
         )
-    )
+
+
+def _defuse(_: Any, __: str, event: Any) -> dict[str, Any]:
+    return {key: printable(value) if isinstance(value, str) else value for key, value in event.items()}
+
+
+def configure(level: str) -> None:
+    """Log to stderr, as JSON unless it is a terminal.
+
+    Only driftd's own logger follows ``level``: at debug, Google's libraries log tokens and whole replies.
+    """
     root = logging.getLogger()
-    root.handlers = [h for h in root.handlers if not isinstance(h, _StandardError)] + [handler]
+    root.handlers = [*(each for each in root.handlers if not isinstance(each, _StandardError)), _StandardError()]
     logging.getLogger("driftd").setLevel(level.upper())
     # It warns whenever a scan is still running as the next falls due, which is as intended.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)

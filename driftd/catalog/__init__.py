@@ -3,7 +3,7 @@
 from driftd.catalog import balancing, groups, images, instances, network, storage, vpc
 from driftd.catalog.entry import Kind
 from driftd.model.findings import Value
-from driftd.model.refs import Ref
+from driftd.model.refs import GLOBAL, Ref
 from driftd.model.resources import Resource
 
 KINDS = {
@@ -18,12 +18,18 @@ TERRAFORM_TYPES = {
 _BY_PLACE = {(kind.collection, scope.type): kind for kind in KINDS.values() for scope in kind.scopes}
 
 
+def _place(ref: Ref) -> tuple[str, str]:
+    """Its collection and type of scope, with one split, since this is asked many times for every resource."""
+    parts = ref.split("/")
+    return parts[3 if parts[2] == GLOBAL else 4], parts[2]
+
+
 def is_kind(ref: Ref, kind: Kind) -> bool:
-    return _BY_PLACE.get((ref.collection, ref.scope_type)) is kind
+    return _BY_PLACE.get(_place(ref)) is kind
 
 
 def kind_of(ref: Ref) -> Kind:
-    return _BY_PLACE[ref.collection, ref.scope_type]
+    return _BY_PLACE[_place(ref)]
 
 
 def value_of(resource: Resource, field: str) -> Value:

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal
+from sys import intern
 from typing import Any
 
 import msgspec
@@ -11,7 +12,9 @@ from driftd.model.refs import GLOBAL, Ref, resolve
 
 
 def texts(values: list[Any]) -> list[str]:
-    return msgspec.convert(values, list[str])
+    if not all(isinstance(value, str) for value in values):
+        raise TypeError
+    return values
 
 
 def metadata(items: list[Any]) -> dict[str, Any]:
@@ -28,13 +31,13 @@ def read_target(values: list[Any], owner: Ref) -> Ref | None:
 
 
 def _read_labels(maps: list[Any], _: Ref) -> dict[str, str]:
-    typed = msgspec.convert(maps, list[dict[str, str | None]])
-    return {key: value or "" for labels in typed for key, value in labels.items()}
+    # Interned, since an estate has few distinct labels. That also refuses what is not text.
+    return {intern(key): intern(value or "") for labels in maps for key, value in labels.items()}
 
 
 def _read_id(values: list[Any], _: Ref) -> str | None:
     # The provider keeps some of these unsigned IDs in a signed integer, and 0 where it has none.
-    ids = [int(Decimal(str(number))) % 2**64 for number in msgspec.convert(values, list[int | float], strict=False)]
+    ids = [int(Decimal(str(number)) if isinstance(number, float) else number) % 2**64 for number in values]
     return next((str(number) for number in ids if number), None)
 
 

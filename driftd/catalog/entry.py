@@ -16,9 +16,13 @@ class Field:
 
     slot: str
     read: Callable[[list[Any], Ref], object]
-    """Makes the slot's value from everything found at the paths. Raises ValueError on the wrong shape."""
+    """Makes the slot's value from everything found at the paths. May raise on the wrong shape."""
     state: tuple[str, ...] = ()
     api: tuple[str, ...] = ()
+
+    @cached_property
+    def state_keys(self) -> frozenset[str]:
+        return frozenset(path.partition(".")[0] for path in self.state)
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Kind:
     @cached_property
     def state_keys(self) -> frozenset[str]:
         compared = (node.name for node in self.attributes.children) if self.attributes else ()
-        return frozenset({*(path.partition(".")[0] for field in self.fields for path in field.state), *compared})
+        return frozenset({*(key for field in self.fields for key in field.state_keys), *compared})
 
     @cached_property
     def left_out(self) -> frozenset[str]:
@@ -85,8 +89,8 @@ class Kind:
 
     def from_state(self, ref: Ref, attributes: Document) -> Resource:
         """A field that this provider version does not record stays unknown."""
-        recorded = [f for f in self.fields if any(path.partition(".")[0] in attributes for path in f.state)]
-        return self._reduce(ref, attributes, ((field, field.state) for field in recorded), is_state=True)
+        recorded = [(field, field.state) for field in self.fields if not field.state_keys.isdisjoint(attributes)]
+        return self._reduce(ref, attributes, recorded, is_state=True)
 
     def from_api(self, ref: Ref, body: Document) -> Resource:
         """The API omits what is empty, so an absent field reads as empty."""
@@ -109,12 +113,9 @@ class Kind:
 
 def pick(document: Document, path: str) -> list[Any]:
     """Every value at a path, with lists flattened and nulls and empty strings dropped."""
-    found: list[Any] = [document]
-    for key in path.split("."):
-        parents, found = found, []
-        for parent in parents:
-            if not isinstance(parent, dict):
-                raise ValueError(f"Expected a block above `{key}`")
-            value = parent.get(key)
-            found.extend(item for item in (value if isinstance(value, list) else (value,)) if item not in (None, ""))
-    return found
+    key, _, rest = path.partition(".")
+    value = document.get(key)
+    if value is None or value == "":
+        return []
+    found = [item for item in value if item not in (None, "")] if isinstance(value, list) else [value]
+    return [item for parent in found for item in pick(parent, rest)] if rest else found

@@ -27,6 +27,11 @@ def _read_template(items: list[Any], vm: Ref) -> frozenset[Ref]:
     return frozenset({link} if link else ())
 
 
+def _read_unique_id(links: list[Any], _: Ref) -> str | None:
+    """Before provider 6, this link is the only place that has a template's ID."""
+    return next((number for link in links if (number := link.partition("?uniqueId=")[2]).isdigit()), None)
+
+
 INSTANCES = Kind(
     name="instances",
     noun="VM",
@@ -56,6 +61,7 @@ TEMPLATES = Kind(
     ),
     fields=(
         numeric_id("numeric_id"),
+        Field("numeric_id", _read_unique_id, state=("self_link_unique",)),
         CREATED,
         labels("properties.labels"),
         Field("images", read_images, api=("properties.disks.initializeParams.sourceImage",)),

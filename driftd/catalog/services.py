@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import msgspec
-
 from driftd.catalog.common import metadata, texts
 from driftd.catalog.entry import Field
 from driftd.model.refs import Ref
@@ -59,9 +57,7 @@ def _by_name_or_description(descriptions: list[Any], ref: Ref) -> bool:
 
 
 def _by_label(maps: list[Any], _: Ref) -> bool:
-    return any(
-        key.startswith(_OWNER_LABELS) for labels in msgspec.convert(maps, list[dict[str, Any]]) for key in labels
-    )
+    return any(key.startswith(_OWNER_LABELS) for labels in maps for key in labels)
 
 
 def _by_metadata(items: list[Any], _: Ref) -> bool:

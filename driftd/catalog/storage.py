@@ -1,6 +1,6 @@
 """Disks and snapshots."""
 
-from driftd.catalog.attributes import machines
+from driftd.catalog.attributes import disks
 from driftd.catalog.common import labels, numeric_id
 from driftd.catalog.entry import Field, Kind, Scope
 from driftd.catalog.services import LABELLED_SERVICE_MARKS
@@ -15,7 +15,7 @@ DISKS = Kind(
         Scope(REGIONS, "RegionDisks", ("google_compute_region_disk",)),
     ),
     fields=(numeric_id("disk_id"), labels(), *LABELLED_SERVICE_MARKS),
-    attributes=machines.DISK,
+    attributes=disks.DISK,
     gcloud="disks",
 )
 

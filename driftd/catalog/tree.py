@@ -23,6 +23,7 @@ class _Unknown(Enum):
 
 UNKNOWN = _Unknown.UNKNOWN
 """The value of what one side does not record. It differs from nothing."""
+_NOBODY = Ref("projects//global//")
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,18 @@ class Block(Node):
     def read(self, entry: Document, owner: Ref, *, is_state: bool) -> tuple[Any, ...]:
         if is_state:
             return tuple([child.from_state(entry, owner) for child in self.children])
-        return tuple([child.from_api(entry, owner) for child in self.children])
+        return tuple(
+            [absent if key and key not in entry else read(entry, owner) for key, absent, read in self._api_readers]
+        )
+
+    @cached_property
+    def _api_readers(self) -> list[tuple[str | None, Any, Convert]]:
+        """The API omits most fields, and what an omitted one reads as is the same for every resource."""
+        keys = [None if child.in_api or not child.api_path else child.api_path[0] for child in self.children]
+        return [
+            (key, child.from_api({}, _NOBODY) if key else None, child.from_api)
+            for key, child in zip(keys, self.children, strict=True)
+        ]
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         if expected is None or actual is None:

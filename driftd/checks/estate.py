@@ -62,6 +62,10 @@ class Estate:
         return shares
 
     @cached_property
+    def projects_by_kind(self) -> dict[str, set[str]]:
+        return {name: {claim.ref.project for claim in claims} for name, claims in self._by_kind.items()}
+
+    @cached_property
     def _by_kind(self) -> dict[str, list[Claim]]:
         by_kind: dict[str, list[Claim]] = defaultdict(list)
         for ref, claim in self.managed.items():

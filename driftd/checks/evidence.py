@@ -48,8 +48,7 @@ class Evidence:
 
     def live(self, ref: Ref) -> Resource | None:
         """The resource if it was seen. ``None`` does not mean that it is gone."""
-        listed = self.listing(ref.project, kind_of(ref)).resources.get(ref)
-        return listed or next(iter(self.lookup(ref).resources.values()), None)
+        return self._listed.get(ref) or next(iter(self.lookup(ref).resources.values()), None)
 
     def pairs(self, kind: Kind) -> Iterator[tuple[Claim, Resource]]:
         """Each managed resource of a kind that was seen, with its claim."""
@@ -74,8 +73,7 @@ class Evidence:
     def unlisted(self, refs: Iterable[Ref]) -> "Absences":
         by_list: dict[tuple[str, str], set[Ref]] = defaultdict(set)
         for ref in refs:
-            kind = kind_of(ref)
-            if self.listing(ref.project, kind).rules_out(ref):
+            if ref not in self._listed and self.listing(ref.project, kind := kind_of(ref)).rules_out(ref):
                 by_list[ref.project, kind.name].add(ref)
         doubted = {ref for absent in by_list.values() if len(absent) <= MOST_CONFIRMATIONS for ref in absent}
         refuted = {ref for ref in doubted if not self.is_gone(ref)}
@@ -86,6 +84,11 @@ class Evidence:
         return answer.complete and not answer.resources
 
     @cached_property
+    def _listed(self) -> dict[Ref, Resource]:
+        lists = (answer for read, answer in self.answers.items() if isinstance(read, ListAll))
+        return {ref: resource for answer in lists for ref, resource in answer.resources.items()}
+
+    @cached_property
     def _made_by(self) -> dict[Ref | None, list[Resource]]:
         by_group: dict[Ref | None, list[Resource]] = defaultdict(list)
         for vm in self.listed(INSTANCES):
@@ -94,7 +97,7 @@ class Evidence:
 
     def lists_for(self, kind: Kind, *wanted: Kind) -> Iterator[ListAll]:
         """The lists of ``wanted``, in each project where a resource of ``kind`` is managed."""
-        for project in {claim.ref.project for claim in self.estate.claims(kind)}:
+        for project in self.estate.projects_by_kind.get(kind.name, ()):
             yield from (ListAll(project, each.name) for each in wanted)
 
 

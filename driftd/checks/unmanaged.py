@@ -90,7 +90,7 @@ def _words(evidence: Evidence, kind: Kind, ref: Ref) -> Words:
     identifier = json.dumps(ref).replace("${", "$${").replace("%{", "%%{")
     return Words(
         f"This {kind.noun} is not in the {count(len(evidence.estate.states), 'state')} read.",
-        "Delete it, or add this block and run `terraform plan -generate-config-out=imported.tf`.",
+        "Delete it, or add this block and a resource to match. `terraform plan -generate-config-out=FILE` drafts one.",
         snippet=f"import {{\n  to = {kind.scope_of(ref).terraform_types[0]}.{label}\n  id = {identifier}\n}}",
     )
 

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that ``--help`` stays quick."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -46,6 +47,8 @@ def _options(
 
 
 def main() -> None:
+    # A scan makes millions of objects and almost no cycles. At the default of 700, looking for them doubles its time.
+    gc.set_threshold(200_000, 10, 100)
     # A path or label that the terminal's encoding lacks must not end the report.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -54,3 +57,6 @@ def main() -> None:
         fail(str(error))
     except Exception as error:  # noqa: BLE001 - Python would exit 1, which means drift
         fail(describe_bug(error))
+    finally:
+        # Spares the collection that Python makes on its way out.
+        gc.freeze()

@@ -1,6 +1,7 @@
 """Combine flags, variables and the file, and explain what is wrong with them."""
 
 import dataclasses
+import os
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,7 +9,6 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from driftd.checks import CHECKS, DEFAULT_CHECKS
 from driftd.config.file import anchor, anchor_rule, read_file
@@ -18,16 +18,14 @@ from driftd.model.text import nearest
 from driftd.triage.rules import GapRule, IgnoreRule, toggled
 
 
-class _Variables(Config, BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="DRIFTD_", env_nested_delimiter="__", env_ignore_empty=True)
-
-
 def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
     """``overrides`` beat ``DRIFTD_*`` variables, which beat the file. Raises ConfigError."""
-    try:
-        variables = EnvSettingsSource(_Variables)()
-    except SettingsError as error:
-        raise ConfigError(f'A DRIFTD_ variable is wrong: {error}. Write a list as JSON, such as ["a"].') from None
+    variables = {}
+    if any(name.upper().startswith("DRIFTD_") for name in os.environ):
+        # Imported only then, since pydantic-settings is a sixth of the time of a quick command.
+        from driftd.config.variables import read_variables
+
+        variables = read_variables()
     settings: dict[str, Any] = _from_file(Path(path)) if path else {}
     for origin, layer in (("DRIFTD_ variables", variables), ("Flags", overrides or {})):
         below, said = validate(settings, "Settings").checks, validate(dict(layer), origin).checks

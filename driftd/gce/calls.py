@@ -12,12 +12,12 @@ from urllib.parse import quote
 from google.api_core.retry import exponential_sleep_generator
 from google.auth.credentials import Credentials
 from google.auth.exceptions import GoogleAuthError
-from google.cloud import compute_v1
 
 from driftd.budget import Budget
 from driftd.config.schema import Compute
-from driftd.deadline import Deadline
+from driftd.deadline import ONE_AT_A_TIME, Deadline
 from driftd.gce import decoding, failures
+from driftd.gce.clients import client_class
 from driftd.gce.credentials import find_credentials
 from driftd.gce.failures import CallError, Subject
 from driftd.logs import log
@@ -125,7 +125,8 @@ class Caller:
             reply = self._send(self._client(call.service), call, timeout)
             if reply.status != 200:
                 raise failures.from_reply(reply, call.subject)
-            return decode(reply.body)
+            with ONE_AT_A_TIME:
+                return decode(reply.body)
         except failures.EXPECTED as error:
             if not self._deadline.remaining:
                 raise CallError(call.subject.out_of_time()) from None
@@ -151,7 +152,7 @@ class Caller:
     def _client(self, service: str) -> Any:
         with self._lock:
             if service not in self._clients:
-                client = getattr(compute_v1, f"{service}Client")(
+                client = client_class(service)(
                     credentials=self._find_credentials_once(), client_options={"api_endpoint": self._settings.endpoint}
                 )
                 decoding.hook(client, self._settings.concurrency)

@@ -66,7 +66,9 @@ def region_of(scope: str) -> str:
 
 def parse_link(text: str, project: str | None = None) -> Ref | None:
     """Read a URL or partial path, whatever its host, API version and query. ``project`` fills in a missing one."""
-    match = _LINK.search(text.partition("?")[0])
+    path = text.partition("?")[0]
+    # Starting at the project saves trying the pattern at each character of the host.
+    match = _LINK.search(path, max(0, path.find("/projects/")))
     if match is None or not (project := match["project"] or project):
         return None
     return Ref.of(project.replace("%3A", ":"), match["scope"], match["collection"], match["name"])

@@ -15,6 +15,7 @@ from driftd.model.resources import Claim, Role, Share, State
 from driftd.terraform.objects import Object
 
 _IDENTITY = frozenset({"self_link", "id", "project", "zone", "region", "name", "effective_labels"})
+_NONE_INHERITED: Mapping[str, str] = {}
 
 
 def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str | None, serial: int | None) -> State:
@@ -23,23 +24,23 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
     projects: set[str | None] = set()
     mentioned: set[str | None] = set()
     unclaimed: Counter[str] = Counter()
-    unread: dict[str, set[str]] = defaultdict(set)
+    recorded: dict[str, set[str]] = defaultdict(set)
     unidentified: list[str] = []
     for item in objects:
-        ref = None
+        ref, project = None, _project(item.attributes)
         if item.exists and item.type in TERRAFORM_TYPES:
             kind, _ = TERRAFORM_TYPES[item.type]
-            if ref := _identity(item):
+            if ref := _identity(item, project):
                 claims.append(_claim(item, ref, source, basis))
             elif item.role is not Role.DATA or kind is TEMPLATES:
                 unidentified.append(item.address)
             if item.role is Role.MANAGED:
-                unread[item.type] |= item.attributes.keys() - kind.state_keys - _IDENTITY
+                recorded[item.type].update(item.attributes)
         if item.exists and item.role is Role.MANAGED and item.type in SHARES:
             shares.extend(SHARES[item.type](item.attributes))
         if ref is None and item.role is Role.MANAGED:
             unclaimed[item.type] += 1
-        project = ref.project if ref else _project(item.attributes)
+        project = ref.project if ref else project
         mentioned.add(project)
         if item.exists and _is_managed_compute(item):
             projects.add(project)
@@ -53,7 +54,9 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         projects=frozenset(filter(None, projects)),
         mentioned_projects=frozenset(filter(None, mentioned)),
         unclaimed=unclaimed,
-        unread_attributes={name: frozenset(keys) for name, keys in unread.items()},
+        unread_attributes={
+            name: frozenset(keys - TERRAFORM_TYPES[name][0].state_keys - _IDENTITY) for name, keys in recorded.items()
+        },
         unidentified=tuple(unidentified),
     )
 
@@ -74,9 +77,8 @@ def _project(attributes: Mapping[str, Any]) -> str:
     return localise(link, named or link.project).project if link else named
 
 
-def _identity(item: Object) -> Ref | None:
+def _identity(item: Object, project: str) -> Ref | None:
     kind, scope = TERRAFORM_TYPES[item.type]
-    project = _project(item.attributes)
     for key in ("self_link", "id"):
         link = parse_link(_text(item.attributes, key), project)
         if link and is_kind(link, kind):
@@ -93,7 +95,7 @@ def _claim(item: Object, ref: Ref, source: str, basis: Basis) -> Claim:
     inherited = item.attributes.get("effective_labels") if item.type in kind.inherits_labels else None
     try:
         resource = kind.from_state(ref, item.attributes)
-        inherited_labels = msgspec.convert(inherited or {}, dict[str, str])
+        inherited_labels = msgspec.convert(inherited, dict[str, str]) if inherited else _NONE_INHERITED
     except ValueError as error:
         raise ValueError(f"{item.address} has an attribute of the wrong type") from error
     return Claim(

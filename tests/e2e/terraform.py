@@ -61,7 +61,7 @@ class Terraform:
         self.folder.mkdir()
         home.mkdir()
         (home / "terraformrc").touch()
-        self._environment = loopback_environment(sim, home) | {
+        self.environment = loopback_environment(sim, home) | {
             "TF_CLI_CONFIG_FILE": str(home / "terraformrc"),
             "TF_CLI_ARGS": "-no-color",
             "TF_INPUT": "0",
@@ -146,7 +146,7 @@ class Terraform:
         return path
 
     def run(self, *args, expect=0):
-        result = _run([self.program, *args], self.folder, self._environment)
+        result = _run([self.program, *args], self.folder, self.environment)
         assert result.returncode == expect, f"{self.program.name} {' '.join(args)}\n{result.stdout}\n{result.stderr}"
         return result
 

@@ -177,7 +177,7 @@ def test_every_type_whose_id_the_provider_records_is_caught_when_made_again(appl
 
 
 def has_id(attributes, number):
-    return number in map(str, attributes.values())
+    return number in (str(value).rpartition("uniqueId=")[2] for value in attributes.values())
 
 
 def test_every_type_is_caught_when_deleted(applied):

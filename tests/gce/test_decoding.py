@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import compute_v1
@@ -38,3 +41,13 @@ def test_the_fast_decoding_agrees_with_the_plain_client(estate, kind):
     [answer] = cloud.read([ListAll("acme-shop", kind.name)]).values()
     assert plain
     assert answer.resources == plain
+
+
+def test_one_client_loads_alone_and_the_package_stays_whole():
+    code = (
+        "import sys; from driftd.gce.clients import client_class; disks = client_class('RegionDisks');"
+        "assert 'google.cloud.compute_v1.services.routers' not in sys.modules;"
+        "from google.cloud import compute_v1; from google.cloud.compute_v1 import RoutersClient;"
+        "print(compute_v1.RegionDisksClient is disks, RoutersClient.__name__)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True RoutersClient\n"

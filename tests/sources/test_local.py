@@ -152,3 +152,10 @@ def test_a_rollouts_info_findings_under_a_lock_are_no_gap(estate):
     lock(estate)
     report = estate.scan(now=NOW)
     assert ([finding.status for finding in report.findings], report.exit_code()) == (["provisional"], 0)
+
+
+def test_a_locked_state_that_is_caught_empty_is_busy(estate):
+    state = estate.save()
+    state.write_text("")
+    lock(estate)
+    assert reasons(estate.scan(state, now=NOW)) == ["state-busy"]

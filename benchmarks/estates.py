@@ -1,0 +1,118 @@
+"""Estates of any size, cloned from one resource of each type that real Terraform applied."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks import ROOT
+from driftd.sim import Simulator
+from driftd.sim.bodies import merge_patch
+from driftd.sim.paths import ROOT as API
+from tests.e2e.terraform import Terraform
+
+CONFIGURATION = (ROOT / "benchmarks" / "estate.tf").read_text()
+
+_IMAGE = "projects/debian-cloud/global/images/debian-12-bookworm-v20260101"
+_NETWORK = "projects/bench-000/global/networks/default"
+_SHARED = {
+    _IMAGE: {"name": _IMAGE.rpartition("/")[2], "selfLink": API + _IMAGE, "family": "debian-12", "diskSizeGb": "10"},
+    _NETWORK: {"name": "default", "selfLink": API + _NETWORK},
+}
+# Each type's share of ten resources, and how it drifts.
+_TYPES: dict[str, tuple[int, str, dict[str, Any]]] = {
+    "google_compute_instance": (4, "label-drift", {"labels": {"env": "dev"}}),
+    "google_compute_disk": (4, "attribute-drift", {"sizeGb": "200"}),
+    "google_compute_instance_template": (1, "attribute-drift", {"properties": {"machineType": "e2-medium"}}),
+    "google_compute_instance_group_manager": (1, "attribute-drift", {"namedPorts": [{"name": "http", "port": 8080}]}),
+}
+
+
+@dataclass(frozen=True)
+class Seed:
+    state: dict[str, Any]
+    world: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Shape:
+    resources: int
+    projects: int = 1
+    states: int = 1
+    drift_every: int = 100
+
+
+def apply_seed(folder: Path) -> Seed:
+    with Simulator(_SHARED) as simulator:
+        terraform = Terraform(simulator, folder)
+        terraform.write(CONFIGURATION)
+        terraform.init("7.33.0")
+        terraform.apply()
+        return Seed(json.loads(terraform.state.read_text()), simulator.world)
+
+
+def _clone(text: str, project: str, number: int) -> Any:
+    renamed = text.replace("-000000", f"-{number:06d}").replace("bench-000", project)
+    return json.loads(re.sub(r"(?<![\d.])\d{19}(?!\d)", lambda digits: str(int(digits[0]) + number), renamed))
+
+
+def _numbers(shape: Shape, share: int, state: int) -> range:
+    each = shape.resources // 10 * share // shape.states
+    return range(state * each, (state + 1) * each)
+
+
+def _project(shape: Shape, state: int) -> str:
+    return f"bench-{state % shape.projects:03d}"
+
+
+def _path(resource: dict[str, Any]) -> str:
+    return str(resource["instances"][0]["attributes"]["self_link"]).removeprefix(API)
+
+
+def write_states(seed: Seed, shape: Shape, folder: Path) -> None:
+    folder.mkdir()
+    for state in range(shape.states):
+        resources = []
+        for resource in seed.state["resources"]:
+            text, numbers = json.dumps(resource["instances"][0]), _numbers(shape, _TYPES[resource["type"]][0], state)
+            clones = [_clone(text, _project(shape, state), n) | {"index_key": i} for i, n in enumerate(numbers)]
+            resources.append(resource | {"instances": clones})
+        document = seed.state | {"lineage": f"bench-{state}", "resources": resources}
+        (folder / f"{state:04d}.tfstate").write_text(json.dumps(document, indent=2))
+
+
+def _each(seed: Seed, shape: Shape) -> Iterator[tuple[str, str, str, int]]:
+    """Each resource's type, its seed's path, its project and its number."""
+    for resource in seed.state["resources"]:
+        for state in range(shape.states):
+            for number in _numbers(shape, _TYPES[resource["type"]][0], state):
+                yield resource["type"], _path(resource), _project(shape, state), number
+
+
+def build_world(seed: Seed, shape: Shape) -> dict[str, Any]:
+    """VMs have boot disks, and MIGs instance groups, beside what state holds."""
+    texts = {
+        path: json.dumps({p: body for p, body in seed.world.items() if p in (path, *_children(path))})
+        for path in map(_path, seed.state["resources"])
+    }
+    world = dict(_SHARED)
+    for type_name, path, project, number in _each(seed, shape):
+        world |= _clone(texts[path], project, number)
+        if number % shape.drift_every == 0:
+            own = _clone(json.dumps(path), project, number)
+            world[own] = merge_patch(world[own], _TYPES[type_name][2])
+    return world
+
+
+def _children(path: str) -> tuple[str, str]:
+    return path.replace("/instances/", "/disks/"), path.replace("/instanceGroupManagers/", "/instanceGroups/")
+
+
+def planted(seed: Seed, shape: Shape) -> set[tuple[str, str]]:
+    return {
+        (_TYPES[type_name][1], _clone(json.dumps(path), project, number))
+        for type_name, path, project, number in _each(seed, shape)
+        if number % shape.drift_every == 0
+    }
