@@ -26,7 +26,7 @@ shard: 0/1
 compute:
   # The API's root. With http://, no credentials are looked up or sent.
   endpoint: null
-  # Requests in flight at once.
+  # Requests in flight at once. While none of them ends, each project may have two.
   concurrency: 16
   # For each project, whose quota your applies share. A sixth of it may go in one burst, and a rate limit halves it.
   requests_per_minute: 900

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from datetime import datetime
@@ -12,7 +13,8 @@ from driftd.budget import Budget
 from driftd.checks import judge
 from driftd.checks.estate import assemble
 from driftd.checks.evidence import Evidence
-from driftd.checks.plans import DELETES_IN_USE, doomed
+from driftd.checks.plans import DELETES_IN_USE, doomed, moved_off
+from driftd.checks.versions import admits
 from driftd.cloud import Cloud
 from driftd.config.schema import Config
 from driftd.deadline import Deadline
@@ -55,27 +57,45 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
         name = display_name(plan)
         return replace(report, gaps=(Gap(Reason.STATE_UNREADABLE, f"{name} {error}", source=name),))
 
-    proposal = replace(proposal, constraints={**proposal.constraints, **locked})
+    foreign = sorted(
+        name for name, version in locked.items() if not admits(proposal.constraints.get(name, ""), version)
+    )
+    proposal = replace(
+        proposal, constraints={**proposal.constraints, **{n: v for n, v in locked.items() if n not in foreign}}
+    )
     evidence = Evidence(assemble([state], Territory(), ()), {}, now, frozenset(severities), proposal)
-    unchecked = [item.address for _, item in doomed(proposal) if (offline or not item.ref) and DELETES_IN_USE in checks]
     with closing(Cloud(config.compute, deadline, Budget(config.compute.requests_per_minute))) as cloud:
         evidence = evidence if offline else cloud.gather(checks, evidence)
     findings = (rules.ignore(rules.rate(f, severities), config.ignore, now.date()) for f in judge(checks, evidence))
     gaps = sorted({gap for answer in evidence.answers.values() for gap in answer.gaps}, key=repr)
-    why = "Offline" if offline else "AWS is not read"
     return replace(
         report,
         states=(StateInfo(state.source, None, None),),
         coverage=Coverage({project: {} for project in sorted(evidence.estate.projects)}, {}, {}),
         findings=tuple(sorted(findings, key=lambda f: (f.severity.rank, f.check, f.address or "", f.resource))),
         gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
-        notes=(f"{why}, so a group outside this plan that uses {series(unchecked)} would not show.",)
-        if unchecked
-        else (),
+        notes=tuple(_notes(proposal, evidence, foreign)),
         planned_changes=dict(sorted(proposal.changed.items())),
         api_requests=cloud.requests,
         duration_seconds=time.monotonic() - started,
     )
+
+
+def _notes(proposal: Proposal, evidence: Evidence, foreign: list[str]) -> Iterator[str]:
+    if foreign:
+        yield f"The lock file's version of {series(foreign)} was not used, since the plan does not allow it."
+    if DELETES_IN_USE.name not in evidence.checks:
+        return
+    read = sorted({each.project for each in evidence.answers})
+    if unchecked := [item.address for _, item in doomed(proposal) if not (read and item.ref)]:
+        yield f"The cloud was not read, so a group outside this plan that uses {series(unchecked)} would not show."
+    if read:
+        yield f"Groups outside this plan were looked for in {series(read)}."
+    if dropped := moved_off(proposal):
+        yield (
+            f"A group moves off {series(dropped)} as it is dropped. Unless it had create_before_destroy, which a plan "
+            "does not show, that takes two applies."
+        )
 
 
 def _read(config: Config, plan: str, deadline: Deadline) -> tuple[State, Proposal]:

@@ -38,6 +38,13 @@ def test_a_template_that_another_shards_mig_uses_is_no_orphan(estate):
     assert [finding.resource.name for finding in assert_shards_add_up(estate.scan, 2).findings] == ["orphan"]
 
 
+def test_a_missing_image_is_critical_under_another_shards_mig(estate):
+    template = estate.template("t", image="gone")
+    estate.project = next(name for name in "bcdefg" if shard_of(name, 2) != shard_of("acme", 2))
+    estate.group("borrower", template)
+    assert [finding.severity for finding in assert_shards_add_up(estate.scan, 2).findings] == ["critical"]
+
+
 def test_no_two_shards_repair_the_same_resource(estate, timeline):
     for estate.project in ("a", "b", "c", "d", "e", "f"):
         stuck_pool(estate, size=0)

@@ -44,8 +44,8 @@ GOOGLE = Launcher(
 AWS = Launcher(
     ("aws_launch_configuration",),
     ("aws_autoscaling_group",),
-    lambda values, _: frozenset(map(str, pick(values, "name"))),
-    lambda values, _: frozenset(map(str, pick(values, "launch_configuration"))),
+    lambda values, owner: frozenset(f"{owner.project}/{name}" for name in pick(values, "name")),
+    lambda values, owner: frozenset(f"{owner.project}/{name}" for name in pick(values, "launch_configuration")),
     in_use_error="ResourceInUse",
     exists_error="AlreadyExists",
 )

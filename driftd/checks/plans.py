@@ -60,9 +60,19 @@ def _in_use_reads(evidence: Evidence) -> Iterator[Read]:
 
 
 def _still_holds(group: Planned, blueprint: Planned) -> bool:
-    if group.uses.isdisjoint(blueprint.spellings) or group.actions[:1] == (DELETE,):
-        return False
-    return blueprint.actions == (DELETE, CREATE) or not group.will_use.isdisjoint(blueprint.spellings)
+    if blueprint.actions == (DELETE, CREATE) and group.uses & blueprint.spellings and group.actions[:1] != (DELETE,):
+        return True
+    return bool(group.will_use & blueprint.spellings) and not blueprint.keeps_identity
+
+
+def moved_off(proposal: Proposal) -> list[str]:
+    """Blueprints that are dropped as a group moves on. That works only with a flag that the plan does not show."""
+    return [
+        item.address
+        for _, item in doomed(proposal)
+        if item.actions == (DELETE,)
+        and any(g.actions == (UPDATE,) and (g.uses - g.will_use) & item.spellings for g in proposal.objects)
+    ]
 
 
 def _deletes_in_use(evidence: Evidence) -> Iterator[Finding]:
@@ -117,21 +127,26 @@ def _collisions(evidence: Evidence) -> Iterator[Finding]:
         )
         below = _dependents(proposal, item.address)
         # The plan shows the flag only on what it replaces. On anything else that exists it may be there unseen.
-        dependents = [other for other in proposal.objects if without_indices(other.address) in below]
+        dependents = [
+            other
+            for other in proposal.objects
+            if without_indices(other.address) in below and other.actions != (CREATE,)
+        ]
         flagged = [other for other in dependents if other.actions == (CREATE, DELETE)]
         if suspects := flagged or [other for other in dependents if other.actions != (DELETE, CREATE)]:
             named = series(sorted({without_indices(other.address) for other in suspects}))
             message += (
                 f" The flag may have spread from {named}, as Terraform passes it to all that a resource depends on."
             )
-        if item.spellings:
+        if item.has_name_prefix or item.spellings:
             words = Words(message, "Let Terraform make each name.", snippet=_NAME_PREFIX.format(_prefix(item)))
         else:
-            advice = (
-                "Give it a new name along with this change. The old one is deleted last, so VMs on it must have been "
-                "replaced by then, as a PROACTIVE update_policy does."
-            )
-            words = Words(message, advice, snippet=f'name = "{_prefix(item)}-2"')
+            advice = "Give it a new name along with this change."
+            if item.type == "google_compute_subnetwork":
+                advice += " The old one is deleted last, so its VMs must be gone by then, as under a PROACTIVE policy."
+            # One literal name would not do for a block with several instances.
+            is_single = without_indices(item.address) == item.address
+            words = Words(message, advice, snippet=f'name = "{_prefix(item)}-2"' if is_single else None)
         yield _finding(
             NAME_COLLISION, evidence, item, words, related=tuple(other.ref for other in flagged if other.ref)
         )

@@ -44,10 +44,15 @@ def _live_index(evidence: Evidence) -> Mapping[Ref, set[Ref]]:
     return _index(resource for kind in _REFERRERS for resource in evidence.listed(kind))
 
 
+def _all_groups(evidence: Evidence) -> Iterator[Read]:
+    """A MIG may use another project's template, whichever shard that falls to."""
+    return (ListAll(project, GROUPS.name) for project in evidence.estate.projects | evidence.estate.elsewhere)
+
+
 def referrer_reads(evidence: Evidence, projects: set[str]) -> Iterator[Read]:
     yield from (ListAll(project, kind.name) for project in projects for kind in _REFERRERS)
     if projects:
-        yield from (ListAll(project, GROUPS.name) for project in evidence.estate.projects | evidence.estate.elsewhere)
+        yield from _all_groups(evidence)
 
 
 def saw_all_referrers(evidence: Evidence, project: str) -> bool:
@@ -150,15 +155,15 @@ def _lost_images(evidence: Evidence, template: Resource) -> list[ImageSource]:
 
 def _image_reads(evidence: Evidence) -> Iterator[Read]:
     yield from evidence.lists_for(TEMPLATES, TEMPLATES)
-    for claim, live in evidence.pairs(TEMPLATES):
+    for _, live in evidence.pairs(TEMPLATES):
         for source in live.images:
             for image in source.candidates:
                 if is_kind(image, IMAGES):
                     yield Get(image)
                 if not _is_lost(evidence, image):
                     break
-        if _lost_images(evidence, live):
-            yield ListAll(claim.ref.project, GROUPS.name)
+    if any(_lost_images(evidence, live) for _, live in evidence.pairs(TEMPLATES)):
+        yield from _all_groups(evidence)
 
 
 def _images_missing(evidence: Evidence) -> Iterator[Finding]:

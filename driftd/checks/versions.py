@@ -12,7 +12,7 @@ _COMPARISONS = {">=": operator.ge, "<=": operator.le, "!=": operator.ne, ">": op
 
 def exposure(constraint: str, first: Version, fixed: Version) -> Severity | None:
     """Critical if every version that it allows is faulty, warning if some are, and ``None`` if none is."""
-    clauses = [(sign, tuple(map(int, number.split(".")))) for sign, number in _CLAUSE.findall(constraint)]
+    clauses = _clauses(constraint)
     # Whether a version is allowed or faulty changes only at these, so they and their neighbours stand for all.
     edges = [first, fixed, (0, 0, 0), *(_padded(parts) for _, parts in clauses)]
     samples = {
@@ -24,6 +24,14 @@ def exposure(constraint: str, first: Version, fixed: Version) -> Severity | None
     if True not in verdicts:
         return None
     return Severity.WARNING if False in verdicts else Severity.CRITICAL
+
+
+def admits(constraint: str, version: str) -> bool:
+    return all(_allows(*clause, _padded(parts)) for _, parts in _clauses(version) for clause in _clauses(constraint))
+
+
+def _clauses(constraint: str) -> list[tuple[str, tuple[int, ...]]]:
+    return [(sign, tuple(map(int, number.split(".")))) for sign, number in _CLAUSE.findall(constraint)]
 
 
 def _padded(parts: tuple[int, ...]) -> Version:

@@ -17,6 +17,6 @@ def ack(
     from driftd.ledger.database import Database
     from driftd.recall import acknowledge
 
-    settings = options.configure(config, ledger=ledger)
+    settings = options.configure(locals())
     resource = acknowledge(Database(settings.ledger_or_default, create=False), finding_id)
     typer.echo(printable(f"What state says of {resource} is now taken as meant."))

@@ -36,9 +36,7 @@ def check_plan(
     from driftd import review
 
     check_output(output)
-    settings = options.configure(
-        config, endpoint=endpoint, fail_on=fail_on, enable=enable, disable=disable, timeout=timeout, log_level=log_level
-    )
+    settings = options.configure(locals())
     report = review.check_plan(settings, plan, lock_file, offline=offline, now=datetime.now(UTC))
     emit(report, form, output)
     raise typer.Exit(report.exit_code(settings.failing_severity))

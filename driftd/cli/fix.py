@@ -64,22 +64,7 @@ def fix(
     if apply:
         require_a_way_to_ask(yes)
     check_output(output)
-    settings = options.configure(
-        config,
-        state=[*(state or ()), *(sources or ())],
-        project=project,
-        shard=shard,
-        endpoint=endpoint,
-        enable=enable,
-        disable=disable,
-        timeout=timeout,
-        ledger=ledger,
-        log_level=log_level,
-        match=match,
-        complete_project=complete_project,
-        max_actions=max_actions,
-        allow_empty_pool=allow_empty_pool or None,
-    )
+    settings = options.configure(locals())
     database = Database(settings.ledger_or_default)
     selection = Selection(action or None, finding or (), match or ())
     with closing(Scanner(settings, database)) as scanner:

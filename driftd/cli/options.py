@@ -1,5 +1,6 @@
 """Flags that several commands take, and the settings that they stand for."""
 
+from collections.abc import Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -71,6 +72,7 @@ Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only the project
 MoreStates = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]
 
 _SETTINGS = {
+    **{name: name for name in ("shard", "timeout", "fail_on", "ledger", "listen", "log_level")},
     "state": "states",
     "project": "projects",
     "endpoint": "compute.endpoint",
@@ -84,16 +86,17 @@ _SETTINGS = {
 }
 
 
-def configure(path: Path | None, **flags: Any) -> "Config":
-    """Load the settings under these flags, and start logging."""
+def configure(flags: Mapping[str, Any]) -> "Config":
+    """Load the settings under a command's arguments, and start logging."""
     from driftd import logs
     from driftd.config.load import load_config
 
+    given = {**flags, "state": [*(flags.get("state") or ()), *(flags.get("sources") or ())]}
     overrides: dict[str, Any] = {}
-    for flag, value in flags.items():
-        section, _, key = _SETTINGS.get(flag, flag).rpartition(".")
-        if value not in (None, []):
+    for flag, setting in _SETTINGS.items():
+        section, _, key = setting.rpartition(".")
+        if (value := given.get(flag)) not in (None, []) and value is not False:
             (overrides.setdefault(section, {}) if section else overrides)[key] = value
-    config = load_config(path, overrides)
+    config = load_config(flags["config"], overrides)
     logs.configure(config.log_level)
     return config

@@ -1,10 +1,25 @@
 """``driftd scan``"""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import typer
 
 from driftd.cli import options
 from driftd.cli.output import check_output, emit, progress
 from driftd.report import Format
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """What one scan makes stays in use until the process ends."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def scan(
@@ -31,20 +46,8 @@ def scan(
     from driftd import pipeline
 
     check_output(output)
-    settings = options.configure(
-        config,
-        state=[*(state or ()), *(sources or ())],
-        project=project,
-        shard=shard,
-        endpoint=endpoint,
-        fail_on=fail_on,
-        enable=enable,
-        disable=disable,
-        timeout=timeout,
-        ledger=ledger,
-        log_level=log_level,
-    )
-    with progress() as tell:
+    settings = options.configure(locals())
+    with progress() as tell, _no_collections():
         report = pipeline.scan(settings, plans=plan or (), progress=tell)
     emit(report, form, output)
     raise typer.Exit(report.exit_code(settings.failing_severity))

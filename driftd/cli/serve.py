@@ -21,18 +21,5 @@ def serve(
     """Scan on a schedule, and serve metrics and a status page."""
     from driftd.daemon import lifecycle
 
-    settings = options.configure(
-        config,
-        state=[*(state or ()), *(sources or ())],
-        project=project,
-        shard=shard,
-        endpoint=endpoint,
-        enable=enable,
-        disable=disable,
-        timeout=timeout,
-        ledger=ledger,
-        listen=listen,
-        interval=interval,
-        log_level=log_level,
-    )
+    settings = options.configure(locals())
     lifecycle.serve(settings)

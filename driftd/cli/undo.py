@@ -25,7 +25,7 @@ def undo(
     Exits 0 if it was undone, 1 if that was refused or declined, and 2 on a failure.
     """
     require_a_way_to_ask(yes)
-    settings = options.configure(config, ledger=ledger, endpoint=endpoint, timeout=timeout, log_level=log_level)
+    settings = options.configure(locals())
 
     from driftd.ledger.database import Database
     from driftd.remedy import undo as remedy

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -26,6 +27,7 @@ from driftd.model.gaps import Reason
 Decoded = TypeVar("Decoded")
 
 _LONGEST_WAIT = 30.0
+_STALLED = 1.0
 _API_VERSION = {"x-goog-api-version": "2026-11-01"}
 """As the tested client sends it."""
 
@@ -75,6 +77,7 @@ class Caller:
 
     def __init__(self, settings: Compute, deadline: Deadline, budget: Budget) -> None:
         self._budget = budget
+        self._freed = 0
         self._slots = threading.Semaphore(settings.concurrency)
         self._settings = settings
         self._deadline = deadline
@@ -114,11 +117,24 @@ class Caller:
             raise CallError(call.subject.gap(Reason.TIMEOUT, cause, "Raise --timeout or compute.requests_per_minute."))
         # No wait holds a slot, so a project that is throttled takes none from the others.
         time.sleep(wait or 0)
-        with self._slots:
+        with self._slot():
             timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
             if timeout <= 0:
                 raise CallError(call.subject.out_of_time())
             return self._exchange(call, decode, timeout)
+
+    @contextmanager
+    def _slot(self) -> Iterator[None]:
+        """One of ``concurrency``. If all are held by requests that are getting nowhere, the call goes without."""
+        freed = self._freed
+        while not (is_held := self._slots.acquire(timeout=_STALLED)) and freed != self._freed:
+            freed = self._freed
+        try:
+            yield
+        finally:
+            if is_held:
+                self._freed += 1
+                self._slots.release()
 
     def _exchange(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], timeout: float) -> Decoded:
         try:

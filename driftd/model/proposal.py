@@ -12,7 +12,7 @@ Version = tuple[int, int, int]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Planned:
-    """One object that exists, and what the plan does to it."""
+    """One object, and what the plan does to it."""
 
     address: str
     type: str
@@ -25,6 +25,7 @@ class Planned:
     """Every way in which a group may name it."""
     keeps_identity: bool
     """Its replacement has the same name, in the same place."""
+    has_name_prefix: bool
     uses: frozenset[str] = frozenset()
     """For a group, its templates or launch configuration."""
     will_use: frozenset[str] = frozenset()

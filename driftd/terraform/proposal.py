@@ -17,6 +17,18 @@ from driftd.terraform.objects import address_of
 Values = Mapping[str, Any]
 
 _PLACE = ("name", "project", "zone", "region")
+_PARENTS = (
+    "router",
+    "network",
+    "group",
+    "backend_service",
+    "backend_bucket",
+    "disk",
+    "instance_group_manager",
+    "region_instance_group_manager",
+    "firewall_policy",
+)
+"""What holds a resource that has no link of its own, such as a NAT or a peering."""
 _GROUPS = {name: launcher for launcher in LAUNCHERS for name in launcher.group_types}
 _BLUEPRINTS = {name: launcher for launcher in LAUNCHERS for name in launcher.blueprint_types}
 
@@ -26,8 +38,14 @@ def read_proposal(text: str, source: str) -> Proposal:
     plan = msgspec.json.decode(text)
     try:
         changes = [entry for entry in plan.get("resource_changes") or () if entry.get("mode") != "data"]
-        by_address = {(_address(e, e.get("module_address")), e.get("deposed")): e["change"] for e in changes}
         prior = list(_resources(((plan.get("prior_state") or {}).get("values") or {}).get("root_module") or {}))
+        # What a targeted plan leaves out stays as it is.
+        entries = {
+            (address, entry.get("deposed_key")): {**entry, "change": {"actions": [], "before": entry.get("values")}}
+            for address, entry in prior
+            if entry.get("mode") != "data"
+        }
+        entries |= {(_address(entry, entry.get("module_address")), entry.get("deposed")): entry for entry in changes}
         configuration = plan.get("configuration") or {}
         edges = [*_configured_edges(configuration.get("root_module") or {}, "")]
         edges += [(address, needed) for address, entry in prior for needed in entry.get("depends_on") or ()]
@@ -36,11 +54,7 @@ def read_proposal(text: str, source: str) -> Proposal:
             dependents[without_indices(needed)].add(without_indices(dependent))
         return Proposal(
             source,
-            tuple(
-                _planned(address, entry, by_address.get((address, entry.get("deposed_key"))))
-                for address, entry in prior
-                if entry.get("mode") != "data"
-            ),
+            tuple(_planned(address, entry) for (address, _), entry in entries.items()),
             Counter(entry["type"] for entry in changes if entry["change"]["actions"] != ["no-op"]),
             {needed: frozenset(each) for needed, each in dependents.items()},
             _constraints(configuration.get("provider_config") or {}),
@@ -65,14 +79,15 @@ def _resources(module: Values) -> Iterator[tuple[str, Values]]:
         yield from _resources(child)
 
 
-def _planned(address: str, entry: Values, change: Values | None) -> Planned:
-    """What a targeted plan leaves out, or only forgets, stays as it is."""
-    type_name, before = entry["type"], entry.get("values") or {}
-    actions = tuple(change["actions"]) if change else ()
-    after = (change.get("after") or {}) if change and "forget" not in actions else before
-    unknown = (change or {}).get("after_unknown") or {}
+def _planned(address: str, entry: Values) -> Planned:
+    type_name, change = entry["type"], entry["change"]
+    actions, before = tuple(change["actions"]), change.get("before") or {}
+    after = (change.get("after") or {}) if actions and "forget" not in actions else before
+    unknown = marks if isinstance(marks := change.get("after_unknown"), dict) else {}
     ref = parse_link(str(before.get("self_link")))
-    owner = ref or Ref.of(str(before.get("project")), "global", "", "")
+    # On AWS, a name is unique within the region and account that the ARN gives.
+    home = before.get("project") or after.get("project") or ":".join(str(before.get("arn")).split(":")[3:5])
+    owner = ref or Ref.of(str(home), "global", "", "")
     group, blueprint = _GROUPS.get(type_name), _BLUEPRINTS.get(type_name)
     is_emptied = GROUPS.name == (ref and ref.collection) and not (
         after.get("target_pools") or unknown.get("target_pools")
@@ -85,17 +100,19 @@ def _planned(address: str, entry: Values, change: Values | None) -> Planned:
         ref=ref,
         name=str(before.get("name", "")),
         spellings=blueprint.spellings(before, owner) if blueprint else frozenset(),
-        keeps_identity=CREATE in actions and bool(ref or blueprint) and _is_same_place(before, after),
+        keeps_identity=bool(before) and CREATE in actions and _is_same_place(before, after, () if ref else _PARENTS),
+        has_name_prefix="name_prefix" in before,
         uses=group.uses(before, owner) if group else frozenset(),
         will_use=group.uses(after, owner) if group else frozenset(),
         lost_pools=tuple(sorted(GROUPS.from_state(ref, before).pools or ())) if ref and is_emptied else (),
     )
 
 
-def _is_same_place(before: Values, after: Values) -> bool:
-    """A project or location that is unknown is the provider's default, as it was before. An unknown name is new."""
-    pairs = ((str(before[key]), str(after[key])) for key in _PLACE if before.get(key) and after.get(key))
-    return bool(after.get("name")) and all(old.rpartition("/")[2] == new.rpartition("/")[2] for old, new in pairs)
+def _is_same_place(before: Values, after: Values, parents: tuple[str, ...]) -> bool:
+    """An unknown project or location is the provider's default, as it was. An unknown name or parent is new."""
+    keys = [*(key for key in _PLACE if after.get(key)), "name", *parents]
+    pairs = ((str(before[key]), str(after.get(key))) for key in keys if before.get(key))
+    return bool(before.get("name")) and all(old.rpartition("/")[2] == new.rpartition("/")[2] for old, new in pairs)
 
 
 def _configured_edges(module: Values, prefix: str) -> Iterator[tuple[str, str]]:

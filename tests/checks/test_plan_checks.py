@@ -186,6 +186,66 @@ def test_a_mig_that_keeps_a_pool_is_detached_properly(check, edit):
     )
 
 
+def test_a_lock_file_that_the_plan_contradicts_is_not_used(check, estate):
+    (estate.folder / ".terraform.lock.hcl").write_text(LOCK % "7.1.0")
+    result = check("labels-upgraded-to-5")
+    assert (found(result), "was not used" in result.report["notes"][0]) == (
+        [("plan-immutable-update", "critical")],
+        True,
+    )
+
+
+def test_a_plan_without_its_prior_state_is_still_judged(check):
+    assert found(check("template-replace-blocked", lambda plan: plan.pop("prior_state"))) == [
+        ("plan-deletes-in-use", "critical")
+    ]
+
+
+def add(plan, type_name, actions, before, after):
+    entry = {"type": type_name, "name": "added", "change": {"actions": actions, "before": before, "after": after}}
+    plan["resource_changes"].append(entry)
+
+
+def test_a_new_group_on_the_old_template_blocks_a_rotation(check):
+    def edit(plan):
+        add(
+            plan,
+            GROUP,
+            ["create"],
+            None,
+            {"version": [{"instance_template": change(plan, TEMPLATE)["before"]["self_link"]}]},
+        )
+
+    assert found(check("plan-safe-rotation", edit)) == [("plan-deletes-in-use", "critical")]
+
+
+@pytest.mark.parametrize(("router", "collisions"), [("r", 1), ("other", 0), (None, 0)])
+def test_a_part_of_another_resource_collides_within_its_parent(check, router, collisions):
+    def edit(plan):
+        add(
+            plan,
+            "google_compute_router_nat",
+            ["create", "delete"],
+            {"name": "n", "router": "r"},
+            {"name": "n", "router": router},
+        )
+
+    assert len(found(check("broad", edit))) == collisions
+
+
+def test_a_launch_configuration_of_the_same_name_in_another_region_is_another(check):
+    def edit(plan):
+        group = change(plan, "aws_autoscaling_group")["before"]
+        group["arn"] = group["arn"].replace("us-east-1", "eu-west-1")
+
+    assert found(check("plan-aws-launch-configuration", edit)) == []
+
+
+def test_a_template_that_is_dropped_as_its_group_moves_passes_with_a_note(check):
+    result = check("plan-safe-rotation", lambda plan: change(plan, TEMPLATE).update(actions=["delete"], after=None))
+    assert (result.code, "two applies" in result.report["notes"][-1]) == (0, True)
+
+
 def test_ignore_rules_apply(check, estate):
     (estate.folder / "config").write_text("ignore: [{address: aws_*}]")
     result = check("plan-aws-launch-configuration", lambda _: None, "--config", estate.folder / "config")

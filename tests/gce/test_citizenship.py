@@ -44,7 +44,7 @@ def test_a_rate_limit_reaches_the_budget(estate):
     assert (len(estate.sim.requests), reasons(report)) == (1, ["timeout"])
 
 
-@pytest.mark.parametrize("concurrency", [4, 16])
+@pytest.mark.parametrize("concurrency", [1, 16])
 def test_a_stalled_project_does_not_hold_up_anothers_follow_ups(estate, concurrency):
     del estate.world[estate.vm("gone")]
     estate.project = "slow"
