@@ -1,5 +1,6 @@
 """The daemon's work: one scan after another, each rendered once so that no request has to wait for any."""
 
+import gc
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -57,6 +58,9 @@ class Monitor:
             self._publish(body, None)
         finally:
             self.scanning_since = None
+            # Each scan's clients are cycles, which would pile up between the process's rare collections.
+            # The oldest generation is left alone: going through it would stall the probes.
+            gc.collect(1)
 
     def _publish(self, report: bytes | None, failure: str | None) -> None:
         page = StatusPage(self._last, failure=failure, notice=self._notice)

@@ -4,7 +4,7 @@ import json
 import ssl
 import threading
 import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -55,7 +55,8 @@ def serving(answer, certificate=None):
             if self.command != "HEAD":
                 script.bodies.append(body)
             self.end_headers()
-            self.wfile.write(b"" if self.command == "HEAD" else body)
+            with suppress(BrokenPipeError, ConnectionResetError):  # A client may refuse a body for its size.
+                self.wfile.write(b"" if self.command == "HEAD" else body)
 
         do_HEAD = do_POST = do_PUT = do_DELETE = do_LOCK = do_GET  # noqa: N815
 
