@@ -59,4 +59,6 @@ def configure(level: str) -> None:
     logging.getLogger("driftd").setLevel(level.upper())
     # It warns whenever a scan is still running as the next falls due, which is as intended.
     logging.getLogger("apscheduler").setLevel(logging.ERROR)
+    # And this whenever calls go past stalled ones.
+    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
     logging.captureWarnings(True)

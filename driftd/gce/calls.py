@@ -77,7 +77,7 @@ class Caller:
 
     def __init__(self, settings: Compute, deadline: Deadline, budget: Budget) -> None:
         self._budget = budget
-        self._freed = 0
+        self._freed = self._on_the_wire = 0
         self._slots = threading.Semaphore(settings.concurrency)
         self._settings = settings
         self._deadline = deadline
@@ -127,7 +127,10 @@ class Caller:
     def _slot(self) -> Iterator[None]:
         """One of ``concurrency``. If all are held by requests that are getting nowhere, the call goes without."""
         freed = self._freed
-        while not (is_held := self._slots.acquire(timeout=_STALLED)) and freed != self._freed:
+        while not (is_held := self._slots.acquire(timeout=_STALLED)):
+            # Slots are also held while a client loads or a page is decoded, and that is no stall.
+            if freed == self._freed and self._on_the_wire >= self._settings.concurrency:
+                break
             freed = self._freed
         try:
             yield
@@ -150,6 +153,8 @@ class Caller:
 
     def _send(self, client: Any, call: Call | RawCall, timeout: float) -> decoding.Reply:
         code = "error"
+        with self._lock:
+            self._on_the_wire += 1
         try:
             reply = call.send(client, timeout)
             code = str(reply.status)
@@ -163,6 +168,7 @@ class Caller:
                 code=code,
             )
             with self._lock:
+                self._on_the_wire -= 1
                 self.sent[call.subject.collection, code] += 1
 
     def _client(self, service: str) -> Any:

@@ -80,12 +80,13 @@ service:
   port: 8080
   annotations: {}
 
+# For up to 10,000 managed resources. See docs/performance.md.
 resources:
   requests:
     cpu: 100m
-    memory: 384Mi
+    memory: 256Mi
   limits:
-    memory: 1Gi
+    memory: 512Mi
 
 # Decoding a large state holds Python's lock for seconds, so the timeouts are long.
 probes:

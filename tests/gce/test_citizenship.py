@@ -1,8 +1,13 @@
 import threading
+import time
 
 import pytest
 
 from driftd.budget import Budget
+from driftd.config.schema import Compute
+from driftd.deadline import Deadline
+from driftd.gce import calls
+from driftd.gce.failures import Subject
 from driftd.sim import Fault
 from tests.estate import found, reasons
 
@@ -69,3 +74,18 @@ def test_an_image_is_looked_up_once_however_many_templates_use_it(estate):
         estate.project = f"project-{number % 3}"
         estate.template(f"t-{number}", image=image)
     assert (estate.scan().complete, len(estate.asked("/images/"))) == (True, 1)
+
+
+def test_slots_that_are_busy_off_the_wire_are_waited_for(estate, monkeypatch):
+    monkeypatch.setattr(calls, "_STALLED", 0.001)
+    caller = calls.Caller(Compute(endpoint=estate.sim.url, concurrency=1), Deadline(60), Budget(10**6))
+    call = calls.RawCall("GET", "projects/acme/global/images", Subject("acme", "images", "compute.images.list"))
+    second = threading.Thread(target=caller.make, args=(call, len))
+
+    def decode_slowly(_):
+        second.start()
+        time.sleep(0.1)
+        return len(estate.sim.requests)
+
+    assert caller.make(call, decode_slowly) == 1
+    second.join()

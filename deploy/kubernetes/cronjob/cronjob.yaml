@@ -45,10 +45,10 @@ spec:
               value: /etc/driftd/config.yaml
             resources:
               limits:
-                memory: 1Gi
+                memory: 512Mi
               requests:
                 cpu: 100m
-                memory: 384Mi
+                memory: 256Mi
             securityContext:
               allowPrivilegeEscalation: false
               capabilities:

@@ -72,10 +72,10 @@ spec:
           timeoutSeconds: 5
         resources:
           limits:
-            memory: 1Gi
+            memory: 512Mi
           requests:
             cpu: 100m
-            memory: 384Mi
+            memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
