@@ -26,15 +26,28 @@ class Results:
 
 
 def tables(results: Results) -> str:
+    """The figures, and how they stand against the project's targets."""
+    return "\n".join([_figures(results), _table("Measure | Target | Reached | Met", _targets(results))])
+
+
+def _figures(results: Results) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
     return "\n".join(
         [
             f"Measured on {machine}, shared with the simulator, under Python {platform.python_version()}.\n",
             _table("Resources | Run | Wall | CPU | Peak memory | Requests", _runs(results)),
-            _table("Measure | Target | Reached | Met", _targets(results)),
+            _table("Response | Time", _responses(results)),
         ]
     )
+
+
+def _responses(results: Results) -> Iterator[str]:
+    for name, seconds in results.commands.items():
+        yield f"`driftd {name}` | {seconds:.2f} s"
+    largest = max(results.daemons)
+    for route, seconds in results.daemons[largest].slowest.items():
+        yield f"Slowest `{route}` while scanning {largest:,} resources | {seconds:.2f} s"
 
 
 def _table(heading: str, rows: Iterable[str]) -> str:
@@ -127,5 +140,5 @@ def _plot(results: Results) -> Iterator[str]:
 def publish(results: Results) -> None:
     start, end = "<!-- Written by make bench. -->\n\n", "\n<!-- End of what it writes. -->"
     before, _, rest = _PAGE.read_text().partition(start)
-    _PAGE.write_text(before + start + tables(results) + end + rest.partition(end)[2])
+    _PAGE.write_text(before + start + _figures(results) + end + rest.partition(end)[2])
     _PAGE.with_suffix(".svg").write_text("\n".join(_plot(results)))

@@ -15,7 +15,7 @@ from driftd.model.report import Coverage, Report, StateInfo
 if TYPE_CHECKING:
     from driftd.config.load import load_config
     from driftd.config.schema import Config
-    from driftd.pipeline import scan
+    from driftd.engine.pipeline import scan
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,7 +38,7 @@ __all__ = [
 ]
 
 # Imported on first use, which keeps `driftd --help` quick.
-_LAZY = {"Config": "driftd.config.schema", "load_config": "driftd.config.load", "scan": "driftd.pipeline"}
+_LAZY = {"Config": "driftd.config.schema", "load_config": "driftd.config.load", "scan": "driftd.engine.pipeline"}
 
 
 def __getattr__(name: str) -> Any:

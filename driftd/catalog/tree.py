@@ -37,7 +37,7 @@ class Node:
     api: str | None = None
     """A dotted path from the parent, or ``""`` for the parent itself. By default the name in camel case."""
     computed: bool = False
-    """State that is empty here has no opinion."""
+    """An empty value in state accepts any live value."""
     in_state: Convert | None = None
     in_api: Convert | None = None
     """These find the raw value, given the parent, where a path is not enough."""
@@ -127,7 +127,7 @@ class Block(Node):
     implied: bool = False
     """No block means the same as one with every default."""
     where: Callable[[Document], object] = lambda _: True
-    """Which of the API's entries count."""
+    """Selects the API's entries that are compared."""
 
     def reduce(self, raw: Any, owner: Ref, *, is_state: bool) -> Any:
         entries = self.entries(raw, owner, is_state=is_state)

@@ -23,6 +23,7 @@ def wanted(checks: Iterable[Check], evidence: Evidence) -> set[Read]:
 
 
 def judge(checks: Iterable[Check], evidence: Evidence) -> list[Finding]:
+    """Run the checks. A resource that two states claim gets only the finding that says so."""
     disputed = evidence.estate.owners.keys() - evidence.estate.managed.keys()
     return [
         finding

@@ -1,4 +1,4 @@
-"""Differences that are no drift, because another resource, a controller or Google has the say on that field."""
+"""Differences that are no drift, because another resource, a controller or Google sets that field."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,7 @@ from driftd.checks.evidence import Evidence
 from driftd.checks.rollouts import id_lists
 from driftd.checks.templates import spellings
 from driftd.model.findings import Change, Value
-from driftd.model.reads import ListAll, Members, Read
+from driftd.model.reads import ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
@@ -29,7 +29,7 @@ _GKE_RANGE = re.compile(r"gke-.+-[0-9a-f]{8}")
 
 def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
     if is_kind(claim.ref, INSTANCE_GROUPS):
-        yield Members(claim.ref)
+        yield ListMembers(claim.ref)
     for change in evidence.differences(claim, live):
         if change.field.endswith("nat_ip") and is_kind(claim.ref, INSTANCES):
             yield ListAll(claim.ref.project, ADDRESSES.name)
@@ -41,7 +41,7 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
 
 def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
     changes = {change.field: change for change in evidence.differences(claim, live)}
-    declared = evidence.estate.shares.get(claim.ref, {})
+    declared = evidence.estate.shared_fields.get(claim.ref, {})
     is_group = is_kind(claim.ref, INSTANCE_GROUPS)
     for field in _SHARED_SETS:
         if field in changes or field in declared or (is_group and field == "instances"):
@@ -57,7 +57,7 @@ def _members(value: Value) -> tuple[str, ...]:
 
 
 def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) -> Change:
-    shares = tuple(filter(None, evidence.estate.shares.get(claim.ref, {}).get(field, ())))
+    shares = tuple(filter(None, evidence.estate.shared_fields.get(claim.ref, {}).get(field, ())))
     own, actual = value_of(claim.resource, field), _members(value_of(live, field))
     if field == "instances" and is_kind(claim.ref, INSTANCE_GROUPS):
         answer = evidence.members(claim.ref)
@@ -71,7 +71,7 @@ def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) ->
 
 
 def _shared_detail(own: Change, shares: Iterable[str | None], live: Resource) -> Change:
-    """Members read ``key: value``. Where a share names a key, the subject's own state holds only a copy."""
+    """ListMembers read ``key: value``. Where a share names a key, the subject's own state holds only a copy."""
 
     def by_key(members: Iterable[str]) -> dict[str, str]:
         return {member.partition(": ")[0]: member for member in members}
@@ -114,7 +114,7 @@ def _pool_members(evidence: Evidence, claim: Claim, live: Resource, change: Chan
 
 
 def _size(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    has_owner = live.autoscaled or "target_size" in evidence.estate.shares.get(claim.ref, {})
+    has_owner = live.autoscaled or "target_size" in evidence.estate.shared_fields.get(claim.ref, {})
     return None if has_owner or claim.ref.project in evidence.estate.uncertain else change
 
 

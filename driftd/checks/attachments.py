@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from driftd.catalog.groups import GROUPS, POOLS
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.commands import gcloud, names, remove_from_pool
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Change, Command, Finding, Severity
-from driftd.model.reads import ListAll, Members, Read
+from driftd.model.reads import ListAll, ListMembers, Read
 from driftd.model.refs import REGIONS, Ref
 from driftd.model.resources import Claim
 from driftd.model.text import series
@@ -37,7 +37,7 @@ def _attached_reads(evidence: Evidence) -> Iterator[Read]:
     for claim, expected, actual in _differing(evidence):
         if actual - expected:
             yield ListAll(claim.ref.project, POOLS.name)
-            yield Members(claim.ref)
+            yield ListMembers(claim.ref)
 
 
 def _attached(evidence: Evidence) -> Iterator[Finding]:
@@ -54,19 +54,19 @@ def _attached(evidence: Evidence) -> Iterator[Finding]:
         if claim.ref.scope_type == REGIONS:
             advice += " A regional MIG leaves its VMs in the pool, so remove them too."
             commands += [command for pool, members in held.items() for command in remove_from_pool(pool, members)]
-        words = Words(f"{message}.", advice, tuple(commands))
-        yield STILL_ATTACHED.finding(claim, words, _change(expected, actual), extra)
+        wording = Wording(f"{message}.", advice, tuple(commands))
+        yield STILL_ATTACHED.finding(claim, wording, _change(expected, actual), extra)
 
 
 def _detached(evidence: Evidence) -> Iterator[Finding]:
     for claim, expected, actual in _differing(evidence):
         if lost := expected - actual:
-            words = Words(
+            wording = Wording(
                 f"Not attached to {_pools_named(lost)}, so its new VMs get no traffic from there.",
                 "Attach it again, or take it out of target_pools if the change was meant.",
                 (_set_pools(claim.ref, expected),),
             )
-            yield DETACHED.finding(claim, words, _change(expected, actual), lost)
+            yield DETACHED.finding(claim, wording, _change(expected, actual), lost)
 
 
 STILL_ATTACHED = Check(

@@ -6,7 +6,7 @@ from driftd.catalog import KINDS, is_kind, kind_of
 from driftd.catalog.instances import TEMPLATES
 from driftd.catalog.vpc import FIREWALLS
 from driftd.checks import allowances
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.commands import terraform_apply
 from driftd.checks.evidence import Evidence
 from driftd.checks.exposure import is_widened
@@ -27,7 +27,7 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
 
 def _report(check: Check, claim: Claim, changes: list[Change]) -> Iterator[Finding]:
     if changes:
-        finding = check.finding(claim, Words(check.meaning, check.cure), sorted(changes, key=lambda c: c.field))
+        finding = check.finding(claim, Wording(check.meaning, check.cure), sorted(changes, key=lambda c: c.field))
         yield check.with_changes(finding, finding.changes)
 
 
@@ -48,7 +48,7 @@ def _widened(evidence: Evidence) -> Iterator[Finding]:
             yield from _report(WIDENED, claim, allowances.unexcused(evidence, claim, live))
 
 
-def _words(finding: Finding) -> Words:
+def _wording(finding: Finding) -> Wording:
     fields = [change.field for change in finding.changes]
     message = f"{count(len(fields), 'field')} of this {kind_of(finding.resource).noun} drifted: {series(fields)}."
     if finding.check == WIDENED.name:
@@ -56,7 +56,7 @@ def _words(finding: Finding) -> Words:
     advice = "Put it back, or change the configuration to match. Read the plan first: some changes force a replacement."
     if is_kind(finding.resource, TEMPLATES):
         advice = "A template cannot be edited, so this one was created again. Replace it, or change the configuration."
-    return Words(message, advice, (terraform_apply(f"-target={finding.address}"),))
+    return Wording(message, advice, (terraform_apply(f"-target={finding.address}"),))
 
 
 DRIFT = Check(
@@ -70,7 +70,7 @@ DRIFT = Check(
     cure="Run `terraform apply`, or change the configuration. For a field that another tool owns, add an ignore rule.",
     reads=_reads,
     findings=_drift,
-    reword=_words,
+    reword=_wording,
     absorbs=True,
     follow_ups=allowances.reads,
 )
@@ -83,6 +83,6 @@ WIDENED = Check(
     cure="Find out who needs it, from the audit log. Then run `terraform apply`, or put it in the configuration.",
     reads=lambda evidence: evidence.lists_for(FIREWALLS, FIREWALLS),
     findings=_widened,
-    reword=_words,
+    reword=_wording,
     absorbs=True,
 )

@@ -1,4 +1,4 @@
-"""The shape of a check."""
+"""What every check declares, and how it builds its findings."""
 
 import operator
 from collections.abc import Callable, Iterable
@@ -12,7 +12,9 @@ from driftd.model.resources import Claim, Resource
 
 
 @dataclass(frozen=True)
-class Words:
+class Wording:
+    """The text of a finding."""
+
     message: str
     advice: str
     commands: tuple[Command, ...] = ()
@@ -23,15 +25,15 @@ class Words:
 class Check:
     name: str
     severities: tuple[Severity, ...]
-    """The usual one first."""
+    """The severities that it can give, the usual one first."""
     meaning: str
     causes: str
     cure: str
     reads: Callable[[Evidence], Iterable[Read]]
     """What it needs, given what has been read. It is asked again until it names nothing new."""
     findings: Callable[[Evidence], Iterable[Finding]]
-    reword: Callable[[Finding], Words] | None = None
-    """For a finding with several changes: its words once an ignore rule has removed some."""
+    reword: Callable[[Finding], Wording] | None = None
+    """For a finding with several changes: its text once an ignore rule has removed some."""
     needs_every_state: bool = False
     """It concludes from a resource's absence from all states."""
     relational: bool = False
@@ -49,7 +51,7 @@ class Check:
     def finding(
         self,
         subject: Claim | Ref,
-        words: Words,
+        wording: Wording,
         changes: Iterable[Change] = (),
         related: Iterable[Ref] = (),
         severity: Severity | None = None,
@@ -60,10 +62,10 @@ class Check:
             resource=subject.ref if isinstance(subject, Claim) else subject,
             changes=tuple(changes),
             related=tuple(sorted(set(related))),
-            message=words.message,
-            advice=words.advice,
-            commands=words.commands,
-            snippet=words.snippet,
+            message=wording.message,
+            advice=wording.advice,
+            commands=wording.commands,
+            snippet=wording.snippet,
         )
         if not isinstance(subject, Claim):
             return finding
@@ -74,7 +76,7 @@ class Check:
         return self.with_changes(replace(finding, related=()), masked)
 
     def with_changes(self, finding: Finding, changes: tuple[Change, ...]) -> Finding:
-        """The finding, saying no more than these changes do."""
+        """The finding with only these changes, and its text rewritten to match."""
         finding = replace(finding, changes=changes)
-        words = self.reword(finding) if self.reword else Words(self.meaning, self.cure)
-        return replace(finding, message=words.message, advice=words.advice, commands=words.commands)
+        wording = self.reword(finding) if self.reword else Wording(self.meaning, self.cure)
+        return replace(finding, message=wording.message, advice=wording.advice, commands=wording.commands)

@@ -8,26 +8,26 @@ from functools import cached_property
 from driftd.catalog import kind_of
 from driftd.catalog.entry import Kind
 from driftd.model.findings import Basis
+from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Role, State
-from driftd.model.territory import Territory
 
 
 @dataclass(frozen=True)
 class Estate:
     states: tuple[State, ...]
-    """Those that count."""
+    """The newest copy of each state. Only these are compared."""
     superseded: tuple[State, ...]
-    """Older copies of those."""
+    """Copies with a lower serial. They only keep what they hold from looking orphaned."""
     projects: frozenset[str]
     """The projects to scan."""
     elsewhere: frozenset[str]
-    """Those that other shards scan."""
+    """The projects that other shards scan."""
     uncertain: frozenset[str]
     """Projects in which a state that was not read could own anything."""
     owners: Mapping[Ref, tuple[Claim, ...]]
     """For each managed resource in those projects, one claim from each rival."""
-    disowned: frozenset[tuple[str, str]] = frozenset()
+    drifted_attachments: frozenset[tuple[str, str]] = frozenset()
     """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
 
     @cached_property
@@ -36,6 +36,7 @@ class Estate:
         return {ref: claims[0] for ref, claims in self.owners.items() if len(claims) == 1}
 
     def claims(self, kind: Kind) -> Sequence[Claim]:
+        """The claims on the managed resources of a kind."""
         return self._by_kind.get(kind.name, ())
 
     @cached_property
@@ -54,12 +55,12 @@ class Estate:
         return frozenset(ref for claim in claims for ref in (claim.ref, *claim.resource.templates))
 
     @cached_property
-    def shares(self) -> Mapping[Ref, Mapping[str, list[str | None]]]:
+    def shared_fields(self) -> Mapping[Ref, Mapping[str, list[str | None]]]:
         """For each resource and field, the members that other Terraform resources add."""
-        shares: dict[Ref, dict[str, list[str | None]]] = {}
-        for share in (share for state in self.states for share in state.shares):
-            shares.setdefault(share.subject, {}).setdefault(share.field, []).append(share.member)
-        return shares
+        shared_fields: dict[Ref, dict[str, list[str | None]]] = {}
+        for share in (share for state in self.states for share in state.shared_fields):
+            shared_fields.setdefault(share.subject, {}).setdefault(share.field, []).append(share.member)
+        return shared_fields
 
     @cached_property
     def projects_by_kind(self) -> dict[str, set[str]]:
@@ -73,7 +74,7 @@ class Estate:
         return by_kind
 
 
-def assemble(read: Sequence[State], territory: Territory, unread: Iterable[Collection[str]]) -> Estate:
+def assemble(read: Sequence[State], project_filter: ProjectFilter, unread: Iterable[Collection[str]]) -> Estate:
     """``unread`` has the projects of each source that could not be read in full, or none if it could be any."""
     newest: dict[str | None, int] = {}
     for state in read:
@@ -83,8 +84,8 @@ def assemble(read: Sequence[State], territory: Territory, unread: Iterable[Colle
     for state in read:
         (superseded if state.lineage and (state.serial or 0) < newest[state.lineage] else states).append(state)
 
-    everywhere = territory.only or frozenset(project for state in states for project in state.projects)
-    scanned = frozenset(project for project in everywhere if project in territory)
+    everywhere = project_filter.only or frozenset(project for state in states for project in state.projects)
+    scanned = frozenset(project for project in everywhere if project in project_filter)
     held: dict[Ref, list[tuple[State, Claim]]] = defaultdict(list)
     for state in states:
         for claim in state.claims:
@@ -96,12 +97,12 @@ def assemble(read: Sequence[State], territory: Territory, unread: Iterable[Colle
         projects=scanned,
         elsewhere=everywhere - scanned,
         uncertain=frozenset(project for named in unread for project in named or scanned),
-        owners={ref: _rivals(holders) for ref, holders in held.items()},
+        owners={ref: _owners(holders) for ref, holders in held.items()},
     )
 
 
-def _rivals(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
-    """A plan wins over a state, but does not settle a dispute between two."""
+def _owners(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
+    """One claim from each distinct state. A plan wins over a state, but does not settle a dispute between two."""
     if len(holders) == 1:
         return (holders[0][1],)
     rivals: list[tuple[State, Claim]] = []

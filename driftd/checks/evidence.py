@@ -11,8 +11,8 @@ from driftd.catalog.entry import Kind
 from driftd.catalog.instances import INSTANCES
 from driftd.checks.estate import Estate
 from driftd.model.findings import Change
-from driftd.model.proposal import Proposal
-from driftd.model.reads import UNASKED, Answer, Get, ListAll, Members, Read
+from driftd.model.plans import PlannedChanges
+from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
@@ -26,8 +26,8 @@ class Evidence:
     answers: Mapping[Read, Answer]
     now: datetime
     checks: frozenset[str]
-    """The names of those that run. One that gives way to another does so only if that one is on."""
-    proposal: Proposal | None = None
+    """The names of the checks that run. A check leaves a finding to another only if that one runs."""
+    plan_changes: PlannedChanges | None = None
     _differences: dict[Ref, tuple[Resource, list[Change]]] = field(default_factory=dict, repr=False)
     """Kept from one round of reads to the next, since comparing is the costly part."""
 
@@ -38,10 +38,10 @@ class Evidence:
         return self.answers.get(Get(ref), UNASKED)
 
     def members(self, group: Ref) -> Answer:
-        return self.answers.get(Members(group), UNASKED)
+        return self.answers.get(ListMembers(group), UNASKED)
 
     def listed(self, kind: Kind) -> Iterator[Resource]:
-        """Wherever it was listed."""
+        """Every resource of a kind, from all the lists that were read."""
         for read, answer in self.answers.items():
             if isinstance(read, ListAll) and read.kind == kind.name:
                 yield from answer.resources.values()
@@ -57,7 +57,7 @@ class Evidence:
                 yield claim, live
 
     def differences(self, claim: Claim, live: Resource) -> list[Change]:
-        """In attributes, before any is excused."""
+        """The attributes that differ, before ``allowances`` excuses any."""
         if claim.resource.attributes == live.attributes:
             return []
         compared, changes = self._differences.get(claim.ref, (None, []))
@@ -71,6 +71,7 @@ class Evidence:
         return self._made_by.get(group, [])
 
     def unlisted(self, refs: Iterable[Ref]) -> "Absences":
+        """Which of these resources a complete list lacks."""
         by_list: dict[tuple[str, str], set[Ref]] = defaultdict(set)
         for ref in refs:
             if ref not in self._listed and self.listing(ref.project, kind := kind_of(ref)).rules_out(ref):
@@ -104,4 +105,6 @@ class Evidence:
 @dataclass(frozen=True)
 class Absences:
     confirmations: list[Get]
+    """The reads that would confirm them."""
     certain: set[Ref]
+    """The resources that are known not to exist."""

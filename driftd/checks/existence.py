@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from driftd.catalog import KINDS, kind_of
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.commands import terraform_apply
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Change, Finding, Severity
@@ -26,12 +26,12 @@ def _missing_reads(evidence: Evidence) -> Iterator[Read]:
 def _missing(evidence: Evidence) -> Iterator[Finding]:
     for ref in evidence.unlisted(evidence.estate.managed).certain:
         claim = evidence.estate.managed[ref]
-        words = Words(
+        wording = Wording(
             f"This {kind_of(ref).noun} is in state but does not exist.",
             "Create it again, or remove it from the configuration if the deletion was meant.",
             (terraform_apply(f"-target={claim.address}"),),
         )
-        yield MISSING.finding(claim, words)
+        yield MISSING.finding(claim, wording)
 
 
 def is_replaced(claim: Claim, live: Resource) -> bool:
@@ -46,24 +46,24 @@ def _replaced(evidence: Evidence) -> Iterator[Finding]:
     for kind in KINDS.values():
         for claim, live in evidence.pairs(kind):
             if is_replaced(claim, live):
-                words = Words(
+                wording = Wording(
                     f"This {kind.noun} was deleted and created again under the same name.",
                     "Check that the new one is what you want, then record it in state.",
                     (terraform_apply("-refresh-only", f"-target={claim.address}"),),
                 )
                 field = next(field.state[0] for field in kind.fields if field.slot == "numeric_id")
-                yield REPLACED.finding(claim, words, [Change(field, claim.resource.numeric_id, live.numeric_id)])
+                yield REPLACED.finding(claim, wording, [Change(field, claim.resource.numeric_id, live.numeric_id)])
 
 
 def _claimed_twice(evidence: Evidence) -> Iterator[Finding]:
     for claims in evidence.estate.owners.values():
         if len(claims) > 1:
-            words = Words(
+            wording = Wording(
                 f"Managed by {count(len(claims), 'state')}: {series(f'{c.address} in {c.source}' for c in claims)}.",
                 f"Keep it in one. To give it up in {claims[-1].source}, delete its block there and forget it.",
                 (("terraform", "state", "rm", claims[-1].address),),
             )
-            yield CLAIMED_TWICE.finding(claims[0], words)
+            yield CLAIMED_TWICE.finding(claims[0], wording)
 
 
 MISSING = Check(

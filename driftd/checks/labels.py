@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from driftd.catalog import KINDS, is_kind, kind_of
 from driftd.catalog.instances import TEMPLATES
 from driftd.catalog.services import is_service_label
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.commands import gcloud, terraform_apply
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Change, Command, Finding, Severity
@@ -42,7 +42,7 @@ def _added(claim: Claim, managed: Mapping[str, str], live: Mapping[str, str]) ->
 
 def _report(check: Check, claim: Claim, changes: Iterable[Change]) -> Iterator[Finding]:
     if ordered := tuple(sorted(changes, key=lambda change: change.field)):
-        finding = check.finding(claim, Words(check.meaning, check.cure), ordered)
+        finding = check.finding(claim, Wording(check.meaning, check.cure), ordered)
         yield check.with_changes(finding, finding.changes)
 
 
@@ -79,7 +79,7 @@ def _gcloud_update(finding: Finding) -> tuple[Command, ...]:
     return (gcloud(f"{group} update", finding.resource, *(f"{flag}={text}" for flag, text in flags.items() if text)),)
 
 
-def _drift_words(finding: Finding) -> Words:
+def _drift_wording(finding: Finding) -> Wording:
     fates = {
         "changed": [c for c in finding.changes if c.expected is not None and c.actual is not None],
         "removed": [c for c in finding.changes if c.actual is None],
@@ -89,14 +89,14 @@ def _drift_words(finding: Finding) -> Words:
     message = f"{count(len(finding.changes), 'label')} drifted: {told}."
     if is_kind(finding.resource, TEMPLATES):
         advice = "A template cannot be changed, so replace it."
-        return Words(message, advice, (terraform_apply(f"-replace={finding.address}"),))
+        return Wording(message, advice, (terraform_apply(f"-replace={finding.address}"),))
     commands = _gcloud_update(finding) or (terraform_apply(f"-target={finding.address}"),)
-    return Words(message, "Put the labels back, or change the configuration to match.", commands)
+    return Wording(message, "Put the labels back, or change the configuration to match.", commands)
 
 
-def _unmanaged_words(finding: Finding) -> Words:
+def _unmanaged_wording(finding: Finding) -> Wording:
     keys = _keys(finding.changes)
-    return Words(
+    return Wording(
         f"Has {count(len(keys), 'label')} that Terraform does not manage: {series(keys)}.",
         "Add what should stay to `labels` or to an ignore rule, and remove the rest.",
         _gcloud_update(finding),
@@ -114,7 +114,7 @@ DRIFT = Check(
     cure="Run `terraform apply`, or change the configuration. For a label that another tool owns, add an ignore rule.",
     reads=_reads,
     findings=_drift,
-    reword=_drift_words,
+    reword=_drift_wording,
     absorbs=True,
 )
 
@@ -126,5 +126,5 @@ UNMANAGED = Check(
     cure="Add it to `labels` or remove it. Terraform will do neither by itself.",
     reads=_reads,
     findings=_unmanaged,
-    reword=_unmanaged_words,
+    reword=_unmanaged_wording,
 )

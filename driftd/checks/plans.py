@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from driftd.catalog.groups import GROUPS
 from driftd.catalog.launchers import GOOGLE, LAUNCHERS, Launcher
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.commands import gcloud
 from driftd.checks.evidence import Evidence
 from driftd.checks.versions import exposure
 from driftd.model.findings import NO_RESOURCE, Basis, Finding, Severity
-from driftd.model.proposal import CREATE, DELETE, UPDATE, Planned, Proposal
+from driftd.model.plans import CREATE, DELETE, UPDATE, Planned, PlannedChanges
 from driftd.model.reads import ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.text import series, without_indices
@@ -19,21 +19,21 @@ _NAME_PREFIX = '# In place of name:\nname_prefix = "{}-"'
 _CREATE_FIRST = "lifecycle {\n  create_before_destroy = true\n}"
 
 
-def _proposal(evidence: Evidence) -> Proposal:
-    assert evidence.proposal is not None
-    return evidence.proposal
+def _plan(evidence: Evidence) -> PlannedChanges:
+    assert evidence.plan_changes is not None
+    return evidence.plan_changes
 
 
 def _finding(
     check: Check,
     evidence: Evidence,
     item: Planned,
-    words: Words,
+    wording: Wording,
     severity: Severity | None = None,
     related: tuple[Ref, ...] = (),
 ) -> Finding:
-    finding = check.finding(item.ref or NO_RESOURCE, words, related=related, severity=severity)
-    return replace(finding, address=item.address, source=_proposal(evidence).source, basis=Basis.PLAN)
+    finding = check.finding(item.ref or NO_RESOURCE, wording, related=related, severity=severity)
+    return replace(finding, address=item.address, source=_plan(evidence).source, basis=Basis.PLAN)
 
 
 def _prefix(item: Planned) -> str:
@@ -46,16 +46,16 @@ def _collides(item: Planned) -> bool:
     return is_covered and item.actions == (CREATE, DELETE) and item.keeps_identity
 
 
-def doomed(proposal: Proposal) -> Iterator[tuple[Launcher, Planned]]:
+def templates_deleted(plan: PlannedChanges) -> Iterator[tuple[Launcher, Planned]]:
     """The blueprints that the apply will get as far as deleting."""
     for launcher in LAUNCHERS:
-        for item in proposal.objects:
+        for item in plan.objects:
             if item.type in launcher.blueprint_types and DELETE in item.actions and not _collides(item):
                 yield launcher, item
 
 
 def _in_use_reads(evidence: Evidence) -> Iterator[Read]:
-    if projects := {item.ref.project for _, item in doomed(_proposal(evidence)) if item.ref}:
+    if projects := {item.ref.project for _, item in templates_deleted(_plan(evidence)) if item.ref}:
         yield from (ListAll(project, GROUPS.name) for project in projects | evidence.estate.projects)
 
 
@@ -65,23 +65,23 @@ def _still_holds(group: Planned, blueprint: Planned) -> bool:
     return bool(group.will_use & blueprint.spellings) and not blueprint.keeps_identity
 
 
-def moved_off(proposal: Proposal) -> list[str]:
+def moved_off(plan: PlannedChanges) -> list[str]:
     """Blueprints that are dropped as a group moves on. That works only with a flag that the plan does not show."""
     return [
         item.address
-        for _, item in doomed(proposal)
+        for _, item in templates_deleted(plan)
         if item.actions == (DELETE,)
-        and any(g.actions == (UPDATE,) and (g.uses - g.will_use) & item.spellings for g in proposal.objects)
+        and any(g.actions == (UPDATE,) and (g.uses - g.will_use) & item.spellings for g in plan.objects)
     ]
 
 
 def _deletes_in_use(evidence: Evidence) -> Iterator[Finding]:
-    proposal = _proposal(evidence)
-    planned = {item.ref for item in proposal.objects}
-    strangers = [group for group in evidence.listed(GROUPS) if group.ref not in planned]
-    for launcher, item in doomed(proposal):
-        inside = [g for g in proposal.objects if g.type in launcher.group_types and _still_holds(g, item)]
-        outside = sorted(group.ref for group in strangers if not group.templates.isdisjoint(item.spellings))
+    plan = _plan(evidence)
+    planned = {item.ref for item in plan.objects}
+    unplanned = [group for group in evidence.listed(GROUPS) if group.ref not in planned]
+    for launcher, item in templates_deleted(plan):
+        inside = [g for g in plan.objects if g.type in launcher.group_types and _still_holds(g, item)]
+        outside = sorted(group.ref for group in unplanned if not group.templates.isdisjoint(item.spellings))
         if not (inside or outside):
             continue
         users = series(
@@ -103,34 +103,32 @@ def _deletes_in_use(evidence: Evidence) -> Iterator[Finding]:
         )
         related = (*(group.ref for group in inside if group.ref), *outside)
         yield _finding(
-            DELETES_IN_USE, evidence, item, Words(message, " ".join(advice), moves, snippet), related=related
+            DELETES_IN_USE, evidence, item, Wording(message, " ".join(advice), moves, snippet), related=related
         )
 
 
-def _dependents(proposal: Proposal, address: str) -> set[str]:
+def _dependents(plan: PlannedChanges, address: str) -> set[str]:
     found: set[str] = set()
     waiting = [without_indices(address)]
     while waiting:
-        new = proposal.dependents.get(waiting.pop(), frozenset()) - found
+        new = plan.dependents.get(waiting.pop(), frozenset()) - found
         found |= new
         waiting += new
     return found
 
 
 def _collisions(evidence: Evidence) -> Iterator[Finding]:
-    proposal = _proposal(evidence)
-    for item in filter(_collides, proposal.objects):
+    plan = _plan(evidence)
+    for item in filter(_collides, plan.objects):
         launcher = next((each for each in LAUNCHERS if item.type in each.blueprint_types), GOOGLE)
         message = (
             f"The apply will fail with {launcher.exists_error}: create_before_destroy makes the new {item.name} "
             "while the old one still has that name."
         )
-        below = _dependents(proposal, item.address)
+        below = _dependents(plan, item.address)
         # The plan shows the flag only on what it replaces. On anything else that exists it may be there unseen.
         dependents = [
-            other
-            for other in proposal.objects
-            if without_indices(other.address) in below and other.actions != (CREATE,)
+            other for other in plan.objects if without_indices(other.address) in below and other.actions != (CREATE,)
         ]
         flagged = [other for other in dependents if other.actions == (CREATE, DELETE)]
         if suspects := flagged or [other for other in dependents if other.actions != (DELETE, CREATE)]:
@@ -139,49 +137,49 @@ def _collisions(evidence: Evidence) -> Iterator[Finding]:
                 f" The flag may have spread from {named}, as Terraform passes it to all that a resource depends on."
             )
         if item.has_name_prefix or item.spellings:
-            words = Words(message, "Let Terraform make each name.", snippet=_NAME_PREFIX.format(_prefix(item)))
+            wording = Wording(message, "Let Terraform make each name.", snippet=_NAME_PREFIX.format(_prefix(item)))
         else:
             advice = "Give it a new name along with this change."
             if item.type == "google_compute_subnetwork":
                 advice += " The old one is deleted last, so its VMs must be gone by then, as under a PROACTIVE policy."
             # One literal name would not do for a block with several instances.
             is_single = without_indices(item.address) == item.address
-            words = Words(message, advice, snippet=f'name = "{_prefix(item)}-2"' if is_single else None)
+            wording = Wording(message, advice, snippet=f'name = "{_prefix(item)}-2"' if is_single else None)
         yield _finding(
-            NAME_COLLISION, evidence, item, words, related=tuple(other.ref for other in flagged if other.ref)
+            NAME_COLLISION, evidence, item, wording, related=tuple(other.ref for other in flagged if other.ref)
         )
 
 
 def _upgrade(
     check: Check, evidence: Evidence, item: Planned, severity: Severity, failure: str, advice: str, version: str
 ) -> Finding:
-    constraint = _proposal(evidence).constraints.get(item.provider)
+    constraint = _plan(evidence).constraints.get(item.provider)
     if severity is Severity.CRITICAL:
         doubt = f"The provider is pinned to {constraint}."
     else:
         doubt = f"The plan allows {constraint or 'any version'}; give --lock-file to be sure."
     snippet = f'# In required_providers:\nversion = ">= {version}"'
-    words = Words(f"{failure} {doubt}", advice, (("terraform", "init", "-upgrade"),), snippet)
-    return _finding(check, evidence, item, words, severity, item.lost_pools)
+    wording = Wording(f"{failure} {doubt}", advice, (("terraform", "init", "-upgrade"),), snippet)
+    return _finding(check, evidence, item, wording, severity, item.lost_pools)
 
 
 def _immutable_updates(evidence: Evidence) -> Iterator[Finding]:
-    proposal = _proposal(evidence)
-    for item in proposal.objects:
+    plan = _plan(evidence)
+    for item in plan.objects:
         if item.type in GOOGLE.blueprint_types and item.actions == (UPDATE,):
             failure = 'With provider 5.0 to 5.5 the apply will fail with "doesn\'t support update" on this template.'
             advice = "Use provider 5.6 or later. A dummy change would also get past it, but re-creates every VM."
-            if severity := exposure(proposal.constraints.get(item.provider, ""), (5, 0, 0), (5, 6, 0)):
+            if severity := exposure(plan.constraints.get(item.provider, ""), (5, 0, 0), (5, 6, 0)):
                 yield _upgrade(IMMUTABLE_UPDATE, evidence, item, severity, failure, advice, "5.6")
 
 
 def _ineffective_detaches(evidence: Evidence) -> Iterator[Finding]:
-    proposal = _proposal(evidence)
-    for item in proposal.objects:
+    plan = _plan(evidence)
+    for item in plan.objects:
         if item.lost_pools and item.actions == (UPDATE,):
             pools = series(pool.name for pool in item.lost_pools)
             failure = f"With provider 2.19 to 3.24 the apply will report success, and leave pool {pools} attached."
-            if severity := exposure(proposal.constraints.get(item.provider, ""), (2, 19, 0), (3, 25, 0)):
+            if severity := exposure(plan.constraints.get(item.provider, ""), (2, 19, 0), (3, 25, 0)):
                 yield _upgrade(
                     INEFFECTIVE_DETACH, evidence, item, severity, failure, "Use provider 3.25 or later.", "3.25"
                 )

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from driftd.catalog import is_kind
 from driftd.catalog.groups import GROUPS, POOLS
 from driftd.catalog.instances import INSTANCES
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.commands import names, remove_from_pool
 from driftd.checks.evidence import Absences, Evidence
 from driftd.model.findings import Change, Finding, Severity
-from driftd.model.reads import ListAll, Members, Read
+from driftd.model.reads import ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.model.text import count, series
@@ -23,12 +23,12 @@ def _surplus(vms: set[Ref]) -> list[Change]:
     return [Change("instances", (), tuple(sorted(vms)))]
 
 
-def _is_stranger(evidence: Evidence, group: Ref, pool: Ref) -> bool:
+def _is_detached(evidence: Evidence, group: Ref, pool: Ref) -> bool:
     """Whether the MIG is known to list the pool neither live nor in state, and either of them is Terraform's."""
     estate = evidence.estate
     claims = estate.owners.get(group, ())
     live = evidence.live(group) if is_kind(group, GROUPS) else None
-    declared = () if (group, pool) in estate.disowned else (claim.resource for claim in claims)
+    declared = () if (group, pool) in estate.drifted_attachments else (claim.resource for claim in claims)
     if live is None or any(pool in (resource.pools or ()) for resource in (live, *declared)):
         return False
     return bool(claims) or (pool in estate.owners and group.project not in estate.uncertain)
@@ -38,7 +38,7 @@ def _stale_suspects(evidence: Evidence) -> Iterator[tuple[Resource, list[Ref]]]:
     for pool in evidence.listed(POOLS):
         if not pool.service_owned:
             groups = {live.group for vm in _vms(pool) if (live := evidence.live(vm)) and live.group}
-            yield pool, sorted(group for group in groups if _is_stranger(evidence, group, pool.ref))
+            yield pool, sorted(group for group in groups if _is_detached(evidence, group, pool.ref))
 
 
 def _stale_reads(evidence: Evidence) -> Iterator[Read]:
@@ -48,26 +48,26 @@ def _stale_reads(evidence: Evidence) -> Iterator[Read]:
         if pool.members and not pool.service_owned:
             yield from (ListAll(pool.ref.project, kind.name) for kind in (INSTANCES, GROUPS))
     for _, groups in _stale_suspects(evidence):
-        yield from map(Members, groups)
+        yield from map(ListMembers, groups)
 
 
 def _stale(evidence: Evidence) -> Iterator[Finding]:
     for pool, suspects in _stale_suspects(evidence):
         held = {group: vms for group in suspects if (vms := evidence.members(group).resources.keys() & pool.members)}
         if stale := set().union(*held.values()):
-            words = Words(
+            wording = Wording(
                 f"Holds {count(len(stale), 'VM')} of MIG {series(names(held))}, which no longer lists this pool.",
                 "Remove them, or add the pool to the MIG's target_pools.",
                 remove_from_pool(pool.ref, stale),
             )
-            yield STALE_MEMBER.finding(evidence.estate.managed.get(pool.ref, pool.ref), words, _surplus(stale), held)
+            yield STALE_MEMBER.finding(evidence.estate.managed.get(pool.ref, pool.ref), wording, _surplus(stale), held)
 
 
 def _absences(evidence: Evidence) -> Absences:
     return evidence.unlisted(vm for _, pool in evidence.pairs(POOLS) for vm in _vms(pool))
 
 
-def _feeders(evidence: Evidence, pool: Ref) -> list[Ref]:
+def _attached_groups(evidence: Evidence, pool: Ref) -> list[Ref]:
     groups = evidence.listing(pool.project, GROUPS).resources.values()
     return [group.ref for group in groups if pool in (group.pools or ())]
 
@@ -81,7 +81,7 @@ def _dead_reads(evidence: Evidence) -> Iterator[Read]:
             yield ListAll(claim.ref.project, INSTANCES.name)
         if pool.members & absences.certain:
             yield ListAll(claim.ref.project, GROUPS.name)
-            yield from map(Members, _feeders(evidence, claim.ref))
+            yield from map(ListMembers, _attached_groups(evidence, claim.ref))
 
 
 def _dead(evidence: Evidence) -> Iterator[Finding]:
@@ -90,15 +90,15 @@ def _dead(evidence: Evidence) -> Iterator[Finding]:
         if not (dead := gone & pool.members):
             continue
         # A VM that a MIG is re-creating stays in the pool while it does not exist.
-        members = [evidence.members(group) for group in _feeders(evidence, claim.ref)]
+        members = [evidence.members(group) for group in _attached_groups(evidence, claim.ref)]
         dead = dead.difference(*(answer.resources for answer in members))
         if dead and all(answer.complete for answer in (evidence.listing(claim.ref.project, GROUPS), *members)):
-            words = Words(
+            wording = Wording(
                 f"Lists {count(len(dead), 'VM')} that no longer {'exist' if len(dead) > 1 else 'exists'}.",
                 "Remove them here and from `instances`: a new VM of the same name would get the pool's traffic.",
                 remove_from_pool(claim.ref, dead),
             )
-            yield DEAD_MEMBER.finding(claim, words, _surplus(dead), dead)
+            yield DEAD_MEMBER.finding(claim, wording, _surplus(dead), dead)
 
 
 STALE_MEMBER = Check(

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from driftd.catalog.groups import GROUPS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.commands import gcloud, names
 from driftd.checks.evidence import Evidence
 from driftd.checks.templates import spellings
 from driftd.model.findings import Change, Finding, Severity
-from driftd.model.reads import ListAll, Members, Read
+from driftd.model.reads import ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.model.text import count, series
@@ -39,7 +39,7 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
     aliases = _aliases(evidence)
     for claim, group in evidence.pairs(GROUPS):
         if _outdated(group, evidence.made_by(claim.ref), aliases):
-            yield Members(claim.ref)
+            yield ListMembers(claim.ref)
             yield from id_lists([group, *evidence.members(claim.ref).resources.values()])
 
 
@@ -55,14 +55,14 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
         versions = _named(group, aliases)
         old = {template for vm in outdated for template in _named(vm, aliases)}
         vms = [vm.ref for vm in outdated]
-        words = Words(
+        wording = Wording(
             f"Of its {count(len(members), 'VM')}, {len(vms):,} still {'run' if len(vms) > 1 else 'runs'} "
             f"template {series(names(old))}.",
             'Update them, which may restart them, or set update_policy.type = "PROACTIVE".',
             (gcloud("instance-groups managed update-instances", claim.ref, f"--instances={','.join(names(vms))}"),),
         )
         change = Change("version.instance_template", tuple(sorted(versions)), tuple(sorted(old)))
-        yield OUTDATED.finding(claim, words, [change], vms)
+        yield OUTDATED.finding(claim, wording, [change], vms)
 
 
 OUTDATED = Check(

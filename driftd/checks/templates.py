@@ -8,7 +8,7 @@ from driftd.catalog import is_kind, kind_of
 from driftd.catalog.groups import GROUPS
 from driftd.catalog.images import IMAGES
 from driftd.catalog.instances import FUTURE_RESERVATIONS, INSTANCES, RESERVATIONS, TEMPLATES
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.commands import gcloud, names, terraform_apply
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Change, Finding, Severity
@@ -87,22 +87,22 @@ def _orphans(evidence: Evidence) -> Iterator[Finding]:
     unseen = sorted(
         p for p in evidence.estate.projects | evidence.estate.elsewhere if not evidence.listing(p, GROUPS).complete
     )
-    lenders = _lenders(evidence) if unseen else set()
+    sharing = _projects_sharing_templates(evidence) if unseen else set()
     for template in _unowned(evidence):
         project = template.ref.project
-        if not saw_all_referrers(evidence, project) or project in lenders or _users(index, template):
+        if not saw_all_referrers(evidence, project) or project in sharing or _users(index, template):
             continue
         message = f"Not in the {count(states, 'state')} read, and no MIG, VM or reservation refers to it."
         if unseen:
             advice = f"Before deleting it, check the MIGs of project {series(unseen)}, which could not be read."
-            yield ORPHANED.finding(template.ref, Words(message, advice))
+            yield ORPHANED.finding(template.ref, Wording(message, advice))
         else:
             advice = "Delete it if no other state or script uses it, or import it."
             delete = gcloud("instance-templates delete", template.ref)
-            yield ORPHANED.finding(template.ref, Words(message, advice, (delete,)))
+            yield ORPHANED.finding(template.ref, Wording(message, advice, (delete,)))
 
 
-def _lenders(evidence: Evidence) -> set[str]:
+def _projects_sharing_templates(evidence: Evidence) -> set[str]:
     """Projects whose templates other projects are known to use, so that any unseen MIG might."""
     declared = (claim.resource for state in evidence.estate.states for claim in state.claims)
     return {
@@ -141,8 +141,8 @@ def _deposed(evidence: Evidence) -> Iterator[Finding]:
                 moves = [gcloud(verb, ref, f"--template={successor}") for ref in blockers if is_kind(ref, GROUPS)]
         elif not saw_all_referrers(evidence, claim.ref.project):
             advice = "The next apply deletes it, unless something that this scan could not see still uses it."
-        words = Words(f"{message}.", advice, (*moves, terraform_apply(f"-target={claim.address}")))
-        yield DEPOSED.finding(claim, words, related=blockers)
+        wording = Wording(f"{message}.", advice, (*moves, terraform_apply(f"-target={claim.address}")))
+        yield DEPOSED.finding(claim, wording, related=blockers)
 
 
 def _is_lost(evidence: Evidence, image: Ref) -> bool:
@@ -172,16 +172,16 @@ def _images_missing(evidence: Evidence) -> Iterator[Finding]:
         if not (lost := [source.candidates[0] for source in _lost_images(evidence, live)]):
             continue
         groups = _users(index, live)
-        message = f"No VM can be created from it: {series(_fate(evidence, image) for image in lost)}."
+        message = f"No VM can be created from it: {series(_describe_loss(evidence, image) for image in lost)}."
         if groups:
             message += f" MIG {series(names(groups))} cannot heal or scale out."
         advice = "Point source_image at an image that exists and apply, or publish the image again."
         changes = [Change("disk.source_image", tuple(sorted(lost)), None)]
         severity = Severity.CRITICAL if groups else Severity.WARNING
-        yield IMAGE_MISSING.finding(claim, Words(message, advice), changes, [*lost, *groups], severity)
+        yield IMAGE_MISSING.finding(claim, Wording(message, advice), changes, [*lost, *groups], severity)
 
 
-def _fate(evidence: Evidence, image: Ref) -> str:
+def _describe_loss(evidence: Evidence, image: Ref) -> str:
     if image.name.startswith("family/"):
         return f"image family {image.name.removeprefix('family/')} is empty"
     return f"image {image.name} is {'gone' if evidence.is_gone(image) else 'obsolete'}"

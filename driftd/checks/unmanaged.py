@@ -11,7 +11,7 @@ from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.storage import DISKS
 from driftd.catalog.vpc import NETWORKS, SUBNETWORKS
 from driftd.checks import templates
-from driftd.checks.check import Check, Words
+from driftd.checks.check import Check, Wording
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import ListAll, Read
@@ -57,19 +57,19 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
     return (ListAll(project, kind.name) for project in _projects(evidence) for kind in _IMPORTABLE)
 
 
-def _strays(evidence: Evidence, project: str, kind: Kind) -> Iterator[Resource]:
-    strays = (
+def _unclaimed(evidence: Evidence, project: str, kind: Kind) -> Iterator[Resource]:
+    unclaimed = (
         resource
         for resource in evidence.listing(project, kind).resources.values()
         if not (resource.service_owned or resource.group)
         and evidence.estate.known.isdisjoint(templates.spellings(resource))
     )
     if kind.name not in _PARENTS:
-        return strays
+        return unclaimed
     parent_kind, children_of, mark_of = _PARENTS[kind.name]
     parents = evidence.listing(project, parent_kind)
     children = {mark for parent in parents.resources.values() for mark in children_of(parent)}
-    return (resource for resource in strays if parents.complete and mark_of(resource) not in children)
+    return (resource for resource in unclaimed if parents.complete and mark_of(resource) not in children)
 
 
 def _findings(evidence: Evidence) -> Iterator[Finding]:
@@ -79,16 +79,16 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
         # With a gap, a template that would be reported as an orphan must not turn up here instead.
         is_blind = is_on and not templates.saw_all_referrers(evidence, project)
         for kind in _IMPORTABLE:
-            for resource in _strays(evidence, project, kind):
+            for resource in _unclaimed(evidence, project, kind):
                 is_doubtful = is_blind and is_kind(resource.ref, TEMPLATES) and templates.is_old(evidence, resource)
                 if resource.ref not in orphans and not is_doubtful:
-                    yield UNMANAGED.finding(resource.ref, _words(evidence, kind, resource.ref))
+                    yield UNMANAGED.finding(resource.ref, _wording(evidence, kind, resource.ref))
 
 
-def _words(evidence: Evidence, kind: Kind, ref: Ref) -> Words:
+def _wording(evidence: Evidence, kind: Kind, ref: Ref) -> Wording:
     label = re.sub(r"\W|^(?=\d)", "_", ref.name, flags=re.ASCII)
     identifier = json.dumps(ref).replace("${", "$${").replace("%{", "%%{")
-    return Words(
+    return Wording(
         f"This {kind.noun} is not in the {count(len(evidence.estate.states), 'state')} read.",
         "Delete it, or add this block and a resource to match. `terraform plan -generate-config-out=FILE` drafts one.",
         snippet=f"import {{\n  to = {kind.scope_of(ref).terraform_types[0]}.{label}\n  id = {identifier}\n}}",

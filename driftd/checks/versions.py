@@ -4,7 +4,7 @@ import operator
 import re
 
 from driftd.model.findings import Severity
-from driftd.model.proposal import Version
+from driftd.model.plans import Version
 
 _CLAUSE = re.compile(r"(~>|>=|<=|!=|>|<|=)?\s*v?(\d+(?:\.\d+){0,2})(?:[-+][\w.+-]+)?")
 _COMPARISONS = {">=": operator.ge, "<=": operator.le, "!=": operator.ne, ">": operator.gt, "<": operator.lt}

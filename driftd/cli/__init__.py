@@ -9,6 +9,7 @@ import typer
 from driftd import __version__
 from driftd.cli import ack, check_plan, demo, explain, fix, journal, scan, serve, undo
 from driftd.cli.output import fail
+from driftd.gce.package import skip_package_init
 from driftd.model.errors import UserError, describe_bug
 
 app = typer.Typer(
@@ -39,7 +40,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[
+    _version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
@@ -49,6 +50,7 @@ def _options(
 def main() -> None:
     # A scan makes millions of objects and almost no cycles. At the default of 700, looking for them doubles its time.
     gc.set_threshold(200_000, 10, 100)
+    skip_package_init()
     # A path or label that the terminal's encoding lacks must not end the report.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

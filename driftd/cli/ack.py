@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.model.text import printable
+from driftd.runtime.escaping import printable
 
 
 def ack(
@@ -14,9 +14,9 @@ def ack(
     ledger: options.Ledger = None,
 ) -> None:
     """End an absorbed finding, because the change was meant. A running daemon shows it at its next scan."""
+    from driftd.engine.memory import acknowledge
     from driftd.ledger.database import Database
-    from driftd.recall import acknowledge
 
-    settings = options.configure(locals())
+    settings = options.configure(config, ledger=ledger)
     resource = acknowledge(Database(settings.ledger_or_default, create=False), finding_id)
     typer.echo(printable(f"What state says of {resource} is now taken as meant."))

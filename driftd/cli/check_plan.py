@@ -33,10 +33,12 @@ def check_plan(
 
     Exits 0 if no hazard is found, 1 if one is, and 2 on an error or if the cloud could not be read.
     """
-    from driftd import review
+    from driftd.engine import check_plan as engine
 
     check_output(output)
-    settings = options.configure(locals())
-    report = review.check_plan(settings, plan, lock_file, offline=offline, now=datetime.now(UTC))
+    settings = options.configure(
+        config, endpoint=endpoint, fail_on=fail_on, enable=enable, disable=disable, timeout=timeout, log_level=log_level
+    )
+    report = engine.check_plan(settings, plan, lock_file, offline=offline, now=datetime.now(UTC))
     emit(report, form, output)
     raise typer.Exit(report.exit_code(settings.failing_severity))

@@ -1,4 +1,4 @@
-"""Leave to write."""
+"""Ask for confirmation before writing to the cloud."""
 
 import sys
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 
-def require_a_way_to_ask(yes: bool) -> None:
+def require_terminal_or_yes(yes: bool) -> None:
     if not yes and not (sys.stdin and sys.stdin.isatty()):
         fail("There is no terminal to ask on. To write without being asked, add --yes.")
 

@@ -16,8 +16,9 @@ def demo(
     listen: options.Listen = None,
 ) -> None:
     """Scan a small simulated estate. Needs no credentials or network."""
-    from driftd import logs, pipeline
     from driftd.demo import NOTICE, simulated_estate
+    from driftd.engine import pipeline
+    from driftd.runtime import logs
 
     typer.echo(f"{NOTICE}\n", err=form is not Format.TABLE)
     if serve:

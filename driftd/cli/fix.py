@@ -7,16 +7,18 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.confirm import confirmed, require_a_way_to_ask
+from driftd.cli.confirm import confirmed, require_terminal_or_yes
 from driftd.cli.output import check_output, emit, fail, progress
 from driftd.model.actions import ActionName
 from driftd.report import Format
 
 Actions = Annotated[list[ActionName] | None, typer.Option("--action", help="A kind of repair. Repeatable.")]
-Findings = Annotated[list[str] | None, options.many("--finding", "ID", "Only this finding.")]
-Match = Annotated[list[str] | None, options.many("--match", "GLOB", "Only resources of this name. Needed to delete.")]
+Findings = Annotated[list[str] | None, options.repeatable("--finding", "ID", "Only this finding.")]
+Match = Annotated[
+    list[str] | None, options.repeatable("--match", "GLOB", "Only resources of this name. Needed to delete.")
+]
 Complete = Annotated[
-    list[str] | None, options.many("--complete-project", "ID", "Every state of this project is given.")
+    list[str] | None, options.repeatable("--complete-project", "ID", "Every state of this project is given.")
 ]
 MaxActions = Annotated[
     int | None, typer.Option(metavar="N", help="With more in a project, none runs there. Default: 10.")
@@ -53,23 +55,40 @@ def fix(
     Exits 0 if nothing selected is left undone, 1 if something is only planned or was refused, and 2 on a failure
     or gap.
     """
+    from driftd.engine.pipeline import Scanner
     from driftd.ledger.database import Database
-    from driftd.pipeline import Scanner
     from driftd.remedy import flows
-    from driftd.remedy.planning import Selection
+    from driftd.remedy.planning import RepairFilter
     from driftd.report import table
 
     if apply and not (action or finding):
         fail("--apply needs --action or --finding, to say what may be written.")
     if apply:
-        require_a_way_to_ask(yes)
+        require_terminal_or_yes(yes)
     check_output(output)
-    settings = options.configure(locals())
+    settings = options.configure(
+        config,
+        states=[*(state or ()), *(sources or ())],
+        projects=project,
+        shard=shard,
+        endpoint=endpoint,
+        enable=enable,
+        disable=disable,
+        timeout=timeout,
+        ledger=ledger,
+        log_level=log_level,
+        match=match,
+        complete_projects=complete_project,
+        max_actions=max_actions,
+        allow_empty_pool=allow_empty_pool,
+    )
     database = Database(settings.ledger_or_default)
-    selection = Selection(action or None, finding or (), match or ())
+    wanted = RepairFilter(action or None, finding or (), match or ())
     with closing(Scanner(settings, database)) as scanner:
         with progress() as tell:
-            proposal = flows.fix(scanner, database, selection, now=datetime.now(UTC), plans=plan or (), progress=tell)
+            proposal = flows.propose_repairs(
+                scanner, database, wanted, now=datetime.now(UTC), plans=plan or (), progress=tell
+            )
         go = apply and proposal.has_work and confirmed(yes, table.lines(proposal.report))
         report = proposal.apply() if go else proposal.report
     emit(report, form, output)

@@ -11,7 +11,7 @@ def journal(
     from driftd.ledger.database import Database
     from driftd.ledger.journal import load
 
-    settings = options.configure(locals())
+    settings = options.configure(config, ledger=ledger)
     entries = []
     # Before the first repair there is no default ledger. One that was named and is missing may be a typing error.
     if settings.ledger or settings.ledger_or_default.exists():

@@ -1,6 +1,6 @@
 """Flags that several commands take, and the settings that they stand for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -38,7 +38,7 @@ def check_names(incomplete: str) -> list[str]:
     return [name for name in CHECKS if name.startswith(incomplete)]
 
 
-def many(flag: str, metavar: str, text: str, **more: Any) -> Any:
+def repeatable(flag: str, metavar: str, text: str, **more: Any) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.", **more)
 
 
@@ -47,14 +47,20 @@ ConfigFile = Annotated[
 ]
 States = Annotated[
     list[str] | None,
-    many("--state", "SOURCE", "A state file, folder, glob, URL, or - for stdin. Default: terraform.tfstate."),
+    repeatable("--state", "SOURCE", "A state file, folder, glob, URL, or - for stdin. Default: terraform.tfstate."),
 ]
-Plans = Annotated[list[str] | None, many("--plan", "FILE", "`terraform show -json` of a plan. It needs no --state.")]
+Plans = Annotated[
+    list[str] | None, repeatable("--plan", "FILE", "`terraform show -json` of a plan. It needs no --state.")
+]
 Projects = Annotated[
-    list[str] | None, many("--project", "ID", "Scan only this project. Default: all that states manage.")
+    list[str] | None, repeatable("--project", "ID", "Scan only this project. Default: all that states manage.")
 ]
-Enable = Annotated[list[str] | None, many("--enable", "CHECK", "A check name or glob.", autocompletion=check_names)]
-Disable = Annotated[list[str] | None, many("--disable", "CHECK", "A check name or glob.", autocompletion=check_names)]
+Enable = Annotated[
+    list[str] | None, repeatable("--enable", "CHECK", "A check name or glob.", autocompletion=check_names)
+]
+Disable = Annotated[
+    list[str] | None, repeatable("--disable", "CHECK", "A check name or glob.", autocompletion=check_names)
+]
 Endpoint = Annotated[
     str | None, typer.Option(metavar="URL", help="The Compute API's root. With http://, no credentials are used.")
 ]
@@ -71,32 +77,56 @@ Yes = Annotated[bool, typer.Option("--yes", help="Write without asking.")]
 Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only the projects of shard I of N, from 0.")]
 MoreStates = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]
 
-_SETTINGS = {
-    **{name: name for name in ("shard", "timeout", "fail_on", "ledger", "listen", "log_level")},
-    "state": "states",
-    "project": "projects",
-    "endpoint": "compute.endpoint",
-    "interval": "schedule.interval",
-    "match": "remediation.match",
-    "complete_project": "remediation.complete_projects",
-    "max_actions": "remediation.max_actions",
-    "allow_empty_pool": "remediation.allow_empty_pool",
-    "enable": "checks.enable",
-    "disable": "checks.disable",
-}
 
-
-def configure(flags: Mapping[str, Any]) -> "Config":
-    """Load the settings under a command's arguments, and start logging."""
-    from driftd import logs
+def configure(
+    config: Path | None,
+    *,
+    states: Sequence[str] = (),
+    projects: list[str] | None = None,
+    shard: str | None = None,
+    endpoint: str | None = None,
+    enable: list[str] | None = None,
+    disable: list[str] | None = None,
+    timeout: str | None = None,
+    fail_on: FailOn | None = None,
+    ledger: Path | None = None,
+    listen: str | None = None,
+    interval: str | None = None,
+    log_level: LogLevel | None = None,
+    match: list[str] | None = None,
+    complete_projects: list[str] | None = None,
+    max_actions: int | None = None,
+    allow_empty_pool: bool = False,
+) -> "Config":
+    """Load the settings with these flags on top, and start logging."""
     from driftd.config.load import load_config
+    from driftd.runtime import logs
 
-    given = {**flags, "state": [*(flags.get("state") or ()), *(flags.get("sources") or ())]}
-    overrides: dict[str, Any] = {}
-    for flag, setting in _SETTINGS.items():
-        section, _, key = setting.rpartition(".")
-        if (value := given.get(flag)) not in (None, []) and value is not False:
-            (overrides.setdefault(section, {}) if section else overrides)[key] = value
-    config = load_config(flags["config"], overrides)
-    logs.configure(config.log_level)
-    return config
+    flags = {
+        "states": list(states),
+        "projects": projects,
+        "shard": shard,
+        "compute": {"endpoint": endpoint},
+        "checks": {"enable": enable, "disable": disable},
+        "timeout": timeout,
+        "fail_on": fail_on,
+        "ledger": ledger,
+        "listen": listen,
+        "schedule": {"interval": interval},
+        "log_level": log_level,
+        "remediation": {
+            "match": match,
+            "complete_projects": complete_projects,
+            "max_actions": max_actions,
+            "allow_empty_pool": allow_empty_pool or None,
+        },
+    }
+    settings = load_config(config, _given(flags))
+    logs.configure(settings.log_level)
+    return settings
+
+
+def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the flags that were left out, so that they override nothing."""
+    values = {key: _given(value) if isinstance(value, dict) else value for key, value in flags.items()}
+    return {key: value for key, value in values.items() if value not in (None, [], {})}

@@ -1,4 +1,4 @@
-"""Where a command's words go: the report to stdout or a file, progress and errors to stderr."""
+"""A command's output: the report to stdout or a file, progress and errors to stderr."""
 
 import os
 import sys
@@ -11,8 +11,8 @@ import typer
 
 from driftd.model.actions import Action
 from driftd.model.report import Report
-from driftd.model.text import printable
 from driftd.report import Format, render
+from driftd.runtime.escaping import printable
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -45,8 +45,8 @@ def show(lines: Iterable["Text"]) -> None:
 
 
 def emit(report: Report, form: Format, output: Path | None = None) -> None:
-    from driftd.logs import log
     from driftd.report import table
+    from driftd.runtime.logs import log
 
     if output or form is Format.PROMETHEUS:
         # Otherwise nothing on the screen would say why the exit code is 2.

@@ -12,8 +12,8 @@ from driftd.report import Format
 
 
 @contextmanager
-def _no_collections() -> Iterator[None]:
-    """What one scan makes stays in use until the process ends."""
+def _garbage_collector_off() -> Iterator[None]:
+    """What one scan allocates stays in use until the process ends, so collecting would only cost time."""
     gc.disable()
     try:
         yield
@@ -43,11 +43,23 @@ def scan(
 
     Exits 0 if nothing is found, 1 on drift, and 2 on an error or if part of the estate could not be read.
     """
-    from driftd import pipeline
+    from driftd.engine import pipeline
 
     check_output(output)
-    settings = options.configure(locals())
-    with progress() as tell, _no_collections():
+    settings = options.configure(
+        config,
+        states=[*(state or ()), *(sources or ())],
+        projects=project,
+        shard=shard,
+        endpoint=endpoint,
+        fail_on=fail_on,
+        enable=enable,
+        disable=disable,
+        timeout=timeout,
+        ledger=ledger,
+        log_level=log_level,
+    )
+    with progress() as tell, _garbage_collector_off():
         report = pipeline.scan(settings, plans=plan or (), progress=tell)
     emit(report, form, output)
     raise typer.Exit(report.exit_code(settings.failing_severity))

@@ -21,5 +21,18 @@ def serve(
     """Scan on a schedule, and serve metrics and a status page."""
     from driftd.daemon import lifecycle
 
-    settings = options.configure(locals())
+    settings = options.configure(
+        config,
+        states=[*(state or ()), *(sources or ())],
+        projects=project,
+        shard=shard,
+        endpoint=endpoint,
+        enable=enable,
+        disable=disable,
+        timeout=timeout,
+        ledger=ledger,
+        listen=listen,
+        interval=interval,
+        log_level=log_level,
+    )
     lifecycle.serve(settings)

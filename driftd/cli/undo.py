@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.confirm import confirmed, require_a_way_to_ask
+from driftd.cli.confirm import confirmed, require_terminal_or_yes
 from driftd.cli.output import emit_actions
 
 
@@ -24,8 +24,8 @@ def undo(
 
     Exits 0 if it was undone, 1 if that was refused or declined, and 2 on a failure.
     """
-    require_a_way_to_ask(yes)
-    settings = options.configure(locals())
+    require_terminal_or_yes(yes)
+    settings = options.configure(config, ledger=ledger, endpoint=endpoint, timeout=timeout, log_level=log_level)
 
     from driftd.ledger.database import Database
     from driftd.remedy import undo as remedy

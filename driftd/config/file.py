@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from driftd.model.errors import ConfigError
-from driftd.sources import is_url
+from driftd.model.urls import is_url
 
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 

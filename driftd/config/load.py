@@ -11,11 +11,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from driftd.checks import CHECKS, DEFAULT_CHECKS
+from driftd.checks.selection import toggled
 from driftd.config.file import anchor, anchor_rule, read_file
 from driftd.config.schema import Config
 from driftd.model.errors import ConfigError
+from driftd.model.rules import GapRule, IgnoreRule
 from driftd.model.text import nearest
-from driftd.triage.rules import GapRule, IgnoreRule, toggled
 
 
 def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:

@@ -12,8 +12,8 @@ from driftd.config.values import Address, Cron, Duration, Endpoint, Shard, Text,
 from driftd.model.actions import ActionName
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
-from driftd.model.territory import Territory
-from driftd.triage.rules import GapRule, IgnoreRule
+from driftd.model.projects import ProjectFilter
+from driftd.model.rules import GapRule, IgnoreRule
 
 _known_check = one_of(CHECKS, "check")
 _known_reason = one_of(list(Reason), "gap reason")
@@ -120,8 +120,9 @@ class Config(Section):
     remediation: Remediation = Remediation()
 
     @property
-    def territory(self) -> Territory:
-        return Territory(frozenset(self.projects), *map(int, self.shard.split("/")))
+    def territory(self) -> ProjectFilter:
+        """``projects`` and ``shard`` as one filter."""
+        return ProjectFilter(frozenset(self.projects), *map(int, self.shard.split("/")))
 
     @property
     def ledger_or_default(self) -> Path:

@@ -7,7 +7,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from driftd.model.text import matches, nearest
+from driftd.model.globs import matches
+from driftd.model.text import nearest
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = re.compile(r"(\d{1,6}(?:\.\d+)?)(ms|[smhd])")

@@ -12,11 +12,11 @@ from filelock import Timeout
 from driftd import __version__
 from driftd.config.schema import Config
 from driftd.daemon.monitor import Monitor
-from driftd.daemon.schedule import Schedule
+from driftd.daemon.scheduler import Scheduler
 from driftd.daemon.server import Server
 from driftd.ledger.database import Database
-from driftd.logs import log
 from driftd.model.errors import LedgerError
+from driftd.runtime.logs import log
 
 _SECONDS_FOR_A_REPAIR = 3
 
@@ -24,7 +24,7 @@ _SECONDS_FOR_A_REPAIR = 3
 @contextmanager
 def running(config: Config, notice: str | None = None) -> Iterator[Server]:
     monitor = Monitor(config, Database(config.ledger_or_default), notice)
-    schedule = Schedule(config, monitor)
+    schedule = Scheduler(config, monitor)
     with Server(config.listen, monitor, schedule.trouble) as server:
         schedule.start()
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()

@@ -1,4 +1,4 @@
-"""The daemon's work: one scan after another, each rendered once so that no request has to wait for any."""
+"""Run the daemon's scans, and render each result once so that no HTTP request waits for a scan."""
 
 import gc
 import time
@@ -6,17 +6,18 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from driftd import recall
 from driftd.config.schema import Config
+from driftd.engine.memory import current_findings
+from driftd.engine.pipeline import Scanner
+from driftd.engine.scope import ScanScope
 from driftd.ledger.database import Database
-from driftd.logs import log
 from driftd.model.actions import Action, Result
 from driftd.model.errors import ConfigError, UserError, describe_bug
 from driftd.model.report import Report
-from driftd.pipeline import Scanner
 from driftd.remedy import flows
 from driftd.report import json, prometheus
 from driftd.report.html import StatusPage
+from driftd.runtime.logs import log
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Monitor:
         self._totals = prometheus.Totals(config.territory)
         self._last: Report | None = None
         # Until the first scan ends these stand in, so that a restart does not resolve the alerts.
-        self._remembered = recall.last_findings(ledger)
+        self._remembered = current_findings(ledger, ScanScope.of(config))
         self.scanning_since: float | None = None
         self.published = Published(self._metrics(), StatusPage(None, notice=notice))
 
@@ -44,7 +45,7 @@ class Monitor:
         """Never raises. After a failure the last report stays up, and is marked as old."""
         self.scanning_since = time.monotonic()
         try:
-            report = flows.tend(self._scanner, self._ledger, datetime.now(UTC), self._count)
+            report = flows.scan_and_repair(self._scanner, self._ledger, datetime.now(UTC), self._count)
             body = json.render(report).encode()
         except Exception as error:  # noqa: BLE001 - a failing scan must not end the daemon
             failure = str(error) if isinstance(error, UserError) else describe_bug(error)
@@ -58,7 +59,7 @@ class Monitor:
             self._publish(body, None)
         finally:
             self.scanning_since = None
-            # Each scan's clients are cycles, which would pile up between the process's rare collections.
+            # A scan's connections leave cycles, which would pile up between the process's rare collections.
             # The oldest generation is left alone: going through it would stall the probes.
             gc.collect(1)
 

@@ -14,9 +14,9 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from driftd.config.values import split_address
 from driftd.daemon.monitor import Monitor
-from driftd.logs import log
 from driftd.model.errors import ConfigError, describe_bug
 from driftd.report.html import CONTENT_SECURITY_POLICY
+from driftd.runtime.logs import log
 
 _TEXT = "text/plain; charset=utf-8"
 _NOT_YET = (HTTPStatus.SERVICE_UNAVAILABLE, _TEXT, b"no scan has ended yet\n")

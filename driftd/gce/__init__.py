@@ -1,1 +1,1 @@
-"""The Compute API, reduced to the model. Importing a module here is slow, so do it only when needed."""
+"""The Compute API, reduced to the model. Every module but ``clients`` and ``package`` is slow to import."""

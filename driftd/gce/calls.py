@@ -1,4 +1,4 @@
-"""One call to the Compute API: the client that makes it, with retries inside the deadline."""
+"""One call to the Compute API, with its retries, rate limit and deadline."""
 
 import threading
 import time
@@ -10,23 +10,18 @@ from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from google.api_core.retry import exponential_sleep_generator
-from google.auth.credentials import Credentials
-from google.auth.exceptions import GoogleAuthError
-
-from driftd.budget import Budget
-from driftd.config.schema import Compute
-from driftd.deadline import ONE_AT_A_TIME, Deadline
 from driftd.gce import decoding, failures
-from driftd.gce.clients import client_class
-from driftd.gce.credentials import find_credentials
+from driftd.gce.clients import Clients
 from driftd.gce.failures import CallError, Subject
-from driftd.logs import log
 from driftd.model.gaps import Reason
+from driftd.runtime.deadline import Deadline
+from driftd.runtime.logs import log
+from driftd.runtime.rate_limit import RateLimiter
+from driftd.runtime.retries import Retries
+from driftd.runtime.workers import DECODE_LOCK
 
 Decoded = TypeVar("Decoded")
 
-_LONGEST_WAIT = 30.0
 _STALLED = 1.0
 _API_VERSION = {"x-goog-api-version": "2026-11-01"}
 """As the tested client sends it."""
@@ -73,45 +68,37 @@ class RawCall:
 
 
 class Caller:
-    """Safe to share between threads."""
+    """Makes the calls of one scan or repair, within its deadline and limits. Safe to share between threads."""
 
-    def __init__(self, settings: Compute, deadline: Deadline, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, clients: Clients, deadline: Deadline, limiter: RateLimiter) -> None:
+        self._clients, self._settings, self._deadline, self._limiter = clients, clients.settings, deadline, limiter
         self._freed = self._on_the_wire = 0
-        self._slots = threading.Semaphore(settings.concurrency)
-        self._settings = settings
-        self._deadline = deadline
+        self._slots = threading.Semaphore(self._settings.concurrency)
         self._lock = threading.Lock()
-        self._clients: dict[str, Any] = {}
-        self._credentials: Credentials | GoogleAuthError | None = None
         self.sent: Counter[tuple[str, str]] = Counter()
-
-    def close(self) -> None:
-        for client in list(self._clients.values()):
-            client.transport.close()
 
     def make(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
         """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows."""
-        waits = exponential_sleep_generator(self._settings.backoff.total_seconds(), _LONGEST_WAIT)
-        retries, is_in_doubt = self._settings.retries, False
-        while True:
+        is_in_doubt = False
+
+        def attempt() -> Decoded:
+            nonlocal is_in_doubt
             try:
                 return self._attempt(call, decode)
             except CallError as error:
                 if error.throttled:
-                    self._budget.throttled(call.subject.project)
+                    self._limiter.throttled(call.subject.project)
+                if error.concerns_credentials:
+                    self._clients.credentials_failed()
                 error.follows_a_lost_reply = is_in_doubt
                 is_in_doubt = not error.is_refusal
-                # Quota refills by the minute, so a short wait would only use up the retries.
-                wait = min(next(waits) * (8 if error.throttled else 1), _LONGEST_WAIT)
-                if not (error.retry and retries) or wait >= self._deadline.remaining:
-                    raise
-                log.debug("retrying", cause=error.gap.message, seconds=round(wait, 2))
-            retries -= 1
-            time.sleep(wait)
+                raise
+
+        with self._deadline.applied():
+            return Retries(self._settings.retries, self._settings.backoff.total_seconds()).call(attempt)
 
     def _attempt(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
-        wait = self._budget.reserve(call.subject.project, self._deadline.remaining)
+        wait = self._limiter.reserve(call.subject.project, self._deadline.remaining)
         if wait is None and self._deadline.remaining:
             cause = "its request budget does not allow it in the time left"
             raise CallError(call.subject.gap(Reason.TIMEOUT, cause, "Raise --timeout or compute.requests_per_minute."))
@@ -141,10 +128,10 @@ class Caller:
 
     def _exchange(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], timeout: float) -> Decoded:
         try:
-            reply = self._send(self._client(call.service), call, timeout)
+            reply = self._send(self._clients.get(call.service), call, timeout)
             if reply.status != 200:
                 raise failures.from_reply(reply, call.subject)
-            with ONE_AT_A_TIME:
+            with DECODE_LOCK:
                 return decode(reply.body)
         except failures.EXPECTED as error:
             if not self._deadline.remaining:
@@ -170,24 +157,3 @@ class Caller:
             with self._lock:
                 self._on_the_wire -= 1
                 self.sent[call.subject.collection, code] += 1
-
-    def _client(self, service: str) -> Any:
-        with self._lock:
-            if service not in self._clients:
-                client = client_class(service)(
-                    credentials=self._find_credentials_once(), client_options={"api_endpoint": self._settings.endpoint}
-                )
-                decoding.hook(client, self._settings.concurrency)
-                self._clients[service] = client
-            return self._clients[service]
-
-    def _find_credentials_once(self) -> Credentials:
-        # A search that fails takes seconds, as it waits for a metadata server.
-        if self._credentials is None:
-            try:
-                self._credentials = find_credentials(self._settings)
-            except GoogleAuthError as error:
-                self._credentials = error
-        if isinstance(self._credentials, GoogleAuthError):
-            raise self._credentials
-        return self._credentials

@@ -1,38 +1,64 @@
-"""Load google-cloud-compute's clients one at a time.
+"""Google's clients for one endpoint and identity. They are made on first use, and kept between scans."""
 
-The package's ``__init__`` imports every one of its hundred-odd services, which is half the cost of a small scan. So
-the package is registered without being run. It runs after all when anyone asks it for a name, which keeps it whole
-for a program that uses it beside driftd.
-"""
-
-import importlib
-import importlib.util
-import re
-import sys
+import threading
 from typing import Any
 
-_PACKAGE = "google.cloud.compute_v1"
+from driftd.config.schema import Compute
+from driftd.gce.package import client_class
+from driftd.runtime.rate_limit import RateLimiter
 
 
-def _register_unrun() -> None:
-    spec = importlib.util.find_spec(_PACKAGE)
-    if _PACKAGE in sys.modules or spec is None or (loader := spec.loader) is None:
-        return
-    package = importlib.util.module_from_spec(spec)
+class Clients:
+    """Safe to share between threads."""
 
-    def run_after_all(name: str) -> Any:
-        del vars(package)["__getattr__"]
-        loader.exec_module(package)
-        return getattr(package, name)
+    def __init__(self, settings: Compute) -> None:
+        self.settings = settings
+        self.read_limiter = RateLimiter(settings.requests_per_minute)
+        self._lock = threading.Lock()
+        self._clients: dict[str, Any] = {}
+        self._credentials: Any = None
+        """Or the error that the search for them ended in."""
+        self._must_sign_in_again = False
 
-    vars(package)["__getattr__"] = run_after_all
-    sys.modules[_PACKAGE] = package
-    vars(sys.modules["google.cloud"])["compute_v1"] = package
-    # Every client asks the package for this.
-    importlib.import_module(f"{_PACKAGE}.gapic_version")
+    def get(self, service: str) -> Any:
+        """The client for a service, such as ``Instances``. Raises GoogleAuthError if there are no credentials."""
+        # Imported here, so that a scan that needs no cloud does not wait for Google's libraries.
+        from driftd.gce import decoding
 
+        with self._lock:
+            if service not in self._clients:
+                client = client_class(service)(
+                    credentials=self._find_credentials_once(), client_options={"api_endpoint": self.settings.endpoint}
+                )
+                decoding.hook(client, self.settings.concurrency)
+                self._clients[service] = client
+            return self._clients[service]
 
-def client_class(service: str) -> Any:
-    _register_unrun()
-    module = re.sub(r"(?<!^)(?=[A-Z])", "_", service).lower()
-    return getattr(importlib.import_module(f"{_PACKAGE}.services.{module}"), f"{service}Client")
+    def credentials_failed(self) -> None:
+        """Have the next scan look for credentials again, since a key file may have been replaced."""
+        self._must_sign_in_again = True
+
+    def start_scan(self) -> None:
+        with self._lock:
+            if self._must_sign_in_again:
+                self._clients, self._credentials, self._must_sign_in_again = {}, None, False
+
+    def drop_connections(self) -> None:
+        """The clients stay usable. A connection left idle until the next scan may be dropped silently by a NAT."""
+        for client in list(self._clients.values()):
+            client.transport.close()
+
+    def _find_credentials_once(self) -> Any:
+        from google.auth.exceptions import GoogleAuthError
+
+        from driftd.gce.credentials import find_credentials
+
+        # A search that fails takes seconds, as it waits for a metadata server.
+        if self._credentials is None:
+            try:
+                self._credentials = find_credentials(self.settings)
+            except GoogleAuthError as error:
+                self._credentials = error
+        if isinstance(self._credentials, GoogleAuthError):
+            raise self._credentials
+        return self._credentials

@@ -1,4 +1,4 @@
-"""Who driftd is to Google."""
+"""Find the credentials for Google's APIs."""
 
 import google.auth
 from google.auth import impersonated_credentials

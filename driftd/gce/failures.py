@@ -8,6 +8,7 @@ import requests
 
 from driftd.gce.decoding import Reply
 from driftd.model.gaps import Gap, Reason
+from driftd.runtime.retries import RetryableError
 
 _THROTTLED = frozenset({"rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"})
 _DISABLED = frozenset({"accessNotConfigured", "SERVICE_DISABLED"})
@@ -34,7 +35,7 @@ class Subject:
         return self.gap(Reason.TIMEOUT, "the scan's time ran out", "Raise --timeout or compute.concurrency.")
 
 
-class CallError(Exception):
+class CallError(RetryableError):
     status: int | None = None
     """Of the reply, if one came."""
     follows_a_lost_reply = False
@@ -43,6 +44,10 @@ class CallError(Exception):
     def is_refusal(self) -> bool:
         """Whether Google certainly did not act on the call."""
         return self.status is not None and self.status < 500 and not self.follows_a_lost_reply
+
+    @property
+    def concerns_credentials(self) -> bool:
+        return self.gap.reason is Reason.PERMISSION_DENIED and self.gap.project is None
 
     def __init__(self, gap: Gap, *, retry: bool = False, throttled: bool = False, not_found: bool = False) -> None:
         super().__init__(gap.message)

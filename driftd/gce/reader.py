@@ -1,25 +1,18 @@
 """Answer the reads that checks ask for. A failure becomes a gap in the answer, never an exception."""
 
-import math
-import queue
 import re
-import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from driftd.budget import Budget
 from driftd.catalog import KINDS, kind_of
 from driftd.catalog.groups import INSTANCE_GROUPS
-from driftd.config.schema import Compute
-from driftd.deadline import GRACE, Deadline
 from driftd.gce.calls import Call, Caller, RawCall
 from driftd.gce.decoding import Page, decode_members, decode_page, decode_resource
 from driftd.gce.failures import CallError, Subject
-from driftd.gce.lanes import Lanes
 from driftd.model.gaps import Gap, Reason
-from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, Members, Read
+from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, ListMembers, Read
 from driftd.model.refs import GLOBAL, Ref
 from driftd.model.resources import Resource
 from driftd.model.text import series
@@ -28,68 +21,40 @@ _PAGE_SIZE = 500
 _SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
 
 
-class Reader:
-    def __init__(self, settings: Compute, deadline: Deadline, budget: Budget) -> None:
-        self.caller = Caller(settings, deadline, budget)
-        self.pending: set[Read] = set()
-        self._deadline = deadline
-        self._lanes = Lanes(self._answer, settings.concurrency)
+def answer(caller: Caller, read: Read) -> Answer:
+    call, decode = _first_call(read)
+    found: dict[Ref, Resource] = {}
+    warnings: set[tuple[str, str]] = set()
+    try:
+        for page in _pages(caller, call, decode):
+            found.update((resource.ref, resource) for resource in page.resources)
+            warnings.update(page.warnings)
+    except CallError as error:
+        if error.not_found and isinstance(read, Get):
+            return Answer()
+        return Answer(found, frozenset({EVERYWHERE}), (error.gap,))
+    if not warnings:
+        return Answer(found)
+    blind = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
+    return Answer(found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),))
 
-    def submit(self, reads: Collection[Read]) -> None:
-        new = set(reads) - self.pending
-        self.pending |= new
-        self._lanes.submit(new)
 
-    def collect(self, patience: float = math.inf) -> Iterator[tuple[Read, Answer]]:
-        """Answers until none is pending, or until there are some and ``patience`` seconds have passed."""
-        started = time.monotonic()
-        give_up = stop = started + self._deadline.remaining + GRACE
-        while self.pending:
-            try:
-                outcome = self._lanes.ended.get(timeout=max(0.0, stop - time.monotonic()))
-            except queue.Empty:
-                break
-            if isinstance(outcome, Exception):
-                raise outcome
-            # One that was given up on may still come in.
-            if outcome[0] in self.pending:
-                self.pending.remove(outcome[0])
-                yield outcome
-            stop = min(give_up, started + patience)
-        if stop == give_up:
-            self._lanes.clear()
-            while self.pending:
-                read = self.pending.pop()
-                yield read, Answer(blind=frozenset({EVERYWHERE}), gaps=(_plan(read)[0].subject.out_of_time(),))
+def timed_out(read: Read) -> Answer:
+    """The answer to a read that was unfinished at the deadline."""
+    return Answer(blind=frozenset({EVERYWHERE}), gaps=(_first_call(read)[0].subject.out_of_time(),))
 
-    def _answer(self, read: Read) -> Answer:
-        call, decode = _plan(read)
-        found: dict[Ref, Resource] = {}
-        warnings: set[tuple[str, str]] = set()
-        try:
-            for page in self._pages(call, decode):
-                found.update((resource.ref, resource) for resource in page.resources)
-                warnings.update(page.warnings)
-        except CallError as error:
-            if error.not_found and isinstance(read, Get):
-                return Answer()
-            return Answer(found, frozenset({EVERYWHERE}), (error.gap,))
-        if not warnings:
-            return Answer(found)
-        blind = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
-        return Answer(found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),))
 
-    def _pages(self, call: Call | RawCall, decode: Callable[[bytes], Page]) -> Iterator[Page]:
-        tokens: set[str] = set()
-        while True:
-            page = self.caller.make(call, decode)
-            yield page
-            if not page.next_token:
-                return
-            if page.next_token in tokens:
-                raise CallError(call.subject.gap(Reason.API_ERROR, "the pages went in a circle", "Try again later."))
-            tokens.add(page.next_token)
-            call = call.continued(page.next_token)
+def _pages(caller: Caller, call: Call | RawCall, decode: Callable[[bytes], Page]) -> Iterator[Page]:
+    tokens: set[str] = set()
+    while True:
+        page = caller.make(call, decode)
+        yield page
+        if not page.next_token:
+            return
+        if page.next_token in tokens:
+            raise CallError(call.subject.gap(Reason.API_ERROR, "the pages went in a circle", "Try again later."))
+        tokens.add(page.next_token)
+        call = call.continued(page.next_token)
 
 
 def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Gap:
@@ -98,7 +63,7 @@ def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Ga
     return subject.gap(reason, f"Google marked {where} incomplete ({series(sorted(codes))})", "Try again later.")
 
 
-def _plan(read: Read) -> tuple[Call | RawCall, Callable[[bytes], Page]]:
+def _first_call(read: Read) -> tuple[Call | RawCall, Callable[[bytes], Page]]:
     """The first call that a read needs, and how to decode its reply."""
     request: dict[str, Any] = {"project": read.project}
     if isinstance(read, ListAll):
@@ -123,7 +88,7 @@ def _plan(read: Read) -> tuple[Call | RawCall, Callable[[bytes], Page]]:
         return RawCall("GET", ref, subject), partial(decode_resource, kind)
     if ref.scope_type != GLOBAL:
         request[ref.scope_type.removesuffix("s")] = ref.location
-    if isinstance(read, Members):
+    if isinstance(read, ListMembers):
         request |= {kind.argument: ref.name, "max_results": _PAGE_SIZE}
         if kind is INSTANCE_GROUPS:
             request["instance_groups_list_instances_request_resource"] = {"instance_state": "ALL"}

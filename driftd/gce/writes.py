@@ -13,14 +13,14 @@ from typing import Any
 import msgspec
 from google.api_core.retry import exponential_sleep_generator
 
-from driftd.budget import Budget
 from driftd.catalog import kind_of
-from driftd.config.schema import Compute
-from driftd.deadline import Deadline
 from driftd.gce.calls import Caller, RawCall
+from driftd.gce.clients import Clients
 from driftd.gce.failures import CallError, Subject
 from driftd.model.errors import StaleError, WriteError
 from driftd.model.refs import GLOBAL, Ref, parse_link
+from driftd.runtime.deadline import Deadline
+from driftd.runtime.rate_limit import RateLimiter
 
 Body = dict[str, Any]
 
@@ -49,14 +49,11 @@ class _Operation(msgspec.Struct, rename="camel"):
 class Writer:
     """Each method returns once the operation is done. They raise WriteError, or StaleError for an old fingerprint."""
 
-    def __init__(self, settings: Compute, deadline: Deadline) -> None:
-        # A budget of its own: a wait between checking and writing would make the check stale.
-        self._caller = Caller(settings, deadline, Budget(settings.requests_per_minute))
+    def __init__(self, clients: Clients, deadline: Deadline) -> None:
+        # A rate limit of its own: a wait between checking and writing would make the check stale.
+        self._caller = Caller(clients, deadline, RateLimiter(clients.settings.requests_per_minute))
         self._deadline = deadline
-        self._first_poll = settings.backoff.total_seconds()
-
-    def close(self) -> None:
-        self._caller.close()
+        self._first_poll = clients.settings.backoff.total_seconds()
 
     def fetch(self, ref: Ref) -> Body | None:
         """The whole body, secrets and all, or ``None`` if there is no such resource."""
@@ -97,16 +94,16 @@ class Writer:
         except CallError as error:
             failure = StaleError if error.status == 412 else WriteError
             raise failure(
-                error.gap.message, may_have_landed=not error.is_refusal, turned_down=error.is_refusal
+                error.gap.message, may_have_landed=not error.is_refusal, rejected_by_api=error.is_refusal
             ) from None
         operation = self._finished(operation, ref)
         problems = operation.error.errors if operation.error else []
         if operation.http_error_status_code == 412 or any(p.code == "CONDITION_NOT_MET" for p in problems):
-            raise StaleError("The fingerprint was stale.", turned_down=True)
+            raise StaleError("The fingerprint was stale.", rejected_by_api=True)
         if problems or operation.http_error_status_code >= 400:
             said = "; ".join(f"{p.code}: {p.message}" if subject.quotes_google else p.code for p in problems)
             raise WriteError(
-                f"Google's operation failed ({said or operation.http_error_status_code}).", turned_down=True
+                f"Google's operation failed ({said or operation.http_error_status_code}).", rejected_by_api=True
             )
 
     def _finished(self, operation: _Operation, ref: Ref) -> _Operation:

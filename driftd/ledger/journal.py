@@ -1,5 +1,9 @@
-"""The journal of writes, and template backups. ``retention`` never drops either."""
+"""The journal of writes, and template backups. ``retention`` never drops either.
 
+The stored format calls ``Action.rejected_by_api`` ``turned_down``.
+"""
+
+from dataclasses import asdict, replace
 from sqlite3 import Connection
 from typing import Any
 
@@ -9,13 +13,16 @@ from driftd.model.actions import Action
 
 def load(connection: Connection) -> list[Action]:
     """Oldest first, without the backups."""
-    return [decode(text, Action) for (text,) in connection.execute("SELECT action FROM journal ORDER BY rowid")]
+    rows = connection.execute("SELECT action, json_extract(action, '$.turned_down') FROM journal ORDER BY rowid")
+    return [replace(decode(text, Action), rejected_by_api=bool(rejected)) for text, rejected in rows]
 
 
 def save(connection: Connection, action: Action, backup: dict[str, Any] | None = None) -> None:
+    stored = asdict(action)
+    stored["turned_down"] = stored.pop("rejected_by_api")
     connection.execute(
         "INSERT INTO journal VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET action = excluded.action",
-        (action.id, encode(action), backup and encode(backup)),
+        (action.id, encode(stored), backup and encode(backup)),
     )
 
 

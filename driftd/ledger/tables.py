@@ -5,17 +5,18 @@ from datetime import UTC, datetime
 from sqlite3 import Connection
 
 from driftd.ledger.database import decode, encode
-from driftd.model.memory import KnownState, Memory, Record, Reversal
+from driftd.model.memory import AbsorbedValue, KnownState, Memory, Record
 from driftd.model.report import TrendPoint
 
 _TREND_POINTS = 300
 
 
 def load_memory(connection: Connection, only_check: str | None = None) -> Memory:
+    """The table ``reversals`` holds the absorbed values."""
     query = "SELECT record FROM findings WHERE :name IS NULL OR json_extract(record, '$.finding.check') = :name"
     return Memory(
         tuple(decode(text, Record) for (text,) in connection.execute(query, {"name": only_check})),
-        tuple(decode(text, Reversal) for (text,) in connection.execute("SELECT reversal FROM reversals")),
+        tuple(decode(text, AbsorbedValue) for (text,) in connection.execute("SELECT reversal FROM reversals")),
     )
 
 
@@ -23,7 +24,7 @@ def save_memory(connection: Connection, memory: Memory) -> None:
     connection.execute("DELETE FROM findings")
     connection.executemany("INSERT INTO findings VALUES (?, ?)", ((r.finding.id, encode(r)) for r in memory.records))
     connection.execute("DELETE FROM reversals")
-    connection.executemany("INSERT INTO reversals VALUES (?)", ((encode(r),) for r in memory.reversals))
+    connection.executemany("INSERT INTO reversals VALUES (?)", ((encode(r),) for r in memory.absorbed_values))
 
 
 def load_states(connection: Connection) -> list[KnownState]:

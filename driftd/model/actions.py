@@ -33,6 +33,8 @@ class Result(StrEnum):
 
 
 class Part(StrEnum):
+    """The part of a resource that a step changes."""
+
     LABEL = "labels"
     ATTACHMENT = "target_pools"
     MEMBER = "instances"
@@ -55,8 +57,19 @@ class Step:
         return replace(self, before=self.after, after=self.before)
 
 
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """Why an action is not made."""
+
+    guard: str | None
+    """``None`` if no guard is the cause, and so no setting would allow it."""
+    reason: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Action:
+    """One repair of one finding, or the undo of one."""
+
     id: str
     finding_id: str
     action: str
@@ -68,20 +81,23 @@ class Action:
     steps: tuple[Step, ...] = ()
     undoes: str | None = None
     endpoint: str | None = None
-    """Where it was written, so that an undo of a rehearsal never goes to Google."""
-    turned_down: bool = False
+    """Where it was written, so that the undo of a write to a simulator never goes to Google."""
+    rejected_by_api: bool = False
     """It failed at its first write, which Google certainly did not act on."""
 
     @property
     def changed_nothing(self) -> bool:
-        return self.turned_down or self.result is Result.REFUSED
+        return self.rejected_by_api or self.result is Result.REFUSED
 
     def was_made_at(self, endpoint: str | None) -> bool:
-        """Every HTTPS endpoint is a way in to Google. Each plain one is a rehearsal of its own."""
+        """Whether two endpoints are the same cloud. All HTTPS ones are Google, and each ``http://`` one is its own."""
         return len({url if url and url.startswith("http://") else None for url in (self.endpoint, endpoint)}) == 1
 
-    def ended(self, result: Result, message: str, guard: str | None = None) -> "Action":
-        return replace(self, result=result, message=message, guard=guard)
+    def ended(self, result: Result, message: str) -> "Action":
+        return replace(self, result=result, message=message, guard=None)
+
+    def refused(self, refusal: Refusal) -> "Action":
+        return replace(self, result=Result.REFUSED, message=refusal.reason, guard=refusal.guard)
 
     @property
     def effects(self) -> list[tuple[Ref, str, Value, Value]]:

@@ -22,9 +22,9 @@ class UnreadableError(Exception):
 class WriteError(Exception):
     """A call made for a repair failed."""
 
-    def __init__(self, message: str, *, may_have_landed: bool = False, turned_down: bool = False) -> None:
+    def __init__(self, message: str, *, may_have_landed: bool = False, rejected_by_api: bool = False) -> None:
         super().__init__(message)
-        self.may_have_landed, self.turned_down = may_have_landed, turned_down
+        self.may_have_landed, self.rejected_by_api = may_have_landed, rejected_by_api
 
 
 class StaleError(WriteError):

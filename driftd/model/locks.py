@@ -12,10 +12,10 @@ class Lock:
 
 
 @dataclass(frozen=True, slots=True)
-class Stamp:
-    """What a source says of a state without reading it."""
+class StateVersion:
+    """A state's version and lock, as its source reports them without the state being downloaded."""
 
-    version: str | None
+    id: str | None
     """Differs whenever the content does. ``None`` for a stream, which can be read only once."""
     lock: Lock | None = None
     lock_visible: bool = True
@@ -23,7 +23,7 @@ class Stamp:
 
 
 @dataclass(frozen=True, slots=True)
-class Busy:
+class BusyState:
     """A state that may not describe the cloud as it was read."""
 
     source: str

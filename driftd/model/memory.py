@@ -1,4 +1,4 @@
-"""What is remembered between scans.
+"""What the ledger remembers between scans.
 
 The ledger stores these values, with Finding and Change, as JSON under their field names. A new field needs a
 default, and any other change needs a migration.
@@ -22,19 +22,19 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class Record:
+    """A current finding, with what is needed to tell what becomes of it."""
+
     finding: Finding
-    """As it was last reported."""
+    """The finding as it was last reported."""
     origin: str | None
     """The key of the source that it came from."""
     unchanged_since: datetime
     differences: tuple[Difference, ...] = ()
-    dormant: bool = False
-    """The last scan did not include its state, project or check."""
 
 
 @dataclass(frozen=True, slots=True)
-class Reversal:
-    """A drifted value that state has taken up. Until state lets go of it, or it is acknowledged, it is not enforced."""
+class AbsorbedValue:
+    """A drifted value that a refresh copied into state. It is not enforced until acknowledged or changed."""
 
     resource: Ref
     difference: Difference
@@ -46,8 +46,22 @@ class Reversal:
 
 @dataclass(frozen=True, slots=True)
 class Memory:
+    """The current findings of every scan that shares a ledger."""
+
     records: tuple[Record, ...] = ()
-    reversals: tuple[Reversal, ...] = ()
+    absorbed_values: tuple[AbsorbedValue, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class FindingChanges:
+    """What one scan did to the findings that can alert: those that are open or absorbed."""
+
+    opened: tuple[Finding, ...] = ()
+    """They could not alert before."""
+    changed: tuple[tuple[Finding, Finding], ...] = ()
+    """Each as it was and as it is, with another status, severity or values."""
+    ended: tuple[Finding, ...] = ()
+    """Each as it now is if it is ignored, and otherwise as it was last seen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,4 +77,4 @@ class KnownState:
     vanished_at: datetime | None = None
     lineage: str | None = None
     serial: int = 0
-    """The highest that its lineage has been seen at."""
+    """The highest serial seen for its lineage."""

@@ -1,4 +1,4 @@
-"""The questions that checks may ask of the cloud, and the answers."""
+"""The reads that checks may ask for, and their answers."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class Get:
 
 
 @dataclass(frozen=True, slots=True)
-class Members:
+class ListMembers:
     """The VMs of an instance group. Of a MIG, those that it means to keep, each with the template that it runs."""
 
     ref: Ref
@@ -38,7 +38,7 @@ class Members:
         return self.ref.project
 
 
-Read = ListAll | Get | Members
+Read = ListAll | Get | ListMembers
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Answer:
 
     resources: Mapping[Ref, Resource] = field(default_factory=dict)
     blind: frozenset[str] = frozenset()
-    """Scopes that may hold more, or EVERYWHERE."""
+    """The zones and regions that were not fully listed, or EVERYWHERE."""
     gaps: tuple[Gap, ...] = ()
 
     @property
@@ -55,6 +55,7 @@ class Answer:
         return not self.blind
 
     def rules_out(self, ref: Ref) -> bool:
+        """Whether this answer shows that the resource does not exist."""
         return ref not in self.resources and self.blind.isdisjoint((EVERYWHERE, ref.scope, ref.region))
 
 

@@ -8,8 +8,8 @@ from datetime import datetime
 from driftd.model.actions import Action
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
+from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
-from driftd.model.territory import Territory
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +59,8 @@ class Report:
     notes: tuple[str, ...]
     checks: Mapping[str, tuple[Severity, ...]]
     """The checks that ran, with the severities that each can give."""
-    territory: Territory = field(default_factory=Territory)
+    territory: ProjectFilter = field(default_factory=ProjectFilter)
+    """The projects and shard that the scan was limited to."""
     disabled_checks: tuple[str, ...] = ()
     api_requests: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """Requests sent, by collection and HTTP status."""

@@ -1,4 +1,4 @@
-"""A resource as state or the cloud describes it, and the states that lay claim to resources."""
+"""A resource as state or the cloud describes it, and the states that hold resources."""
 
 import re
 from collections.abc import Mapping
@@ -43,7 +43,7 @@ class Resource:
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class SharedField:
     """A part of a resource that another Terraform resource sets: one member of a set, or the whole field."""
 
     subject: Ref
@@ -92,7 +92,7 @@ class State:
     lineage: str | None
     serial: int | None
     claims: tuple[Claim, ...]
-    shares: tuple[Share, ...]
+    shared_fields: tuple[SharedField, ...]
     projects: frozenset[str]
     """Where it manages compute resources, of any type."""
     mentioned_projects: frozenset[str]

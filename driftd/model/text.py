@@ -1,7 +1,6 @@
-"""Small pieces of wording and matching that several layers share."""
+"""Small pieces of wording that several layers share."""
 
 import difflib
-import fnmatch
 import re
 from collections.abc import Iterable
 from datetime import timedelta
@@ -27,13 +26,6 @@ def series(words: Iterable[str], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
-def printable(text: str) -> str:
-    """Spell out what a terminal would obey or hide: escapes, line breaks and direction marks."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
 def without_indices(address: str) -> str:
     """The address of a block, from that of one of its instances."""
     return re.sub(r'\[(\d+|"(\\.|[^"\\])*")\]', "", address)
@@ -41,12 +33,3 @@ def without_indices(address: str) -> str:
 
 def nearest(word: str, choices: Iterable[str]) -> str:
     return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]
-
-
-def matches(pattern: str, text: str | None) -> bool:
-    """Match a glob in which only ``*`` and ``?`` are special, since Terraform addresses hold square brackets."""
-    return text is not None and fnmatch.fnmatchcase(text, literal_brackets(pattern))
-
-
-def literal_brackets(pattern: str) -> str:
-    return pattern.replace("[", "[[]")

@@ -1,1 +1,1 @@
-"""From findings to actions, through the guards, to the cloud and back. Nothing else can reach the writes."""
+"""Plan repairs for findings, guard them, make them and undo them. No other package can write to the cloud."""

@@ -1,92 +1,93 @@
-"""Carry out a plan. Time has passed since the scan, so each action is justified afresh just before it is made."""
+"""Carry out planned repairs. Time has passed since the scan, so each is justified afresh just before it is made."""
 
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
 
 from driftd.checks.evidence import Evidence
-from driftd.cloud import Cloud
-from driftd.deadline import Deadline
-from driftd.inputs import Input
+from driftd.engine.live_reads import LiveReads
+from driftd.engine.pipeline import Scanner
+from driftd.engine.states import current_versions, locate
 from driftd.ledger import tables
 from driftd.ledger.database import Database
-from driftd.model.actions import Action, ActionName, Part, Result, Step
+from driftd.model.actions import Action, Refusal, Result, Step
 from driftd.model.errors import WriteError
 from driftd.model.findings import Basis, Finding
-from driftd.model.memory import Reversal
+from driftd.model.memory import AbsorbedValue
 from driftd.model.reads import Read
-from driftd.pipeline import Scanner
 from driftd.remedy import guards
-from driftd.remedy.execution import Executor, Refusal
-from driftd.remedy.guards import Case
-from driftd.remedy.planning import Plan, inputs_behind, needs
-from driftd.remedy.repairs import REPAIRS, steps_for
+from driftd.remedy.execution import Execution
+from driftd.remedy.planning import RepairPlan, inputs_behind
+from driftd.remedy.repairs.repair import Case
+from driftd.remedy.session import write_session
+from driftd.runtime.deadline import Deadline
 from driftd.triage.differences import identity, split
 
-_OVERTAKEN = "The finding no longer holds as it was scanned, so nothing was written."
+_OVERTAKEN = Refusal("evidence", "The finding no longer holds as it was scanned, so nothing was written.")
 
 
 class Applier:
-    def __init__(self, scanner: Scanner, ledger: Database, plan: Plan, notify: Callable[[Action], None]) -> None:
-        self._scanner, self._ledger, self._plan = scanner, ledger, plan
+    def __init__(self, scanner: Scanner, ledger: Database, plan: RepairPlan, notify: Callable[[Action], None]) -> None:
+        self._scanner, self._ledger, self._plan, self._notify = scanner, ledger, plan, notify
         self._deadline = Deadline(scanner.config.timeout.total_seconds())
-        self._executor = Executor(scanner.config, ledger, self._deadline, notify)
 
     def run(self) -> tuple[Action, ...]:
         return tuple(self._apply(a) if a.result is Result.PLANNED else a for a in self._plan.actions)
 
     def _apply(self, action: Action) -> Action:
-        case = self._plan.cases[action.id]
-        finding = case.finding
-        with self._executor.exclusive():
-            # For labels the steps are the whole finding, and the executor reads those again itself.
-            reads = () if case.name is ActionName.RESTORE_LABELS else self._needs(finding)
-            evidence = self._read_again(reads)
-            case = replace(case, steps=steps_for(finding, evidence))
-            context = replace(self._plan.context, evidence=evidence, journal=self._executor.entries())
-            if refusal := guards.refusals([case], context).get(finding.id):
-                return action.ended(Result.REFUSED, refusal[1], refusal[0])
-            if reads and not _still_holds(finding, case.steps[0] == action.steps[0], evidence):
-                return action.ended(Result.REFUSED, _OVERTAKEN, "evidence")
-            self._expect_stale_state(finding)
-            return self._executor.execute(
-                replace(action, steps=case.steps, message=REPAIRS[finding.check].summary(case.steps)),
-                objection=lambda: self._objection(case),
-                stragglers=lambda: self._stragglers(case),
+        case, context = self._plan.cases[action.id], self._plan.context
+        finding, repair = case.finding, case.repair
+        with write_session(self._scanner.clients, self._ledger, self._deadline, self._notify) as session:
+            evidence = self._read_again(
+                repair.all_reads(finding, context.evidence, context.policy) if repair.rereads else ()
             )
-
-    def _needs(self, finding: Finding) -> set[Read]:
-        return needs(finding, self._plan.context.evidence, self._scanner)
+            case = replace(case, steps=repair.steps_for(finding, evidence))
+            context = replace(context, evidence=evidence, journal=session.entries())
+            if refusal := guards.refusals([case], context).get(finding.id):
+                return action.refused(refusal)
+            if repair.rereads and not (case.steps[0] == action.steps[0] and _still_holds(case, evidence)):
+                return action.refused(_OVERTAKEN)
+            self._expect_stale_state(finding)
+            return Execution(
+                session,
+                replace(action, steps=case.steps, message=repair.summary(case.steps)),
+                last_check=lambda: self._check_states(case),
+                late_steps=lambda: self._late_steps(case),
+            ).run()
 
     def _read_again(self, reads: Iterable[Read]) -> Evidence:
         evidence = self._plan.context.evidence
-        with closing(Cloud(self._scanner.config.compute, self._deadline, self._scanner.budget)) as cloud:
+        with closing(LiveReads(self._scanner.clients, self._deadline)) as cloud:
             return replace(evidence, answers={**evidence.answers, **cloud.read(set(reads))})
 
-    def _objection(self, case: Case) -> Refusal | None:
-        """Whether the states are still as they were read, and unlocked."""
-        items = self._plan.outcome.survey.items
-        watched = behind = inputs_behind(case.finding, items)
-        if REPAIRS[case.finding.check].check.needs_every_state:
-            watched = [item for item in items if item.state and item.basis is Basis.STATE]
-            if not self._scanner.locate(self._deadline) <= {item.key for item in items}:
-                return "evidence", "A state has appeared since the scan, and it may own this. Scan again."
-        stamps = dict(self._deadline.run(Input.fresh_stamp, watched, workers=16))
+    def _check_states(self, case: Case) -> Refusal | None:
+        """Refuse unless the states are still as they were read, and unlocked."""
+        scanner, snapshot = self._scanner, self._plan.scan.snapshot
+        watched = behind = inputs_behind(case.finding, snapshot.items)
+        if case.repair.check.needs_every_state:
+            watched = [item for item in snapshot.items if item.state and item.basis is Basis.STATE]
+            found = locate(scanner.config, snapshot.scope.states, (), scanner.locator, self._deadline)
+            if not {item.key for item in found} <= {item.key for item in snapshot.items}:
+                return Refusal("evidence", "A state has appeared since the scan, and it may own this. Scan again.")
+        versions = current_versions(watched, self._deadline)
         for item in watched:
-            if item not in stamps or (item.stamp and item.stamp.version != stamps[item].version):
-                return "evidence", f"{item.name} has changed since the scan, or could not be checked. Scan again."
-        reason = guards.lock(replace(case, stamps={item.name: stamps[item] for item in behind}), self._plan.context)
-        return ("lock", reason) if reason else None
+            if item.version and item.version.id != versions[item].id:
+                return Refusal(
+                    "evidence", f"{item.name} has changed since the scan, or could not be checked. Scan again."
+                )
+        reason = guards.lock(replace(case, versions={item.name: versions[item] for item in behind}), self._plan.context)
+        return Refusal("lock", reason) if reason else None
 
-    def _stragglers(self, case: Case) -> tuple[Step, ...]:
-        """A MIG may have put a new VM in the pool up to the moment that it was detached."""
-        if case.name is not ActionName.DETACH_POOL:
+    def _late_steps(self, case: Case) -> tuple[Step, ...]:
+        if case.repair.late_steps is None:
             return ()
-        reads = set(REPAIRS[case.finding.check].reads(case.finding, self._plan.context.evidence))
+        reads = set(case.repair.reads(case.finding, self._plan.context.evidence))
         evidence = self._read_again(reads)
         if not all(evidence.answers[read].complete for read in reads):
-            raise WriteError("The pool was detached, but could not be checked for VMs that stayed in it. Scan again.")
-        return tuple(step for step in steps_for(case.finding, evidence) if step.part is Part.MEMBER)
+            raise WriteError(
+                "Its steps were made, but the cloud could not be checked for any that are left. Scan again."
+            )
+        return tuple(case.repair.late_steps(case.finding, evidence))
 
     def _expect_stale_state(self, finding: Finding) -> None:
         """After a repair that rests on a plan, state still holds the drift. No later scan may put that back."""
@@ -94,16 +95,17 @@ class Applier:
             with self._ledger.transaction() as connection:
                 memory = tables.load_memory(connection)
                 new = (
-                    Reversal(finding.resource, d, self._plan.context.evidence.now, check=finding.check)
+                    AbsorbedValue(finding.resource, d, self._plan.context.evidence.now, check=finding.check)
                     for d in split(finding)
                 )
-                tables.save_memory(connection, replace(memory, reversals=(*memory.reversals, *new)))
+                tables.save_memory(connection, replace(memory, absorbed_values=(*memory.absorbed_values, *new)))
 
 
-def _still_holds(finding: Finding, is_same_subject: bool, evidence: Evidence) -> bool:
+def _still_holds(case: Case, evidence: Evidence) -> bool:
+    finding = case.finding
     if finding.basis is Basis.HISTORY:
-        # No check finds it, since state agrees with the cloud. The executor still tests each step.
-        return is_same_subject
-    again = (found for found in REPAIRS[finding.check].check.findings(evidence) if found.resource == finding.resource)
+        # No check finds it, since state agrees with the cloud. The execution still tests each step.
+        return True
+    again = (found for found in case.repair.check.findings(evidence) if found.resource == finding.resource)
     wanted = set(map(identity, split(finding)))
-    return is_same_subject and any(wanted <= set(map(identity, split(found))) for found in again)
+    return any(wanted <= set(map(identity, split(found))) for found in again)

@@ -1,164 +1,113 @@
-"""Make an action's steps: journal first, then write, then read back. And settle what a crash left unfinished."""
+"""Make one action's steps: journal first, then write, then read back."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
-from filelock import Timeout
-
-from driftd.config.schema import Config
-from driftd.deadline import Deadline
-from driftd.gce.writes import Body, Writer
-from driftd.ledger import journal
-from driftd.ledger.database import Database
-from driftd.logs import log
-from driftd.model.actions import Action, Part, Result, Step
-from driftd.model.errors import LedgerError, StaleError, WriteError
-from driftd.remedy import parts
+from driftd.model.actions import Action, Refusal, Result, Step
+from driftd.model.errors import StaleError, WriteError
+from driftd.remedy import batches
+from driftd.remedy.batches import Batch
+from driftd.remedy.repairs.repair import Body
+from driftd.remedy.session import WriteSession
 
 _MOST_ATTEMPTS = 4
 """Reads and writes of one resource, when someone else keeps changing its fingerprint."""
 
-Refusal = tuple[str, str]
-
 
 class _RefusedError(Exception):
-    """Its arguments are a Refusal."""
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(refusal.reason)
+        self.refusal = refusal
 
 
-class Executor:
-    def __init__(
-        self, config: Config, ledger: Database, deadline: Deadline, notify: Callable[[Action], None] = lambda _: None
-    ) -> None:
-        """``notify`` hears of each action as soon as it is done or has failed."""
-        self._notify = notify
-        self._config, self._ledger, self._deadline = config, ledger, deadline
+@dataclass
+class Execution:
+    session: WriteSession
+    action: Action
+    backup: Body | None = None
+    """For an undo, what the repair saved."""
+    last_check: Callable[[], Refusal | None] = lambda: None
+    """Asked just before each try at the first write."""
+    late_steps: Callable[[], Sequence[Step]] = tuple
+    """Any further steps that turn out to be needed once the others are made."""
+    _journalled: tuple[Step, ...] = field(default=(), init=False)
+    _batches_made: int = field(default=0, init=False)
 
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        """Writes from one ledger are made one at a time. So an entry found pending here belongs to no live process."""
-        lock = self._ledger.write_lock()
+    def run(self) -> Action:
+        """Returns the action as it ended. It is in the journal if any write was tried."""
         try:
-            lock.acquire(timeout=self._deadline.remaining)
-        except Timeout:
-            raise LedgerError(f"Another driftd is writing from {self._ledger.path}. Try again later.") from None
-        try:
-            for entry in self.entries():
-                if entry.result is Result.PENDING and entry.was_made_at(self._config.compute.endpoint):
-                    self._settle(entry)
-            yield
-        finally:
-            lock.release()
-
-    def entries(self) -> list[Action]:
-        with self._ledger.transaction() as connection:
-            return journal.load(connection)
-
-    def writer(self) -> closing[Writer]:
-        return closing(Writer(self._config.compute, self._deadline))
-
-    def execute(
-        self,
-        action: Action,
-        *,
-        backup: Body | None = None,
-        objection: Callable[[], Refusal | None] = lambda: None,
-        stragglers: Callable[[], Sequence[Step]] = tuple,
-    ) -> Action:
-        """Call inside ``exclusive``.
-
-        ``objection`` is asked just before each try at the first write. ``stragglers`` gives any further steps that turn
-        out to be needed once the others are made.
-        """
-        entry: Action | None = None
-        made = 0
-        with self.writer() as writer:
-
-            def before_writing(batch: parts.Batch) -> None:
-                nonlocal entry
-                if batch.steps[0] == action.steps[0] and (refusal := objection()):
-                    raise _RefusedError(*refusal)
-                if entry is None or entry.steps != action.steps:
-                    saved = batch.body if batch.steps[0].part is Part.TEMPLATE else None
-                    entry = self._save(replace(action, result=Result.PENDING), saved)
-
-            try:
-                for steps in parts.grouped(action.steps):
-                    _make(writer, steps, backup, before_writing, is_first=made == 0)
-                    made += 1
-                late = stragglers()
-                action = replace(action, steps=tuple(dict.fromkeys([*action.steps, *late])))
-                for steps in parts.grouped(late):
-                    _make(writer, steps, backup, before_writing, is_first=False)
-            except _RefusedError as refused:
-                ended = action.ended(Result.REFUSED, refused.args[1], refused.args[0])
-            except WriteError as error:
-                message = str(error)
-                if entry and error.may_have_landed:
-                    message = f"{error} The write may have been made. The next run will find out."
-                    self._save(action.ended(Result.PENDING, message))
-                    entry = None
-                ended = replace(action.ended(Result.FAILED, message), turned_down=error.turned_down and made == 0)
-            else:
-                ended = replace(action, result=Result.DONE)
+            self._make_all()
+        except _RefusedError as error:
+            ended = self.action.refused(error.refusal)
+        except WriteError as error:
+            if self._journalled and error.may_have_landed:
+                return self._leave_pending(f"{error} The write may have been made. The next run will find out.")
+            is_rejected = error.rejected_by_api and not self._batches_made
+            ended = replace(self.action.ended(Result.FAILED, str(error)), rejected_by_api=is_rejected)
+        else:
+            ended = replace(self.action, result=Result.DONE)
         if ended.result is not Result.REFUSED:
-            self._notify(ended)
-        return self._save(ended) if entry else ended
+            self.session.notify(ended)
+        return self.session.save(ended) if self._journalled else ended
 
-    def _settle(self, entry: Action) -> None:
+    def _leave_pending(self, message: str) -> Action:
+        self.session.save(self.action.ended(Result.PENDING, message))
+        self.session.notify(failed := self.action.ended(Result.FAILED, message))
+        return failed
+
+    def _make_all(self) -> None:
+        for steps in batches.grouped(self.action.steps):
+            self._make(steps)
+            self._batches_made += 1
+        late = self.late_steps()
+        self.action = replace(self.action, steps=tuple(dict.fromkeys([*self.action.steps, *late])))
+        for steps in batches.grouped(late):
+            self._make(steps)
+
+    def _make(self, steps: tuple[Step, ...]) -> None:
+        is_first = not self._batches_made
+        # Later steps may have come about through the first: a zonal MIG takes its own VMs out of a pool.
+        is_ours = not is_first
+        for _ in range(_MOST_ATTEMPTS):
+            batch = batches.read(self.session.writer, steps)
+            if not batch.outstanding and is_ours:
+                return None
+            if batch.is_disturbed or (is_first and len(batch.outstanding) < len(steps)):
+                message = f"{batch.subject.name} has changed since it was read, so it was left alone."
+                raise (
+                    _RefusedError(Refusal("evidence", message))
+                    if is_first
+                    else WriteError(f"{message} The rest was done.")
+                )
+            self._check_and_journal(batch)
+            try:
+                batch.write(self.session.writer, self.backup)
+            except StaleError as stale:
+                is_ours |= stale.may_have_landed
+                continue
+            except WriteError as error:
+                # If the change is there all the same, someone else made it, and an undo must not take it away.
+                if error.rejected_by_api and not is_ours:
+                    raise
+                return self._read_back(steps, error)
+            return self._read_back(steps, None)
+        raise WriteError(
+            f"{steps[0].subject.name} was changed by someone else during each of {_MOST_ATTEMPTS} tries.",
+            rejected_by_api=not is_ours,
+        )
+
+    def _check_and_journal(self, batch: Batch) -> None:
+        if not self._batches_made and (refusal := self.last_check()):
+            raise _RefusedError(refusal)
+        if self._journalled != self.action.steps:
+            self.session.save(replace(self.action, result=Result.PENDING), batch.body if batch.kind.deletes else None)
+            self._journalled = self.action.steps
+
+    def _read_back(self, steps: tuple[Step, ...], failure: WriteError | None) -> None:
+        """Raise unless the cloud shows the steps. A write may land though its reply is lost, or do nothing."""
         try:
-            with self.writer() as writer:
-                left = sum(len(batch.outstanding) for batch in parts.read_all(writer, entry.steps))
-        except WriteError as error:
-            log.warning("journal entry not settled", id=entry.id, cause=str(error))
-            return
-        shown = "none" if left == len(entry.steps) else "only part" if left else "all"
-        message = f"It was interrupted, and the cloud afterwards showed {shown} of the change."
-        self._notify(self._save(entry.ended(Result.FAILED if left else Result.DONE, message)))
-
-    def _save(self, action: Action, backup: Body | None = None) -> Action:
-        with self._ledger.transaction() as connection:
-            journal.save(connection, action, backup)
-        return action
-
-
-def _make(
-    writer: Writer,
-    steps: tuple[Step, ...],
-    backup: Body | None,
-    before_writing: Callable[[parts.Batch], None],
-    *,
-    is_first: bool,
-) -> None:
-    """Later steps may have come about through the first: a zonal MIG takes its own VMs out of a pool."""
-    is_ours = not is_first
-    for _ in range(_MOST_ATTEMPTS):
-        batch = parts.read(writer, steps)
-        if not batch.outstanding and is_ours:
-            return
-        if batch.is_disturbed or (is_first and len(batch.outstanding) < len(steps)):
-            message = f"{batch.subject.name} has changed since it was read, so it was left alone."
-            raise _RefusedError("evidence", message) if is_first else WriteError(f"{message} The rest was done.")
-        before_writing(batch)
-        failure = None
-        try:
-            batch.write(writer, backup)
-        except StaleError as stale:
-            is_ours |= stale.may_have_landed
-            continue
-        except WriteError as error:
-            # If the change is there all the same, someone else made it, and an undo must not take it away.
-            if error.turned_down and not is_ours:
-                raise
-            failure = error
-        # Only the cloud can say: a write may land though its reply is lost, or be accepted and do nothing.
-        try:
-            if not parts.read(writer, steps).outstanding:
-                return
+            outstanding = batches.read(self.session.writer, steps).outstanding
         except WriteError as error:
             raise failure or WriteError(str(error), may_have_landed=True) from None
-        raise failure or WriteError("Google accepted the write, but reading back does not show it.")
-    raise WriteError(
-        f"{steps[0].subject.name} was changed by someone else during each of {_MOST_ATTEMPTS} tries.",
-        turned_down=not is_ours,
-    )
+        if outstanding:
+            raise failure or WriteError("Google accepted the write, but reading back does not show it.")

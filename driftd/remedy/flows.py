@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from driftd.deadline import Deadline
+from driftd.engine.pipeline import Progress, Scanner
+from driftd.engine.scope import ScanScope
 from driftd.ledger import journal
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Result
 from driftd.model.report import Report
-from driftd.pipeline import Progress, Scanner
 from driftd.remedy import guards
-from driftd.remedy.planning import Plan, Selection, plan
+from driftd.remedy.planning import RepairFilter, RepairPlan, plan_repairs
+from driftd.runtime.deadline import Deadline
 from driftd.triage.rules import accept
 
 _RECENT = 20
@@ -21,34 +22,38 @@ Notify = Callable[[Action], None]
 """Told of each write as soon as it is done or has failed."""
 
 
-def fix(
+def propose_repairs(
     scanner: Scanner,
     ledger: Database,
-    selection: Selection,
+    wanted: RepairFilter,
     *,
     now: datetime,
     plans: Sequence[str] = (),
     progress: Progress = lambda _: None,
     notify: Notify = lambda _: None,
-) -> "Proposal":
+) -> "ProposedRepairs":
+    """Scan, and plan repairs without making any."""
     _settle(scanner, ledger, notify)
-    return Proposal(
-        scanner, ledger, plan(scanner, ledger, scanner.run(now=now, plans=plans, progress=progress), selection)
-    )
+    scan = scanner.run(ScanScope.of(scanner.config, plans), now=now, progress=progress)
+    return ProposedRepairs(scanner, ledger, plan_repairs(scanner, ledger, scan, wanted))
 
 
-def tend(scanner: Scanner, ledger: Database, now: datetime, notify: Notify = lambda _: None) -> Report:
-    """The daemon's round."""
+def scan_and_repair(scanner: Scanner, ledger: Database, now: datetime, notify: Notify = lambda _: None) -> Report:
+    """One of the daemon's scans, with whatever repairs ``remediation.mode`` allows."""
     policy = scanner.config.remediation
     if policy.mode == "disabled":
         _settle(scanner, ledger, notify)
-        return scanner.run(now=now).report
-    proposal = fix(scanner, ledger, Selection(actions=policy.actions, unattended=True), now=now, notify=notify)
+        return scanner.run(ScanScope.of(scanner.config), now=now).report
+    proposal = propose_repairs(
+        scanner, ledger, RepairFilter(actions=policy.actions, unattended=True), now=now, notify=notify
+    )
     return proposal.apply(notify) if policy.mode == "enforce" else proposal.report
 
 
-class Proposal:
-    def __init__(self, scanner: Scanner, ledger: Database, planned: Plan) -> None:
+class ProposedRepairs:
+    """Planned repairs, which can be shown and then applied."""
+
+    def __init__(self, scanner: Scanner, ledger: Database, planned: RepairPlan) -> None:
         self._scanner, self._ledger, self._plan = scanner, ledger, planned
         self.report = self._report(planned.actions)
 
@@ -59,13 +64,13 @@ class Proposal:
     def apply(self, notify: Notify = lambda _: None) -> Report:
         if not self.has_work:
             return self.report
-        # Imported here, so that the code that writes is not even loaded until there is leave to.
+        # Imported here, so that the code that writes is not loaded by a dry run.
         from driftd.remedy.applying import Applier
 
         return self._report(Applier(self._scanner, self._ledger, self._plan, notify).run())
 
     def _report(self, actions: tuple[Action, ...]) -> Report:
-        report, config = self._plan.outcome.report, self._scanner.config
+        report, config = self._plan.scan.report, self._scanner.config
         with self._ledger.transaction() as connection:
             entries = journal.load(connection)
         times = guards.repairs_in_a_day([e for e in entries if e.result is Result.DONE], report.started_at)
@@ -83,10 +88,11 @@ class Proposal:
 
 
 def _settle(scanner: Scanner, ledger: Database, notify: Notify) -> None:
+    """Settle the journal's pending entries, if it has any."""
     with ledger.transaction() as connection:
         if not any(entry.result is Result.PENDING for entry in journal.load(connection)):
             return
-    from driftd.remedy.execution import Executor
+    from driftd.remedy.session import write_session
 
-    with Executor(scanner.config, ledger, Deadline(scanner.config.timeout.total_seconds()), notify).exclusive():
+    with write_session(scanner.clients, ledger, Deadline(scanner.config.timeout.total_seconds()), notify):
         pass

@@ -1,34 +1,31 @@
-"""Choose the repairs for a scan's findings, and put them before the guards."""
+"""Choose the repairs for a scan's findings, and run the guards on them."""
 
 import secrets
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from driftd.catalog.network import FORWARDING_RULES
-from driftd.checks.evidence import Evidence
-from driftd.cloud import Cloud
-from driftd.deadline import Deadline
-from driftd.inputs import Input
+from driftd.engine.live_reads import LiveReads
+from driftd.engine.pipeline import Scanner, ScanResult
+from driftd.engine.states import Input
 from driftd.ledger import journal, tables
 from driftd.ledger.database import Database
-from driftd.model.actions import Action, ActionName, Result
+from driftd.model.actions import Action, Refusal, Result
 from driftd.model.errors import ConfigError
 from driftd.model.findings import Basis, Finding, Status
 from driftd.model.gaps import Gap
-from driftd.model.locks import Stamp
+from driftd.model.locks import StateVersion
 from driftd.model.memory import Record
-from driftd.model.reads import ListAll, Read
 from driftd.model.text import series
-from driftd.pipeline import Outcome, Scanner
 from driftd.remedy import guards
-from driftd.remedy.guards import Case, Context
-from driftd.remedy.repairs import REPAIRS, UnrepairableError, steps_for
+from driftd.remedy.repairs import REPAIRS
+from driftd.remedy.repairs.repair import Case, Context, UnrepairableError, is_matched
+from driftd.runtime.deadline import Deadline
 
 
 @dataclass(frozen=True)
-class Selection:
-    """Each that is given narrows the choice."""
+class RepairFilter:
+    """Which findings to repair. Each field that is set narrows the choice."""
 
     actions: Collection[str] | None = None
     findings: Collection[str] = ()
@@ -39,49 +36,48 @@ class Selection:
         repair = REPAIRS.get(finding.check)
         if repair is None or (self.actions is not None and repair.name not in self.actions):
             return False
-        # A template outside the globs is listed all the same, as refused by its own guard.
-        if (
-            self.names
-            and repair.name is not ActionName.DELETE_TEMPLATE
-            and not guards.is_matched(finding.resource, self.names)
-        ):
+        if self.names and not (repair.guards_name or is_matched(finding.resource, self.names)):
             return False
         return finding.id in self.findings if self.findings else finding.status is not Status.IGNORED
 
 
 @dataclass(frozen=True)
-class Plan:
-    outcome: Outcome
+class RepairPlan:
+    scan: ScanResult
     context: Context
     actions: tuple[Action, ...]
     cases: dict[str, Case]
     """By action ID."""
     gaps: tuple[Gap, ...]
-    """In what was read for the guards."""
+    """Failures of the reads that were made only for the guards."""
 
 
-def plan(scanner: Scanner, ledger: Database, outcome: Outcome, selection: Selection) -> Plan:
-    config, survey = scanner.config, outcome.survey
-    records = {record.finding.id: record for record in outcome.memory.records if not record.dormant}
-    chosen = [records[finding.id] for finding in outcome.report.findings if selection.includes(finding)]
+def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: RepairFilter) -> RepairPlan:
+    config, snapshot = scanner.config, scan.snapshot
+    records = {record.finding.id: record for record in scan.memory.records}
+    chosen = [records[finding.id] for finding in scan.report.findings if wanted.includes(finding)]
     with ledger.transaction() as connection:
         entries, attachments = journal.load(connection), tables.load_attachments(connection)
-    _check_names(selection, chosen, entries, outcome)
+    _check_finding_ids(wanted, chosen, entries, scan)
 
     deadline = Deadline(config.timeout.total_seconds())
-    with closing(Cloud(config.compute, deadline, scanner.budget, answers=survey.evidence.answers)) as cloud:
-        reads = {read for record in chosen for read in needs(record.finding, survey.evidence, scanner)}
-        evidence = replace(survey.evidence, answers=dict(cloud.read(reads)))
+    with closing(LiveReads(scanner.clients, deadline, answers=snapshot.evidence.answers)) as cloud:
+        reads = {
+            read
+            for record in chosen
+            for read in REPAIRS[record.finding.check].all_reads(record.finding, snapshot.evidence, config.remediation)
+        }
+        evidence = replace(snapshot.evidence, answers=dict(cloud.read(reads)))
     context = Context(
         evidence,
         config.remediation,
-        selection.unattended,
-        changing={state.source for state in survey.busy},
-        assumed_unlocked={item.name for item in survey.items if item.assume_unlocked},
+        wanted.unattended,
+        changing={state.source for state in snapshot.busy},
+        assumed_unlocked={item.name for item in snapshot.items if item.assume_unlocked},
         journal=entries,
         attachments=attachments,
-        absorbed={(r.resource, r.difference.change.field, r.difference.member) for r in outcome.memory.reversals},
-        rolled_back=survey.rolled_back,
+        absorbed={(r.resource, r.difference.change.field, r.difference.member) for r in scan.memory.absorbed_values},
+        rolled_back=snapshot.rolled_back,
     )
     actions, cases = [], {}
     for record in chosen:
@@ -97,28 +93,19 @@ def plan(scanner: Scanner, ledger: Database, outcome: Outcome, selection: Select
             endpoint=config.compute.endpoint,
         )
         try:
-            steps = steps_for(finding, evidence)
+            steps = repair.steps_for(finding, evidence)
         except UnrepairableError as error:
-            actions.append(action.ended(Result.REFUSED, str(error)))
+            actions.append(action.refused(Refusal(None, str(error))))
             continue
-        stamps = {item.name: item.stamp or Stamp(None) for item in inputs_behind(finding, survey.items)}
-        rests_on_plan = bool(inputs_behind(finding, survey.items, Basis.PLAN))
-        cases[action.id] = Case(record, steps, stamps, finding.id in selection.findings, rests_on_plan)
+        versions = {item.name: item.version or StateVersion(None) for item in inputs_behind(finding, snapshot.items)}
+        rests_on_plan = bool(inputs_behind(finding, snapshot.items, Basis.PLAN))
+        cases[action.id] = Case(repair, record, steps, versions, finding.id in wanted.findings, rests_on_plan)
         actions.append(replace(action, steps=steps, message=repair.summary(steps)))
 
     refused = guards.refusals(list(cases.values()), context)
-    judged = (a.ended(Result.REFUSED, why[1], why[0]) if (why := refused.get(a.finding_id)) else a for a in actions)
+    judged = (a.refused(why) if (why := refused.get(a.finding_id)) else a for a in actions)
     gaps = (gap for read in reads for gap in evidence.answers[read].gaps)
-    return Plan(outcome, context, tuple(judged), cases, tuple(sorted(set(gaps), key=repr)))
-
-
-def needs(finding: Finding, evidence: Evidence, scanner: Scanner) -> set[Read]:
-    repair = REPAIRS[finding.check]
-    reads = set(repair.reads(finding, evidence))
-    empties = repair.name in (ActionName.DETACH_POOL, ActionName.REMOVE_POOL_MEMBER)
-    if empties and not scanner.config.remediation.allow_empty_pool:
-        reads.add(ListAll(finding.project, FORWARDING_RULES.name))
-    return reads
+    return RepairPlan(scan, context, tuple(judged), cases, tuple(sorted(set(gaps), key=repr)))
 
 
 def inputs_behind(finding: Finding, items: Iterable[Input], basis: Basis = Basis.STATE) -> list[Input]:
@@ -131,11 +118,13 @@ def inputs_behind(finding: Finding, items: Iterable[Input], basis: Basis = Basis
     return [item for item in read if item.state and not refs.isdisjoint(item.state.refs)]
 
 
-def _check_names(selection: Selection, chosen: Sequence[Record], entries: Sequence[Action], outcome: Outcome) -> None:
-    """A finding that has been repaired may be named again, so that a script can be run twice."""
-    current = {finding.id for finding in outcome.report.findings}
+def _check_finding_ids(
+    wanted: RepairFilter, chosen: Sequence[Record], entries: Sequence[Action], scan: ScanResult
+) -> None:
+    """Raise if an ID names no finding. One that was repaired may be named again, so that a script can run twice."""
+    current = {finding.id for finding in scan.report.findings}
     known = {record.finding.id for record in chosen} | ({entry.finding_id for entry in entries} - current)
-    if unknown := sorted(set(selection.findings) - known):
+    if unknown := sorted(set(wanted.findings) - known):
         raise ConfigError(
             f"This scan has no finding {series(unknown)} that the chosen actions repair. Run `driftd fix` to list them."
         )

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from driftd.model.findings import Command
-from driftd.model.text import printable
+from driftd.runtime.escaping import printable
 
 WIDTH = 80
 _LABEL = 12

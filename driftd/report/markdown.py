@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from driftd.model.actions import Action
 from driftd.model.findings import Finding
 from driftd.model.report import Report
-from driftd.model.text import printable
 from driftd.report import summary
+from driftd.runtime.escaping import printable
 
 
 def render(report: Report) -> str:

@@ -11,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from driftd import __version__
 from driftd.model.actions import ActionName, Result
 from driftd.model.findings import Finding, Status
+from driftd.model.projects import ProjectFilter
 from driftd.model.report import Report
-from driftd.model.territory import Territory
 
 _MOST_DETAILED = 1000
 _RESULTS = (Result.PLANNED, Result.DONE, Result.REFUSED, Result.FAILED)
@@ -30,9 +30,9 @@ class _Snapshot:
 
 @dataclass
 class Totals:
-    """What outlasts a scan."""
+    """Counters and times that carry over from scan to scan."""
 
-    territory: Territory
+    project_filter: ProjectFilter
     scans: Counter[str] = field(default_factory=lambda: Counter(complete=0, incomplete=0, failed=0))
     requests: Counter[tuple[str, str]] = field(default_factory=Counter)
     # Zero from the start, so that Prometheus sees the first failure as an increase.
@@ -118,6 +118,6 @@ def _totals(totals: Totals) -> Iterator[Metric]:
     yield _family("scans_total", "Scans that have ended.", "result", {(r,): n for r, n in totals.scans.items()})
     yield _family("api_requests_total", "Requests sent to the Compute API.", "collection code", totals.requests)
     yield _family("remediations_total", "Actions, counted once a scan.", "action result", totals.remediations)
-    shard = (str(totals.territory.shard), str(totals.territory.shards))
+    shard = (str(totals.project_filter.shard), str(totals.project_filter.shards))
     yield _family("shard_info", "Which of how many shards this is.", "shard shards", {shard: 1})
     yield _family("build_info", "The running version.", "version", {(__version__,): 1})

@@ -7,9 +7,9 @@ from rich.text import Text
 from driftd.model.actions import Action, Result
 from driftd.model.findings import Basis, Finding
 from driftd.model.report import Report
-from driftd.model.text import printable
 from driftd.report import summary
 from driftd.report.layout import heading, row, shell_lines, title, wrapped
+from driftd.runtime.escaping import printable
 
 _COLOURS = {
     "critical": "red",

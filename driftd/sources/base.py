@@ -1,13 +1,12 @@
 """What every source offers, and the parts that they share."""
 
-import re
 from datetime import datetime
 from typing import Protocol
 
 import msgspec
 
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import Lock, Stamp
+from driftd.model.locks import Lock, StateVersion
 
 
 class Source(Protocol):
@@ -21,24 +20,9 @@ class Source(Protocol):
     def key(self) -> str:
         """The same for every spelling of one state."""
 
-    def stamp(self) -> Stamp: ...
+    def version(self) -> StateVersion: ...
 
     def read(self, limit: int) -> bytes: ...
-
-
-def is_url(pattern: str) -> bool:
-    return re.match(r"[A-Za-z][A-Za-z0-9+]+://", pattern) is not None
-
-
-def display_name(pattern: str) -> str:
-    """A source as it may be shown: a URL loses its user, password and query."""
-    if not is_url(pattern):
-        return pattern
-    scheme, _, rest = pattern.partition("://")
-    # A `?` with no `=` after it is a glob's.
-    path = re.sub(r"\?.*=.*" if scheme in ("gs", "s3", "hcp") else r"[?#].*", "", rest.rpartition("@")[2], flags=re.S)
-    # An `@` inside the query leaves no telling where the host starts.
-    return f"{scheme}://{'...' if re.search('[?].*=.*@', rest) else path}"
 
 
 def refuse_if_larger(size: int, limit: int) -> None:

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Protocol
 
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import Lock, Stamp
+from driftd.model.globs import fixed_start, is_glob, matches_path
+from driftd.model.locks import Lock, StateVersion
 from driftd.sources.base import Source, parse_lock, refuse_if_larger
-from driftd.sources.patterns import compile_glob, fixed_start, is_glob
 from driftd.sources.remote import DeniedError, MissingError
 
 MISSING = "Check the bucket and the name. End a folder with `/`."
@@ -46,12 +46,12 @@ class StoredState:
         self.name = self.key = f"{store.scheme}://{bucket}/{path}"
         self._size = 0
 
-    def stamp(self) -> Stamp:
+    def version(self) -> StateVersion:
         # The lock comes first. An apply that ends between the two requests then shows in one of them.
         lock, visible = self._lock()
         metadata = self._store.describe(self._bucket, self._path)
         self._size = metadata.size
-        return Stamp(metadata.version, lock, visible)
+        return StateVersion(metadata.version, lock, visible)
 
     def read(self, limit: int) -> bytes:
         refuse_if_larger(self._size, limit)
@@ -85,8 +85,9 @@ def locate(store: Store, url: str) -> Sequence[Source]:
         path += "**/*.tfstate"
     if not is_glob(path):
         return [StoredState(store, bucket, path)]
-    glob = compile_glob(path)
-    found = [name for name in store.paths(bucket, fixed_start(path)) if glob.fullmatch(name) and _may_be_state(name)]
+    found = [
+        name for name in store.paths(bucket, fixed_start(path)) if matches_path(path, name) and _may_be_state(name)
+    ]
     if not found:
         raise UnreadableError("matches no state. Check the path; `*` stops at a `/`, and `**` does not.")
     return [StoredState(store, bucket, name) for name in sorted(found)]

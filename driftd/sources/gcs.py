@@ -17,8 +17,9 @@ from google.cloud.storage.exceptions import DataCorruption
 from requests import Timeout
 
 from driftd.model.errors import UnreadableError
+from driftd.runtime.retries import Result
 from driftd.sources.buckets import MISSING, Metadata
-from driftd.sources.remote import GARBLED, TOO_SLOW, UNREACHABLE, CappedBuffer, Cures, Limits, Result, TransientError
+from driftd.sources.remote import GARBLED, TOO_SLOW, UNREACHABLE, CappedBuffer, Cures, Limits, TransientError
 
 _SCOPES = ["https://www.googleapis.com/auth/devstorage.read_only"]
 _SIGN_IN = "Run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or use Workload Identity."
@@ -87,7 +88,7 @@ class CloudStorage:
             except Exception as error:  # noqa: BLE001 - the client lets through whatever a bad reply causes
                 raise _explain(error) from None
 
-        return self._limits.retrying(attempt)
+        return self._limits.retries.call(attempt)
 
 
 def _connect() -> Any:

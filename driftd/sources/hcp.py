@@ -11,9 +11,9 @@ from urllib.parse import quote
 import msgspec
 
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import Lock, Stamp
+from driftd.model.globs import is_glob, matches
+from driftd.model.locks import Lock, StateVersion
 from driftd.sources.base import Source
-from driftd.sources.patterns import compile_glob, is_glob
 from driftd.sources.remote import GARBLED, Cures, Limits, MissingError
 from driftd.sources.web import Access, Web, header_value, origin
 
@@ -126,11 +126,11 @@ class Workspace:
         self.name = f"hcp://{organization.name}/{name}"
         self.key = f"hcp://{organization.host}/{organization.name}/{name}".lower()
 
-    def stamp(self) -> Stamp:
+    def version(self) -> StateVersion:
         workspace = self._describe()
         if (version := self._organization.version(workspace)) is None:
             raise UnreadableError("has no state yet. Apply it once, or leave it out.")
-        return Stamp(version, self._lock(workspace))
+        return StateVersion(version, self._lock(workspace))
 
     def read(self, limit: int) -> bytes:
         organization = self._organization
@@ -173,9 +173,8 @@ class HcpBackend:
         organization, pattern = _Organization(self._web, access, host, parts[1]), parts[2] or "*"
         if not is_glob(pattern):
             return [Workspace(organization, pattern)]
-        glob = compile_glob(pattern)
         found = {
-            item.attributes.name: item for item in organization.workspaces() if glob.fullmatch(item.attributes.name)
+            item.attributes.name: item for item in organization.workspaces() if matches(pattern, item.attributes.name)
         }
         if not found:
             raise UnreadableError("matches no workspace. Check the pattern, and which workspaces the token may read.")

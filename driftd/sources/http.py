@@ -15,8 +15,9 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import Stamp
-from driftd.sources.base import Source, display_name, refuse_if_larger
+from driftd.model.locks import StateVersion
+from driftd.model.urls import display_name
+from driftd.sources.base import Source, refuse_if_larger
 from driftd.sources.remote import Cures, Limits, is_loopback
 from driftd.sources.web import Access, Reply, Web, header_value, origin
 
@@ -76,7 +77,7 @@ class HttpState:
         self.name, self.key = name, key
         self._held: tuple[str, bytes] | None = None
 
-    def stamp(self) -> Stamp:
+    def version(self) -> StateVersion:
         held, self._held = self._held, None
         seen = self._backend.seen.get(self.key)
         if seen and not seen.etag and seen.modified and self._last_modified() == seen.modified:
@@ -91,7 +92,7 @@ class HttpState:
         # No read follows for a version that the caller already has, so its body would only take up memory.
         if held and held[0] == version != self._backend.handed_over.get(self.key):
             self._held = held
-        return Stamp(version, lock_visible=False)
+        return StateVersion(version, lock_visible=False)
 
     def read(self, limit: int) -> bytes:
         held, self._held = self._held, None

@@ -1,6 +1,5 @@
 """Files, folders, globs and standard input."""
 
-import glob
 import os
 import stat
 from collections.abc import Iterator, Sequence
@@ -11,12 +10,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import Lock, Stamp
-from driftd.model.text import literal_brackets, matches
+from driftd.model.globs import matches
+from driftd.model.locks import Lock, StateVersion
 from driftd.sources.base import Source, parse_lock, refuse_if_larger
-
-_WORKING_FOLDER = ".terraform"
-_NOT_STATES = (".backup", ".lock.info", ".lock.hcl")
+from driftd.sources.folders import find_states
 
 
 @dataclass(frozen=True)
@@ -31,12 +28,12 @@ class File:
     def key(self) -> str:
         return os.path.realpath(self.path)
 
-    def stamp(self) -> Stamp:
+    def version(self) -> StateVersion:
         with _explained():
             status = self.path.stat()
             if not stat.S_ISREG(status.st_mode):
-                return Stamp(None)
-            return Stamp(f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", self._lock())
+                return StateVersion(None)
+            return StateVersion(f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", self._lock())
 
     def read(self, limit: int) -> bytes:
         with _explained(), self.path.open("rb") as stream:
@@ -58,8 +55,8 @@ class File:
 class StandardInput:
     name = key = "-"
 
-    def stamp(self) -> Stamp:
-        return Stamp(None)
+    def version(self) -> StateVersion:
+        return StateVersion(None)
 
     def read(self, limit: int) -> bytes:
         # Not sys.stdin: a thread left waiting on it at the deadline would abort Python's shutdown.
@@ -71,40 +68,13 @@ def locate(pattern: str, exclude: Sequence[str]) -> Sequence[Source]:
     if pattern == "-":
         return [StandardInput()]
     with _explained():
-        paths = sorted(_expand(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
+        paths = sorted(find_states(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
     if not paths:
         raise UnreadableError("matches no state file. Check the path; a folder is searched for *.tfstate.")
     kept = [path for path in paths if not any(_is_excluded(path, rule) for rule in exclude)]
     if not kept:
         raise UnreadableError("matches only states that exclude_states leaves out. Change one or the other.")
     return [File(path) for path in kept]
-
-
-def _expand(pattern: str) -> Iterator[Path]:
-    if Path(pattern).exists() or not {"*", "?"} & set(pattern):
-        yield from _states_in(Path(pattern))
-        return
-    # pathlib's glob takes no absolute pattern before Python 3.13.
-    for match in map(Path, glob.iglob(literal_brackets(pattern), recursive=True, include_hidden=True)):  # noqa: PTH207
-        if _WORKING_FOLDER not in match.parts and not match.name.endswith(_NOT_STATES):
-            yield from _states_in(match)
-
-
-def _states_in(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-        return
-    unlisted: list[OSError] = []
-    seen: set[str] = set()
-    for folder, subfolders, files in os.walk(path, onerror=unlisted.append, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            subfolders.clear()
-            continue
-        seen.add(real)
-        subfolders[:] = sorted(name for name in subfolders if name not in (_WORKING_FOLDER, ".git"))
-        yield from (Path(folder, name) for name in files if name.endswith(".tfstate"))
-    # A folder that cannot be listed may hold states. Reading it fails too, which reports it.
-    yield from (Path(error.filename) for error in unlisted)
 
 
 def _is_excluded(path: Path, rule: str) -> bool:

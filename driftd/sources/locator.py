@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, TypeVar, cast
 
 from driftd.model.errors import UnreadableError
+from driftd.model.globs import matches
+from driftd.model.urls import is_url
+from driftd.runtime.retries import Retries
 from driftd.sources import buckets, local
-from driftd.sources.base import Source, is_url
-from driftd.sources.patterns import without_excluded
+from driftd.sources.base import Source
 from driftd.sources.remote import Limits
 
 
@@ -24,7 +26,7 @@ class Locator:
     def __init__(
         self, *, request_timeout: float = 60, retries: int = 5, backoff: float = 0.25, limit: int = 512 << 20
     ) -> None:
-        self._limits = Limits(request_timeout, retries, backoff, limit)
+        self._limits = Limits(request_timeout, Retries(retries, backoff), limit)
         self._backends: dict[object, _Closable] = {}
         self._opening = threading.Lock()
 
@@ -40,7 +42,7 @@ class Locator:
             raise UnreadableError("has headers_from_env, which only an https:// or http:// source takes. Remove it.")
         if scheme is None:
             return local.locate(pattern, exclude)
-        return without_excluded(self._locate_remote(scheme, pattern, headers_from_env), exclude)
+        return _without_excluded(self._locate_remote(scheme, pattern, headers_from_env), exclude)
 
     def close(self) -> None:
         with self._opening:
@@ -76,3 +78,12 @@ class Locator:
             if kind not in self._backends:
                 self._backends[kind] = kind(self._limits)
             return cast("Backend", self._backends[kind])
+
+
+def _without_excluded(found: Sequence[Source], rules: Sequence[str]) -> Sequence[Source]:
+    """As for local paths, a rule's ``*`` crosses segments, and a rule that names a folder covers what is in it."""
+    globs = [glob for rule in rules for glob in (rule, f"{rule.rstrip('/')}/*")]
+    kept = [source for source in found if not any(matches(glob, source.name) for glob in globs)]
+    if found and not kept:
+        raise UnreadableError("matches only states that exclude_states leaves out. Change one or the other.")
+    return kept

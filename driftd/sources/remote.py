@@ -1,19 +1,14 @@
-"""What remote sources share: their limits, retries, and the words for a failed request."""
+"""What remote sources share: their limits, retries, and the messages for a failed request."""
 
 import io
 import ipaddress
-import random
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from driftd.model.errors import UnreadableError
+from driftd.runtime.retries import Retries, RetryableError
 from driftd.sources.base import refuse_if_larger
 
-Result = TypeVar("Result")
-
-LONGEST_WAIT = 15.0
 _NETWORK = "Check the address, the network and the proxy settings."
 
 # A library's own message is never shown: it can quote a signed URL, a token or a reply.
@@ -30,7 +25,7 @@ class MissingError(UnreadableError):
     """The server says that there is no such thing."""
 
 
-class TransientError(UnreadableError):
+class TransientError(UnreadableError, RetryableError):
     """Worth another try, after at least ``wait`` seconds."""
 
     def __init__(self, message: str, wait: float = 0) -> None:
@@ -41,19 +36,8 @@ class TransientError(UnreadableError):
 @dataclass(frozen=True, slots=True)
 class Limits:
     request_timeout: float
-    retries: int
-    backoff: float
+    retries: Retries
     size: int
-
-    def retrying(self, attempt: Callable[[], Result]) -> Result:
-        ceiling = self.backoff
-        for _ in range(self.retries):
-            try:
-                return attempt()
-            except TransientError as error:
-                time.sleep(min(LONGEST_WAIT, error.wait + random.uniform(ceiling / 2, ceiling)))
-                ceiling = min(LONGEST_WAIT, ceiling * 2)
-        return attempt()
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,8 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from urllib.parse import urlsplit
 
@@ -12,8 +11,9 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from driftd.model.errors import UnreadableError
+from driftd.runtime.retries import Result
 from driftd.sources.buckets import MISSING, Metadata
-from driftd.sources.remote import LONGEST_WAIT, TOO_SLOW, UNREACHABLE, CappedBuffer, Cures, Limits, is_loopback
+from driftd.sources.remote import TOO_SLOW, UNREACHABLE, CappedBuffer, Cures, Limits, TransientError, is_loopback
 
 _CURES = Cures(
     denied="Check the AWS credentials, and grant s3:ListBucket and s3:GetObject, with kms:Decrypt under a KMS key.",
@@ -43,32 +43,37 @@ class S3:
         return f"{state}.tflock"
 
     def paths(self, bucket: str, prefix: str) -> list[str]:
-        # obstore takes only whole segments as a prefix.
-        with self._store(bucket) as store:
+        def listing(store: S3Store) -> list[str]:
+            # obstore takes only whole segments as a prefix.
             return [item["path"] for page in store.list(prefix.rpartition("/")[0] or None) for item in page]
 
+        return self._call(bucket, listing)
+
     def describe(self, bucket: str, path: str) -> Metadata:
-        with self._store(bucket) as store:
-            item = store.head(path)
+        item = self._call(bucket, lambda store: store.head(path))
         written = item["last_modified"]
         return Metadata(item["e_tag"] or f"{written.isoformat()}:{item['size']}", item["size"], written)
 
     def download(self, bucket: str, path: str, limit: int) -> bytes:
-        buffer = CappedBuffer(limit)
-        with self._store(bucket) as store:
+        def content(store: S3Store) -> bytes:
+            buffer = CappedBuffer(limit)
             for chunk in store.get(path).stream(min_chunk_size=1 << 20):
                 buffer.write(chunk)
-        return buffer.getvalue()
+            return buffer.getvalue()
+
+        return self._call(bucket, content)
 
     def close(self) -> None:
         self._stores.clear()
 
-    @contextmanager
-    def _store(self, bucket: str) -> Iterator[S3Store]:
+    def _call(self, bucket: str, request: Callable[[S3Store], Result]) -> Result:
+        return self._limits.retries.call(lambda: self._attempt(bucket, request))
+
+    def _attempt(self, bucket: str, request: Callable[[S3Store], Result]) -> Result:
         try:
             with self._connecting:
                 store = self._stores.get(bucket) or self._stores.setdefault(bucket, _connect(bucket, self._limits))
-            yield store
+            return request(store)
         except (BaseError, OSError, ValueError) as error:
             raise _explain(error) from None
         except BaseException as error:
@@ -102,16 +107,8 @@ def _connect(bucket: str, limits: Limits) -> S3Store:
     return S3Store(
         bucket,
         client_options={"allow_http": _allows_http(), "timeout": timeout},
-        retry_config={
-            "max_retries": limits.retries,
-            "backoff": {
-                # obstore panics on a first delay of zero.
-                "init_backoff": timedelta(seconds=max(limits.backoff, 0.001)),
-                "max_backoff": timedelta(seconds=LONGEST_WAIT),
-                "base": 2,
-            },
-            "retry_timeout": timedelta(minutes=3),
-        },
+        # obstore's own retries would not end at the scan's deadline.
+        retry_config={"max_retries": 0},
     )
 
 
@@ -149,7 +146,7 @@ def _explain(error: Exception) -> UnreadableError:
     if re.search("empty path segment|illegal character|Could not parse path", text):
         return UnreadableError("leads to a key with `//`, `..` or a control character. Rename it, or narrow the glob.")
     if re.search(r"timed out|TimedOut|kind: Timeout", text):
-        return UnreadableError(TOO_SLOW)
+        return TransientError(TOO_SLOW)
     if "HTTP error" in text:
-        return UnreadableError(UNREACHABLE)
+        return TransientError(UNREACHABLE)
     return UnreadableError(_UNEXPLAINED)

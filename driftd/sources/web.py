@@ -99,7 +99,7 @@ class Web:
             except (OSError, urllib3.exceptions.HTTPError):
                 raise TransientError(UNREACHABLE) from None
 
-        return self._limits.retrying(attempt)
+        return self._limits.retries.call(attempt)
 
     def close(self) -> None:
         self._session.close()

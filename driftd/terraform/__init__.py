@@ -1,5 +1,5 @@
 """State and plan documents, reduced to the model."""
 
-from driftd.terraform.document import parse, parse_proposal
+from driftd.terraform.document import parse, parse_planned_changes
 
-__all__ = ["parse", "parse_proposal"]
+__all__ = ["parse", "parse_planned_changes"]

@@ -8,10 +8,10 @@ import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES, is_kind
 from driftd.catalog.instances import TEMPLATES
-from driftd.catalog.shares import SHARES
+from driftd.catalog.shared_fields import SHARED_FIELDS
 from driftd.model.findings import Basis
 from driftd.model.refs import GLOBAL, Ref, localise, parse_link
-from driftd.model.resources import Claim, Role, Share, State
+from driftd.model.resources import Claim, Role, SharedField, State
 from driftd.terraform.objects import Object
 
 _IDENTITY = frozenset({"self_link", "id", "project", "zone", "region", "name", "effective_labels"})
@@ -20,7 +20,7 @@ _NONE_INHERITED: Mapping[str, str] = {}
 
 def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str | None, serial: int | None) -> State:
     claims: list[Claim] = []
-    shares: list[Share] = []
+    shared_fields: list[SharedField] = []
     projects: set[str | None] = set()
     mentioned: set[str | None] = set()
     unclaimed: Counter[str] = Counter()
@@ -36,8 +36,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
                 unidentified.append(item.address)
             if item.role is Role.MANAGED:
                 recorded[item.type].update(item.attributes)
-        if item.exists and item.role is Role.MANAGED and item.type in SHARES:
-            shares.extend(SHARES[item.type](item.attributes))
+        if item.exists and item.role is Role.MANAGED and item.type in SHARED_FIELDS:
+            shared_fields.extend(SHARED_FIELDS[item.type](item.attributes))
         if ref is None and item.role is Role.MANAGED:
             unclaimed[item.type] += 1
         project = ref.project if ref else project
@@ -50,7 +50,7 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         lineage=lineage,
         serial=serial,
         claims=tuple(claims),
-        shares=tuple(shares),
+        shared_fields=tuple(shared_fields),
         projects=frozenset(filter(None, projects)),
         mentioned_projects=frozenset(filter(None, mentioned)),
         unclaimed=unclaimed,

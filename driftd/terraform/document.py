@@ -9,12 +9,12 @@ import msgspec
 
 from driftd.model.errors import UnreadableError
 from driftd.model.findings import Basis
-from driftd.model.proposal import Proposal
+from driftd.model.plans import PlannedChanges
 from driftd.model.resources import State
 from driftd.terraform import shown, statefile
 from driftd.terraform.claims import to_state
 from driftd.terraform.objects import Object
-from driftd.terraform.proposal import read_proposal
+from driftd.terraform.planned_changes import read_planned_changes
 
 _ABSENT = msgspec.Raw()
 _REPLACE = "Restore it from a backup, or export it again."
@@ -45,10 +45,10 @@ def parse(data: bytes, source: str, basis: Basis) -> State:
         return to_state(_reader(header, basis)(text), source, basis, header.lineage or None, header.serial)
 
 
-def parse_proposal(data: bytes, source: str) -> Proposal:
+def parse_planned_changes(data: bytes, source: str) -> PlannedChanges:
     """For a plan that ``parse`` has accepted."""
     with _explained(Basis.PLAN):
-        return read_proposal(_text(data), source)
+        return read_planned_changes(_text(data), source)
 
 
 def _text(data: bytes) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.shares import SHARES
+from driftd.catalog.shared_fields import SHARED_FIELDS
 from driftd.model.resources import Role
 
 NULL = msgspec.Raw(b"null")
@@ -37,7 +37,7 @@ _WHEREABOUTS = msgspec.json.Decoder(_Whereabouts | None)
 
 def decode_attributes(type_name: str, raw: msgspec.Raw) -> dict[str, Any]:
     """Decode no more than is needed: most of a large state belongs to types that driftd does not compare."""
-    if type_name in TERRAFORM_TYPES or type_name in SHARES:
+    if type_name in TERRAFORM_TYPES or type_name in SHARED_FIELDS:
         return _WHOLE.decode(raw) or {}
     if type_name.startswith("google_"):
         return msgspec.structs.asdict(_WHEREABOUTS.decode(raw) or _Whereabouts())

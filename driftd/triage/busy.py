@@ -1,4 +1,4 @@
-"""A state that Terraform is working on must raise no alarm, and must not pass for clean either."""
+"""Hold back the findings of a state that Terraform is working on, and report a gap in their place."""
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
@@ -9,7 +9,7 @@ from driftd.checks import CHECKS
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap, Reason
-from driftd.model.locks import Busy
+from driftd.model.locks import BusyState
 from driftd.model.text import count
 
 _STUCK_AFTER = timedelta(hours=1)
@@ -17,7 +17,7 @@ _STUCK_AFTER = timedelta(hours=1)
 
 def hold_back(
     findings: Iterable[Finding],
-    busy: Sequence[Busy],
+    busy: Sequence[BusyState],
     evidence: Evidence,
     already_open: Container[str],
     fail_on: Severity | None,
@@ -40,7 +40,7 @@ def hold_back(
     return kept, [gap for state in busy if (gap := _gap(state, held[state.source], evidence.now))]
 
 
-def _gap(state: Busy, held: int, now: datetime) -> Gap | None:
+def _gap(state: BusyState, held: int, now: datetime) -> Gap | None:
     since = state.lock and state.lock.since
     project = next(iter(state.projects)) if len(state.projects) == 1 else None
     if since and now - since > _STUCK_AFTER:

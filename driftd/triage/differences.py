@@ -46,7 +46,7 @@ def _token(value: Value, member: str | None) -> str | None:
 
 
 def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
-    """The finding, about these differences only."""
+    """The finding, reduced to these differences."""
     latest = {difference.change.field: difference.change for difference in differences}
     changes = tuple(
         _with_members(change, [d for d in differences if d.change.field == field])

@@ -1,4 +1,22 @@
-"""What became of earlier findings: still there, out of sight, absorbed into state, or resolved."""
+"""Merge one scan into the current findings.
+
+A finding's next status depends on its ``View`` and on what the checks found. The first row that fits decides.
+
+    View          This scan found it         Earlier record             Next
+    ------------  -------------------------  -------------------------  --------------------------------------------
+    any           open                       any                        open, with its ``first_seen``
+    CLEAR         no, or it is not open      a difference is absorbed   absorbed, or ignored if a rule matches
+    CLEAR         ignored or provisional     any                        as found
+    CLEAR         no                         any                        ends
+    not CLEAR     ignored or provisional     not absorbed               as found
+    not CLEAR     otherwise                  unseen for ``retention``   ends
+    OUT_OF_SCOPE  otherwise                  any                        untouched, and left out of this scan's report
+    BLOCKED       otherwise                  provisional                ends
+    BLOCKED       otherwise                  any other                  kept, under this scan's ignore rules
+
+A difference is absorbed when the cloud still has the drifted value, state now has it too, no plan says otherwise, and
+``absorbed_ttl`` has not run out. A finding with no earlier record counts as CLEAR.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,22 +25,31 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from driftd.checks import CHECKS
-from driftd.checks.check import Words
+from driftd.checks.check import Wording
 from driftd.model.findings import Basis, Finding, Status
-from driftd.model.memory import Difference, Memory, Record, Reversal
+from driftd.model.memory import AbsorbedValue, Difference, FindingChanges, Memory, Record
 from driftd.model.refs import Ref
 from driftd.triage.differences import Identity, has_actual_value, identity, narrowed, opposite, split
-from driftd.triage.sight import Sight, View
+from driftd.triage.visibility import View, Visibility
 
 _ABSORBED = "State was changed to match the cloud, so Terraform's state no longer shows this."
 
 
 @dataclass(frozen=True)
+class Merged:
+    memory: Memory
+    """All current findings, those outside the scan's scope included."""
+    findings: tuple[Finding, ...]
+    """The current findings inside its scope."""
+    changes: FindingChanges
+
+
+@dataclass(frozen=True)
 class History:
-    """Merges one scan with the memory of earlier ones. Call ``without_reversals``, then ``merge``."""
+    """Merges one scan with the memory of earlier ones. Call ``without_stale_state``, then ``merge``."""
 
     memory: Memory
-    sight: Sight
+    visibility: Visibility
     found: Sequence[Finding]
     """As the checks gave them."""
     apply_rules: Callable[[Finding], Finding]
@@ -35,46 +62,47 @@ class History:
         return frozenset(r.finding.id for r in self.memory.records if r.finding.status is Status.OPEN)
 
     @cached_property
-    def reversals(self) -> tuple[Reversal, ...]:
-        """Those that still stand: each lasts until state lets go of the value that it absorbed."""
-        evidence = self.sight.evidence
+    def absorbed_values(self) -> tuple[AbsorbedValue, ...]:
+        """The drifted values that state has absorbed and still holds."""
+        evidence = self.visibility.evidence
         fresh = (
-            Reversal(ref, difference, self.now, not has_actual_value(live, difference), record.finding.check)
+            AbsorbedValue(ref, difference, self.now, not has_actual_value(live, difference), record.finding.check)
             for record in (*self.memory.records, *self._relapses)
             if (ref := record.finding.resource) in evidence.estate.managed and (live := evidence.live(ref))
             for difference in record.differences
         )
         standing = {}
-        for reversal in (*self.memory.reversals, *fresh):
-            claim = evidence.estate.managed.get(reversal.resource)
+        for value in (*self.memory.absorbed_values, *fresh):
+            claim = evidence.estate.managed.get(value.resource)
             if claim and claim.basis is Basis.STATE:
-                if not has_actual_value(claim.resource, reversal.difference):
+                if not has_actual_value(claim.resource, value.difference):
                     continue
-                reversal = replace(reversal, last_seen=self.now)
-            if self.now - reversal.last_seen <= self.retention:
-                standing[reversal.resource, identity(reversal.difference)] = reversal
+                value = replace(value, last_seen=self.now)
+            if self.now - value.last_seen <= self.retention:
+                standing[value.resource, identity(value.difference)] = value
         return tuple(standing.values())
 
     @cached_property
     def _relapses(self) -> list[Record]:
-        """What was put right and has drifted back to the value that state still holds, as if it had been on record."""
-        evidence, records = self.sight.evidence, []
-        for reversal in self.memory.reversals:
-            claim, live = evidence.estate.managed.get(reversal.resource), evidence.live(reversal.resource)
-            difference, check = replace(reversal.difference, absorbed_at=None), CHECKS.get(reversal.check or "")
-            if not (reversal.corrected and check and claim and live and claim.basis is Basis.STATE):
+        """Records for drift that was corrected, and has come back to the absorbed value that state still holds."""
+        evidence, records = self.visibility.evidence, []
+        for value in self.memory.absorbed_values:
+            claim, live = evidence.estate.managed.get(value.resource), evidence.live(value.resource)
+            difference, check = replace(value.difference, absorbed_at=None), CHECKS.get(value.check or "")
+            if not (value.corrected and check and claim and live and claim.basis is Basis.STATE):
                 continue
             if has_actual_value(live, difference) and has_actual_value(claim.resource, difference):
-                finding = check.finding(claim, Words(check.meaning, check.cure), [difference.change])
+                finding = check.finding(claim, Wording(check.meaning, check.cure), [difference.change])
                 finding = replace(finding, first_seen=self.now, status=Status.ABSORBED)
-                records.append(Record(finding, self.sight.keys[claim.source], self.now, (difference,)))
+                records.append(Record(finding, self.visibility.keys[claim.source], self.now, (difference,)))
         return records
 
-    def without_reversals(self) -> list[Finding]:
+    def without_stale_state(self) -> list[Finding]:
+        """The findings, less differences that exist only because the cloud was corrected and state was not."""
         stale: dict[Ref, set[Identity]] = defaultdict(set)
-        for reversal in self.reversals:
-            if reversal.corrected:
-                stale[reversal.resource].add(opposite(reversal.difference))
+        for value in self.absorbed_values:
+            if value.corrected:
+                stale[value.resource].add(opposite(value.difference))
         kept = []
         for finding in self.found:
             parts = list(split(finding)) if finding.resource in stale and finding.basis is Basis.STATE else []
@@ -85,19 +113,32 @@ class History:
                 kept.append(narrowed(finding, left))
         return kept
 
-    def merge(self, findings: Iterable[Finding]) -> Memory:
+    def merge(self, findings: Iterable[Finding]) -> Merged:
         """``findings`` have been through the user's rules and the busy states."""
-        current = {finding.id: finding for finding in findings}
-        earlier = {record.finding.id: record for record in self.memory.records}
+        found = {finding.id: finding for finding in findings}
+        stored = {record.finding.id: record for record in self.memory.records}
+        earlier = dict(stored)
         for relapse in self._relapses:
             known = earlier.get(relapse.finding.id, replace(relapse, differences=()))
             earlier[relapse.finding.id] = replace(known, differences=(*known.differences, *relapse.differences))
         reported = {(f.resource, identity(d)) for f in self.found if CHECKS[f.check].absorbs for d in split(f)}
-        merged = (self._next(earlier.get(key), current.get(key), reported) for key in {**earlier, **current})
-        return Memory(tuple(record for record in merged if record), self.reversals)
 
-    def _next(self, old: Record | None, new: Finding | None, reported: set[tuple[Ref, Identity]]) -> Record | None:
-        view = self.sight.view(old) if old else View.CLEAR
+        inside: dict[str, Record] = {}
+        outside: dict[str, Record] = {}
+        for key in {**earlier, **found}:
+            old = earlier.get(key)
+            view = self.visibility.view(old) if old else View.CLEAR
+            if record := self._next(old, found.get(key), view, reported):
+                (outside if view is View.OUT_OF_SCOPE and record is old else inside)[key] = record
+        before = {key: record.finding for key, record in stored.items() if key not in outside}
+        after = {key: record.finding for key, record in inside.items()}
+        memory = Memory((*inside.values(), *outside.values()), self.absorbed_values)
+        return Merged(memory, tuple(after.values()), compare(before, after))
+
+    def _next(
+        self, old: Record | None, new: Finding | None, view: View, reported: set[tuple[Ref, Identity]]
+    ) -> Record | None:
+        """The table at the top of this module."""
         differences = old.differences if old else ()
         if old and view is View.CLEAR:
             differences = self._surviving(old, new, reported)
@@ -109,11 +150,13 @@ class History:
         if new is None:
             return None
 
-        origin = self.sight.keys.get(new.source or "")
-        is_settled = new.status is Status.OPEN and new.basis is Basis.STATE and origin not in self.sight.blocked_sources
+        origin = self.visibility.keys.get(new.source or "")
+        is_settled = (
+            new.status is Status.OPEN and new.basis is Basis.STATE and origin not in self.visibility.blocked_sources
+        )
         if is_settled and CHECKS[new.check].absorbs:
             differences = (*(d for d in differences if d.absorbed_at), *split(new))
-        is_same = old and (old.finding.changes, old.finding.status, old.dormant) == (new.changes, new.status, False)
+        is_same = old and (old.finding.changes, old.finding.status) == (new.changes, new.status)
         return Record(
             finding=replace(new, first_seen=old.finding.first_seen if old else self.now, last_seen=self.now),
             origin=origin,
@@ -124,9 +167,9 @@ class History:
     def _surviving(
         self, old: Record, new: Finding | None, reported: set[tuple[Ref, Identity]]
     ) -> tuple[Difference, ...]:
-        """Those that the cloud still shows. One that state no longer disputes is absorbed, unless a plan agrees."""
+        """The old differences that the cloud still shows. One that state took up is absorbed, unless a plan agrees."""
         ref = old.finding.resource
-        claim, live = self.sight.evidence.estate.managed.get(ref), self.sight.evidence.live(ref)
+        claim, live = self.visibility.evidence.estate.managed.get(ref), self.visibility.evidence.live(ref)
         if claim is None or live is None:
             return ()
         disputed = {key[:2] for key in map(identity, split(new))} if new else set()
@@ -147,7 +190,7 @@ class History:
         return tuple(surviving)
 
     def _absorbed(self, old: Record, differences: Iterable[Difference]) -> Finding | None:
-        claim = self.sight.evidence.estate.managed.get(old.finding.resource)
+        claim = self.visibility.evidence.estate.managed.get(old.finding.resource)
         if not claim or not (absorbed := [difference for difference in differences if difference.absorbed_at]):
             return None
         earlier = replace(old.finding, status=Status.OPEN, address=claim.address, source=claim.source)
@@ -164,14 +207,26 @@ class History:
         )
 
     def _unseen(self, old: Record, view: View) -> Record | None:
-        """Kept as it was, so that an alert neither ends nor starts again."""
-        last_seen = old.finding.last_seen or self.now
-        if old.finding.status is Status.PROVISIONAL or self.now - last_seen > self.retention:
+        """Keep a finding that this scan could not judge, so that its alert neither ends nor starts again."""
+        if self.now - (old.finding.last_seen or self.now) > self.retention:
             return None
-        if view is View.ELSEWHERE:
-            return replace(old, dormant=True)
-        return replace(old, finding=self.apply_rules(old.finding), dormant=False)
+        if view is View.OUT_OF_SCOPE:
+            return old
+        return None if old.finding.status is Status.PROVISIONAL else replace(old, finding=self.apply_rules(old.finding))
 
 
-def shown(memory: Memory) -> Mapping[str, Finding]:
-    return {record.finding.id: record.finding for record in memory.records if not record.dormant}
+def compare(before: Mapping[str, Finding], after: Mapping[str, Finding]) -> FindingChanges:
+    """What opened, changed and ended between two sets of findings, each by ID."""
+    was, now = (
+        {k: f for k, f in side.items() if f.status in (Status.OPEN, Status.ABSORBED)} for side in (before, after)
+    )
+    return FindingChanges(
+        opened=tuple(finding for key, finding in now.items() if key not in was),
+        changed=tuple(
+            (old, new)
+            for key, new in now.items()
+            if (old := was.get(key))
+            and (old.status, old.severity, old.changes) != (new.status, new.severity, new.changes)
+        ),
+        ended=tuple(after.get(key, finding) for key, finding in was.items() if key not in now),
+    )

@@ -1,4 +1,4 @@
-"""A state that disappears or is emptied must not turn everything that it owned into orphans."""
+"""Notice a state that is gone or emptied, so that what it owned is not reported as orphaned."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -7,27 +7,27 @@ from datetime import datetime, timedelta
 from driftd.catalog import kind_of
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
+from driftd.model.projects import ProjectFilter
 from driftd.model.reads import Answer, ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import State
-from driftd.model.territory import Territory
 from driftd.model.text import count
 
-_MOURNING = timedelta(days=7)
+_VANISHED_TTL = timedelta(days=7)
 
 
 def unclaimed(
-    absent: Iterable[KnownState], states: Iterable[State], territory: Territory, now: datetime
+    absent: Iterable[KnownState], states: Iterable[State], project_filter: ProjectFilter, now: datetime
 ) -> list[KnownState]:
     """Each recently vanished state, with just those of its resources that no other state has taken over."""
     recent = [
         replace(known, vanished_at=known.vanished_at or now)
         for known in absent
-        if now - (known.vanished_at or now) < _MOURNING
+        if now - (known.vanished_at or now) < _VANISHED_TTL
     ]
     held = {claim.ref for state in states for claim in state.claims} if recent else set()
     return [
-        replace(known, resources=frozenset(ref for ref in known.resources - held if ref.project in territory))
+        replace(known, resources=frozenset(ref for ref in known.resources - held if ref.project in project_filter))
         for known in recent
     ]
 
@@ -37,7 +37,7 @@ def reads(suspects: Iterable[KnownState]) -> set[Read]:
 
 
 def confirmed(suspects: Iterable[KnownState], answers: Mapping[Read, Answer]) -> list[KnownState]:
-    """After `terraform destroy` the resources are gone too, and nothing is amiss."""
+    """The suspects whose resources may still exist. After `terraform destroy` none do, and that is no gap."""
     return [
         replace(known, resources=left)
         for known in suspects
@@ -49,7 +49,7 @@ def gap(known: KnownState) -> Gap:
     assert known.vanished_at is not None
     message = (
         f"{known.name} is gone or empty, but {count(len(known.resources), 'resource')} that it managed may still "
-        f"exist. Restore it. If that was meant, this gap ends on {known.vanished_at + _MOURNING:%Y-%m-%d}."
+        f"exist. Restore it. If that was meant, this gap ends on {known.vanished_at + _VANISHED_TTL:%Y-%m-%d}."
     )
     project = next(iter(known.projects)) if len(known.projects) == 1 else None
     return Gap(Reason.STATE_VANISHED, message, source=known.name, project=project)

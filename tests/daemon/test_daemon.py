@@ -11,7 +11,7 @@ import requests
 from driftd import Config, ConfigError
 from driftd.daemon.lifecycle import running
 from driftd.daemon.monitor import Monitor
-from driftd.daemon.schedule import Schedule
+from driftd.daemon.scheduler import Scheduler
 from driftd.ledger.database import Database
 from driftd.sim import Fault
 from tests.estate import API, QUICK, stuck_pool
@@ -111,7 +111,7 @@ def test_after_a_restart_findings_are_served_before_the_first_scan_ends(estate):
 
 def test_health_fails_when_the_scheduler_is_dead_or_a_scan_is_stuck(estate):
     estate.vm("vm")
-    schedule = Schedule(settings(estate, schedule={"interval": "1d"}), watched := monitor(estate))
+    schedule = Scheduler(settings(estate, schedule={"interval": "1d"}), watched := monitor(estate))
     with held_up(estate) as asked:
         schedule.start()
         asked.wait(90)

@@ -12,7 +12,7 @@ from driftd.model.actions import ActionName
 from driftd.sim import Fault
 from scripts.generate.role import READ_PERMISSIONS, WRITE_PERMISSIONS
 from tests.estate import API, REGION, ZONE
-from tests.remedy.workshop import Workshop
+from tests.remedy.repair_driver import RepairDriver
 
 READS, WRITES = (json.loads(path.read_text()) for path in (READ_PERMISSIONS, WRITE_PERMISSIONS))
 # Methods for which IAM has no permission of the same name. docs/permissions.md says so for each.
@@ -72,7 +72,7 @@ def also_checked(write):
 
 @pytest.mark.parametrize("action", ActionName)
 def test_the_write_role_is_exactly_what_an_action_and_its_undo_add_to_the_reads(estate, timeline, needed, action):
-    shop = Workshop(estate, timeline)
+    shop = RepairDriver(estate, timeline)
     drift_everywhere(shop, action)
     # An operation that is done at once is never polled.
     shop.sim.faults.append(Fault("slow-operation"))

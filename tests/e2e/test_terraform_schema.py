@@ -5,7 +5,7 @@ from collections import defaultdict
 import pytest
 
 from driftd.catalog import KINDS, TERRAFORM_TYPES
-from driftd.catalog.shares import SHARES
+from driftd.catalog.shared_fields import SHARED_FIELDS
 from driftd.catalog.tree import Block, Node, walk
 from driftd.sim import Simulator
 from tests.e2e.provider_schema import schemas_of
@@ -42,7 +42,7 @@ def paths_in(schemas, kind):
 
 
 def test_every_type_is_one_of_the_providers(schemas):
-    assert {*TERRAFORM_TYPES, *SHARES} - schemas.keys() == BETA_ONLY
+    assert {*TERRAFORM_TYPES, *SHARED_FIELDS} - schemas.keys() == BETA_ONLY
 
 
 @pytest.mark.parametrize("name", WITH_TYPES)
@@ -84,11 +84,11 @@ class Watched(dict):
         return super().get(key, default)
 
 
-@pytest.mark.parametrize("type_name", SHARES)
+@pytest.mark.parametrize("type_name", SHARED_FIELDS)
 def test_what_a_share_reads_is_in_a_schema_and_what_it_sets_is_compared(schemas, type_name):
     attributes = Watched(schemas[type_name])
 
-    shares = list(SHARES[type_name](attributes))
+    shares = list(SHARED_FIELDS[type_name](attributes))
 
     assert attributes.asked - attributes.keys() == set()
     assert shares

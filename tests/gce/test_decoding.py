@@ -1,18 +1,15 @@
-import subprocess
-import sys
-
 import pytest
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import compute_v1
 from google.protobuf.json_format import MessageToDict
 
-from driftd.budget import Budget
 from driftd.catalog import KINDS, TERRAFORM_TYPES
-from driftd.cloud import Cloud
 from driftd.config.schema import Compute
-from driftd.deadline import Deadline
+from driftd.engine.live_reads import LiveReads
+from driftd.gce.clients import Clients
 from driftd.model.reads import ListAll
 from driftd.model.refs import parse_link
+from driftd.runtime.deadline import Deadline
 from tests.estate import CASES, ZONE, read_json
 
 
@@ -37,17 +34,7 @@ def test_the_fast_decoding_agrees_with_the_plain_client(estate, kind):
     scopes = {scope.type for scope in kind.scopes}
     plain = {ref: kind.from_api(ref, body) for ref, body in zip(refs, bodies, strict=True) if ref.scope_type in scopes}
 
-    cloud = Cloud(Compute(endpoint=estate.sim.url), Deadline(60), Budget(10**6))
+    cloud = LiveReads(Clients(Compute(endpoint=estate.sim.url)), Deadline(60))
     [answer] = cloud.read([ListAll("acme-shop", kind.name)]).values()
     assert plain
     assert answer.resources == plain
-
-
-def test_one_client_loads_alone_and_the_package_stays_whole():
-    code = (
-        "import sys; from driftd.gce.clients import client_class; disks = client_class('RegionDisks');"
-        "assert 'google.cloud.compute_v1.services.routers' not in sys.modules;"
-        "from google.cloud import compute_v1; from google.cloud.compute_v1 import RoutersClient;"
-        "print(compute_v1.RegionDisksClient is disks, RoutersClient.__name__)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True RoutersClient\n"

@@ -15,7 +15,7 @@ import pytest
 
 from driftd.report import Format, render
 from tests.estate import read_json
-from tests.remedy.workshop import Workshop
+from tests.remedy.repair_driver import RepairDriver
 from tests.sources.servers import gcs, serving
 
 FOLDER = Path(__file__).with_name("ledger")
@@ -75,7 +75,7 @@ def test_a_write_that_google_denied_is_not_ours_to_undo(estate, timeline, driftd
 
 
 def test_the_daemon_honours_its_grace_its_undo_and_its_absorbed_value(estate, timeline):
-    report = Workshop(estate, timeline).tend(after=timedelta(minutes=20), states=[STATE])
+    report = RepairDriver(estate, timeline).daemon_scan(after=timedelta(minutes=20), states=[STATE])
     assert {action.resource.name: action.guard or action.result for action in report.actions} == {
         "open": "done",
         "denied": "done",

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.remedy.workshop import Workshop
+from tests.remedy.repair_driver import RepairDriver
 
 
 @pytest.fixture
 def shop(estate, timeline):
-    return Workshop(estate, timeline)
+    return RepairDriver(estate, timeline)

@@ -6,7 +6,7 @@ from driftd import LedgerError
 from driftd.catalog import TERRAFORM_TYPES
 from driftd.sim import Fault, Simulator
 from tests.estate import API, REGION, ZONE, found, labelled, lock, stuck_pool
-from tests.remedy.workshop import ACTIONS, results
+from tests.remedy.repair_driver import ACTIONS, results
 from tests.terraform.test_plans import entry, write_plan
 
 DONE, OVERTAKEN = [("done", None)], [("refused", "evidence")]
@@ -144,7 +144,7 @@ def test_a_write_that_cannot_be_confirmed_stays_pending_until_the_cloud_can_be_r
     assert (results(shop.fix()), shop.journal()[0].result) == ([("failed", None)], "pending")
     shop.sim.on_request = None
     shop.sim.faults.clear()
-    shop.tend(mode="disabled")
+    shop.daemon_scan(mode="disabled")
     assert (shop.journal()[0].result, len(shop.writes)) == ("done", 1)
 
 
@@ -264,7 +264,7 @@ def test_an_entry_is_settled_and_undone_only_where_it_was_made(shop):
     shop.sim.faults.append(Fault("unavailable", method="DELETE"))
     [failed] = shop.fix().actions
     with Simulator() as shop.sim:
-        shop.tend(mode="disabled")
+        shop.daemon_scan(mode="disabled")
         assert shop.journal()[0].result == "pending"
         with pytest.raises(LedgerError, match="was made at"):
             shop.undo(failed.id)

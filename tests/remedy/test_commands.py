@@ -10,9 +10,9 @@ import requests
 from driftd.daemon.lifecycle import running
 from driftd.report import Format
 from driftd.sim import Fault
-from tests.remedy.workshop import ACTIONS
+from tests.engine.test_cases import SCHEMA
+from tests.remedy.repair_driver import ACTIONS
 from tests.running import metric, next_scan, wait_for
-from tests.test_cases import SCHEMA
 
 APPLY = ["--apply", "--yes", "--format=json"]
 DELETE = ["--action=delete-template", "--match=orph*", "--complete-project=acme"]

@@ -7,7 +7,7 @@ import pytest
 from driftd.remedy import guards
 from driftd.sim import Fault
 from tests.estate import API, REGION, ZONE, labelled, lock
-from tests.remedy.workshop import ACTIONS, results
+from tests.remedy.repair_driver import ACTIONS, results
 from tests.terraform.test_plans import write_plan
 from tests.tls import https_server, write_certificate
 
@@ -192,7 +192,7 @@ def too_many(shop):
 @refused_by("unattended", "remediation.match")
 def nothing_matches_by_default(shop):
     shop.drift("restore-labels")
-    return shop.tend(policy={"match": [], "grace": "0s"})
+    return shop.daemon_scan(policy={"match": [], "grace": "0s"})
 
 
 @refused_by("unattended", "unchanged for 14m, and remediation.grace is 15m")
@@ -201,23 +201,23 @@ def changed_within_the_grace(shop):
     shop.timeline.scan()
     shop.world[vm]["labels"]["env"] = "other"
     shop.timeline.scan(after=GRACE)
-    return shop.tend(after=timedelta(minutes=14))
+    return shop.daemon_scan(after=timedelta(minutes=14))
 
 
 @refused_by("unattended", "remediation.grace")
 def brought_back_between_scans(shop):
     vm = shop.drift("restore-labels")
     shop.timeline.scan()
-    shop.tend(after=GRACE)
+    shop.daemon_scan(after=GRACE)
     shop.world[vm]["labels"] = {"env": "dev"}
-    return shop.tend()
+    return shop.daemon_scan()
 
 
 @refused_by("unattended", "remediation.template_min_age")
 def orphaned_only_lately(shop):
     shop.drift("delete-template")
     shop.timeline.scan()
-    return shop.tend(after=timedelta(days=6))
+    return shop.daemon_scan(after=timedelta(days=6))
 
 
 @refused_by("unattended", "undid")
@@ -225,7 +225,7 @@ def undone(shop):
     shop.drift("restore-labels")
     shop.undo(shop.fix().actions[0].id)
     shop.timeline.scan(after=timedelta(days=20))
-    return shop.tend(after=timedelta(days=20))
+    return shop.daemon_scan(after=timedelta(days=20))
 
 
 @refused_by("unattended", "3 times")
@@ -233,7 +233,7 @@ def recurring(shop):
     vm = shop.drift("restore-labels")
     for _ in range(4):
         shop.world[vm]["labels"] = {}
-        report = shop.tend(policy={"grace": "0s"})
+        report = shop.daemon_scan(policy={"grace": "0s"})
     assert report.recurring == {("restore-labels", "acme"): 1}
     return report
 
@@ -241,7 +241,7 @@ def recurring(shop):
 @refused_by("unattended", "never seen attached")
 def members_added_by_hand(shop):
     shop.drift("remove-pool-member")
-    return shop.tend(policy={"grace": "0s"})
+    return shop.daemon_scan(policy={"grace": "0s"})
 
 
 @pytest.mark.parametrize(("guard", "says", "scenario"), SCENARIOS)
@@ -287,7 +287,7 @@ def test_an_absorbed_pool_is_detached_when_named_and_then_stays_quiet(shop):
     group = shop.drift("detach-pool")
     shop.timeline.scan()
     shop.estate.attributes(group)["target_pools"] = shop.world[group]["targetPools"]
-    [refused] = shop.tend(policy={"grace": "0s"}).actions
+    [refused] = shop.daemon_scan(policy={"grace": "0s"}).actions
     assert results(shop.fix(findings=[refused.finding_id])) == [("done", None)]
     assert shop.timeline.statuses() == []
 
@@ -297,7 +297,7 @@ def test_the_daemon_removes_members_of_a_mig_that_it_saw_attached(shop):
     shop.timeline.scan()
     shop.world[group]["targetPools"] = []
     shop.timeline.scan()
-    assert results(shop.tend(after=GRACE)) == [("done", None)]
+    assert results(shop.daemon_scan(after=GRACE)) == [("done", None)]
 
 
 @pytest.mark.parametrize("action", ACTIONS)
@@ -305,7 +305,7 @@ def test_the_daemon_removes_members_of_a_mig_that_it_saw_attached(shop):
 def test_the_daemon_writes_only_what_it_is_told_to_enforce(shop, action, settings):
     shop.drift(action)
     shop.timeline.scan()
-    report = shop.tend(after=timedelta(days=8), **settings)
+    report = shop.daemon_scan(after=timedelta(days=8), **settings)
     assert (shop.writes, bool(report.actions)) == ([], settings.get("mode") == "dry-run")
 
 

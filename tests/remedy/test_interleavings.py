@@ -38,7 +38,7 @@ class Walk:
         """Whether a scan saw today's label drift; and whether a person then corrected it behind a refresh."""
         self.write_states()
         shop.sim.on_request = self.inspect
-        self.tend("disabled")
+        self.daemon_scan("disabled")
 
     def write_states(self):
         self.serial += 1
@@ -71,12 +71,12 @@ class Walk:
         if not condition:
             self.violations.append(violation)
 
-    def tend(self, mode):
+    def daemon_scan(self, mode):
         before = dict(self.world[self.vm].get("labels", {}))
         self.may_write = mode == "enforce"
         with suppress(Crash):
             # Short steps, so that a vanished state's seven days do not run out.
-            report = self.shop.tend(
+            report = self.shop.daemon_scan(
                 after=timedelta(hours=2), mode=mode, states=[self.estate.folder], policy=POLICY, **SETTINGS
             )
             fresh = [f for f in report.findings if f.last_seen == report.started_at and f.status == "open"]
@@ -90,12 +90,12 @@ class Walk:
     # The moves.
 
     def enforce(self):
-        self.tend("enforce")
+        self.daemon_scan("enforce")
         self.shop.sim.faults.clear()
         self.crash = None
 
     def watch(self):
-        self.tend(self.random.choice(["disabled", "dry-run"]))
+        self.daemon_scan(self.random.choice(["disabled", "dry-run"]))
 
     def fault(self):
         self.shop.sim.faults.append(
@@ -199,6 +199,6 @@ def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
         move(walk)
         assert walk.violations == [], move.__name__
     shop.sim.faults.clear()
-    walk.tend("disabled")
+    walk.daemon_scan("disabled")
     assert shop.journal()
     assert "pending" not in [entry.result for entry in shop.journal()]

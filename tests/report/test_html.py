@@ -13,9 +13,9 @@ from driftd.model.findings import Change, Finding, Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.refs import Ref
 from driftd.model.report import Coverage, Report, StateInfo, TrendPoint
-from driftd.model.text import printable
 from driftd.report.html import CONTENT_SECURITY_POLICY, StatusPage, render
 from driftd.report.html.plot import plot
+from driftd.runtime.escaping import printable
 from tests.estate import API, REGION
 
 SCANNED = datetime(2026, 1, 15, 9, 30, 0, 250000, tzinfo=UTC)

@@ -28,7 +28,7 @@ def fetch(locator):
 
     def fetch(pattern, **options):
         [source] = locator.locate(pattern, **options)
-        source.stamp()
+        source.version()
         return source.read(1000)
 
     return fetch

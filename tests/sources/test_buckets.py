@@ -84,11 +84,11 @@ def test_excluded_states_are_left_out(gcs, locator, failure, rule):
 
 def test_a_stamp_follows_the_content_without_downloading_it(bucket, locator):
     [source] = locator.locate(bucket.state)
-    first = source.stamp()
-    assert source.stamp() == first
+    first = source.version()
+    assert source.version() == first
     assert STATE not in bucket.server.bodies
     bucket.objects["p/default.tfstate"] = b"newer"
-    assert source.stamp().version != first.version
+    assert source.version().id != first.id
     assert source.read(100) == b"newer"
 
 
@@ -102,19 +102,19 @@ def test_a_stamp_follows_the_content_without_downloading_it(bucket, locator):
 )
 def test_a_lock_is_read_and_never_taken(bucket, locator, record, lock):
     bucket.objects[bucket.lock] = json.dumps(record).encode()
-    stamp = locator.locate(bucket.state)[0].stamp()
+    stamp = locator.locate(bucket.state)[0].version()
     assert (stamp.lock, stamp.lock_visible) == (Lock(lock[0], datetime(2026, lock[1], 1, tzinfo=UTC)), True)
     assert {request.method for request in bucket.server.requests} <= {"GET", "HEAD"}
 
 
 def test_no_lock_file_means_unlocked_only_in_gcs(gcs, s3, locator):
-    stamps = [locator.locate(bucket.state)[0].stamp() for bucket in (gcs, s3)]
+    stamps = [locator.locate(bucket.state)[0].version() for bucket in (gcs, s3)]
     assert [(stamp.lock, stamp.lock_visible) for stamp in stamps] == [(None, True), (None, False)]
 
 
 def test_a_lock_that_may_not_be_looked_for_is_unseen(bucket, locator):
     bucket.objects[bucket.lock] = 403
-    stamp = locator.locate(bucket.state)[0].stamp()
+    stamp = locator.locate(bucket.state)[0].version()
     assert (stamp.lock, stamp.lock_visible) == (None, False)
 
 

@@ -64,10 +64,10 @@ def test_a_glob_pages_and_passes_over_workspaces_with_no_state(api, locator, rel
 
 def test_a_stamp_is_one_request_and_no_download(api, locator):
     [source] = locator.locate("hcp://acme/dev")
-    stamp = source.stamp()
-    assert (stamp.version, stamp.lock, stamp.lock_visible, len(api.server.requests)) == ("sv-2", None, True, 1)
+    stamp = source.version()
+    assert (stamp.id, stamp.lock, stamp.lock_visible, len(api.server.requests)) == ("sv-2", None, True, 1)
     api.versions["dev"] = "sv-9"
-    assert (source.stamp().version, api.archive.requests) == ("sv-9", [])
+    assert (source.version().id, api.archive.requests) == ("sv-9", [])
 
 
 @pytest.mark.parametrize("direct", [True, False])
@@ -101,7 +101,7 @@ def test_a_download_over_plain_http_is_refused(api, serve, failure):
 )
 def test_a_lock_is_a_plans_only_when_its_run_says_so(api, locator, holder, run, lock):
     api.holder, api.run = holder, run
-    assert locator.locate("hcp://acme/dev")[0].stamp().lock == lock
+    assert locator.locate("hcp://acme/dev")[0].version().lock == lock
     assert {request.method for request in api.server.requests} == {"GET"}
 
 

@@ -46,39 +46,39 @@ def test_an_unchanged_state_is_not_downloaded_again(serve, locator, fetch, befor
     server = serve(page(**before))
     assert fetch(server.url) == STATE
     [source] = locator.locate(server.url)
-    first = source.stamp()
-    assert (source.stamp(), first.lock_visible, server.bodies.count(STATE)) == (first, False, 1)
+    first = source.version()
+    assert (source.version(), first.lock_visible, server.bodies.count(STATE)) == (first, False, 1)
     server.answer = page(b"newer", **after)
-    assert source.stamp().version != first.version
+    assert source.version().id != first.id
     assert (source.read(100), server.bodies.count(b"newer")) == (b"newer", 1)
 
 
 def test_without_validators_one_download_serves_stamp_and_read(serve, locator):
     server = serve(page())
     [source] = locator.locate(server.url)
-    first = source.stamp()
+    first = source.version()
     assert (source.read(100), len(server.requests)) == (STATE, 1)
-    assert source.stamp() == first
+    assert source.version() == first
     assert source.read(100) == STATE
     server.answer = page(b"newer")
-    assert source.stamp() != first
+    assert source.version() != first
 
 
 def test_validators_from_the_second_of_the_write_are_not_trusted(serve, locator):
     same = {"ETag": '"1"', "Last_Modified": OLD, "Date": OLD}
     server = serve(page(b"one", **same))
     [source] = locator.locate(server.url)
-    first = source.stamp()
+    first = source.version()
     server.answer = page(b"two", **same)
-    assert source.stamp() != first
+    assert source.version() != first
 
 
 def test_a_new_etag_on_the_same_content_is_no_change(serve, locator):
     server = serve(page(ETag='"node-1"'))
     [source] = locator.locate(server.url)
-    first = source.stamp()
+    first = source.version()
     server.answer = page(ETag='"node-2"')
-    assert source.stamp() == first
+    assert source.version() == first
 
 
 def test_no_body_stays_in_memory_after_a_scan(serve):
@@ -87,9 +87,9 @@ def test_no_body_stays_in_memory_after_a_scan(serve):
         [source] = locator.locate(server.url)
         tracemalloc.start()
         try:
-            source.stamp()
+            source.version()
             source.read(9 << 20)
-            source.stamp()
+            source.version()
             assert tracemalloc.get_traced_memory()[0] < 4 << 20
         finally:
             tracemalloc.stop()
@@ -173,7 +173,7 @@ def test_a_silent_server_times_out(serve):
     release = threading.Event()
     server = serve(lambda _: release.wait() and Reply())
     with closing(Locator(request_timeout=0.05, retries=0)) as locator, pytest.raises(UnreadableError, match="in time"):
-        locator.locate(server.url)[0].stamp()
+        locator.locate(server.url)[0].version()
     release.set()
 
 

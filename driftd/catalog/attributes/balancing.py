@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from driftd.catalog.attributes import words as w
-from driftd.catalog.attributes.words import Table, flag, link, number, text, texts
+from driftd.catalog.attributes import builders as w
+from driftd.catalog.attributes.builders import Table, flag, link, number, text, texts
 from driftd.catalog.tree import UNKNOWN, Block, Convert, Document, LeftOut
 from driftd.model.refs import Ref, parse_link, resolve
 

@@ -1,7 +1,7 @@
 """Zonal and regional disks."""
 
-from driftd.catalog.attributes import words as w
-from driftd.catalog.attributes.words import number, text, texts
+from driftd.catalog.attributes import builders as w
+from driftd.catalog.attributes.builders import number, text, texts
 
 DISK = w.resource(
     {

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from driftd.catalog.attributes import words as w
-from driftd.catalog.attributes.words import flag, link, number, text, texts
+from driftd.catalog.attributes import builders as w
+from driftd.catalog.attributes.builders import flag, link, number, text, texts
 from driftd.catalog.tree import UNKNOWN, Document, Leaf, LeftOut
 from driftd.model.refs import Ref, resolve
 

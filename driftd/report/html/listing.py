@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from driftd.model.findings import Finding, Severity, Status
-from driftd.model.text import printable
+from driftd.runtime.escaping import printable
 
 PAGE_SIZE = 50
 LONGEST_FILTER = 500
@@ -24,7 +24,7 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
-class Selection:
+class FindingsPage:
     rows: Sequence[Row]
     filters: Mapping[str, str]
     options: Mapping[str, Mapping[str, int]]
@@ -49,10 +49,10 @@ class Listing:
             facet: {value: seen[value] for value in fixed.get(facet) or sorted(seen)} for facet, seen in counts.items()
         }
 
-    def everything(self) -> Selection:
-        return Selection(self._rows, {}, self._options, len(self._rows), len(self._rows))
+    def everything(self) -> FindingsPage:
+        return FindingsPage(self._rows, {}, self._options, len(self._rows), len(self._rows))
 
-    def select(self, query: Mapping[str, str]) -> Selection:
+    def select(self, query: Mapping[str, str]) -> FindingsPage:
         given = {key: printable(query.get(key, "").strip()[:LONGEST_FILTER]) for key in (*FACETS, "q")}
         filters = {key: value for key, value in given.items() if value}
         chosen = {facet: filters[facet] for facet in FACETS if facet in filters}
@@ -68,7 +68,7 @@ class Listing:
         page = min(max(1, _number(query.get("page", ""))), pages)
         start = (page - 1) * PAGE_SIZE
         shown = rows[start : start + PAGE_SIZE]
-        return Selection(shown, filters, options, len(rows), len(self._rows), start + 1, page, pages)
+        return FindingsPage(shown, filters, options, len(rows), len(self._rows), start + 1, page, pages)
 
 
 def _number(text: str) -> int:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from driftd.model.findings import Value
 from driftd.model.report import Report
-from driftd.model.text import count, printable
+from driftd.model.text import count
 from driftd.report import summary
 from driftd.report.html import assets, times
 from driftd.report.html.diagram import chains
@@ -17,6 +17,7 @@ from driftd.report.html.listing import LONGEST_FILTER, Listing
 from driftd.report.html.overview import overview
 from driftd.report.html.plot import plot
 from driftd.report.json import timestamp
+from driftd.runtime.escaping import printable
 
 LONGEST_LIST = 100
 """How many gaps, notes or states the served page lists. The JSON report has them all."""

@@ -1,0 +1,57 @@
+"""Terraform types that set one part of another resource. The state that holds one decides that part's value."""
+
+from collections.abc import Callable, Iterator
+
+from driftd.catalog.tree import Document
+from driftd.model.refs import REGIONS, ZONES, Ref, resolve
+from driftd.model.resources import SharedField
+
+
+def _ref(attributes: Document, key: str, collection: str, place: str = ZONES) -> Ref:
+    location = str(attributes.get(place.removesuffix("s")) or "").rpartition("/")[2]
+    # Some types leave the provider's default place out of state, except in an ID of the form PROJECT/PLACE/...
+    location = location or str(attributes.get("id")).partition("/")[2].partition("/")[0]
+    scope = f"{place}/{location}"
+    return resolve(str(attributes.get(key)), Ref.of(str(attributes.get("project")), scope, "", ""), collection, scope)
+
+
+def _named_port(attributes: Document) -> Iterator[SharedField]:
+    group, port = (
+        _ref(attributes, "group", "instanceGroups"),
+        f"name={attributes.get('name')} port={attributes.get('port')}",
+    )
+    # A MIG shows the named ports of its instance group.
+    for collection in ("instanceGroups", "instanceGroupManagers"):
+        yield SharedField(Ref.of(group.project, group.scope, collection, group.name), "named_port", port)
+
+
+def _attached_disk(attributes: Document) -> Iterator[SharedField]:
+    vm, disk = _ref(attributes, "instance", "instances"), _ref(attributes, "disk", "disks")
+    yield SharedField(vm, "attached_disk", disk)
+    for detail in ("device_name", "mode"):
+        if value := attributes.get(detail):
+            yield SharedField(vm, f"attached_disk.{detail}", f"{disk}: {value}")
+
+
+def _membership(attributes: Document) -> Iterator[SharedField]:
+    yield SharedField(
+        _ref(attributes, "instance_group", "instanceGroups"), "instances", _ref(attributes, "instance", "instances")
+    )
+
+
+def _size(key: str, place: str) -> Callable[[Document], Iterator[SharedField]]:
+    return lambda attributes: iter(
+        [SharedField(_ref(attributes, key, "instanceGroupManagers", place), "target_size", None)]
+    )
+
+
+SHARED_FIELDS: dict[str, Callable[[Document], Iterator[SharedField]]] = {
+    "google_compute_attached_disk": _attached_disk,
+    "google_compute_instance_group_named_port": _named_port,
+    "google_compute_instance_group_membership": _membership,
+    "google_compute_autoscaler": _size("target", ZONES),
+    "google_compute_region_autoscaler": _size("target", REGIONS),
+    "google_compute_per_instance_config": _size("instance_group_manager", ZONES),
+    "google_compute_region_per_instance_config": _size("region_instance_group_manager", REGIONS),
+    "google_compute_resize_request": _size("instance_group_manager", ZONES),
+}

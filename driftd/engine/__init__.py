@@ -1,0 +1,1 @@
+"""One scan, from the configured sources to a report. Start at ``pipeline``."""

@@ -1,0 +1,108 @@
+"""The live side of a scan: read the cloud until the checks ask for nothing more."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from driftd.catalog import is_kind
+from driftd.catalog.groups import POOLS
+from driftd.catalog.network import FORWARDING_RULES
+from driftd.checks import wanted
+from driftd.checks.check import Check
+from driftd.checks.evidence import Evidence
+from driftd.gce.clients import Clients
+from driftd.model.findings import Finding
+from driftd.model.reads import Answer, ListAll, Read
+from driftd.model.refs import Ref
+from driftd.runtime.deadline import Deadline
+from driftd.runtime.workers import WorkQueues
+
+_LEAST_PATIENCE = 1.0
+
+
+class LiveReads:
+    """The answers read so far. No read is made twice, unless its project is forgotten."""
+
+    def __init__(
+        self,
+        clients: Clients,
+        deadline: Deadline,
+        progress: Callable[[str], None] = lambda _: None,
+        answers: Mapping[Read, Answer] | None = None,
+    ) -> None:
+        self._clients, self._deadline, self._progress = clients, deadline, progress
+        self._queues: WorkQueues[Read, Answer] | None = None
+        self._answers: dict[Read, Answer] = dict(answers or {})
+        self.requests: Counter[tuple[str, str]] = Counter()
+        """How many were sent, by collection and HTTP status."""
+
+    @property
+    def has_time(self) -> bool:
+        return self._deadline.remaining > 0
+
+    def gather(self, checks: Sequence[Check], evidence: Evidence) -> Evidence:
+        """Make every read that the checks ask for, and return the evidence with the answers.
+
+        The checks are asked again while a slow project is still being read, so that the others' follow-ups go ahead.
+        """
+        while True:
+            evidence, started = replace(evidence, answers=dict(self._answers)), time.monotonic()
+            if not (reads := wanted(checks, evidence)):
+                # What an earlier round asked for may no longer be wanted, but must not be left in flight.
+                self._collect(math.inf)
+                return evidence
+            # Asking takes seconds on a large estate, and should stay a small part of the whole.
+            patience = max(_LEAST_PATIENCE, 20 * (time.monotonic() - started))
+            self._connected().submit(reads)
+            self._collect(min(patience, self._deadline.remaining / 4))
+
+    def read(self, reads: Collection[Read]) -> Mapping[Read, Answer]:
+        """Make the reads that have not been made. Returns every answer so far."""
+        if new := [read for read in reads if read not in self._answers]:
+            self._connected().submit(new)
+            self._collect(math.inf)
+        return self._answers
+
+    def _collect(self, patience: float) -> None:
+        if self._queues:
+            total = len(self._answers) + len(self._queues.pending)
+            for read, answer in self._queues.collect(patience):
+                self._answers[read] = answer
+                self._progress(f"Reading the cloud: {len(self._answers):,} of {total:,}")
+
+    def front_ends(self, findings: Iterable[Finding]) -> dict[Ref, tuple[Ref, ...]]:
+        """The forwarding rules of the pools that findings name. No finding rests on them, so a failure is no gap."""
+        pools = {ref for finding in findings for ref in (finding.resource, *finding.related) if is_kind(ref, POOLS)}
+        lists = {pool: ListAll(pool.project, FORWARDING_RULES.name) for pool in pools}
+        answers = self.read(set(lists.values()))
+        return {
+            pool: tuple(sorted(rule.ref for rule in answers[read].resources.values() if rule.target == pool))
+            for pool, read in lists.items()
+            if answers[read].complete
+        }
+
+    def forget(self, projects: Collection[str]) -> None:
+        self._answers = {read: answer for read, answer in self._answers.items() if read.project not in projects}
+
+    def close(self) -> None:
+        self._clients.drop_connections()
+
+    def _connected(self) -> WorkQueues[Read, Answer]:
+        if self._queues is None:
+            self._progress("Reading the cloud")
+            # Imported here, so that a scan that needs no cloud does not wait for Google's libraries.
+            from driftd.gce import calls, reader
+
+            caller = calls.Caller(self._clients, self._deadline, self._clients.read_limiter)
+            self.requests = caller.sent
+            self._queues = WorkQueues(
+                partial(reader.answer, caller),
+                self._deadline,
+                if_late=reader.timed_out,
+                threads=self._clients.settings.concurrency,
+                queue_of=lambda read: read.project,
+            )
+        return self._queues

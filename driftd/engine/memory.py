@@ -1,0 +1,120 @@
+"""How scans use the ledger: what they load beforehand, and what they save for the next."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import timedelta
+from sqlite3 import Connection
+
+from driftd.catalog.groups import GROUPS
+from driftd.checks.attachments import STILL_ATTACHED
+from driftd.engine.scope import ScanScope
+from driftd.engine.snapshot import PriorScan, Snapshot
+from driftd.engine.states import pattern_keys
+from driftd.ledger import tables
+from driftd.ledger.database import Database
+from driftd.model.errors import LedgerError
+from driftd.model.findings import Basis, Finding, Severity, Status, finding_id
+from driftd.model.memory import FindingChanges, KnownState, Memory
+from driftd.model.refs import Ref
+from driftd.model.report import Report, TrendPoint
+from driftd.runtime.logs import log
+
+
+def load_prior(ledger: Database | None, scope: ScanScope) -> PriorScan:
+    if ledger is None:
+        return PriorScan()
+    with ledger.transaction() as connection:
+        ours, others = _known_states(connection, scope)
+        memory = tables.load_memory(connection, STILL_ATTACHED.name)
+    disputed = [(record.finding.resource, each) for record in memory.records for each in record.differences]
+    disputed += [
+        (each.resource, each.difference) for each in memory.absorbed_values if each.check == STILL_ATTACHED.name
+    ]
+    return PriorScan(ours, others, frozenset((group, each.member) for group, each in disputed if each.member))
+
+
+def _known_states(connection: Connection, scope: ScanScope) -> tuple[list[KnownState], list[KnownState]]:
+    """The remembered states that the scope's sources led to, and the rest. Other scans may share the ledger."""
+    patterns = {pattern for entry in scope.states for pattern in pattern_keys(entry)}
+    known = tables.load_states(connection)
+    return [state for state in known if state.patterns & patterns], [s for s in known if not s.patterns & patterns]
+
+
+def save(
+    connection: Connection, memory: Memory, report: Report, snapshot: Snapshot, retention: timedelta
+) -> tuple[TrendPoint, ...]:
+    """Store what a scan learnt, and return the trend up to it."""
+    current = [
+        KnownState(
+            item.key,
+            item.name,
+            item.patterns,
+            item.state.refs,
+            item.state.projects,
+            lineage=item.state.lineage,
+            serial=snapshot.serials.get(item.state.lineage, 0),
+        )
+        for item in snapshot.items
+        if item.state and item.state.has_compute and item.basis is Basis.STATE
+    ]
+    ended = [state.key for state in snapshot.absent]
+    tables.save_states(connection, [*current, *snapshot.unread, *snapshot.vanished], ended, report.started_at)
+    tables.save_memory(connection, memory)
+    attached = ((group.ref, pool) for group in snapshot.evidence.listed(GROUPS) for pool in group.pools or ())
+    tables.save_attachments(connection, attached, report.started_at)
+    tables.add_scan(connection, _trend_point(report))
+    tables.forget_before(connection, report.started_at - retention)
+    return tables.load_trend(connection)
+
+
+def _trend_point(report: Report) -> TrendPoint:
+    severities = Counter(finding.severity for finding in report.findings if finding.status is Status.OPEN)
+    absorbed = sum(finding.status is Status.ABSORBED for finding in report.findings)
+    critical, warning, info = (severities[severity] for severity in Severity)
+    return TrendPoint(report.started_at, critical, warning, info, absorbed, report.complete)
+
+
+def log_changes(changes: FindingChanges) -> None:
+    """One line for each finding that opened, ended, or moved between open and absorbed."""
+    moved = (*changes.opened, *(new for old, new in changes.changed if old.status is not new.status))
+    events = [("finding opened" if each.status is Status.OPEN else "finding absorbed", each) for each in moved]
+    for event, finding in (*events, *(("finding ended", each) for each in changes.ended)):
+        details = {"id": finding.id, "check": finding.check, "severity": finding.severity, "resource": finding.resource}
+        log.info(event, **details, address=finding.address, summary=finding.message)
+
+
+def current_findings(ledger: Database, scope: ScanScope) -> list[Finding]:
+    """The findings inside a scope, by the ledger alone: no state is read."""
+    with ledger.transaction() as connection:
+        (states, _), memory = _known_states(connection, scope), tables.load_memory(connection)
+    keys, checks = {state.key for state in states}, {check.name for check in scope.checks}
+    projects = scope.project_filter.only or {project for state in states for project in state.projects}
+    return [
+        finding
+        for record in memory.records
+        if (finding := record.finding).check in checks
+        and finding.project in scope.project_filter
+        and (record.origin in keys if record.origin else finding.project in projects)
+    ]
+
+
+def acknowledge(ledger: Database, wanted: str) -> Ref:
+    """Accept what state absorbed for a finding as intended, even if the finding has ended or is open again."""
+    with ledger.transaction() as connection:
+        memory = tables.load_memory(connection)
+        record = next((record for record in memory.records if record.finding.id == wanted), None)
+        doubts = [each for each in memory.absorbed_values if finding_id(each.check, each.resource) == wanted]
+        is_absorbed = record is not None and record.finding.status is Status.ABSORBED
+        if not (is_absorbed or doubts):
+            raise LedgerError(
+                f"Finding {wanted} is {record.finding.status}, and state has absorbed none of it. Fix it, or ignore it."
+                if record
+                else f"The ledger {ledger.path} has no finding {wanted}. Check the ID and --ledger."
+            )
+        records = [each for each in memory.records if each is not record]
+        if record and not is_absorbed:
+            records.append(replace(record, differences=tuple(d for d in record.differences if not d.absorbed_at)))
+        tables.save_memory(
+            connection, Memory(tuple(records), tuple(r for r in memory.absorbed_values if r not in doubts))
+        )
+    return record.finding.resource if record else doubts[0].resource

@@ -1,0 +1,28 @@
+"""What one scan covers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from driftd.checks.check import Check
+from driftd.checks.selection import select
+from driftd.config.schema import Config, StateSource
+from driftd.model.projects import ProjectFilter
+
+_DEFAULT_STATE = StateSource(source="terraform.tfstate")
+
+
+@dataclass(frozen=True)
+class ScanScope:
+    """A scan updates the current findings of these states, projects and checks, and leaves all others as they are."""
+
+    states: Sequence[StateSource]
+    plans: Sequence[str]
+    project_filter: ProjectFilter
+    checks: Sequence[Check]
+
+    @classmethod
+    def of(cls, config: Config, plans: Sequence[str] = ()) -> Self:
+        """Everything that the settings name."""
+        states = config.states or ([] if plans else [_DEFAULT_STATE])
+        return cls(states, plans, config.territory, select(config.checks.enable, config.checks.disable))

@@ -1,0 +1,198 @@
+"""The declared side of a scan: find and read its states and plans, and notice when Terraform is at work on one."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from driftd import sources, terraform
+from driftd.config.schema import Config, StateSource
+from driftd.engine.scope import ScanScope
+from driftd.model.errors import ConfigError, UnreadableError
+from driftd.model.findings import Basis
+from driftd.model.gaps import Gap, Reason
+from driftd.model.locks import BusyState, StateVersion
+from driftd.model.resources import State
+from driftd.model.text import series
+from driftd.model.urls import display_name, is_url
+from driftd.runtime.deadline import Deadline
+from driftd.runtime.logs import log
+from driftd.runtime.workers import DECODE_LOCK, run_all
+
+_TOO_SLOW = "was not read before the scan's time ran out. Raise --timeout."
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """One state or plan, or a pattern that led to none."""
+
+    name: str
+    basis: Basis
+    patterns: frozenset[str]
+    """The configured sources that led to it, as keys."""
+    named_projects: frozenset[str]
+    assume_unlocked: bool
+    source: sources.Source | None = None
+    version: StateVersion | None = None
+    """Taken just before the read."""
+    state: State | None = None
+    problem: str | None = None
+
+    @property
+    def key(self) -> str:
+        return self.source.key if self.source else self.name
+
+    @property
+    def projects(self) -> frozenset[str]:
+        return self.named_projects | (self.state.projects if self.state else frozenset())
+
+    @property
+    def gap(self) -> Gap | None:
+        if self.problem is None:
+            return None
+        project = next(iter(self.named_projects)) if len(self.named_projects) == 1 else None
+        # The local backend empties the file before each write, and leaves it so for the start of a first apply.
+        is_being_written = self.state is None and self.version and self.version.lock and not self.version.lock.planning
+        reason = Reason.STATE_BUSY if is_being_written else Reason.STATE_UNREADABLE
+        return Gap(reason, f"{self.name} {self.problem}", source=self.name, project=project)
+
+
+class StateReader:
+    """Reads a scan's states and plans when it is made, and again on request."""
+
+    def __init__(
+        self,
+        config: Config,
+        scope: ScanScope,
+        locator: sources.Locator,
+        deadline: Deadline,
+        earlier: Sequence[Input],
+    ) -> None:
+        """A state in ``earlier`` whose version is unchanged is neither downloaded nor parsed again."""
+        self._config, self._deadline = config, deadline
+        self._earlier = {(item.key, item.name, item.basis): item for item in earlier}
+        self.items = locate(config, scope.states, scope.plans, locator, deadline)
+        self.read(self.items)
+        self._earlier = {}
+
+    @property
+    def states(self) -> list[State]:
+        return [item.state for item in self.items if item.state]
+
+    def read(self, items: Sequence[Input]) -> list[Input]:
+        """Read these inputs now, and return them as read."""
+        located = (item for item in items if item.source)
+        read = run_all(self._read, located, self._deadline, if_late=lambda i: replace(i, state=None, problem=_TOO_SLOW))
+        self.items = [read.get(item, item) for item in self.items]
+        return list(read.values())
+
+    def check_for_changes(self) -> tuple[list[Input], list[BusyState]]:
+        """The inputs that changed since they were read, and those that are busy, which includes them."""
+        watched = [item for item in self.items if item.version and item.version.id and item.basis is Basis.STATE]
+        versions = current_versions(watched, self._deadline)
+        changed, busy = [], []
+        for item in watched:
+            before, after = item.version or StateVersion(None), versions[item]
+            locks = [lock for lock in (after.lock, before.lock) if lock and not lock.planning]
+            if before.id != after.id:
+                changed.append(item)
+            if item.state and (locks or before.id != after.id):
+                busy.append(BusyState(item.name, item.projects, next(iter(locks), None)))
+        return changed, busy
+
+    def _read(self, item: Input) -> Input:
+        assert item.source is not None
+        version = None
+        earlier = self._earlier.get((item.key, item.name, item.basis))
+        try:
+            version = item.source.version()
+            if earlier and earlier.state and earlier.version and version.id and version.id == earlier.version.id:
+                return replace(item, version=version, state=earlier.state, problem=earlier.problem)
+            data = item.source.read(self._config.max_state_size)
+            with DECODE_LOCK:
+                state = terraform.parse(data, item.name, item.basis)
+        except UnreadableError as error:
+            return replace(item, version=version, state=None, problem=str(error))
+        log.debug("state read", source=item.name, serial=state.serial, resources=len(state.claims))
+        problem = None
+        if state.unidentified:
+            problem = (
+                f"records no link, or project, location and name, for {series(state.unidentified)}. "
+                "Refresh the state, or remove the entry."
+            )
+        return replace(item, version=version, state=state, problem=problem)
+
+
+def current_versions(items: Iterable[Input], deadline: Deadline) -> dict[Input, StateVersion]:
+    """Ask each source for its version now. One that does not answer has none, and so counts as changed."""
+
+    def ask(item: Input) -> StateVersion:
+        try:
+            return item.source.version() if item.source else StateVersion(None)
+        except UnreadableError:
+            return StateVersion(None)
+
+    return run_all(ask, items, deadline, if_late=lambda _: StateVersion(None))
+
+
+def new_locator(config: Config) -> sources.Locator:
+    return sources.Locator(
+        request_timeout=config.compute.request_timeout.total_seconds(),
+        retries=config.compute.retries,
+        backoff=config.compute.backoff.total_seconds(),
+        limit=config.max_state_size,
+    )
+
+
+def locate(
+    config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: sources.Locator, deadline: Deadline
+) -> list[Input]:
+    """Every state and plan that the sources lead to, once each, unread."""
+    entries = _entries(states, plans)
+
+    def expand(number: int) -> list[Input]:
+        entry, basis = entries[number]
+        blank, exclude = _unlocated(entry, basis), config.exclude_states if basis is Basis.STATE else ()
+        try:
+            found = locator.locate(entry.source, exclude=exclude, headers_from_env=entry.headers_from_env)
+        except UnreadableError as error:
+            return [replace(blank, problem=str(error))]
+        return [replace(blank, name=source.name, source=source) for source in found]
+
+    located = run_all(
+        expand, range(len(entries)), deadline, if_late=lambda n: [replace(_unlocated(*entries[n]), problem=_TOO_SLOW)]
+    )
+    found: dict[tuple[str, Basis], Input] = {}
+    for number, (_, basis) in enumerate(entries):
+        for item in located[number]:
+            first = found.get((item.key, basis), item)
+            found[item.key, basis] = replace(
+                first,
+                named_projects=first.named_projects | item.named_projects,
+                patterns=first.patterns | item.patterns,
+                assume_unlocked=first.assume_unlocked or item.assume_unlocked,
+            )
+    return sorted(found.values(), key=lambda item: item.name)
+
+
+def _entries(states: Sequence[StateSource], plans: Sequence[str]) -> list[tuple[StateSource, Basis]]:
+    given = [*(entry.source for entry in states), *plans]
+    if "-" in plans and any(entry.source == "-" for entry in states):
+        raise ConfigError("Standard input can hold a state or a plan, not both. Give one of them as a file.")
+    if "" in plans:
+        raise ConfigError("--plan was given an empty path.")
+    if any(text.lstrip("\ufeff \r\n").startswith("{") and '"' in text for text in given):
+        raise ConfigError("A state or plan was given as JSON text, not as a path. Pipe it in, and give - as the path.")
+    return [*((entry, Basis.STATE) for entry in states), *((StateSource(source=plan), Basis.PLAN) for plan in plans)]
+
+
+def pattern_keys(entry: StateSource) -> frozenset[str]:
+    """How the ledger names a configured source. Standard input has no name there."""
+    name = display_name(entry.source)
+    pattern = name if is_url(name) else os.path.abspath(name)  # noqa: PTH100 - may be a glob
+    return frozenset({pattern} if name != "-" else ())
+
+
+def _unlocated(entry: StateSource, basis: Basis) -> Input:
+    return Input(
+        display_name(entry.source), basis, pattern_keys(entry), frozenset(entry.projects), entry.assume_unlocked
+    )

@@ -1,0 +1,75 @@
+"""``delete-template``: save an orphaned template in the ledger, then delete it. Its undo inserts it again."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from driftd.catalog.instances import TEMPLATES
+from driftd.checks import templates
+from driftd.checks.evidence import Evidence
+from driftd.model.actions import PRESENT, ActionName, Part, Step
+from driftd.model.findings import Finding
+from driftd.model.reads import ListAll, Read
+from driftd.model.text import count, duration
+from driftd.remedy.repairs.repair import Case, Context, Repair, StepKind, Write, is_matched, numeric_id
+
+if TYPE_CHECKING:
+    from driftd.gce.writes import Writer
+
+
+def _reads(finding: Finding, evidence: Evidence) -> Iterator[Read]:
+    yield ListAll(finding.project, TEMPLATES.name)
+    yield from templates.referrer_reads(evidence, {finding.project})
+
+
+def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
+    if number := numeric_id(evidence, finding.resource):
+        yield Step(Part.TEMPLATE, finding.resource, number, PRESENT, None, number)
+
+
+def _write(writer: "Writer", write: Write) -> None:
+    [step] = write.steps
+    if step.after is None:
+        writer.delete_template(write.subject, step.key)
+    else:
+        assert write.backup is not None
+        writer.insert_template(write.subject, write.backup)
+
+
+def _may_delete(case: Case, context: Context) -> str | None:
+    ref, policy = case.finding.resource, context.policy
+    live = context.evidence.live(ref)
+    age = context.evidence.now - live.created if live and live.created else timedelta(0)
+    if age <= policy.template_min_age:
+        return f"It is {duration(age)} old, and remediation.template_min_age is {duration(policy.template_min_age)}."
+    if not is_matched(ref, policy.match):
+        return f"Its name matches none of the {count(len(policy.match), 'glob')} in --match or remediation.match."
+    if ref.project not in policy.complete_projects:
+        return (
+            f"Another state may own it. If driftd has every state of {ref.project}, say so with "
+            "--complete-project or remediation.complete_projects."
+        )
+    return None
+
+
+_EXISTENCE = StepKind(
+    part=Part.TEMPLATE,
+    value=lambda *_: PRESENT,
+    write=_write,
+    deletes=True,
+    # A template comes back under a new ID.
+    reverse=lambda step: replace(step.reversed(), subject_id=None),
+)
+
+REPAIR = Repair(
+    name=ActionName.DELETE_TEMPLATE,
+    check=templates.ORPHANED,
+    reads=_reads,
+    steps=_steps,
+    step_kinds=(_EXISTENCE,),
+    summary=lambda _: "Save the template in the ledger, then delete it.",
+    guards={"template": _may_delete},
+    grace_setting="template_min_age",
+    guards_name=True,
+)

@@ -1,0 +1,101 @@
+"""``remove-pool-member``: take a detached MIG's VMs out of a pool. ``detach-pool`` builds on its public parts."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from driftd.catalog import is_kind
+from driftd.catalog.groups import GROUPS, POOLS
+from driftd.catalog.instances import INSTANCES
+from driftd.catalog.network import FORWARDING_RULES
+from driftd.checks import pools
+from driftd.checks.evidence import Evidence
+from driftd.config.schema import Remediation
+from driftd.model.actions import PRESENT, ActionName, Part, Step
+from driftd.model.findings import Finding
+from driftd.model.reads import ListAll, ListMembers, Read
+from driftd.model.refs import Ref
+from driftd.model.text import count, series
+from driftd.remedy.repairs.repair import (
+    Case,
+    Context,
+    Repair,
+    StepKind,
+    Write,
+    numeric_id,
+)
+from driftd.triage.differences import split
+
+if TYPE_CHECKING:
+    from driftd.gce.writes import Writer
+
+
+def pool_reads(finding: Finding, _: Evidence) -> Iterator[Read]:
+    yield from (ListAll(finding.project, kind.name) for kind in (GROUPS, POOLS, INSTANCES))
+    yield from (ListMembers(ref) for ref in (finding.resource, *finding.related) if is_kind(ref, GROUPS))
+
+
+def extra_members(finding: Finding) -> list[Ref]:
+    """The members of a set that a finding says should not be there."""
+    return [Ref(difference.member) for difference in split(finding) if difference.member]
+
+
+def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
+    pool = finding.resource
+    return (Step(Part.MEMBER, pool, vm, PRESENT, None, numeric_id(evidence, pool)) for vm in extra_members(finding))
+
+
+def _write(writer: "Writer", write: Write) -> None:
+    writer.move_members(write.subject, [step.key for step in write.steps], add=write.steps[0].after is not None)
+
+
+def _never_seen_attached(case: Case, context: Context) -> str | None:
+    unseen = [group.name for group in case.finding.related if (group, case.finding.resource) not in context.attachments]
+    return f"MIG {series(unseen)} was never seen attached, so this may be meant. Use `driftd fix`." if unseen else None
+
+
+def empty_pool_reads(finding: Finding, policy: Remediation) -> list[Read]:
+    return [] if policy.allow_empty_pool else [ListAll(finding.project, FORWARDING_RULES.name)]
+
+
+def empty_pool(case: Case, context: Context, selected: Sequence[Case]) -> str | None:
+    """Refuse to take the last running VM out of a pool that gets traffic."""
+    if context.policy.allow_empty_pool or not _pools_of(case.steps):
+        return None
+    seen, project = context.evidence, case.finding.project
+    leaving = {(step.subject, step.key) for each in selected for step in each.steps if step.part is Part.MEMBER}
+    rules = seen.listing(project, FORWARDING_RULES)
+    served = {rule.target for rule in rules.resources.values()}
+    served |= {pool.target for pool in seen.listing(project, POOLS).resources.values() if pool.ref in served}
+    cure = "To allow that, use --allow-empty-pool or remediation.allow_empty_pool."
+    for pool in filter(None, map(seen.live, _pools_of(case.steps))):
+        running = [vm for vm in pool.members if (live := seen.live(vm)) and live.running]
+        if all((pool.ref, vm) in leaving for vm in running) and (pool.ref in served or not rules.complete):
+            serves = f"A forwarding rule {'serves' if rules.complete else 'may serve'} pool {pool.ref.name}"
+            return f"{serves}, which would keep 0 of its {count(len(running), 'running VM')}. {cure}"
+    return None
+
+
+def _pools_of(steps: Sequence[Step]) -> list[Ref]:
+    attached = {Ref(step.key) for step in steps if step.part is Part.ATTACHMENT}
+    return sorted(attached | {step.subject for step in steps if step.part is Part.MEMBER})
+
+
+MEMBERS = StepKind(
+    part=Part.MEMBER,
+    value=lambda live, vm: PRESENT if vm in live.members else None,
+    write=_write,
+    # A MIG replaces its VMs, and one that is gone cannot go back in the pool.
+    can_undo=lambda writer, step: writer.fetch(Ref(step.key)) is not None,
+)
+
+REPAIR = Repair(
+    name=ActionName.REMOVE_POOL_MEMBER,
+    check=pools.STALE_MEMBER,
+    reads=pool_reads,
+    steps=_steps,
+    step_kinds=(MEMBERS,),
+    summary=lambda steps: f"Take {count(len(steps), 'VM')} out of the pool.",
+    joint_guards={"empty-pool": empty_pool},
+    guard_reads=empty_pool_reads,
+    unattended=_never_seen_attached,
+)

@@ -1,0 +1,68 @@
+"""The right to write from one ledger: its lock, its journal, and what a crash left unfinished in it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from filelock import Timeout
+
+from driftd.gce.clients import Clients
+from driftd.gce.writes import Writer
+from driftd.ledger import journal
+from driftd.ledger.database import Database
+from driftd.model.actions import Action, Result
+from driftd.model.errors import LedgerError, WriteError
+from driftd.remedy import batches
+from driftd.remedy.repairs.repair import Body
+from driftd.runtime.deadline import Deadline
+from driftd.runtime.logs import log
+
+
+@dataclass(frozen=True)
+class WriteSession:
+    ledger: Database
+    writer: Writer
+    notify: Callable[[Action], None]
+    """Told of each action as soon as it is done or has failed."""
+
+    def entries(self) -> list[Action]:
+        with self.ledger.transaction() as connection:
+            return journal.load(connection)
+
+    def save(self, action: Action, backup: Body | None = None) -> Action:
+        with self.ledger.transaction() as connection:
+            journal.save(connection, action, backup)
+        return action
+
+
+@contextmanager
+def write_session(
+    clients: Clients, ledger: Database, deadline: Deadline, notify: Callable[[Action], None] = lambda _: None
+) -> Iterator[WriteSession]:
+    """Hold the ledger's write lock. An entry that is pending by then belongs to no live process, and is settled."""
+    lock = ledger.write_lock()
+    try:
+        lock.acquire(timeout=deadline.remaining)
+    except Timeout:
+        raise LedgerError(f"Another driftd is writing from {ledger.path}. Try again later.") from None
+    try:
+        session = WriteSession(ledger, Writer(clients, deadline), notify)
+        for entry in session.entries():
+            if entry.result is Result.PENDING and entry.was_made_at(clients.settings.endpoint):
+                _settle(session, entry)
+        yield session
+    finally:
+        lock.release()
+        clients.drop_connections()
+
+
+def _settle(session: WriteSession, entry: Action) -> None:
+    """Record an interrupted action as done or failed, by what the cloud shows."""
+    try:
+        left = sum(len(batch.outstanding) for batch in batches.read_all(session.writer, entry.steps))
+    except WriteError as error:
+        log.warning("journal entry not settled", id=entry.id, cause=str(error))
+        return
+    shown = "none" if left == len(entry.steps) else "only part" if left else "all"
+    message = f"It was interrupted, and the cloud afterwards showed {shown} of the change."
+    session.notify(session.save(entry.ended(Result.FAILED if left else Result.DONE, message)))

@@ -1,0 +1,112 @@
+"""Run jobs in parallel, and stop waiting for them at a deadline.
+
+ThreadPoolExecutor does not serve here. Its threads hold up the interpreter's exit, so one stuck name look-up would
+keep driftd from ending, and its single queue lets one slow server take every thread.
+"""
+
+import math
+import queue
+import threading
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Generic, TypeVar
+
+from driftd.runtime.deadline import Deadline
+
+Job = TypeVar("Job", bound=Hashable)
+Result = TypeVar("Result")
+
+DECODE_LOCK = threading.Lock()
+"""Held while decoding. Threads that decode side by side only compete for the interpreter, and starve the probes."""
+
+_LATE_SECONDS = 0.5
+"""How long after the deadline a job may still hand in its result."""
+
+
+class WorkQueues(Generic[Job, Result]):
+    """Jobs with the same ``queue_of`` share a queue. Each queue has its own threads, so a slow one delays no other."""
+
+    def __init__(
+        self,
+        work: Callable[[Job], Result],
+        deadline: Deadline,
+        *,
+        if_late: Callable[[Job], Result],
+        threads: int,
+        queue_of: Callable[[Job], Hashable] = lambda _: None,
+    ) -> None:
+        """``if_late`` gives the result of a job that misses the deadline. Each queue gets at least two ``threads``."""
+        self._work, self._deadline, self._if_late = work, deadline, if_late
+        self._most_threads, self._queue_of = threads, queue_of
+        self._lock = threading.Lock()
+        self._waiting: dict[Hashable, deque[Job]] = defaultdict(deque)
+        self._threads: Counter[Hashable] = Counter()
+        self._ended: queue.SimpleQueue[tuple[Job, Result] | Exception] = queue.SimpleQueue()
+        self.pending: set[Job] = set()
+
+    def submit(self, jobs: Iterable[Job]) -> None:
+        """Start those that are not pending already."""
+        with self._lock:
+            for job in jobs:
+                if job not in self.pending:
+                    self.pending.add(job)
+                    self._waiting[self._queue_of(job)].append(job)
+            busy = [key for key, waiting in self._waiting.items() if waiting or self._threads[key]]
+            for key in busy:
+                share = max(2, self._most_threads // len(busy))
+                for _ in range(min(len(self._waiting[key]), share - self._threads[key])):
+                    self._threads[key] += 1
+                    threading.Thread(target=self._drain, args=(key,), daemon=True).start()
+
+    def collect(self, patience: float = math.inf) -> Iterator[tuple[Job, Result]]:
+        """Yield results until none is pending, or until there are some and ``patience`` seconds have passed.
+
+        An exception in a job is raised here.
+        """
+        started = time.monotonic()
+        give_up = stop = started + self._deadline.remaining + _LATE_SECONDS
+        while self.pending:
+            try:
+                outcome = self._ended.get(timeout=max(0.0, stop - time.monotonic()))
+            except queue.Empty:
+                break
+            if isinstance(outcome, Exception):
+                self.abandon()
+                raise outcome
+            # One that was abandoned may still come in.
+            if outcome[0] in self.pending:
+                self.pending.remove(outcome[0])
+                yield outcome
+            stop = min(give_up, started + patience)
+        if stop == give_up:
+            yield from self.abandon()
+
+    def abandon(self) -> list[tuple[Job, Result]]:
+        """Stop waiting for the pending jobs, and return them with their ``if_late`` results."""
+        with self._lock:
+            self._waiting.clear()
+            late, self.pending = self.pending, set()
+        return [(job, self._if_late(job)) for job in late]
+
+    def _drain(self, key: Hashable) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting[key]:
+                    self._threads[key] -= 1
+                    return
+                job = self._waiting[key].popleft()
+            try:
+                with self._deadline.applied():
+                    self._ended.put((job, self._work(job)))
+            except Exception as error:  # noqa: BLE001 - raised again by collect
+                self._ended.put(error)
+
+
+def run_all(
+    work: Callable[[Job], Result], jobs: Iterable[Job], deadline: Deadline, *, if_late: Callable[[Job], Result]
+) -> dict[Job, Result]:
+    """Run one batch of jobs, and return every job's result."""
+    queues = WorkQueues(work, deadline, if_late=if_late, threads=16)
+    queues.submit(jobs)
+    return dict(queues.collect())

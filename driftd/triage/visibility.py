@@ -1,0 +1,102 @@
+"""Whether this scan could have seen an earlier finding again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+
+from driftd.catalog import kind_of
+from driftd.checks.check import Check
+from driftd.checks.evidence import Evidence
+from driftd.checks.existence import CLAIMED_TWICE, MISSING
+from driftd.model.memory import Record
+from driftd.model.projects import ProjectFilter
+from driftd.model.reads import UNASKED, ListAll, Read
+from driftd.model.refs import Ref
+
+
+class View(Enum):
+    CLEAR = auto()
+    """If the finding still held, the scan would have found it."""
+    BLOCKED = auto()
+    """A gap or a busy state is in the way."""
+    OUT_OF_SCOPE = auto()
+    """The scan did not include its state, project or check."""
+
+
+@dataclass(frozen=True)
+class Visibility:
+    evidence: Evidence
+    checks: Sequence[Check]
+    keys: Mapping[str, str]
+    """The key of each source that was read, by its name."""
+    blocked_sources: frozenset[str]
+    """Keys of the sources that are unreadable, busy or vanished."""
+    blocked_projects: frozenset[str]
+    """Projects in which those sources may own resources."""
+    project_filter: ProjectFilter
+    held_elsewhere: frozenset[Ref]
+    """Resources that, by the ledger, states outside this scan manage."""
+
+    def origin(self, record: Record) -> str | None:
+        """The key of the state that a record rests on. Its resource may have moved since the record was made."""
+        claims = self.evidence.estate.owners.get(record.finding.resource)
+        return self.keys[claims[0].source] if claims else record.origin
+
+    def view(self, record: Record) -> View:
+        estate, ref = self.evidence.estate, record.finding.resource
+        check = self._checks.get(record.finding.check)
+        origin = self.origin(record)
+        if check is None or ref.project not in self.project_filter:
+            return View.OUT_OF_SCOPE
+        if origin is None and any(
+            each in self.held_elsewhere and each not in estate.owners for each in record.finding.related
+        ):
+            return View.OUT_OF_SCOPE
+        if origin in self.blocked_sources:
+            return View.BLOCKED
+        rests_on_all_states = origin is None or check is CLAIMED_TWICE
+        if rests_on_all_states and ref.project in self.blocked_projects and not self._is_gone(record):
+            return View.BLOCKED
+        if origin not in self._read_keys and (origin or ref.project not in estate.projects):
+            return View.OUT_OF_SCOPE
+        if check is CLAIMED_TWICE or (origin and ref not in estate.owners and ref not in estate.deposed):
+            return View.CLEAR
+        if ref in estate.owners and ref not in estate.managed:
+            return View.OUT_OF_SCOPE
+        return View.CLEAR if self._saw_cloud(check, record) else View.BLOCKED
+
+    def _saw_cloud(self, check: Check, record: Record) -> bool:
+        finding = record.finding
+        live, claim = self.evidence.live(finding.resource), self.evidence.estate.managed.get(finding.resource)
+        if live is None:
+            return check is not MISSING and self._is_gone(record)
+        follow_ups = check.follow_ups(self.evidence, claim, live) if claim else ()
+        if not all(self.evidence.answers.get(read, UNASKED).complete for read in follow_ups):
+            return False
+        return not check.relational or not any(
+            read.project == finding.project
+            if isinstance(read, ListAll)
+            else read.ref in (finding.resource, *finding.related)
+            for read in self._failed_reads[check.name]
+        )
+
+    def _is_gone(self, record: Record) -> bool:
+        """Whether a complete list lacks the resource, and no GET failed or found it after all."""
+        ref = record.finding.resource
+        confirmation = self.evidence.lookup(ref)
+        listed = self.evidence.listing(ref.project, kind_of(ref))
+        return listed.rules_out(ref) and not confirmation.gaps and not confirmation.resources
+
+    @cached_property
+    def _checks(self) -> dict[str, Check]:
+        return {check.name: check for check in self.checks}
+
+    @cached_property
+    def _read_keys(self) -> frozenset[str]:
+        return frozenset(self.keys.values())
+
+    @cached_property
+    def _failed_reads(self) -> dict[str, set[Read]]:
+        failed = {read for read, answer in self.evidence.answers.items() if not answer.complete}
+        return {check.name: failed and failed & set(check.reads(self.evidence)) for check in self.checks}
