@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from driftd.gce import decoding, failures
+from driftd.gce import failures, transport
 from driftd.gce.clients import Clients
 from driftd.gce.failures import CallError, Subject
 from driftd.model.gaps import Reason
@@ -37,8 +38,8 @@ class Call:
     def continued(self, token: str) -> "Call":
         return replace(self, request={**self.request, "page_token": token})
 
-    def send(self, client: Any, timeout: float) -> decoding.Reply:
-        return decoding.send(partial(getattr(client, self.method), request=self.request, retry=None, timeout=timeout))
+    def send(self, client: Any, timeout: float) -> transport.Reply:
+        return transport.send(partial(getattr(client, self.method), request=self.request, retry=None, timeout=timeout))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,7 @@ class RawCall:
     def continued(self, token: str) -> "RawCall":
         return replace(self, query={**self.query, "pageToken": token})
 
-    def send(self, client: Any, timeout: float) -> decoding.Reply:
+    def send(self, client: Any, timeout: float) -> transport.Reply:
         url = f"{client.transport.host}/compute/v1/{quote(self.path, safe='/:')}"
         options: dict[str, Any] = {
             "json": self.body,
@@ -64,7 +65,9 @@ class RawCall:
             "headers": _API_VERSION,
             "allow_redirects": False,
         }
-        return decoding.send(partial(decoding.session_of(client).request, self.method, url, timeout=timeout, **options))
+        return transport.send(
+            partial(transport.session_of(client).request, self.method, url, timeout=timeout, **options)
+        )
 
 
 class Caller:
@@ -76,9 +79,14 @@ class Caller:
         self._slots = threading.Semaphore(self._settings.concurrency)
         self._lock = threading.Lock()
         self.sent: Counter[tuple[str, str]] = Counter()
+        self.api_time: datetime | None = None
+        """The API's own time, as of its last good reply."""
 
-    def make(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
-        """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows."""
+    def make(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], *, is_write: bool = False) -> Decoded:
+        """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows.
+
+        A write that Google certainly did not act on is not sent again from here: its checks would be stale by then.
+        """
         is_in_doubt = False
 
         def attempt() -> Decoded:
@@ -92,6 +100,8 @@ class Caller:
                     self._clients.credentials_failed()
                 error.follows_a_lost_reply = is_in_doubt
                 is_in_doubt = not error.is_refusal
+                if is_write and error.is_refusal and error.retry:
+                    error.retry, error.is_passing = False, True
                 raise
 
         with self._deadline.applied():
@@ -131,6 +141,7 @@ class Caller:
             reply = self._send(self._clients.get(call.service), call, timeout)
             if reply.status != 200:
                 raise failures.from_reply(reply, call.subject)
+            self.api_time = reply.time or self.api_time
             with DECODE_LOCK:
                 return decode(reply.body)
         except failures.EXPECTED as error:
@@ -138,7 +149,7 @@ class Caller:
                 raise CallError(call.subject.out_of_time()) from None
             raise failures.from_exception(error, call.subject) from None
 
-    def _send(self, client: Any, call: Call | RawCall, timeout: float) -> decoding.Reply:
+    def _send(self, client: Any, call: Call | RawCall, timeout: float) -> transport.Reply:
         code = "error"
         with self._lock:
             self._on_the_wire += 1

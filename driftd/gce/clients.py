@@ -23,14 +23,14 @@ class Clients:
     def get(self, service: str) -> Any:
         """The client for a service, such as ``Instances``. Raises GoogleAuthError if there are no credentials."""
         # Imported here, so that a scan that needs no cloud does not wait for Google's libraries.
-        from driftd.gce import decoding
+        from driftd.gce import transport
 
         with self._lock:
             if service not in self._clients:
                 client = client_class(service)(
                     credentials=self._find_credentials_once(), client_options={"api_endpoint": self.settings.endpoint}
                 )
-                decoding.hook(client, self.settings.concurrency)
+                transport.hook(client, self.settings.concurrency)
                 self._clients[service] = client
             return self._clients[service]
 

@@ -1,19 +1,11 @@
-"""Decode replies with msgspec instead of protobuf's JSON parser, which is about twenty times slower.
-
-A hook on the client's private session takes each reply's body and leaves ``{}`` in its place. The client still
-supplies URLs, authentication and the API version. A test holds the result against the plain client's.
-"""
+"""Decode replies with msgspec instead of protobuf's JSON parser, which is about twenty times slower."""
 
 import functools
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
 import msgspec
-import requests
-from google.api_core.exceptions import GoogleAPICallError
-from requests.adapters import HTTPAdapter
 
 from driftd.catalog import is_kind
 from driftd.catalog.common import read_templates
@@ -23,47 +15,7 @@ from driftd.model.reads import EVERYWHERE
 from driftd.model.refs import Ref, localise, parse_link
 from driftd.model.resources import Resource
 
-_thread = threading.local()
 _LEAVING = ("ABANDONING", "DELETING")
-
-
-@dataclass(frozen=True, slots=True)
-class Reply:
-    status: int
-    body: bytes
-
-
-def session_of(client: Any) -> requests.Session:
-    session: requests.Session = client.transport._session
-    return session
-
-
-def hook(client: Any, connections: int) -> None:
-    """Prepare a client for ``send``. Its own methods return empty messages from then on."""
-    session = session_of(client)
-    # Google compresses a reply only if the User-Agent asks too.
-    session.headers["User-Agent"] = "driftd (gzip)"
-    session.hooks["response"].append(_take_body)
-    for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(pool_maxsize=connections))
-
-
-def _take_body(response: requests.Response, **_: Any) -> None:
-    _thread.reply = Reply(response.status_code, response.content)
-    response._content = b"{}"
-
-
-def send(call: Callable[[], object]) -> Reply:
-    """Make one call on a hooked client. An HTTP error is a reply like any other."""
-    _thread.reply = None
-    try:
-        call()
-    except GoogleAPICallError:
-        if _thread.reply is None:
-            raise
-    reply: Reply = _thread.reply
-    del _thread.reply
-    return reply
 
 
 @dataclass(frozen=True, slots=True)

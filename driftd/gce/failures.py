@@ -6,7 +6,7 @@ import google.auth.exceptions as auth
 import msgspec
 import requests
 
-from driftd.gce.decoding import Reply
+from driftd.gce.transport import Reply
 from driftd.model.gaps import Gap, Reason
 from driftd.runtime.retries import RetryableError
 
@@ -39,6 +39,8 @@ class CallError(RetryableError):
     status: int | None = None
     """Of the reply, if one came."""
     follows_a_lost_reply = False
+    is_passing = False
+    """A write was refused for now, and its caller may try again later."""
 
     @property
     def is_refusal(self) -> bool:
@@ -99,10 +101,10 @@ def _classify(reply: Reply, subject: Subject) -> CallError:
     if reply.status == 403:
         cure = f"Grant {subject.permission} on project {project}."
         return CallError(subject.gap(Reason.PERMISSION_DENIED, f"permission denied ({said})", cure))
-    if reply.status >= 500:
+    if reply.status >= 500 or "resourceNotReady" in reasons:
         return CallError(subject.gap(Reason.API_ERROR, said, "Try again later."), retry=True)
     # A proxy's 404 page is no word from Google that the resource is gone.
-    gone = reply.status == 404 and error is not None
+    gone = reply.status == 404 and "notFound" in reasons
     cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Nothing was changed by that call."
     return CallError(subject.gap(Reason.API_ERROR, said, cure), not_found=gone)
 

@@ -1,0 +1,67 @@
+"""Send a call through one of Google's clients, and get the reply undecoded.
+
+A hook on the client's private session takes each reply's body and leaves ``{}`` in its place. The client still
+supplies URLs, authentication and the API version. A test holds the result against the plain client's.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import requests
+from google.api_core.exceptions import GoogleAPICallError
+from requests.adapters import HTTPAdapter
+
+_thread = threading.local()
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    body: bytes
+    date: str = ""
+    """The ``Date`` header."""
+
+    @property
+    def time(self) -> datetime | None:
+        """When the API sent it, by the API's own clock."""
+        try:
+            return parsedate_to_datetime(self.date).replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            return None
+
+
+def session_of(client: Any) -> requests.Session:
+    session: requests.Session = client.transport._session
+    return session
+
+
+def hook(client: Any, connections: int) -> None:
+    """Prepare a client for ``send``. Its own methods return empty messages from then on."""
+    session = session_of(client)
+    # Google compresses a reply only if the User-Agent asks too.
+    session.headers["User-Agent"] = "driftd (gzip)"
+    session.hooks["response"].append(_take_body)
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(pool_maxsize=connections))
+
+
+def _take_body(response: requests.Response, **_: Any) -> None:
+    _thread.reply = Reply(response.status_code, response.content, response.headers.get("Date", ""))
+    response._content = b"{}"
+
+
+def send(call: Callable[[], object]) -> Reply:
+    """Make one call on a hooked client. An HTTP error is a reply like any other."""
+    _thread.reply = None
+    try:
+        call()
+    except GoogleAPICallError:
+        if _thread.reply is None:
+            raise
+    reply: Reply = _thread.reply
+    del _thread.reply
+    return reply
