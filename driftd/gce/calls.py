@@ -53,12 +53,14 @@ class RawCall:
     query: dict[str, str] = field(default_factory=dict)
     service: str = "Instances"
     """Any client's session will do."""
+    api: str = "v1"
+    """The edition of the API: ``v1`` or ``beta``."""
 
     def continued(self, token: str) -> "RawCall":
         return replace(self, query={**self.query, "pageToken": token})
 
     def send(self, client: Any, timeout: float) -> transport.Reply:
-        url = f"{client.transport.host}/compute/v1/{quote(self.path, safe='/:')}"
+        url = f"{client.transport.host}/compute/{self.api}/{quote(self.path, safe='/:')}"
         options: dict[str, Any] = {
             "json": self.body,
             "params": self.query,
