@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import suppress
 from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any
@@ -23,8 +24,9 @@ log = SimpleNamespace(
 
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, because the progress display swaps it.
-        sys.stderr.write(f"{self._structured.format(record)}\n")
+        """Never raises. A full disk or a closed pipe costs the line, and must not stop a scan or a repair."""
+        with suppress(Exception):
+            _write(f"{self._structured.format(record)}\n")
 
     @cached_property
     def _structured(self) -> logging.Formatter:
@@ -43,6 +45,17 @@ class _StandardError(logging.Handler):
                 structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer(),
             ],
         )
+
+
+def _write(line: str) -> None:
+    stream = sys.__stderr__
+    if stream is None or sys.stderr is not stream:
+        # The progress display swaps it.
+        sys.stderr.write(line)
+        return
+    # Python's own stream would keep a line that it failed to write, fail again at the end, and exit with 120.
+    with open(stream.fileno(), "w", encoding=stream.encoding, errors="backslashreplace", closefd=False) as fresh:
+        fresh.write(line)
 
 
 def _defuse(_: Any, __: str, event: Any) -> dict[str, Any]:
