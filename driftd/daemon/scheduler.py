@@ -1,5 +1,9 @@
-"""Start scans on schedule, and tell the health check when they have stopped."""
+"""Start scans on schedule, and tell the health check when they have stopped.
 
+APScheduler goes by the time of day, which can be set. Health goes by the monotonic clock, which cannot.
+"""
+
+import threading
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -10,42 +14,79 @@ from apscheduler.triggers.interval import IntervalTrigger
 from driftd.config.cron import cron_trigger
 from driftd.config.schema import Config
 from driftd.daemon.monitor import Monitor
+from driftd.runtime.logs import log
 
 _PATIENCE = timedelta(minutes=2)
+_SHORTEST_INTERVAL = timedelta(milliseconds=10)
+"""APScheduler lists every run that it missed, and would never catch up with a far shorter one."""
+_SECONDS_OF_SHIFT_TO_IGNORE = 30
+"""A smaller shift of the clock delays a scan by far less than the health check allows."""
 
 
 class Scheduler:
     """A scan at the start, then on time. One that falls due while another runs is dropped."""
 
     def __init__(self, config: Config, monitor: Monitor) -> None:
-        self._monitor = monitor
+        self._monitor, self._when = monitor, config.schedule
         # Settling the journal, scanning, planning repairs and making them each get the timeout.
         self._longest_scan = config.timeout * (1 if config.remediation.mode == "disabled" else 4) + _PATIENCE
         self._scheduler = BackgroundScheduler(executors={"default": ThreadPoolExecutor(1)}, timezone=UTC)
-        when = config.schedule
-        trigger = (
-            cron_trigger(when.cron)
-            if when.cron
-            else IntervalTrigger(seconds=when.interval.total_seconds(), timezone=UTC)
+        self._trigger = (
+            cron_trigger(self._when.cron)
+            if self._when.cron
+            else IntervalTrigger(seconds=max(self._when.interval, _SHORTEST_INTERVAL).total_seconds(), timezone=UTC)
         )
         # With the default grace time, a start-up that takes over a second would lose the first scan.
         self._job = self._scheduler.add_job(
-            monitor.scan, trigger, next_run_time=datetime.now(UTC), misfire_grace_time=None
+            self._scan, self._trigger, next_run_time=datetime.now(UTC), misfire_grace_time=None
         )
+        # When the next scan must have started, on the monotonic clock. Only the end of a scan moves it.
+        self._due = time.monotonic()
+        self._stopping = threading.Event()
+        self._clock_watcher = threading.Thread(target=self._follow_clock, args=(_clock_offset(),), daemon=True)
 
     def start(self) -> None:
         self._scheduler.start()
+        self._clock_watcher.start()
 
     def stop(self) -> None:
         """A scan under way is left to run."""
+        self._stopping.set()
+        self._clock_watcher.join()
         self._scheduler.shutdown(wait=False)
 
     def trouble(self, later: timedelta = timedelta(0)) -> str | None:
         """Why a restart would help, as of ``later`` from now. Google's failures are never a reason."""
-        job = self._scheduler.get_job(self._job.id) if self._scheduler.running else None
-        started = self._monitor.scanning_since
-        if started is not None and timedelta(seconds=time.monotonic() - started) + later > self._longest_scan:
+        now, started = time.monotonic() + later.total_seconds(), self._monitor.scanning_since
+        if started is not None and now - min(started, self._due) > self._longest_scan.total_seconds():
             return "a scan is stuck"
-        if job is None or datetime.now(UTC) + later - job.next_run_time > _PATIENCE:
+        if not self._scheduler.running or (started is None and now - self._due > _PATIENCE.total_seconds()):
             return "the scheduler has stopped"
         return None
+
+    def _scan(self) -> None:
+        self._monitor.scan()
+        self._due = time.monotonic() + self._longest_wait().total_seconds()
+
+    def _longest_wait(self) -> timedelta:
+        """From the end of a scan to the start of the next."""
+        if not self._when.cron:
+            return self._when.interval
+        now = datetime.now(UTC)
+        # A scan that falls due just as this one ends may still be dropped.
+        following: datetime = self._trigger.get_next_fire_time(None, now + timedelta(seconds=1))
+        return following - now
+
+    def _follow_clock(self, offset: float) -> None:
+        """When the clock is set, scan at once. The schedule then goes on from the new time."""
+        while not self._stopping.wait(0.5):
+            shift = _clock_offset() - offset
+            if abs(shift) > _SECONDS_OF_SHIFT_TO_IGNORE:
+                offset += shift
+                self._job.modify(next_run_time=datetime.now(UTC))
+                log.warning("clock shifted", seconds=round(shift))
+
+
+def _clock_offset() -> float:
+    """Changes only when the time of day is set, or the machine sleeps."""
+    return datetime.now(UTC).timestamp() - time.monotonic()

@@ -10,15 +10,15 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl
 
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
-
 from driftd.config.values import split_address
+from driftd.daemon.connections import Connections
 from driftd.daemon.monitor import Monitor
 from driftd.model.errors import ConfigError, describe_bug
 from driftd.report.html import CONTENT_SECURITY_POLICY
 from driftd.runtime.logs import log
 
 _TEXT = "text/plain; charset=utf-8"
+_METRICS = "text/plain; version=0.0.4; charset=utf-8"
 _NOT_YET = (HTTPStatus.SERVICE_UNAVAILABLE, _TEXT, b"no scan has ended yet\n")
 
 
@@ -28,12 +28,15 @@ class Server(socketserver.ThreadingTCPServer):
 
     def __init__(self, address: str, monitor: Monitor, trouble: Callable[[], str | None]) -> None:
         self._monitor, self._trouble = monitor, trouble
+        self._connections = Connections()
         host, port = split_address(address)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             super().__init__((host, port), _Handler)
-        except OSError as error:
-            raise ConfigError(f"Cannot listen on {address} ({error.strerror}). Change --listen.") from None
+        except (OSError, TypeError) as error:
+            # The socket module raises TypeError for a host name that it cannot encode.
+            cause = error.strerror if isinstance(error, OSError) else "not a host name"
+            raise ConfigError(f"Cannot listen on {address} ({cause}). Change --listen.") from None
         self.url = f"http://{address.rpartition(':')[0] or '0.0.0.0'}:{self.server_address[1]}"
 
     def answer(self, target: str) -> tuple[HTTPStatus, str, bytes]:
@@ -44,7 +47,7 @@ class Server(socketserver.ThreadingTCPServer):
                 page = published.page.render(dict(parse_qsl(query)), datetime.now(UTC))
                 return HTTPStatus.OK, "text/html; charset=utf-8", page.encode()
             case "/metrics":
-                return HTTPStatus.OK, CONTENT_TYPE_PLAIN_0_0_4, published.metrics
+                return HTTPStatus.OK, _METRICS, published.metrics
             case "/api/v1/report":
                 return (HTTPStatus.OK, "application/json", published.report) if published.report else _NOT_YET
             case "/readyz":
@@ -58,6 +61,17 @@ class Server(socketserver.ThreadingTCPServer):
                 )
         return HTTPStatus.NOT_FOUND, _TEXT, b"not found\n"
 
+    def process_request(self, request: Any, client_address: Any) -> None:
+        self._connections.add(request)
+        super().process_request(request, client_address)
+
+    def shutdown_request(self, request: Any) -> None:
+        self._connections.remove(request)
+        super().shutdown_request(request)
+
+    def service_actions(self) -> None:
+        self._connections.cut_off_overdue()
+
     def handle_error(self, request: Any, client_address: Any) -> None:
         error = sys.exception()
         if error and not isinstance(error, OSError):
@@ -66,7 +80,6 @@ class Server(socketserver.ThreadingTCPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     server: Server
-    timeout = 30
 
     def do_GET(self) -> None:
         self._send(*self.server.answer(self.path))
