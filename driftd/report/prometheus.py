@@ -13,6 +13,7 @@ from driftd.model.actions import ActionName, Result
 from driftd.model.findings import Finding, Status
 from driftd.model.projects import ProjectFilter
 from driftd.model.report import Report
+from driftd.runtime.escaping import without_controls
 
 _MOST_DETAILED = 1000
 _RESULTS = (Result.PLANNED, Result.DONE, Result.REFUSED, Result.FAILED)
@@ -70,7 +71,7 @@ def _family(name: str, meaning: str, labels: str, samples: Mapping[Labels, float
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     family = kind(f"driftd_{name}", meaning, labels=labels.split())
     for values, sample in sorted(samples.items()):
-        family.add_metric([value.encode(errors="replace").decode() for value in values], sample)
+        family.add_metric([without_controls(value).encode(errors="replace").decode() for value in values], sample)
     return family
 
 
