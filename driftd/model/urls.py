@@ -2,17 +2,39 @@
 
 import re
 
+_SCHEME_ANYWHERE = re.compile(r"://|https?:[/\\]|\bhttps?//", re.I)
+_PASSWORD_AT_START = re.compile(r"/*[^/:]*:.*@", re.S)
+_QUERY = re.compile(r"\?[\w-]+=")
+
 
 def is_url(pattern: str) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+]+://", pattern) is not None
 
 
+def resembles_url(pattern: str) -> bool:
+    """Whether this is no URL, yet may be a mistyped one. Only the disk can tell whether it is a path after all.
+
+    ``TOKEN@host/state`` does not count, since ``team@prod/state`` is an ordinary path.
+    """
+    if is_url(pattern):
+        return False
+    return any((_SCHEME_ANYWHERE.search(pattern), _PASSWORD_AT_START.match(pattern), _QUERY.search(pattern)))
+
+
 def display_name(pattern: str) -> str:
-    """A source as it may be shown: a URL loses its user, password and query."""
-    if not is_url(pattern):
-        return pattern
-    scheme, _, rest = pattern.partition("://")
-    # A `?` with no `=` after it is a glob's.
-    path = re.sub(r"\?.*=.*" if scheme in ("gs", "s3", "hcp") else r"[?#].*", "", rest.rpartition("@")[2], flags=re.S)
+    """A source as it may be shown: a URL, or what resembles one, loses its user, password and query."""
+    if is_url(pattern):
+        scheme, _, rest = pattern.partition("://")
+        # A `?` with no `=` after it is a glob's.
+        query = "[?].*=.*" if scheme in ("gs", "s3", "hcp") else "[?#].*"
+        return f"{scheme}://{_host_and_path(rest, query)}"
+    if resembles_url(pattern):
+        return ("...@" if "@" in pattern else "") + _host_and_path(pattern, "[?].*=.*")
+    return pattern
+
+
+def _host_and_path(text: str, query: str) -> str:
     # An `@` inside the query leaves no telling where the host starts.
-    return f"{scheme}://{'...' if re.search('[?].*=.*@', rest) else path}"
+    if re.search("[?].*=.*@", text, flags=re.S):
+        return "..."
+    return re.sub(query, "", text.rpartition("@")[2], flags=re.S)

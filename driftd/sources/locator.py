@@ -1,12 +1,13 @@
 """From a path or URL to the states that it stands for."""
 
+import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol, TypeVar, cast
 
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import matches
-from driftd.model.urls import is_url
+from driftd.model.urls import is_url, resembles_url
 from driftd.runtime.retries import Retries
 from driftd.sources import buckets, local
 from driftd.sources.base import Source
@@ -40,6 +41,12 @@ class Locator:
         scheme = pattern.partition("://")[0].lower() if is_url(pattern) else None
         if headers_from_env and scheme not in ("http", "https"):
             raise UnreadableError("has headers_from_env, which only an https:// or http:// source takes. Remove it.")
+        # A file is shown by its whole path, so what may hold a password is taken for a file only if there is one.
+        if resembles_url(pattern) and not _is_on_disk(pattern):
+            raise UnreadableError(
+                "looks like a mistyped URL, and matches no file. Start a URL with https://, gs://, s3:// or hcp://, "
+                "with no space, quote or prefix before it."
+            )
         if scheme is None:
             return local.locate(pattern, exclude)
         return _without_excluded(self._locate_remote(scheme, pattern, headers_from_env), exclude)
@@ -78,6 +85,13 @@ class Locator:
             if kind not in self._backends:
                 self._backends[kind] = kind(self._limits)
             return cast("Backend", self._backends[kind])
+
+
+def _is_on_disk(pattern: str) -> bool:
+    try:
+        return all(os.path.lexists(source.name) for source in local.locate(pattern, ()))
+    except UnreadableError:
+        return False
 
 
 def _without_excluded(found: Sequence[Source], rules: Sequence[str]) -> Sequence[Source]:
