@@ -65,14 +65,17 @@ Endpoint = Annotated[
     str | None, typer.Option(metavar="URL", help="The Compute API's root. With http://, no credentials are used.")
 ]
 Timeout = Annotated[str | None, typer.Option(metavar="DURATION", help="Deadline for the whole scan. Default: 10m.")]
-Form = Annotated[Format, typer.Option("--format", help="The report's format.")]
+Form = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The report's format.")]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, atomically.")]
-Threshold = Annotated[FailOn | None, typer.Option(help="The least severity that gives exit code 1. Default: warning.")]
-Verbosity = Annotated[LogLevel | None, typer.Option(help="What to log to stderr. Default: info.")]
+Threshold = Annotated[
+    FailOn | None,
+    typer.Option(case_sensitive=False, help="The least severity that gives exit code 1. Default: warning."),
+]
+Verbosity = Annotated[LogLevel | None, typer.Option(case_sensitive=False, help="What to log to stderr. Default: info.")]
 Ledger = Annotated[Path | None, typer.Option(metavar="FILE", help="The file that remembers findings between scans.")]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve. Default: 127.0.0.1:8080.")]
 Interval = Annotated[str | None, typer.Option(metavar="DURATION", help="The time between scans. Default: 5m.")]
-ListForm = Annotated[ListFormat, typer.Option("--format", help="The output's format.")]
+ListForm = Annotated[ListFormat, typer.Option("--format", case_sensitive=False, help="The output's format.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Write without asking.")]
 Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only the projects of shard I of N, from 0.")]
 MoreStates = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]

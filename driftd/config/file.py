@@ -1,15 +1,19 @@
 """Read the YAML file."""
 
+import glob
 import os
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from driftd.model.errors import ConfigError
-from driftd.model.urls import is_url
+from driftd.model.urls import display_name, is_url, resembles_url
 
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
+_MOST_ADDED_BY_ALIASES = 2_000_000
+"""In characters. Ten lines of aliases of aliases can stand for gigabytes."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -20,28 +24,54 @@ class _Loader(yaml.SafeLoader):
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+    def construct_document(self, node: yaml.Node) -> Any:
+        if _expanded_size(node, {}) > node.end_mark.index + _MOST_ADDED_BY_ALIASES:
+            raise yaml.MarkedYAMLError(problem="its aliases repeat too much")
+        return super().construct_document(node)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (AttributeError, LookupError, OverflowError, TypeError, ValueError):
+            # PyYAML converts a tagged value without checking it first.
+            raise yaml.MarkedYAMLError(problem="the value does not fit its tag", problem_mark=node.start_mark) from None
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
         seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                problem = f"`{display_name(key.value)}` is given twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(key.value)
+        return node
+
+
+def _expanded_size(node: yaml.Node, known: dict[yaml.Node, int]) -> int:
+    """About how many characters the node would take with every alias written out."""
+    if isinstance(node, yaml.ScalarNode):
+        return 1 + len(node.value)
+    if node not in known:
+        children = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
+        known[node] = 1 + sum(_expanded_size(child, known) for child in children)
+    return known[node]
 
 
 def read_file(path: Path) -> dict[str, Any]:
     try:
         settings = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
-        raise ConfigError(f"{path} cannot be read ({error.strerror}). Check --config.") from None
+        raise ConfigError(f"{display_name(str(path))} cannot be read ({error.strerror}). Check --config.") from None
     except yaml.MarkedYAMLError as error:
         # Not the error's own text, which quotes the line.
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise ConfigError(f"{path} is not valid YAML{line}: {error.problem}.") from None
     except yaml.reader.ReaderError:
         raise ConfigError(f"{path} is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
-    except (RecursionError, ValueError):
-        raise ConfigError(f"{path} is not valid YAML: it is nested too deeply or has a wrong tag.") from None
+    except (OverflowError, RecursionError, ValueError):
+        raise ConfigError(
+            f"{path} is not valid YAML: it is nested too deeply, or has a wrong escape or directive."
+        ) from None
     if not isinstance(settings, dict | None):
         raise ConfigError(f"{path} must be a map of settings. See config.example.yaml.")
     return settings or {}
@@ -52,5 +82,16 @@ def anchor(value: str, folder: Path) -> str:
     return value if value == "-" or value.startswith("~") or is_url(value) else os.path.normpath(folder / value)
 
 
-def anchor_rule(glob: str, folder: Path) -> str:
-    return glob if glob.startswith("*") else anchor(glob, folder)
+def anchor_source(source: str, folder: Path) -> str:
+    """A mistyped URL is left alone. Behind a folder's name it would pass for a path, and show its password."""
+    path = anchor(source, folder)
+    return source if resembles_url(source) and not _matches_a_file(path) else path
+
+
+def anchor_rule(rule: str, folder: Path) -> str:
+    return rule if rule.startswith("*") else anchor(rule, folder)
+
+
+def _matches_a_file(pattern: str) -> bool:
+    # Square brackets are literal in driftd's globs.
+    return any(glob.iglob(pattern.replace("[", "[[]"), recursive=True, include_hidden=True))  # noqa: PTH207

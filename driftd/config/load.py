@@ -12,11 +12,14 @@ from pydantic_core import ErrorDetails
 
 from driftd.checks import CHECKS, DEFAULT_CHECKS
 from driftd.checks.selection import toggled
-from driftd.config.file import anchor, anchor_rule, read_file
+from driftd.config.file import anchor, anchor_rule, anchor_source, read_file
 from driftd.config.schema import Config
 from driftd.model.errors import ConfigError
 from driftd.model.rules import GapRule, IgnoreRule
 from driftd.model.text import nearest
+from driftd.model.urls import display_name
+
+_MOST_ERRORS_SHOWN = 10
 
 
 def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -44,7 +47,7 @@ def _from_file(path: Path) -> dict[str, Any]:
     config = validate(written, str(path))
     folder = path.parent
     return written | {
-        "states": [state.model_copy(update={"source": anchor(state.source, folder)}) for state in config.states],
+        "states": [each.model_copy(update={"source": anchor_source(each.source, folder)}) for each in config.states],
         "exclude_states": [anchor_rule(rule, folder) for rule in config.exclude_states],
         "ledger": config.ledger and anchor(str(config.ledger), folder),
         "ignore": _with_anchored_twins(config.ignore, folder),
@@ -54,8 +57,14 @@ def _from_file(path: Path) -> dict[str, Any]:
 
 def _with_anchored_twins(rules: Sequence[IgnoreRule | GapRule], folder: Path) -> list[IgnoreRule | GapRule]:
     """A rule's ``source`` may be written as the file gives it, or as the report shows it."""
-    twins = (dataclasses.replace(rule, source=anchor_rule(rule.source, folder)) for rule in rules if rule.source)
-    return list(dict.fromkeys([*rules, *twins]))
+    twins = (
+        dataclasses.replace(rule, source=anchor_rule(rule.source, folder))
+        for rule in rules
+        if rule.source and not rule.blank_keys
+    )
+    # The rules keep their places, by which notes name them.
+    written = set(rules)
+    return [*rules, *(twin for twin in twins if twin not in written)]
 
 
 def _merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,12 +79,17 @@ def validate(settings: dict[str, Any], origin: str) -> Config:
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
-        raise ConfigError(f"{origin}: {' '.join(map(_explain, error.errors()))}") from None
+        problems = list(map(_explain, error.errors()[:_MOST_ERRORS_SHOWN]))
+        if more := error.error_count() - len(problems):
+            problems.append(f"And {more:,} more.")
+        raise ConfigError(f"{origin}: {' '.join(problems)}") from None
 
 
 def _explain(error: ErrorDetails) -> str:
     location = [step for step in error["loc"] if step != "[key]"]
-    path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).removeprefix(".")
+    # A stray colon or brace makes a key of a source's URL.
+    steps = (f"[{step}]" if isinstance(step, int) else f".{display_name(step)}" for step in location)
+    path = "".join(steps).removeprefix(".")
     if error["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         keys = _keys(Config)
         for step in location[:-1]:

@@ -1,32 +1,61 @@
 """Every setting, with its default. config.example.yaml explains them."""
 
+import dataclasses
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, BaseModel, ByteSize, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, model_validator
 
 from driftd.checks import CHECKS
-from driftd.config.values import Address, Cron, Duration, Endpoint, Shard, Text, Wait, one_of
+from driftd.config.values import (
+    ANY_CASE,
+    Address,
+    Cron,
+    Duration,
+    Endpoint,
+    FilePath,
+    Filled,
+    Rate,
+    Shard,
+    Text,
+    Wait,
+    one_of,
+)
 from driftd.model.actions import ActionName
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
 from driftd.model.projects import ProjectFilter
-from driftd.model.rules import GapRule, IgnoreRule
+from driftd.model.rules import NOT_MATCHED_ON, GapRule, IgnoreRule
 
 _known_check = one_of(CHECKS, "check")
 _known_reason = one_of(list(Reason), "gap reason")
 
 
 def _ignore_rule(rule: IgnoreRule) -> IgnoreRule:
-    _known_check(rule.check or "*")
+    if rule.check and not rule.check.isspace():
+        _known_check(rule.check)
     return rule
 
 
 def _gap_rule(rule: GapRule) -> GapRule:
-    _known_reason(rule.reason or "*")
+    if rule.reason and not rule.reason.isspace():
+        _known_reason(rule.reason)
     return rule
+
+
+def _null_is_blank(kind: type[IgnoreRule | GapRule]) -> BeforeValidator:
+    """A key that is written with no value must not count as left out, which would widen its rule."""
+    every_key = {field.name for field in dataclasses.fields(kind)}
+
+    def convert(rule: Any) -> Any:
+        # A rule with every key comes from `model_dump`, where None does stand for a key that was left out.
+        if not isinstance(rule, dict) or rule.keys() == every_key:
+            return rule
+        return {key: "" if value is None and key not in NOT_MATCHED_ON else value for key, value in rule.items()}
+
+    return BeforeValidator(convert)
 
 
 CheckPattern = Annotated[str, AfterValidator(_known_check)]
@@ -47,7 +76,7 @@ class Section(BaseModel):
 
 class StateSource(Section):
     source: Text = Field(repr=False)
-    projects: list[Text] = []
+    projects: list[Filled] = []
     """Where it may own resources. That limits what is withheld while it cannot be read."""
     headers_from_env: dict[Text, Text] = {}
     assume_unlocked: bool = False
@@ -61,7 +90,7 @@ class StateSource(Section):
 class Compute(Section):
     endpoint: Endpoint | None = None
     concurrency: int = Field(default=16, ge=1, le=256)
-    requests_per_minute: int = Field(default=900, ge=1)
+    requests_per_minute: Rate = 900
     impersonate_service_account: Text | None = None
     quota_project: Text | None = None
     request_timeout: Duration = timedelta(seconds=60)
@@ -72,7 +101,7 @@ class Compute(Section):
 class Checks(Section):
     enable: list[CheckPattern] = []
     disable: list[CheckPattern] = []
-    severity: dict[CheckPattern, Severity] = {}
+    severity: dict[CheckPattern, Annotated[Severity, ANY_CASE]] = {}
 
 
 class Schedule(Section):
@@ -87,8 +116,8 @@ class Schedule(Section):
 
 
 class Remediation(Section):
-    mode: Literal["disabled", "dry-run", "enforce"] = "disabled"
-    actions: list[ActionName] = []
+    mode: Annotated[Literal["disabled", "dry-run", "enforce"], ANY_CASE] = "disabled"
+    actions: list[Annotated[ActionName, ANY_CASE]] = []
     match: list[Text] = []
     complete_projects: list[Text] = []
     grace: Wait = timedelta(minutes=15)
@@ -101,18 +130,18 @@ class Config(Section):
     """The settings of a scan. Building one reads neither files nor the environment; ``load_config`` does."""
 
     states: list[StateSource] = []
-    exclude_states: list[Text] = []
+    exclude_states: list[Text] = Field(default=[], repr=False)
     max_state_size: Annotated[ByteSize, Field(gt=0)] = ByteSize(512 << 20)
     projects: list[Text] = []
     shard: Shard = "0/1"
     compute: Compute = Compute()
     checks: Checks = Checks()
-    ignore: list[Annotated[IgnoreRule, AfterValidator(_ignore_rule)]] = []
-    accept_gaps: list[Annotated[GapRule, AfterValidator(_gap_rule)]] = []
+    ignore: list[Annotated[IgnoreRule, _null_is_blank(IgnoreRule), AfterValidator(_ignore_rule)]] = []
+    accept_gaps: list[Annotated[GapRule, _null_is_blank(GapRule), AfterValidator(_gap_rule)]] = []
     timeout: Duration = timedelta(minutes=10)
-    fail_on: Literal["info", "warning", "critical", "never"] = "warning"
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    ledger: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    fail_on: Annotated[Literal["info", "warning", "critical", "never"], ANY_CASE] = "warning"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], ANY_CASE] = "info"
+    ledger: FilePath | None = None
     absorbed_ttl: Duration = timedelta(days=7)
     retention: Duration = timedelta(days=30)
     schedule: Schedule = Schedule()

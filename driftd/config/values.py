@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from datetime import timedelta
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -19,11 +20,37 @@ def _duration(value: object) -> timedelta:
         return value
     if not isinstance(value, str) or not re.fullmatch(f"(?:{_PART.pattern})+", value):
         raise ValueError("write a duration with its unit, such as 90s, 5m or 7d")
-    return timedelta(seconds=sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(value)))
+    try:
+        return timedelta(seconds=sum(float(number) * _SECONDS[unit] for number, unit in _PART.findall(value)))
+    except OverflowError:
+        raise ValueError("it is too long") from None
+
+
+def _lower_case(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _filled(value: str) -> str:
+    if value.isspace():
+        raise ValueError("it is blank")
+    return value
+
+
+def _file_path(path: Path) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    # Path has made one slash of the two. Folders would be named after the password, and the log would show them.
+    if re.match(r"\W*[\w+:]{2,}:/.*@", str(path)) and not path.exists():
+        raise ValueError("write the path of a file, not a URL")
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        raise ValueError("its home folder is unknown; check the user after `~`, or write the whole path") from None
 
 
 def _endpoint(value: str) -> str:
-    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s?#@]*)?", value):
+    match = re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(?::(\d{1,5}))?(/[^\s?#@]*)?", value)
+    if match is None or int(match[2] or 0) > 65535:
         raise ValueError("write a URL with no user or query, such as http://127.0.0.1:8080")
     return value.rstrip("/").removesuffix("/compute/v1")
 
@@ -66,10 +93,16 @@ def one_of(names: Collection[str], noun: str) -> Callable[[str], str]:
     return check
 
 
+ANY_CASE = BeforeValidator(_lower_case)
+
 Address = Annotated[str, AfterValidator(_address)]
 Cron = Annotated[str, AfterValidator(_cron)]
 Duration = Annotated[timedelta, BeforeValidator(_duration), Field(gt=timedelta(0), le=timedelta(days=3650))]
 Wait = Annotated[timedelta, BeforeValidator(_duration), Field(ge=timedelta(0), le=timedelta(days=3650))]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
+FilePath = Annotated[Path, AfterValidator(_file_path)]
+# A billion a minute is as good as no limit, and a far higher rate would not fit a float.
+Rate = Annotated[int, Field(ge=1), AfterValidator(lambda rate: min(rate, 10**9))]
 Shard = Annotated[str, AfterValidator(_shard)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
+Filled = Annotated[Text, AfterValidator(_filled)]

@@ -17,3 +17,5 @@ def read_variables() -> dict[str, Any]:
         return EnvSettingsSource(_Variables)()
     except SettingsError as error:
         raise ConfigError(f'A DRIFTD_ variable is wrong: {error}. Write a list as JSON, such as ["a"].') from None
+    except RecursionError:
+        raise ConfigError("A DRIFTD_ variable is nested too deeply.") from None

@@ -7,6 +7,8 @@ from driftd.model.findings import Finding
 from driftd.model.gaps import Gap
 from driftd.model.globs import matches
 
+NOT_MATCHED_ON = ("note", "until")
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Rule:
@@ -19,12 +21,18 @@ class _Rule:
             raise ValueError("a rule needs at least one key to match on; to match everything, use `*`")
 
     def _patterns(self) -> dict[str, str]:
-        return {key: value for key, value in vars(self).items() if value is not None and key not in ("note", "until")}
+        return {key: value for key, value in vars(self).items() if value is not None and key not in NOT_MATCHED_ON}
+
+    @property
+    def blank_keys(self) -> list[str]:
+        """The keys that are given with no value, as an unset variable leaves them. Such a rule matches nothing."""
+        return [key for key, glob in self._patterns().items() if not glob.strip()]
 
     def covers(self, subject: Finding | Gap, today: date) -> bool:
         if self.until is not None and today > self.until:
             return False
-        return all(matches(glob, getattr(subject, key)) for key, glob in self._patterns().items() if key != "field")
+        matched = all(matches(glob, getattr(subject, key)) for key, glob in self._patterns().items() if key != "field")
+        return matched and not self.blank_keys
 
 
 @dataclass(frozen=True, kw_only=True)

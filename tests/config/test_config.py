@@ -113,7 +113,7 @@ def test_what_looks_like_a_number_stays_text(load):
         ("states: ['https://user:hush@host", "not valid YAML on line 1"),
         ("- a", "must be a map"),
         ("a: " + "[" * 5000, "nested too deeply"),
-        ("a: &a {b: *a}", "unknown key `a`"),
+        ("a: &a {b: *a}", "nested too deeply"),
     ],
     ids=lambda value: value[:30],
 )
