@@ -83,6 +83,9 @@ def validate(settings: dict[str, Any], origin: str) -> Config:
         if more := error.error_count() - len(problems):
             problems.append(f"And {more:,} more.")
         raise ConfigError(f"{origin}: {' '.join(problems)}") from None
+    except OverflowError:
+        # Older versions of pydantic let this through for a size.
+        raise ConfigError(f"{origin}: `max_state_size` is too large.") from None
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -63,6 +63,11 @@ def test_the_demo_and_the_daemon_run_on_the_lowest_versions_allowed(tmp_path):
             [driftd, "demo", f"--format={form.upper()}"], text=True
         )
 
+    for wrong, named in [("ignore: [{id: a, adress: b}]", "adress"), (f"max_state_size: {'9' * 400}GB", "max_state")]:
+        (tmp_path / "wrong.yaml").write_text(wrong)
+        refused = subprocess.run([driftd, "journal", "--config", tmp_path / "wrong.yaml"], capture_output=True)
+        assert (refused.returncode, named in refused.stderr.decode()) == (2, True)
+
     (tmp_path / "driftd.yaml").write_text("states: [terraform.tfstate]\nschedule: {cron: '@daily'}\nledger: l.db")
     with Simulator(read_json(ROOT / "driftd/demo/world.json")) as sim, (tmp_path / "log").open("w") as log:
         shutil.copy(ROOT / "driftd/demo/shop.tfstate", tmp_path / "terraform.tfstate")
