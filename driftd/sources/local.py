@@ -1,34 +1,45 @@
 """Files, folders, globs and standard input."""
 
 import os
+import select
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
 
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import matches
 from driftd.model.locks import Lock, StateVersion
+from driftd.runtime.deadline import current_deadline
 from driftd.sources.base import Source, parse_lock, refuse_if_larger
-from driftd.sources.folders import find_states
+from driftd.sources.folders import Found, find_states
+
+_LONGEST_POLL = 86400
+
+
+def path_text(path: str | Path) -> str:
+    """A path as text that can be stored and printed: bytes that are not UTF-8 are spelled out."""
+    return os.fsencode(path).decode(errors="backslashreplace")
 
 
 @dataclass(frozen=True)
 class File:
     path: Path
+    problem: str | None = None
 
     @property
     def name(self) -> str:
-        return str(self.path)
+        return path_text(self.path)
 
     @property
     def key(self) -> str:
-        return os.path.realpath(self.path)
+        return path_text(os.path.realpath(self.path))
 
     def version(self) -> StateVersion:
+        if self.problem:
+            raise UnreadableError(self.problem)
         with _explained():
             status = self.path.stat()
             if not stat.S_ISREG(status.st_mode):
@@ -36,14 +47,20 @@ class File:
             return StateVersion(f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", self._lock())
 
     def read(self, limit: int) -> bytes:
-        with _explained(), self.path.open("rb") as stream:
-            return _read(stream, limit)
+        with _explained():
+            # Without the flag, opening a pipe waits for a writer, however long that takes.
+            descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
+            try:
+                return _read(descriptor, limit)
+            finally:
+                os.close(descriptor)
 
     def _lock(self) -> Lock | None:
-        for state in (self.path, Path(self.key)):
+        for state in (self.path, self.path.resolve()):
             record = state.with_name(f".{state.name}.lock.info")
             try:
-                return parse_lock(record.read_bytes(), datetime.fromtimestamp(record.stat().st_mtime, UTC))
+                written = datetime.fromtimestamp(record.stat().st_mtime, UTC)
+                return parse_lock(record.read_bytes() if record.is_file() else b"", written)
             except FileNotFoundError:
                 continue
             except PermissionError:
@@ -60,36 +77,41 @@ class StandardInput:
 
     def read(self, limit: int) -> bytes:
         # Not sys.stdin: a thread left waiting on it at the deadline would abort Python's shutdown.
-        with _explained(), open(0, "rb", closefd=False) as stream:
-            return _read(stream, limit)
+        with _explained():
+            return _read(0, limit)
 
 
 def locate(pattern: str, exclude: Sequence[str]) -> Sequence[Source]:
     if pattern == "-":
         return [StandardInput()]
     with _explained():
-        paths = sorted(find_states(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
-    if not paths:
+        found = set(find_states(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
+    if not found:
         raise UnreadableError("matches no state file. Check the path; a folder is searched for *.tfstate.")
-    kept = [path for path in paths if not any(_is_excluded(path, rule) for rule in exclude)]
+    kept = [each for each in found if not any(_is_excluded(each, rule) for rule in exclude)]
     if not kept:
         raise UnreadableError("matches only states that exclude_states leaves out. Change one or the other.")
-    return [File(path) for path in kept]
+    return [File(each.path, each.problem) for each in sorted(kept, key=lambda each: (each.path, each.problem or ""))]
 
 
-def _is_excluded(path: Path, rule: str) -> bool:
-    whole = os.path.abspath(path)  # noqa: PTH100 - removes `..` without following links
+def _is_excluded(found: Found, rule: str) -> bool:
+    whole = os.path.abspath(found.path)  # noqa: PTH100 - removes `..` without following links
     anchored = rule if rule.startswith("*") else os.path.abspath(rule)  # noqa: PTH100
-    return matches(anchored, whole) or matches(f"{anchored}/*", whole)
+    names = (whole, f"{whole}/") if found.is_folder else (whole,)
+    return any(matches(glob, name) for glob in (anchored, f"{anchored}/*") for name in names)
 
 
-def _read(stream: BinaryIO, limit: int) -> bytes:
-    refuse_if_larger(os.fstat(stream.fileno()).st_size, limit)
-    data = bytearray()
-    while chunk := stream.read(1 << 20):
+def _read(descriptor: int, limit: int) -> bytes:
+    """Read to the end, or raise at the size limit or the deadline."""
+    refuse_if_larger(os.fstat(descriptor).st_size, limit)
+    data, poll, deadline = bytearray(), select.poll(), current_deadline()
+    poll.register(descriptor, select.POLLIN)
+    while deadline.remaining and poll.poll(min(deadline.remaining, _LONGEST_POLL) * 1000):
+        if not (chunk := os.read(descriptor, 1 << 20)):
+            return bytes(data)
         data += chunk
         refuse_if_larger(len(data), limit)
-    return bytes(data)
+    raise UnreadableError("did not end in time. Check what writes to it, or raise --timeout.")
 
 
 @contextmanager
