@@ -2,11 +2,13 @@
 
 from driftd.sim import lookups
 from driftd.sim.cloud import Cloud
+from driftd.sim.editions import as_shown
 from driftd.sim.errors import ApiError, not_found, unsupported
 from driftd.sim.faults import REFUSALS, Fault
 from driftd.sim.listing import list_collection
 from driftd.sim.members import list_managed_instances
 from driftd.sim.messages import Body, Reply, Request
+from driftd.sim.networking import drain
 from driftd.sim.paths import Target
 from driftd.sim.unmanaged import list_instances
 from driftd.sim.writes import perform
@@ -16,9 +18,12 @@ def answer(cloud: Cloud, request: Request, fault: Fault | None) -> Reply:
     if fault and fault.kind in REFUSALS:
         return REFUSALS[fault.kind](request)
     try:
-        return Reply.of(_route(cloud, request, fault))
+        reply = Reply.of(as_shown(_route(cloud, request, fault), request))
     except ApiError as error:
         return error.reply
+    if request.method == "GET" and "/targetPools" in request.path:
+        drain(cloud)
+    return reply
 
 
 def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:

@@ -19,6 +19,8 @@ class Cloud:
     page_size: int
     abandoned: set[str] = field(default_factory=set)
     grouped: dict[str, set[str]] = field(default_factory=dict)
+    # The VMs that a finished operation has yet to take out of each pool.
+    leaving: dict[str, list[str]] = field(default_factory=dict)
     operations: dict[str, Body] = field(default_factory=dict)
     # The operation that each method, path and `requestId` got, which a retry gets again.
     answered: dict[tuple[str, str, str | None], Body] = field(default_factory=dict)

@@ -25,6 +25,9 @@ class FaultKind(StrEnum):
     BAD_GATEWAY = "bad-gateway"
     UNAVAILABLE = "unavailable"
     BAD_REQUEST = "bad-request"
+    NOT_READY = "not-ready"
+    UNRELATED = "unrelated"
+    """A proxy's own JSON, with status 200."""
 
     RESET = "reset"
     TRUNCATED = "truncated"
@@ -140,4 +143,6 @@ REFUSALS: dict[str, Callable[[Request], Reply]] = {
         ApiError(503, "backendError", "The service is currently unavailable.", status="UNAVAILABLE")
     ),
     FaultKind.BAD_REQUEST: lambda _: Reply.of({"error": "invalid_request"}, 400),
+    FaultKind.NOT_READY: _always(ApiError(400, "resourceNotReady", "The resource is not ready")),
+    FaultKind.UNRELATED: lambda _: Reply.of({"message": "Sign in to this network"}),
 }

@@ -41,11 +41,15 @@ def patch(write: Write) -> None:
 def set_target_pools(write: Write) -> None:
     check_fingerprint(write.current, write.sent, required=False)
     pools = {"targetPools": write.sent.get("targetPools", [])}
-    if write.target.scope.startswith("regions/"):
-        # As documented: the zonal method moves the VMs that exist, and the regional one does not.
-        store.change(write.cloud, write.target, pools)
-    else:
-        _update(write, pools)
+    cloud, group = write.cloud, write.target
+    old, new = ({relative(pool) for pool in body.get("targetPools", [])} for body in (write.current, pools))
+    store.change(cloud, group, pools)
+    # As documented: the zonal method moves the VMs that exist, after its operation is done. The regional one does not.
+    if group.scope.startswith("zones/"):
+        vms = list(members(cloud, group))
+        join(cloud, new - old, vms)
+        for pool in old - new:
+            cloud.leaving.setdefault(pool, []).extend(vms)
 
 
 def set_instance_template(write: Write) -> None:

@@ -22,6 +22,7 @@ class Request:
     headers: dict[str, str]
     body: bytes
     status: int = 0
+    is_beta: bool = False
 
     @property
     def is_write(self) -> bool:

@@ -6,6 +6,7 @@ from ipaddress import ip_network
 from driftd.sim import store
 from driftd.sim.bodies import link, referent
 from driftd.sim.cloud import Cloud
+from driftd.sim.errors import invalid
 from driftd.sim.paths import ROOT, relative
 from driftd.sim.store import Write
 
@@ -38,6 +39,8 @@ def set_edge_security_policy(write: Write) -> None:
 
 def join(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
     for pool in map(referent, pools):
+        if pool.path in cloud.leaving:
+            cloud.leaving[pool.path] = [vm for vm in cloud.leaving[pool.path] if vm not in vms]
         if pool.path in cloud.world:
             listed = cloud.world[pool.path].get("instances", [])
             known = set(map(relative, listed))
@@ -53,6 +56,14 @@ def leave(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
             store.change(cloud, pool, {"instances": [vm for vm in listed if relative(vm) not in vms]})
 
 
+def drain(cloud: Cloud) -> None:
+    """Take out half of the VMs that are due to leave each pool. Called after a read, to make that read stale."""
+    for pool, vms in list(cloud.leaving.items()):
+        half = len(vms) // 2
+        leave(cloud, [pool], vms[half:])
+        cloud.leaving[pool] = vms[:half]
+
+
 def named_vms(write: Write) -> list[str]:
     return [relative(link(write.cloud, write.target, each["instance"])) for each in write.sent.get("instances", [])]
 
@@ -62,4 +73,7 @@ def add_instance(write: Write) -> None:
 
 
 def remove_instance(write: Write) -> None:
-    leave(write.cloud, [write.target.path], named_vms(write))
+    vms = named_vms(write)
+    if strangers := set(vms) - set(map(relative, write.current.get("instances", []))):
+        raise invalid("resource.instances", min(strangers))
+    leave(write.cloud, [write.target.path], vms)

@@ -9,6 +9,7 @@ import struct
 import sys
 import threading
 from collections.abc import Callable
+from datetime import datetime
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -20,6 +21,7 @@ from driftd.sim.paths import ROOT
 Serve = Callable[[Request], tuple[Reply, Fault | None]]
 
 _VERSION = re.compile(r"^/compute/(?:v1|beta)/")
+_BETA_ROOT = ROOT.replace("/v1/", "/beta/").encode()
 _DRIPS = 50
 
 
@@ -30,8 +32,8 @@ class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, port: int, serve: Serve) -> None:
-        self.serve = serve
+    def __init__(self, port: int, serve: Serve, clock: Callable[[], datetime]) -> None:
+        self.serve, self.clock = serve, clock
         self.closing = threading.Event()
         self._connections: set[socket.socket] = set()
         self._acceptor = threading.Thread(target=self._accept, name="driftd-sim", daemon=True)
@@ -78,12 +80,14 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _handle(self) -> None:
         path, _, query = self.path.partition("?")
+        is_beta, body = path.startswith("/compute/beta/"), self._read_body()
         request = Request(
             method=self.command,
             path=unquote(_VERSION.sub("", path)),
             query=dict(parse_qsl(query, keep_blank_values=True)),
             headers={key.lower(): value for key, value in self.headers.items()},
-            body=self._read_body(),
+            body=body.replace(_BETA_ROOT, ROOT.encode()) if is_beta else body,
+            is_beta=is_beta,
         )
         reply, fault = self.server.serve(request)
         if fault and fault.kind == FaultKind.STALL:
@@ -94,8 +98,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
 
         content = reply.content
-        if path.startswith("/compute/beta/"):
-            content = content.replace(ROOT.encode(), ROOT.replace("/v1/", "/beta/").encode())
+        if is_beta:
+            content = content.replace(ROOT.encode(), _BETA_ROOT)
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
         if all("gzip" in request.headers.get(header, "") for header in ("accept-encoding", "user-agent")):
@@ -131,6 +135,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self.wfile.write(content[len(content) * drip // drips : len(content) * (drip + 1) // drips])
         else:
             self.wfile.write(content)
+
+    def date_time_string(self, timestamp: float | None = None) -> str:
+        return super().date_time_string(self.server.clock().timestamp())
 
     def log_message(self, format: str, *args: Any) -> None:  # noqa: A002 (name set by http.server)
         """Stay quiet: `Simulator.requests` is the log."""

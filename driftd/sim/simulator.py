@@ -45,7 +45,7 @@ class Simulator(Cloud):
         self.on_request: Callable[[str, str], object] | None = None
         self._seen: Counter[Fault] = Counter()
         self._lock = threading.Lock()
-        self._server = Server(port, self._serve)
+        self._server = Server(port, self._serve, lambda: self.clock())
         self.url = f"http://127.0.0.1:{self._server.port}"
 
     def __enter__(self) -> Self:

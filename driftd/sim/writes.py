@@ -7,6 +7,7 @@ from dataclasses import replace
 from driftd.sim import disks, groups, instances, networking, store, unmanaged
 from driftd.sim.bodies import LINKS, with_links
 from driftd.sim.cloud import Cloud
+from driftd.sim.editions import as_stored
 from driftd.sim.errors import ApiError, unsupported
 from driftd.sim.faults import FaultKind
 from driftd.sim.messages import Body, Request
@@ -82,7 +83,7 @@ def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -
         return cloud.answered[attempt]
 
     try:
-        sent = json.loads(request.body or b"{}")
+        sent = as_stored(json.loads(request.body or b"{}"), request)
         # Autoscalers are updated through their collection, and named in the query.
         name = sent.get("name", "") if verb == "insert" else target.name or request.query.get("autoscaler", "")
         target = replace(target, name=name) if verb == "insert" else cloud.locate(replace(target, name=name))

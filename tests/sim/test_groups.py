@@ -68,11 +68,11 @@ def test_a_patch_detaches_the_last_pool_only_if_it_sends_the_empty_list(api, gro
     assert pooled(api) == set()
 
 
-@pytest.mark.parametrize(("scope", "left"), [(ZONE, 0), (REGION, 2)])
+@pytest.mark.parametrize(("scope", "left"), [(ZONE, [2, 1, 0]), (REGION, [2, 2, 2])])
 def test_only_the_zonal_set_target_pools_moves_existing_vms(api, group, left):
     api.write(f"{group}/setTargetPools", {})
     assert "targetPools" not in api.read(group)
-    assert len(pooled(api)) == left
+    assert [len(pooled(api)) for _ in range(3)] == left
 
 
 def test_pool_members_can_be_removed_by_a_link_to_any_host_and_added_again(sim, api, group):
