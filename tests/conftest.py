@@ -12,6 +12,7 @@ from driftd.cli import main
 from driftd.sim import Simulator
 from tests.estate import Estate, Timeline
 from tests.guard import sitecustomize
+from tests.remedy.repair_driver import RepairDriver
 
 # google-auth reads these when it is imported, so a fixture would be too late. Should it look for a metadata server
 # all the same, it finds a loopback port that this process holds and does not listen on.
@@ -57,6 +58,11 @@ def estate(tmp_path):
 @pytest.fixture
 def timeline(estate):
     return Timeline(estate)
+
+
+@pytest.fixture
+def shop(estate, timeline):
+    return RepairDriver(estate, timeline)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from functools import cached_property
 from driftd.catalog import kind_of
 from driftd.catalog.entry import Kind
 from driftd.model.findings import Basis
+from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Role, State
@@ -26,9 +27,16 @@ class Estate:
     uncertain: frozenset[str]
     """Projects in which a state that was not read could own anything."""
     owners: Mapping[Ref, tuple[Claim, ...]]
-    """For each managed resource in those projects, one claim from each rival."""
+    """For each managed resource in the scanned projects, one claim from each state that manages it."""
     drifted_attachments: frozenset[tuple[str, str]] = frozenset()
     """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
+    unread_states: Sequence[KnownState] = ()
+    """States that the ledger remembers, and that this scan was not given or could not read."""
+
+    @cached_property
+    def all_projects(self) -> frozenset[str]:
+        """Every project that is scanned or that a state manages, whatever ``--project`` and the shard leave out."""
+        return self.projects.union(self.elsewhere, *(state.projects for state in (*self.states, *self.superseded)))
 
     @cached_property
     def managed(self) -> dict[Ref, Claim]:

@@ -45,8 +45,8 @@ def _live_index(evidence: Evidence) -> Mapping[Ref, set[Ref]]:
 
 
 def _all_groups(evidence: Evidence) -> Iterator[Read]:
-    """A MIG may use another project's template, whichever shard that falls to."""
-    return (ListAll(project, GROUPS.name) for project in evidence.estate.projects | evidence.estate.elsewhere)
+    """A MIG may use another project's template, whether or not this scan covers the MIG's own project."""
+    return (ListAll(project, GROUPS.name) for project in evidence.estate.all_projects)
 
 
 def referrer_reads(evidence: Evidence, projects: set[str]) -> Iterator[Read]:
@@ -61,6 +61,12 @@ def saw_all_referrers(evidence: Evidence, project: str) -> bool:
 
 def is_old(evidence: Evidence, template: Resource) -> bool:
     return template.created is not None and evidence.now - template.created > _MINIMUM_AGE
+
+
+def remembered_owners(evidence: Evidence, template: Resource) -> list[str]:
+    """The states outside this scan that held the template, or referred to it, when the ledger last saw them."""
+    links = spellings(template)
+    return sorted(s.name for s in evidence.estate.unread_states if links & s.resources or links & s.templates)
 
 
 def _unowned(evidence: Evidence) -> list[Resource]:
@@ -84,16 +90,17 @@ def _orphan_reads(evidence: Evidence) -> Iterator[Read]:
 def _orphans(evidence: Evidence) -> Iterator[Finding]:
     index = _live_index(evidence)
     states = len(evidence.estate.states)
-    unseen = sorted(
-        p for p in evidence.estate.projects | evidence.estate.elsewhere if not evidence.listing(p, GROUPS).complete
-    )
+    unseen = sorted(p for p in evidence.estate.all_projects if not evidence.listing(p, GROUPS).complete)
     sharing = _projects_sharing_templates(evidence) if unseen else set()
     for template in _unowned(evidence):
         project = template.ref.project
         if not saw_all_referrers(evidence, project) or project in sharing or _users(index, template):
             continue
         message = f"Not in the {count(states, 'state')} read, and no MIG, VM or reservation refers to it."
-        if unseen:
+        if owners := remembered_owners(evidence, template):
+            advice = f"The ledger last saw it in {series(owners)}, which this scan did not read. Add that state."
+            yield ORPHANED.finding(template.ref, Wording(message, advice))
+        elif unseen:
             advice = f"Before deleting it, check the MIGs of project {series(unseen)}, which could not be read."
             yield ORPHANED.finding(template.ref, Wording(message, advice))
         else:

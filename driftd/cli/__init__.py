@@ -1,14 +1,14 @@
 """The command line. Commands import what they need when they run, so that ``--help`` stays quick."""
 
 import gc
-import sys
 from typing import Annotated
 
 import typer
 
 from driftd import __version__
 from driftd.cli import ack, check_plan, demo, explain, fix, journal, scan, serve, undo
-from driftd.cli.output import fail
+from driftd.cli.output import fail, writing
+from driftd.cli.process import standard_streams
 from driftd.gce.package import skip_package_init
 from driftd.model.errors import UserError, describe_bug
 
@@ -34,7 +34,8 @@ for command in (
 
 def _print_version(asked: bool) -> None:
     if asked:
-        typer.echo(f"driftd {__version__}")
+        with writing():
+            typer.echo(f"driftd {__version__}")
         raise typer.Exit
 
 
@@ -51,14 +52,13 @@ def main() -> None:
     # A scan makes millions of objects and almost no cycles. At the default of 700, looking for them doubles its time.
     gc.set_threshold(200_000, 10, 100)
     skip_package_init()
-    # A path or label that the terminal's encoding lacks must not end the report.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        app(prog_name="driftd")
-    except UserError as error:
-        fail(str(error))
-    except Exception as error:  # noqa: BLE001 - Python would exit 1, which means drift
-        fail(describe_bug(error))
-    finally:
-        # Spares the collection that Python makes on its way out.
-        gc.freeze()
+    with standard_streams():
+        try:
+            app(prog_name="driftd")
+        except UserError as error:
+            fail(str(error))
+        except Exception as error:  # noqa: BLE001 - Python would exit 1, which means drift
+            fail(describe_bug(error))
+        finally:
+            # Spares the collection that Python makes on its way out.
+            gc.freeze()

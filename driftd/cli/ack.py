@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
+from driftd.cli.output import writing
 from driftd.runtime.escaping import printable
 
 
@@ -19,4 +20,5 @@ def ack(
 
     settings = options.configure(config, ledger=ledger)
     resource = acknowledge(Database(settings.ledger_or_default, create=False), finding_id)
-    typer.echo(printable(f"What state says of {resource} is now taken as meant."))
+    with writing():
+        typer.echo(printable(f"What state says of {resource} is now taken as meant."))

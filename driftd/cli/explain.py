@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli.options import check_names
-from driftd.cli.output import fail, show
+from driftd.cli.output import fail, show, writing
 from driftd.model.text import nearest
 
 
@@ -16,9 +16,7 @@ def explain(
     from driftd.checks import CHECKS
     from driftd.report import explanation
 
-    if check is None:
-        show(explanation.overview(CHECKS.values()))
-    elif check in CHECKS:
-        show(explanation.detail(CHECKS[check]))
-    else:
+    if check is not None and check not in CHECKS:
         fail(f"There is no check `{check}`. The nearest is `{nearest(check, CHECKS)}`; `driftd explain` lists them.")
+    with writing():
+        show(explanation.overview(CHECKS.values()) if check is None else explanation.detail(CHECKS[check]))

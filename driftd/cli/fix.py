@@ -9,6 +9,7 @@ import typer
 from driftd.cli import options
 from driftd.cli.confirm import confirmed, require_terminal_or_yes
 from driftd.cli.output import check_output, emit, fail, progress
+from driftd.cli.process import orderly_termination
 from driftd.model.actions import ActionName
 from driftd.report import Format
 
@@ -90,6 +91,12 @@ def fix(
                 scanner, database, wanted, now=datetime.now(UTC), plans=plan or (), progress=tell
             )
         go = apply and proposal.has_work and confirmed(yes, table.lines(proposal.report))
-        report = proposal.apply() if go else proposal.report
+        try:
+            with orderly_termination():
+                report = proposal.apply() if go else proposal.report
+        except BaseException:
+            # Whatever stopped the repairs, those that were made must be told.
+            emit(proposal.report, form, output)
+            raise
     emit(report, form, output)
     raise typer.Exit(max([report.exit_code(None), *(each.result.exit_code for each in report.actions or ())]))

@@ -1,15 +1,16 @@
 """A command's output: the report to stdout or a file, progress and errors to stderr."""
 
+import errno
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
-from driftd.model.actions import Action
+from driftd.model.actions import Action, Result
 from driftd.model.report import Report
 from driftd.report import Format, render
 from driftd.runtime.escaping import printable
@@ -18,9 +19,32 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 
+def tell(message: str) -> None:
+    """Write to stderr, if it can be written to."""
+    with suppress(OSError):
+        typer.echo(f"driftd: {printable(message)}", err=True)
+
+
 def fail(message: str) -> NoReturn:
-    typer.echo(f"driftd: {printable(message)}", err=True)
+    tell(message)
     sys.exit(2)
+
+
+@contextmanager
+def writing(output: Path | None = None, *, is_needed: bool = False, actions: Sequence[Action] = ()) -> Iterator[None]:
+    """Around the writing of a command's result. If that fails, stderr says which ``actions`` were made.
+
+    A reader that has gone away is a failure only where the result ``is_needed``.
+    """
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        made = [action for action in actions if action.result in (Result.DONE, Result.FAILED)]
+        for action in made:
+            tell(f"{action.action} {action.id} on {action.resource}: {action.result}. {action.message}")
+        if (is_needed and not made) or error.errno not in (errno.EPIPE, errno.EBADF):
+            fail(f"The report could not be written to {output or 'stdout'} ({error.strerror}).")
 
 
 @contextmanager
@@ -54,25 +78,23 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
             if not gap.accepted:
                 log.warning(gap.message, reason=str(gap.reason))
     check_output(output, [*(state.source for state in report.states), *(gap.source or "" for gap in report.gaps)])
-    try:
+    with writing(output, is_needed=True, actions=report.actions or ()):
         if output:
             _write_atomically(output, render(report, form))
         elif form is Format.TABLE:
             show(table.lines(report))
         else:
             sys.stdout.write(render(report, form))
-        sys.stdout.flush()
-    except OSError as error:
-        fail(f"The report could not be written to {output or 'stdout'} ({error.strerror}).")
 
 
-def emit_actions(entries: Sequence[Action], *, as_json: bool) -> None:
+def emit_actions(entries: Sequence[Action], *, as_json: bool, are_new: bool = False) -> None:
     from driftd.report import json, table
 
-    if as_json:
-        sys.stdout.write(json.render_actions(entries))
-    else:
-        show(table.journal_lines(entries))
+    with writing(actions=entries if are_new else ()):
+        if as_json:
+            sys.stdout.write(json.render_actions(entries))
+        else:
+            show(table.journal_lines(entries))
 
 
 def check_output(path: Path | None, inputs: Iterable[str] = ()) -> None:

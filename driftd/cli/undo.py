@@ -8,6 +8,8 @@ import typer
 from driftd.cli import options
 from driftd.cli.confirm import confirmed, require_terminal_or_yes
 from driftd.cli.output import emit_actions
+from driftd.cli.process import orderly_termination
+from driftd.model.actions import Action
 
 
 def undo(
@@ -32,6 +34,17 @@ def undo(
     from driftd.report.table import journal_lines
 
     database = Database(settings.ledger_or_default, create=False)
-    action = remedy.undo(settings, database, action_id, lambda a: confirmed(yes, journal_lines([a])), datetime.now(UTC))
-    emit_actions([action], as_json=form is options.ListFormat.JSON)
+    as_json, now = form is options.ListFormat.JSON, datetime.now(UTC)
+    ended: list[Action] = []
+    try:
+        with orderly_termination():
+            action = remedy.undo(
+                settings, database, action_id, lambda a: confirmed(yes, journal_lines([a])), now, ended.append
+            )
+    except BaseException:
+        # Whatever stopped it, a write that was made must be told.
+        if ended:
+            emit_actions(ended, as_json=as_json, are_new=True)
+        raise
+    emit_actions([action], as_json=as_json, are_new=True)
     raise typer.Exit(action.result.exit_code)

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from driftd.catalog import is_kind
 from driftd.catalog.groups import POOLS
@@ -20,7 +19,7 @@ from driftd.model.refs import Ref
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import WorkQueues
 
-_LEAST_PATIENCE = 1.0
+_SHORTEST_WAIT = 1.0
 
 
 class LiveReads:
@@ -38,6 +37,8 @@ class LiveReads:
         self._answers: dict[Read, Answer] = dict(answers or {})
         self.requests: Counter[tuple[str, str]] = Counter()
         """How many were sent, by collection and HTTP status."""
+        self.api_offset: float | None = None
+        """The API's Unix time less ``time.monotonic()``, once it has answered."""
 
     @property
     def has_time(self) -> bool:
@@ -55,9 +56,9 @@ class LiveReads:
                 self._collect(math.inf)
                 return evidence
             # Asking takes seconds on a large estate, and should stay a small part of the whole.
-            patience = max(_LEAST_PATIENCE, 20 * (time.monotonic() - started))
+            max_wait = max(_SHORTEST_WAIT, 20 * (time.monotonic() - started))
             self._connected().submit(reads)
-            self._collect(min(patience, self._deadline.remaining / 4))
+            self._collect(min(max_wait, self._deadline.remaining / 4))
 
     def read(self, reads: Collection[Read]) -> Mapping[Read, Answer]:
         """Make the reads that have not been made. Returns every answer so far."""
@@ -66,10 +67,10 @@ class LiveReads:
             self._collect(math.inf)
         return self._answers
 
-    def _collect(self, patience: float) -> None:
+    def _collect(self, max_wait: float) -> None:
         if self._queues:
             total = len(self._answers) + len(self._queues.pending)
-            for read, answer in self._queues.collect(patience):
+            for read, answer in self._queues.collect(max_wait):
                 self._answers[read] = answer
                 self._progress(f"Reading the cloud: {len(self._answers):,} of {total:,}")
 
@@ -98,8 +99,17 @@ class LiveReads:
 
             caller = calls.Caller(self._clients, self._deadline, self._clients.read_limiter)
             self.requests = caller.sent
+
+            def answer(read: Read) -> Answer:
+                found = reader.answer(caller, read)
+                if caller.api_time:
+                    # A reply takes time to come, so the highest estimate is the best.
+                    offset = caller.api_time.timestamp() - time.monotonic()
+                    self.api_offset = max(offset, self.api_offset or offset)
+                return found
+
             self._queues = WorkQueues(
-                partial(reader.answer, caller),
+                answer,
                 self._deadline,
                 if_late=reader.timed_out,
                 threads=self._clients.settings.concurrency,

@@ -1,30 +1,32 @@
 """How scans use the ledger: what they load beforehand, and what they save for the next."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 from sqlite3 import Connection
 
 from driftd.catalog.groups import GROUPS
 from driftd.checks.attachments import STILL_ATTACHED
+from driftd.engine import known_states
 from driftd.engine.scope import ScanScope
 from driftd.engine.snapshot import PriorScan, Snapshot
-from driftd.engine.states import pattern_keys
+from driftd.engine.states import Input
 from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.model.errors import LedgerError
 from driftd.model.findings import Basis, Finding, Severity, Status, finding_id
-from driftd.model.memory import FindingChanges, KnownState, Memory
+from driftd.model.memory import FindingChanges, Memory
 from driftd.model.refs import Ref
 from driftd.model.report import Report, TrendPoint
 from driftd.runtime.logs import log
 
 
-def load_prior(ledger: Database | None, scope: ScanScope) -> PriorScan:
+def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]) -> PriorScan:
     if ledger is None:
         return PriorScan()
     with ledger.transaction() as connection:
-        ours, others = _known_states(connection, scope)
+        ours, others = known_states.split(tables.load_states(connection), scope, set(map(known_states.key_of, items)))
         memory = tables.load_memory(connection, STILL_ATTACHED.name)
     disputed = [(record.finding.resource, each) for record in memory.records for each in record.differences]
     disputed += [
@@ -33,37 +35,25 @@ def load_prior(ledger: Database | None, scope: ScanScope) -> PriorScan:
     return PriorScan(ours, others, frozenset((group, each.member) for group, each in disputed if each.member))
 
 
-def _known_states(connection: Connection, scope: ScanScope) -> tuple[list[KnownState], list[KnownState]]:
-    """The remembered states that the scope's sources led to, and the rest. Other scans may share the ledger."""
-    patterns = {pattern for entry in scope.states for pattern in pattern_keys(entry)}
-    known = tables.load_states(connection)
-    return [state for state in known if state.patterns & patterns], [s for s in known if not s.patterns & patterns]
-
-
 def save(
     connection: Connection, memory: Memory, report: Report, snapshot: Snapshot, retention: timedelta
 ) -> tuple[TrendPoint, ...]:
     """Store what a scan learnt, and return the trend up to it."""
     current = [
-        KnownState(
-            item.key,
-            item.name,
-            item.patterns,
-            item.state.refs,
-            item.state.projects,
-            lineage=item.state.lineage,
-            serial=snapshot.serials.get(item.state.lineage, 0),
-        )
+        known_states.remember(item, item.state, snapshot.serials.get(item.state.lineage, 0))
         for item in snapshot.items
-        if item.state and item.state.has_compute and item.basis is Basis.STATE
+        if item.state and (item.state.has_compute or item.state.claims) and item.basis is Basis.STATE
     ]
-    ended = [state.key for state in snapshot.absent]
-    tables.save_states(connection, [*current, *snapshot.unread, *snapshot.vanished], ended, report.started_at)
+    clock = snapshot.clock
+    tables.save_states(connection, [*snapshot.unread, *snapshot.missed, *current], snapshot.ended, clock.stamp)
     tables.save_memory(connection, memory)
     attached = ((group.ref, pool) for group in snapshot.evidence.listed(GROUPS) for pool in group.pools or ())
-    tables.save_attachments(connection, attached, report.started_at)
+    tables.save_attachments(connection, attached, clock.stamp)
     tables.add_scan(connection, _trend_point(report))
-    tables.forget_before(connection, report.started_at - retention)
+    tables.forget_scans_before(connection, clock.now - retention)
+    # What keeps a template from being deleted is not dropped on the word of this machine's clock alone.
+    if clock.is_confirmed:
+        tables.forget_sightings_before(connection, clock.now - retention)
     return tables.load_trend(connection)
 
 
@@ -86,7 +76,7 @@ def log_changes(changes: FindingChanges) -> None:
 def current_findings(ledger: Database, scope: ScanScope) -> list[Finding]:
     """The findings inside a scope, by the ledger alone: no state is read."""
     with ledger.transaction() as connection:
-        (states, _), memory = _known_states(connection, scope), tables.load_memory(connection)
+        (states, _), memory = known_states.split(tables.load_states(connection), scope), tables.load_memory(connection)
     keys, checks = {state.key for state in states}, {check.name for check in scope.checks}
     projects = scope.project_filter.only or {project for state in states for project in state.projects}
     return [

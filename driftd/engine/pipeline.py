@@ -10,6 +10,7 @@ from driftd.checks import judge, selection
 from driftd.checks.coverage import coverage, notes
 from driftd.config.schema import Config
 from driftd.engine import memory
+from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.scope import ScanScope
 from driftd.engine.snapshot import Snapshot, take_snapshot
@@ -52,15 +53,18 @@ class Scanner:
         self.locator.close()
         self.clients.drop_connections()
 
-    def run(self, scope: ScanScope, *, now: datetime, progress: Progress = lambda _: None) -> ScanResult:
-        config, started = self.config, time.monotonic()
+    def run(
+        self, scope: ScanScope, *, now: datetime, is_trusted: bool = False, progress: Progress = lambda _: None
+    ) -> ScanResult:
+        """``now`` is held against the API's time, unless it ``is_trusted``."""
+        config, clock = self.config, Clock(now, is_trusted)
         deadline = Deadline(config.timeout.total_seconds())
         self.clients.start_scan()
         progress("Reading states")
         inputs = StateReader(config, scope, self.locator, deadline, self._earlier)
-        prior = memory.load_prior(self.ledger, scope)
+        prior = memory.load_prior(self.ledger, scope, inputs.items)
         with closing(LiveReads(self.clients, deadline, progress)) as cloud:
-            snapshot = take_snapshot(inputs, cloud, scope, prior, now)
+            snapshot = take_snapshot(inputs, cloud, scope, prior, clock)
             found = judge(scope.checks, snapshot.evidence)
             front_ends = cloud.front_ends(found)
         self._earlier = inputs.items
@@ -74,7 +78,7 @@ class Scanner:
             result = replace(result, report=replace(result.report, trend=trend))
             memory.log_changes(result.changes)
         report = replace(result.report, front_ends=front_ends, api_requests=cloud.requests.copy())
-        return replace(result, report=replace(report, duration_seconds=time.monotonic() - started))
+        return replace(result, report=replace(report, duration_seconds=time.monotonic() - clock.started))
 
     def _triage(self, snapshot: Snapshot, found: Sequence[Finding], before: Memory) -> ScanResult:
         """Apply the user's rules, hold back what busy states make doubtful, and merge with the current findings."""
@@ -84,7 +88,10 @@ class Scanner:
         def apply_rules(finding: Finding) -> Finding:
             return rules.ignore(rules.with_severity(finding, severities), config.ignore, now.date())
 
-        history = History(before, snapshot.visibility, found, apply_rules, now, config.absorbed_ttl, config.retention)
+        clock = snapshot.clock
+        history = History(
+            before, snapshot.visibility, found, apply_rules, now, clock.stamp, config.absorbed_ttl, config.retention
+        )
         findings, held = hold_back(
             map(apply_rules, history.without_stale_state()),
             snapshot.busy,
@@ -95,12 +102,13 @@ class Scanner:
         merged = history.merge(findings) if self.ledger else Merged(Memory(), tuple(findings), FindingChanges())
         gaps = sorted({*held, *snapshot.gaps}, key=repr)
         report = Report(
-            started_at=now,
+            started_at=clock.local,
             states=tuple(StateInfo(i.state.source, i.state.lineage, i.state.serial) for i in snapshot.items if i.state),
             coverage=coverage(evidence),
             findings=tuple(sorted(merged.findings, key=lambda f: (f.severity.rank, f.check, f.resource))),
             gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
             notes=(
+                *clock.notes,
                 *notes(evidence),
                 *(f"{name} is older than a copy that was seen before." for name in snapshot.rolled_back),
             ),
@@ -120,4 +128,5 @@ def scan(
     LedgerError if ``config.ledger`` is set and cannot be used.
     """
     with closing(Scanner(config, Database(config.ledger) if config.ledger else None)) as scanner:
-        return scanner.run(ScanScope.of(config, plans), now=now or datetime.now(UTC), progress=progress).report
+        scope = ScanScope.of(config, plans)
+        return scanner.run(scope, now=now or datetime.now(UTC), is_trusted=now is not None, progress=progress).report

@@ -20,9 +20,12 @@ class ScanScope:
     plans: Sequence[str]
     project_filter: ProjectFilter
     checks: Sequence[Check]
+    excluded: Sequence[str] = ()
+    """The globs of ``exclude_states``."""
 
     @classmethod
     def of(cls, config: Config, plans: Sequence[str] = ()) -> Self:
         """Everything that the settings name."""
         states = config.states or ([] if plans else [_DEFAULT_STATE])
-        return cls(states, plans, config.territory, select(config.checks.enable, config.checks.disable))
+        checks = select(config.checks.enable, config.checks.disable)
+        return cls(states, plans, config.territory, checks, config.exclude_states)

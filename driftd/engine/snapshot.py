@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import cached_property
 
 from driftd.checks.estate import Estate, assemble
 from driftd.checks.evidence import Evidence
+from driftd.engine import known_states
+from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.scope import ScanScope
 from driftd.engine.states import Input, StateReader
@@ -15,6 +16,7 @@ from driftd.model.gaps import Gap
 from driftd.model.locks import BusyState
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
+from driftd.model.refs import Ref
 from driftd.model.resources import State
 from driftd.model.text import series
 from driftd.triage import vanished
@@ -48,12 +50,31 @@ class Snapshot:
     vanished: Sequence[KnownState]
     """The absent states whose resources still exist."""
     prior: PriorScan
+    clock: Clock
+
+    @property
+    def missed(self) -> list[KnownState]:
+        """The vanished states as the ledger should keep them, with what they held outside this scan's projects."""
+        outside = {state.key: self._outside_scope(state) for state in self.absent}
+        return [replace(state, resources=state.resources | outside[state.key]) for state in self.vanished]
+
+    @property
+    def ended(self) -> list[str]:
+        """The keys of the absent states that the ledger can forget, since this scan covered all their projects."""
+        return [state.key for state in self.absent if not self._outside_scope(state)]
+
+    def _outside_scope(self, state: KnownState) -> frozenset[Ref]:
+        return frozenset(ref for ref in state.resources if ref.project not in self.scope.project_filter)
 
     @cached_property
     def serials(self) -> dict[str | None, int]:
         """The highest serial seen for each lineage."""
         highest: dict[str | None, int] = {}
-        seen: Sequence[KnownState | State] = (*self.prior.states, *self.evidence.estate.states)
+        seen: Sequence[KnownState | State] = (
+            *self.prior.states,
+            *self.prior.other_states,
+            *self.evidence.estate.states,
+        )
         for state in seen:
             highest[state.lineage] = max(highest.get(state.lineage, 0), state.serial or 0)
         return highest
@@ -90,35 +111,29 @@ class Snapshot:
         )
 
 
-def take_snapshot(inputs: StateReader, cloud: LiveReads, scope: ScanScope, prior: PriorScan, now: datetime) -> Snapshot:
+def take_snapshot(inputs: StateReader, cloud: LiveReads, scope: ScanScope, prior: PriorScan, clock: Clock) -> Snapshot:
     checks, project_filter, may_read_again = scope.checks, scope.project_filter, True
     while True:
-        unread, absent = _unread_and_absent(prior.states, inputs.items)
-        suspects = vanished.unclaimed(absent, inputs.states, project_filter, now)
-        lost = vanished.confirmed(suspects, cloud.read(vanished.reads(suspects)))
-        estate = replace(_estate(inputs, project_filter, lost), drifted_attachments=prior.drifted_attachments)
-        evidence = cloud.gather(checks, Evidence(estate, {}, now, frozenset(check.name for check in checks)))
+        unread, absent = known_states.unread_and_absent(prior.states, inputs.items)
+        suspects = vanished.unclaimed(absent, inputs.states, project_filter)
+        answers = cloud.read(vanished.reads(suspects))
+        clock = clock.checked(cloud.api_offset)
+        lost = vanished.confirmed(suspects, answers, clock.stamp, clock.now if clock.is_confirmed else None)
+        estate = replace(
+            _estate(inputs, project_filter, lost),
+            drifted_attachments=prior.drifted_attachments,
+            unread_states=[*unread, *prior.other_states],
+        )
+        evidence = cloud.gather(checks, Evidence(estate, {}, clock.now, frozenset(check.name for check in checks)))
+        clock = clock.checked(cloud.api_offset)
+        if clock.now != evidence.now:
+            evidence = cloud.gather(checks, replace(evidence, now=clock.now))
         changed, busy = inputs.check_for_changes()
         if not (changed and may_read_again and cloud.has_time):
-            return Snapshot(evidence, scope, inputs.items, busy, unread, absent, lost, prior)
+            return Snapshot(evidence, scope, inputs.items, busy, unread, absent, lost, prior, clock)
         # The new state is newer than what was read of its projects, so they are read again too.
         cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.projects})
         may_read_again = False
-
-
-def _unread_and_absent(
-    known: Sequence[KnownState], items: Sequence[Input]
-) -> tuple[list[KnownState], list[KnownState]]:
-    by_key = {item.key: item for item in items}
-    unlisted = {pattern for item in items if item.source is None for pattern in item.patterns}
-    unread, absent = [], []
-    for state in known:
-        item = by_key.get(state.key)
-        if item.state is None if item else state.patterns & unlisted:
-            unread.append(state)
-        elif not (item and item.state and item.state.has_compute):
-            absent.append(state)
-    return unread, absent
 
 
 def _estate(inputs: StateReader, project_filter: ProjectFilter, lost: Sequence[KnownState]) -> Estate:

@@ -1,10 +1,11 @@
 """The declared side of a scan: find and read its states and plans, and notice when Terraform is at work on one."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from driftd import sources, terraform
+from driftd.checks.copies import disagreeing_copies
 from driftd.config.schema import Config, StateSource
 from driftd.engine.scope import ScanScope
 from driftd.model.errors import ConfigError, UnreadableError
@@ -16,9 +17,10 @@ from driftd.model.text import series
 from driftd.model.urls import display_name, is_url
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
-from driftd.runtime.workers import DECODE_LOCK, run_all
+from driftd.runtime.workers import DECODE_LOCK, Job, Result, run_all
+from driftd.sources.local import path_text
 
-_TOO_SLOW = "was not read before the scan's time ran out. Raise --timeout."
+_TOO_SLOW = "was not read in its share of the scan's time. Check its server, or raise --timeout."
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +72,9 @@ class StateReader:
         """A state in ``earlier`` whose version is unchanged is neither downloaded nor parsed again."""
         self._config, self._deadline = config, deadline
         self._earlier = {(item.key, item.name, item.basis): item for item in earlier}
-        self.items = locate(config, scope.states, scope.plans, locator, deadline)
-        self.read(self.items)
+        self._as_read = locate(config, scope.states, scope.plans, locator, deadline)
+        self.items: list[Input] = []
+        self.read(self._as_read)
         self._earlier = {}
 
     @property
@@ -80,9 +83,11 @@ class StateReader:
 
     def read(self, items: Sequence[Input]) -> list[Input]:
         """Read these inputs now, and return them as read."""
-        located = (item for item in items if item.source)
-        read = run_all(self._read, located, self._deadline, if_late=lambda i: replace(i, state=None, problem=_TOO_SLOW))
-        self.items = [read.get(item, item) for item in self.items]
+        wanted = {(item.key, item.basis) for item in items if item.source}
+        jobs = {item: item.key for item in self._as_read if (item.key, item.basis) in wanted}
+        read = _run(self._read, jobs, self._deadline, lambda item: replace(item, state=None, problem=_TOO_SLOW))
+        self._as_read = [read.get(item, item) for item in self._as_read]
+        self.items = _without_disagreeing_copies(self._as_read)
         return list(read.values())
 
     def check_for_changes(self) -> tuple[list[Input], list[BusyState]]:
@@ -122,6 +127,34 @@ class StateReader:
         return replace(item, version=version, state=state, problem=problem)
 
 
+def _without_disagreeing_copies(items: Sequence[Input]) -> list[Input]:
+    """Copies of one state that disagree count as unread, since nothing says which is right."""
+    others = disagreeing_copies([item.state for item in items if item.state])
+    return [
+        replace(
+            item,
+            state=None,
+            named_projects=item.projects,
+            problem=(
+                f"disagrees with {series(sorted(others[item.name]))}, and no serial says which copy is the newer. "
+                "Remove the wrong one, or add it to exclude_states."
+            ),
+        )
+        if item.state and item.name in others
+        else item
+        for item in items
+    ]
+
+
+def _run(
+    work: Callable[[Job], Result], addresses: Mapping[Job, str], deadline: Deadline, if_late: Callable[[Job], Result]
+) -> dict[Job, Result]:
+    """Run a job for each source. One that hangs holds up no other server's, and leaves the others half the time."""
+    share = Deadline(deadline.remaining / 2) if len(addresses) > 1 else deadline
+    servers = {job: address.partition("://")[2].partition("/")[0] for job, address in addresses.items()}
+    return run_all(work, addresses, share, if_late=if_late, queue_of=servers.__getitem__)
+
+
 def current_versions(items: Iterable[Input], deadline: Deadline) -> dict[Input, StateVersion]:
     """Ask each source for its version now. One that does not answer has none, and so counts as changed."""
 
@@ -131,7 +164,7 @@ def current_versions(items: Iterable[Input], deadline: Deadline) -> dict[Input, 
         except UnreadableError:
             return StateVersion(None)
 
-    return run_all(ask, items, deadline, if_late=lambda _: StateVersion(None))
+    return _run(ask, {item: item.key for item in items}, deadline, lambda _: StateVersion(None))
 
 
 def new_locator(config: Config) -> sources.Locator:
@@ -158,9 +191,8 @@ def locate(
             return [replace(blank, problem=str(error))]
         return [replace(blank, name=source.name, source=source) for source in found]
 
-    located = run_all(
-        expand, range(len(entries)), deadline, if_late=lambda n: [replace(_unlocated(*entries[n]), problem=_TOO_SLOW)]
-    )
+    addresses = {number: entry.source for number, (entry, _) in enumerate(entries)}
+    located = _run(expand, addresses, deadline, lambda n: [replace(_unlocated(*entries[n]), problem=_TOO_SLOW)])
     found: dict[tuple[str, Basis], Input] = {}
     for number, (_, basis) in enumerate(entries):
         for item in located[number]:
@@ -188,11 +220,15 @@ def _entries(states: Sequence[StateSource], plans: Sequence[str]) -> list[tuple[
 def pattern_keys(entry: StateSource) -> frozenset[str]:
     """How the ledger names a configured source. Standard input has no name there."""
     name = display_name(entry.source)
-    pattern = name if is_url(name) else os.path.abspath(name)  # noqa: PTH100 - may be a glob
-    return frozenset({pattern} if name != "-" else ())
+    pattern = name if is_url(name) else os.path.abspath(os.path.expanduser(name))  # noqa: PTH100, PTH111
+    return frozenset({path_text(pattern)} if name != "-" else ())
 
 
 def _unlocated(entry: StateSource, basis: Basis) -> Input:
     return Input(
-        display_name(entry.source), basis, pattern_keys(entry), frozenset(entry.projects), entry.assume_unlocked
+        path_text(display_name(entry.source)),
+        basis,
+        pattern_keys(entry),
+        frozenset(entry.projects),
+        entry.assume_unlocked,
     )

@@ -6,21 +6,24 @@ They go through the client's session as literal JSON. The client's own methods w
 
 import time
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
 from google.api_core.retry import exponential_sleep_generator
 
-from driftd.catalog import kind_of
+from driftd.catalog import is_kind, kind_of
+from driftd.catalog.instances import TEMPLATES
 from driftd.gce.calls import Caller, RawCall
 from driftd.gce.clients import Clients
 from driftd.gce.failures import CallError, Subject
 from driftd.model.errors import StaleError, WriteError
-from driftd.model.refs import GLOBAL, Ref, parse_link
+from driftd.model.refs import GLOBAL, Ref, localise, parse_link
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.rate_limit import RateLimiter
+from driftd.runtime.retries import Result, Retries, RetryableError
 
 Body = dict[str, Any]
 
@@ -46,19 +49,47 @@ class _Operation(msgspec.Struct, rename="camel"):
     http_error_status_code: int = 0
 
 
+class BusyError(WriteError, RetryableError):
+    """Google turned a write down for now: the resource is not ready, or a rate limit was reached."""
+
+    throttled = True
+
+
+class _InvalidError(WriteError):
+    """Google answered 400."""
+
+
+_BY_STATUS: dict[int | None, type[WriteError]] = {400: _InvalidError, 412: StaleError}
+_BY_CODE: dict[str, type[WriteError]] = {
+    "CONDITION_NOT_MET": StaleError,
+    "RESOURCE_NOT_READY": BusyError,
+    "RESOURCE_OPERATION_RATE_EXCEEDED": BusyError,
+}
+
+
 class Writer:
-    """Each method returns once the operation is done. They raise WriteError, or StaleError for an old fingerprint."""
+    """Each method returns once the operation is done. They raise WriteError, or its StaleError or BusyError."""
 
     def __init__(self, clients: Clients, deadline: Deadline) -> None:
         # A rate limit of its own: a wait between checking and writing would make the check stale.
         self._caller = Caller(clients, deadline, RateLimiter(clients.settings.requests_per_minute))
         self._deadline = deadline
         self._first_poll = clients.settings.backoff.total_seconds()
+        self._retries = Retries(clients.settings.retries, self._first_poll)
+
+    def while_busy(self, attempt: Callable[[], Result]) -> Result:
+        """Call ``attempt`` again after each BusyError, as long as the retries and the deadline allow."""
+        with self._deadline.applied():
+            return self._retries.call(attempt)
 
     def fetch(self, ref: Ref) -> Body | None:
         """The whole body, secrets and all, or ``None`` if there is no such resource."""
+        call = RawCall("GET", ref, _subject(ref, "get"))
+        if is_kind(ref, TEMPLATES):
+            # This body is the backup, and v1 leaves out the settings that only the beta API has.
+            call = replace(call, api="beta", query={"view": "FULL"})
         try:
-            return self._caller.make(RawCall("GET", ref, _subject(ref, "get")), msgspec.json.Decoder(Body).decode)
+            return self._caller.make(call, partial(_decode_body, ref))
         except CallError as error:
             if error.not_found:
                 return None
@@ -75,7 +106,12 @@ class Writer:
 
     def move_members(self, pool: Ref, vms: Iterable[str], *, add: bool) -> None:
         verb = "addInstance" if add else "removeInstance"
-        self._write(pool, verb, "POST", f"{pool}/{verb}", {"instances": [{"instance": _LINK_ROOT + vm} for vm in vms]})
+        members = [{"instance": _LINK_ROOT + vm} for vm in vms]
+        try:
+            self._write(pool, verb, "POST", f"{pool}/{verb}", {"instances": members})
+        except _InvalidError as error:
+            # Pools have no fingerprint. A VM that has moved since the read gives a 400, and the others may have moved.
+            raise StaleError(str(error), may_have_landed=error.may_have_landed or len(members) > 1) from None
 
     def delete_template(self, ref: Ref, numeric_id: str) -> None:
         """By ID, which cannot hit a newer template of the same name."""
@@ -83,28 +119,27 @@ class Writer:
 
     def insert_template(self, ref: Ref, backup: Body) -> None:
         body: Body = {key: backup[key] for key in ("name", "description", "properties") if key in backup}
-        self._write(ref, "create", "POST", ref.rpartition("/")[0], body)
+        self._write(ref, "create", "POST", ref.rpartition("/")[0], body, api="beta")
 
-    def _write(self, ref: Ref, permission: str, verb: str, path: str, body: Body | None, *, once: bool = True) -> None:
+    def _write(
+        self, ref: Ref, permission: str, verb: str, path: str, body: Body | None, *, once: bool = True, api: str = "v1"
+    ) -> None:
         # Google's complaint about a template can quote its metadata.
         subject = replace(_subject(ref, permission), verb="change", quotes_google=permission != "create")
-        call = RawCall(verb, path, subject, body, {"requestId": str(uuid.uuid4())} if once else {})
+        call = RawCall(verb, path, subject, body, {"requestId": str(uuid.uuid4())} if once else {}, api=api)
         try:
-            operation = self._caller.make(call, msgspec.json.Decoder(_Operation).decode)
+            operation = self._caller.make(call, msgspec.json.Decoder(_Operation).decode, is_write=True)
         except CallError as error:
-            failure = StaleError if error.status == 412 else WriteError
-            raise failure(
+            raise (BusyError if error.is_passing else _BY_STATUS.get(error.status, WriteError))(
                 error.gap.message, may_have_landed=not error.is_refusal, rejected_by_api=error.is_refusal
             ) from None
         operation = self._finished(operation, ref)
-        problems = operation.error.errors if operation.error else []
-        if operation.http_error_status_code == 412 or any(p.code == "CONDITION_NOT_MET" for p in problems):
-            raise StaleError("The fingerprint was stale.", rejected_by_api=True)
-        if problems or operation.http_error_status_code >= 400:
+        problems, status = operation.error.errors if operation.error else [], operation.http_error_status_code
+        if problems or status >= 400:
             said = "; ".join(f"{p.code}: {p.message}" if subject.quotes_google else p.code for p in problems)
-            raise WriteError(
-                f"Google's operation failed ({said or operation.http_error_status_code}).", rejected_by_api=True
-            )
+            by_code = (_BY_CODE[problem.code] for problem in problems if problem.code in _BY_CODE)
+            failure = next(by_code, _BY_STATUS.get(status, WriteError))
+            raise failure(f"Google's operation failed ({said or status}).", rejected_by_api=True)
 
     def _finished(self, operation: _Operation, ref: Ref) -> _Operation:
         where = parse_link(operation.self_link) or Ref.of(ref.project, ref.scope, "operations", operation.name)
@@ -118,6 +153,14 @@ class Writer:
             except CallError as error:
                 raise WriteError(error.gap.message, may_have_landed=True) from None
         return operation
+
+
+def _decode_body(ref: Ref, reply: bytes) -> Body:
+    body = msgspec.json.decode(reply, type=Body)
+    link = parse_link(str(body.get("selfLink")))
+    if link is None or localise(link, ref.project) != ref:
+        raise ValueError("the reply is not that resource")
+    return body
 
 
 def _subject(ref: Ref, permission: str) -> Subject:

@@ -21,7 +21,8 @@ def save(connection: Connection, action: Action, backup: dict[str, Any] | None =
     stored = asdict(action)
     stored["turned_down"] = stored.pop("rejected_by_api")
     connection.execute(
-        "INSERT INTO journal VALUES (?, ?, ?) ON CONFLICT (id) DO UPDATE SET action = excluded.action",
+        "INSERT INTO journal VALUES (?, ?, ?)"
+        " ON CONFLICT (id) DO UPDATE SET action = excluded.action, backup = coalesce(excluded.backup, backup)",
         (action.id, encode(stored), backup and encode(backup)),
     )
 

@@ -67,7 +67,11 @@ def load_trend(connection: Connection) -> tuple[TrendPoint, ...]:
     )
 
 
-def forget_before(connection: Connection, cutoff: datetime) -> None:
+def forget_scans_before(connection: Connection, cutoff: datetime) -> None:
     connection.execute("DELETE FROM scans WHERE time < ?", (cutoff.timestamp(),))
+
+
+def forget_sightings_before(connection: Connection, cutoff: datetime) -> None:
+    """Drop the states and attachments that have not been seen since."""
     connection.execute("DELETE FROM states WHERE last_seen < ?", (cutoff.timestamp(),))
     connection.execute("DELETE FROM attachments WHERE last_seen < ?", (cutoff.timestamp(),))

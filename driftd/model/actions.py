@@ -41,6 +41,10 @@ class Part(StrEnum):
     TEMPLATE = "template"
 
 
+_FIELDS = {Part.LABEL: "labels.{key}", Part.TEMPLATE: "template", Part.ATTACHMENT: None, Part.MEMBER: None}
+"""What reports call the field that a step changes. ``None`` for a set, whose steps are shown together."""
+
+
 @dataclass(frozen=True, slots=True)
 class Step:
     """One fact about one resource, and its value before and after. Every repair is a list of these."""
@@ -105,10 +109,8 @@ class Action:
         effects: list[tuple[Ref, str, Value, Value]] = []
         sets: dict[tuple[Ref, Part], list[Step]] = defaultdict(list)
         for step in self.steps:
-            if step.part is Part.LABEL:
-                effects.append((step.subject, f"labels.{step.key}", step.before, step.after))
-            elif step.part is Part.TEMPLATE:
-                effects.append((step.subject, step.part, step.before, step.after))
+            if field := _FIELDS[step.part]:
+                effects.append((step.subject, field.format(key=step.key), step.before, step.after))
             else:
                 sets[step.subject, step.part].append(step)
         for (subject, part), steps in sets.items():

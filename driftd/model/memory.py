@@ -57,16 +57,16 @@ class FindingChanges:
     """What one scan did to the findings that can alert: those that are open or absorbed."""
 
     opened: tuple[Finding, ...] = ()
-    """They could not alert before."""
+    """Findings that became open or absorbed."""
     changed: tuple[tuple[Finding, Finding], ...] = ()
     """Each as it was and as it is, with another status, severity or values."""
     ended: tuple[Finding, ...] = ()
-    """Each as it now is if it is ignored, and otherwise as it was last seen."""
+    """Findings that were resolved, as last seen, and those that are now ignored."""
 
 
 @dataclass(frozen=True, slots=True)
 class KnownState:
-    """A state as it was when it last held compute resources."""
+    """A state as it was when it last held or read compute resources."""
 
     key: str
     name: str
@@ -78,3 +78,5 @@ class KnownState:
     lineage: str | None = None
     serial: int = 0
     """The highest serial seen for its lineage."""
+    templates: frozenset[Ref] = frozenset()
+    """The templates that it used or read as a data source, without managing them."""

@@ -1,6 +1,6 @@
 """Carry out planned repairs. Time has passed since the scan, so each is justified afresh just before it is made."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -18,47 +18,69 @@ from driftd.model.reads import Read
 from driftd.remedy import guards
 from driftd.remedy.execution import Execution
 from driftd.remedy.planning import RepairPlan, inputs_behind
-from driftd.remedy.repairs.repair import Case
+from driftd.remedy.repairs.repair import Case, Context
 from driftd.remedy.session import write_session
 from driftd.runtime.deadline import Deadline
 from driftd.triage.differences import identity, split
 
-_OVERTAKEN = Refusal("evidence", "The finding no longer holds as it was scanned, so nothing was written.")
+_FINDING_CHANGED = Refusal("evidence", "The finding no longer holds as it was scanned, so nothing was written.")
 
 
 class Applier:
     def __init__(self, scanner: Scanner, ledger: Database, plan: RepairPlan, notify: Callable[[Action], None]) -> None:
         self._scanner, self._ledger, self._plan, self._notify = scanner, ledger, plan, notify
         self._deadline = Deadline(scanner.config.timeout.total_seconds())
+        self.actions = {action.id: action for action in plan.actions}
+        """Each as it stands, so that what was written is known even if ``run`` raises."""
 
-    def run(self) -> tuple[Action, ...]:
-        return tuple(self._apply(a) if a.result is Result.PLANNED else a for a in self._plan.actions)
+    def run(self) -> None:
+        for action in self._plan.actions:
+            if action.result is Result.PLANNED:
+                self.actions[action.id] = self._apply(action)
+
+    def _ended(self, action: Action) -> None:
+        if action.id in self.actions:
+            self.actions[action.id] = action
+        self._notify(action)
 
     def _apply(self, action: Action) -> Action:
         case, context = self._plan.cases[action.id], self._plan.context
-        finding, repair = case.finding, case.repair
-        with write_session(self._scanner.clients, self._ledger, self._deadline, self._notify) as session:
-            evidence = self._read_again(
-                repair.all_reads(finding, context.evidence, context.policy) if repair.rereads else ()
-            )
+        finding, repair, clock = case.finding, case.repair, self._plan.scan.snapshot.clock
+        with write_session(self._scanner.clients, self._ledger, self._deadline, self._ended, clock.current) as session:
+            reads = repair.all_reads(finding, context.evidence, context.policy) if repair.rereads else ()
+            evidence = self._read_again(context.evidence, reads)
             case = replace(case, steps=repair.steps_for(finding, evidence))
             context = replace(context, evidence=evidence, journal=session.entries())
             if refusal := guards.refusals([case], context).get(finding.id):
                 return action.refused(refusal)
             if repair.rereads and not (case.steps[0] == action.steps[0] and _still_holds(case, evidence)):
-                return action.refused(_OVERTAKEN)
-            self._expect_stale_state(finding)
-            return Execution(
+                return action.refused(_FINDING_CHANGED)
+            doubted = self._stale_values(finding)
+            self._swap_absorbed((), doubted)
+            ended = Execution(
                 session,
                 replace(action, steps=case.steps, message=repair.summary(case.steps)),
-                last_check=lambda: self._check_states(case),
+                last_check=lambda has_written: self._last_check(case, context, has_written),
                 late_steps=lambda: self._late_steps(case),
             ).run()
+            if ended.result is Result.DONE:
+                self._swap_absorbed(doubted, [replace(value, corrected=True) for value in doubted])
+            elif ended.changed_nothing:
+                self._swap_absorbed(doubted, ())
+            return ended
 
-    def _read_again(self, reads: Iterable[Read]) -> Evidence:
-        evidence = self._plan.context.evidence
+    def _last_check(self, case: Case, context: Context, has_written: bool) -> Refusal | None:
+        """The cloud comes last, since a writer with another ledger shows only there."""
+        if not has_written and (refusal := self._check_states(case)):
+            return refusal
+        evidence = self._read_again(context.evidence, case.repair.last_reads(case.finding, context.policy))
+        return guards.refusals([case], replace(context, evidence=evidence)).get(case.finding.id)
+
+    def _read_again(self, evidence: Evidence, reads: Iterable[Read]) -> Evidence:
+        if not (reads := set(reads)):
+            return evidence
         with closing(LiveReads(self._scanner.clients, self._deadline)) as cloud:
-            return replace(evidence, answers={**evidence.answers, **cloud.read(set(reads))})
+            return replace(evidence, answers={**evidence.answers, **cloud.read(reads)})
 
     def _check_states(self, case: Case) -> Refusal | None:
         """Refuse unless the states are still as they were read, and unlocked."""
@@ -82,23 +104,26 @@ class Applier:
         if case.repair.late_steps is None:
             return ()
         reads = set(case.repair.reads(case.finding, self._plan.context.evidence))
-        evidence = self._read_again(reads)
-        if not all(evidence.answers[read].complete for read in reads):
-            raise WriteError(
-                "Its steps were made, but the cloud could not be checked for any that are left. Scan again."
-            )
+        evidence = self._read_again(self._plan.context.evidence, reads)
+        if reason := guards.failed_read(reads, evidence):
+            raise WriteError(f"Whether anything is left to do could not be checked. {reason} Scan again.")
         return tuple(case.repair.late_steps(case.finding, evidence))
 
-    def _expect_stale_state(self, finding: Finding) -> None:
-        """After a repair that rests on a plan, state still holds the drift. No later scan may put that back."""
-        if finding.basis is Basis.PLAN:
+    def _stale_values(self, finding: Finding) -> list[AbsorbedValue]:
+        """After a repair that rests on a plan, state still holds the drift. No later scan may put that back.
+
+        These are stored before the write, in case of a crash, and marked as corrected only once it is made.
+        """
+        differences = split(finding) if finding.basis is Basis.PLAN else ()
+        now = self._plan.context.evidence.now
+        return [AbsorbedValue(finding.resource, each, now, False, finding.check) for each in differences]
+
+    def _swap_absorbed(self, old: Sequence[AbsorbedValue], new: Sequence[AbsorbedValue]) -> None:
+        if old or new:
             with self._ledger.transaction() as connection:
                 memory = tables.load_memory(connection)
-                new = (
-                    AbsorbedValue(finding.resource, d, self._plan.context.evidence.now, check=finding.check)
-                    for d in split(finding)
-                )
-                tables.save_memory(connection, replace(memory, absorbed_values=(*memory.absorbed_values, *new)))
+                kept = (value for value in memory.absorbed_values if value not in old)
+                tables.save_memory(connection, replace(memory, absorbed_values=(*kept, *new)))
 
 
 def _still_holds(case: Case, evidence: Evidence) -> bool:

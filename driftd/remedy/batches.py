@@ -44,7 +44,7 @@ class Batch:
         return [step for step, value in self._values.items() if value != step.after]
 
     @property
-    def is_disturbed(self) -> bool:
+    def changed_by_someone_else(self) -> bool:
         """Whether someone deleted or replaced the resource, or gave a step's key a third value."""
         if self._live is None:
             return not self.kind.deletes

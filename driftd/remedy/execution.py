@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from driftd.gce.writes import BusyError
 from driftd.model.actions import Action, Refusal, Result, Step
 from driftd.model.errors import StaleError, WriteError
 from driftd.remedy import batches
@@ -11,7 +12,8 @@ from driftd.remedy.repairs.repair import Body
 from driftd.remedy.session import WriteSession
 
 _MOST_ATTEMPTS = 4
-"""Reads and writes of one resource, when someone else keeps changing its fingerprint."""
+"""Reads and writes of one resource that get no further, because someone else keeps changing it."""
+_UNCONFIRMED = "The write may have been made. The next run will find out."
 
 
 class _RefusedError(Exception):
@@ -26,82 +28,110 @@ class Execution:
     action: Action
     backup: Body | None = None
     """For an undo, what the repair saved."""
-    last_check: Callable[[], Refusal | None] = lambda: None
-    """Asked just before each try at the first write."""
+    last_check: Callable[[bool], Refusal | None] = lambda _: None
+    """Asked just before each try at a write, and told whether anything has been changed yet."""
     late_steps: Callable[[], Sequence[Step]] = tuple
     """Any further steps that turn out to be needed once the others are made."""
-    _journalled: tuple[Step, ...] = field(default=(), init=False)
-    _batches_made: int = field(default=0, init=False)
+    _journalled: bool = field(default=False, init=False)
+    _deleted: Body | None = field(default=None, init=False)
+    """Saved with each update of the entry, so that it survives a ledger that is lost part-way."""
+    _has_written: bool = field(default=False, init=False)
 
     def run(self) -> Action:
         """Returns the action as it ended. It is in the journal if any write was tried."""
         try:
             self._make_all()
         except _RefusedError as error:
-            ended = self.action.refused(error.refusal)
+            ended = self._failed(WriteError(str(error))) if self._has_written else self.action.refused(error.refusal)
         except WriteError as error:
             if self._journalled and error.may_have_landed:
-                return self._leave_pending(f"{error} The write may have been made. The next run will find out.")
-            is_rejected = error.rejected_by_api and not self._batches_made
-            ended = replace(self.action.ended(Result.FAILED, str(error)), rejected_by_api=is_rejected)
+                self.session.notify(failed := self.action.ended(Result.FAILED, f"{error} {_UNCONFIRMED}"))
+                self._save(replace(failed, result=Result.PENDING))
+                return failed
+            ended = self._failed(error)
+        except BaseException:
+            if self._journalled:
+                self.session.notify(self.action.ended(Result.FAILED, f"It was interrupted. {_UNCONFIRMED}"))
+            raise
         else:
             ended = replace(self.action, result=Result.DONE)
+        # Before the journal is updated, which may fail.
         if ended.result is not Result.REFUSED:
             self.session.notify(ended)
-        return self.session.save(ended) if self._journalled else ended
+        if self._journalled:
+            self._save(ended)
+        return ended
 
-    def _leave_pending(self, message: str) -> Action:
-        self.session.save(self.action.ended(Result.PENDING, message))
-        self.session.notify(failed := self.action.ended(Result.FAILED, message))
-        return failed
+    def _failed(self, error: WriteError) -> Action:
+        if self._has_written:
+            undo = "" if self.action.undoes else f" `driftd undo {self.action.id}` reverses it."
+            return self.action.ended(Result.FAILED, f"{error} Part of the change was made.{undo}")
+        is_rejected = error.rejected_by_api
+        message = f"{error} Nothing was changed." if is_rejected or not self._journalled else str(error)
+        return replace(self.action.ended(Result.FAILED, message), rejected_by_api=is_rejected)
+
+    def _save(self, action: Action) -> None:
+        self.session.save(action, self._deleted)
 
     def _make_all(self) -> None:
         for steps in batches.grouped(self.action.steps):
             self._make(steps)
-            self._batches_made += 1
         late = self.late_steps()
         self.action = replace(self.action, steps=tuple(dict.fromkeys([*self.action.steps, *late])))
         for steps in batches.grouped(late):
             self._make(steps)
 
     def _make(self, steps: tuple[Step, ...]) -> None:
-        is_first = not self._batches_made
-        # Later steps may have come about through the first: a zonal MIG takes its own VMs out of a pool.
-        is_ours = not is_first
-        for _ in range(_MOST_ATTEMPTS):
-            batch = batches.read(self.session.writer, steps)
-            if not batch.outstanding and is_ours:
-                return None
-            if batch.is_disturbed or (is_first and len(batch.outstanding) < len(steps)):
-                message = f"{batch.subject.name} has changed since it was read, so it was left alone."
-                raise (
-                    _RefusedError(Refusal("evidence", message))
-                    if is_first
-                    else WriteError(f"{message} The rest was done.")
-                )
-            self._check_and_journal(batch)
+        """Read, check and write, and go round again while the resource changes between the read and the write."""
+        writer, tries = self.session.writer, 0
+        left, stale = len(steps), None
+
+        def attempt() -> None:
+            nonlocal left, tries
+            batch = batches.read(writer, steps)
+            if len(batch.outstanding) < left:
+                left, tries = len(batch.outstanding), 0
+                self._has_written |= stale is not None and stale.may_have_landed
+            self._write(batch)
+
+        while True:
             try:
-                batch.write(self.session.writer, self.backup)
-            except StaleError as stale:
-                is_ours |= stale.may_have_landed
-                continue
-            except WriteError as error:
-                # If the change is there all the same, someone else made it, and an undo must not take it away.
-                if error.rejected_by_api and not is_ours:
-                    raise
-                return self._read_back(steps, error)
-            return self._read_back(steps, None)
-        raise WriteError(
-            f"{steps[0].subject.name} was changed by someone else during each of {_MOST_ATTEMPTS} tries.",
-            rejected_by_api=not is_ours,
-        )
+                return writer.while_busy(attempt)
+            except StaleError as error:
+                stale, tries = error, tries + 1
+                if tries == _MOST_ATTEMPTS:
+                    message = f"{error} That was the last of {tries} tries, each after a fresh read."
+                    raise WriteError(message, rejected_by_api=not error.may_have_landed) from None
+
+    def _write(self, batch: Batch) -> None:
+        # Later steps may have come about through the first: a zonal MIG takes its own VMs out of a pool.
+        if self._has_written and not batch.outstanding:
+            return
+        if batch.changed_by_someone_else or (not self._has_written and len(batch.outstanding) < len(batch.steps)):
+            message = f"{batch.subject.name} has changed since it was read, so it was left alone."
+            raise _RefusedError(Refusal("evidence", message))
+        self._check_and_journal(batch)
+        failure = None
+        try:
+            batch.write(self.session.writer, self.backup)
+        except (StaleError, BusyError):
+            raise
+        except WriteError as error:
+            # If the change is there all the same, someone else made it, and an undo must not take it away.
+            if error.rejected_by_api and not self._has_written:
+                raise
+            failure = error
+        self._read_back(batch.steps, failure)
+        self._has_written = True
 
     def _check_and_journal(self, batch: Batch) -> None:
-        if not self._batches_made and (refusal := self.last_check()):
+        if refusal := self.last_check(self._has_written):
             raise _RefusedError(refusal)
-        if self._journalled != self.action.steps:
-            self.session.save(replace(self.action, result=Result.PENDING), batch.body if batch.kind.deletes else None)
-            self._journalled = self.action.steps
+        if not self._has_written:
+            self.action = replace(self.action, time=self.session.clock())
+        self._deleted = batch.body if batch.kind.deletes else None
+        self._save(replace(self.action, result=Result.PENDING))
+        self._journalled = True
 
     def _read_back(self, steps: tuple[Step, ...], failure: WriteError | None) -> None:
         """Raise unless the cloud shows the steps. A write may land though its reply is lost, or do nothing."""

@@ -62,22 +62,29 @@ class ProposedRepairs:
         return any(action.result is Result.PLANNED for action in self._plan.actions)
 
     def apply(self, notify: Notify = lambda _: None) -> Report:
+        """If this raises, ``report`` says what was written up to then."""
         if not self.has_work:
             return self.report
         # Imported here, so that the code that writes is not loaded by a dry run.
         from driftd.remedy.applying import Applier
 
-        return self._report(Applier(self._scanner, self._ledger, self._plan, notify).run())
+        applier = Applier(self._scanner, self._ledger, self._plan, notify)
+        try:
+            applier.run()
+        finally:
+            self.report = replace(self.report, actions=tuple(applier.actions.values()))
+        return self._report(tuple(applier.actions.values()))
 
     def _report(self, actions: tuple[Action, ...]) -> Report:
         report, config = self._plan.scan.report, self._scanner.config
+        now = self._plan.context.evidence.now
         with self._ledger.transaction() as connection:
             entries = journal.load(connection)
-        times = guards.repairs_in_a_day([e for e in entries if e.result is Result.DONE], report.started_at)
+        times = guards.repairs_in_a_day([e for e in entries if e.result is Result.DONE], now)
         recurring = {
             e.finding_id: e for e in entries if not e.undoes and times[e.finding_id] >= guards.MOST_REPAIRS_A_DAY
         }
-        more = (accept(gap, config.accept_gaps, report.started_at.date()) for gap in self._plan.gaps)
+        more = (accept(gap, config.accept_gaps, now.date()) for gap in self._plan.gaps)
         return replace(
             report,
             gaps=tuple(dict.fromkeys([*report.gaps, *more])),

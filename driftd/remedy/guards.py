@@ -1,14 +1,15 @@
 """The guards that every repair passes, and their order. Each is pure, and gives its reason to refuse or ``None``."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
+from driftd.checks.evidence import Evidence
 from driftd.checks.existence import is_replaced
 from driftd.model.actions import Action, Refusal, Result
 from driftd.model.findings import Basis, Status
-from driftd.model.reads import UNASKED
+from driftd.model.reads import UNASKED, Read
 from driftd.model.text import count, duration, series
 from driftd.remedy.repairs import REPAIRS, STEP_KINDS
 from driftd.remedy.repairs.repair import Case, Context, Guard, JointGuard, is_matched
@@ -23,14 +24,20 @@ def evidence(case: Case, context: Context) -> str | None:
         return f"The finding is {finding.status}."
     if finding.last_seen != seen.now:
         return "This scan could not see whether the finding still holds. Close its gaps."
-    for read in case.repair.reads(finding, seen):
-        if not (answer := seen.answers.get(read, UNASKED)).complete:
-            return f"It rests on a read that failed. {' '.join(gap.message for gap in answer.gaps)}"
+    if reason := failed_read(case.repair.reads(finding, seen), seen):
+        return reason
     if finding.project in seen.estate.uncertain:
         return "A state that could not be read may have a say in this project. Mend it, or set its `projects`."
     claim, live = seen.estate.managed.get(finding.resource), seen.live(finding.resource)
     if live is None or not case.steps or (claim and is_replaced(claim, live)):
         return "The live resource is not the one that was recorded. Refresh the state."
+    return None
+
+
+def failed_read(reads: Iterable[Read], seen: Evidence) -> str | None:
+    for read in reads:
+        if not (answer := seen.answers.get(read, UNASKED)).complete:
+            return f"It rests on a read that failed. {' '.join(gap.message for gap in answer.gaps)}"
     return None
 
 
@@ -71,7 +78,7 @@ def unattended(case: Case, context: Context) -> str | None:
     setting = case.repair.grace_setting
     # It may have come back between two scans, and whoever brought it back gets the grace anew.
     since = max([case.record.unchanged_since, *(e.time for e in context.journal if e.finding_id == finding.id)])
-    stood, needed = context.evidence.now - since, getattr(policy, setting)
+    stood, needed = max(timedelta(0), context.evidence.now - since), getattr(policy, setting)
     if stood < needed:
         return f"It has stood unchanged for {duration(stood)}, and remediation.{setting} is {duration(needed)}."
     return case.repair.unattended(case, context)

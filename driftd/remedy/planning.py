@@ -36,7 +36,7 @@ class RepairFilter:
         repair = REPAIRS.get(finding.check)
         if repair is None or (self.actions is not None and repair.name not in self.actions):
             return False
-        if self.names and not (repair.guards_name or is_matched(finding.resource, self.names)):
+        if self.names and not (repair.checks_match_itself or is_matched(finding.resource, self.names)):
             return False
         return finding.id in self.findings if self.findings else finding.status is not Status.IGNORED
 

@@ -1,8 +1,9 @@
-"""The right to write from one ledger: its lock, its journal, and what a crash left unfinished in it."""
+"""Hold a ledger's write lock, keep its journal, and settle the entries that a crash left pending."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from filelock import Timeout
 
@@ -24,6 +25,8 @@ class WriteSession:
     writer: Writer
     notify: Callable[[Action], None]
     """Told of each action as soon as it is done or has failed."""
+    clock: Callable[[], datetime]
+    """Gives the time of each write."""
 
     def entries(self) -> list[Action]:
         with self.ledger.transaction() as connection:
@@ -37,7 +40,11 @@ class WriteSession:
 
 @contextmanager
 def write_session(
-    clients: Clients, ledger: Database, deadline: Deadline, notify: Callable[[Action], None] = lambda _: None
+    clients: Clients,
+    ledger: Database,
+    deadline: Deadline,
+    notify: Callable[[Action], None] = lambda _: None,
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC),
 ) -> Iterator[WriteSession]:
     """Hold the ledger's write lock. An entry that is pending by then belongs to no live process, and is settled."""
     lock = ledger.write_lock()
@@ -46,7 +53,7 @@ def write_session(
     except Timeout:
         raise LedgerError(f"Another driftd is writing from {ledger.path}. Try again later.") from None
     try:
-        session = WriteSession(ledger, Writer(clients, deadline), notify)
+        session = WriteSession(ledger, Writer(clients, deadline), notify, clock)
         for entry in session.entries():
             if entry.result is Result.PENDING and entry.was_made_at(clients.settings.endpoint):
                 _settle(session, entry)

@@ -1,11 +1,12 @@
 """Reverse one entry of the journal."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
 from driftd.config.schema import Compute, Config
+from driftd.engine.clock import Clock
 from driftd.gce.clients import Clients
 from driftd.ledger import journal
 from driftd.ledger.database import Database
@@ -18,37 +19,52 @@ from driftd.remedy.session import WriteSession, write_session
 from driftd.runtime.deadline import Deadline
 
 
-def undo(config: Config, ledger: Database, action_id: str, confirm: Callable[[Action], bool], now: datetime) -> Action:
+def undo(
+    config: Config,
+    ledger: Database,
+    action_id: str,
+    confirm: Callable[[Action], bool],
+    now: datetime,
+    notify: Callable[[Action], None] = lambda _: None,
+) -> Action:
     """The lock is not held while ``confirm`` waits, so everything is judged again after it."""
+    clock = Clock(now)
     clients, timeout = Clients(_compute_settings(action_id, config, ledger)), config.timeout.total_seconds()
     with write_session(clients, ledger, Deadline(timeout)) as session:
         shown = _propose(session, action_id, now)
     if shown.result is not Result.PLANNED or not confirm(shown):
         return shown
-    with write_session(clients, ledger, Deadline(timeout)) as session:
+    with write_session(clients, ledger, Deadline(timeout), notify, clock.current) as session:
         action = replace(_propose(session, action_id, now), id=shown.id)
         if action.result is not Result.PLANNED:
             return action
         with ledger.transaction() as connection:
             backup = journal.load_backup(connection, action_id)
+        if backup is None and any(STEP_KINDS[step.part].deletes for step in action.steps):
+            return action.refused(Refusal(None, "The ledger has no backup of what was deleted."))
         return Execution(session, action, backup).run()
 
 
 def _compute_settings(action_id: str, config: Config, ledger: Database) -> Compute:
     """The settings, with the endpoint at which the action was made."""
     with ledger.transaction() as connection:
-        entry = next((entry for entry in journal.load(connection) if entry.id == action_id), None)
-    if entry is None:
-        raise LedgerError(f"The journal has no action {action_id}. `driftd journal` lists them; check --ledger.")
+        entry = _find(journal.load(connection), action_id)
     endpoint = config.compute.endpoint or entry.endpoint
     if not entry.was_made_at(endpoint):
         raise LedgerError(f"Action {action_id} was made at {entry.endpoint or 'Google'}, not at {endpoint}.")
     return config.compute.model_copy(update={"endpoint": endpoint})
 
 
+def _find(entries: Sequence[Action], action_id: str) -> Action:
+    for entry in entries:
+        if entry.id == action_id:
+            return entry
+    raise LedgerError(f"The journal has no action {action_id}. `driftd journal` lists them; check --ledger.")
+
+
 def _propose(session: WriteSession, action_id: str, now: datetime) -> Action:
     entries = session.entries()
-    entry = next(entry for entry in entries if entry.id == action_id)
+    entry = _find(entries, action_id)
     action = replace(
         entry, id=secrets.token_hex(6), action=UNDO, undoes=entry.id, time=now, steps=(), rejected_by_api=False
     )
@@ -62,7 +78,7 @@ def _propose(session: WriteSession, action_id: str, now: datetime) -> Action:
     try:
         read = batches.read_all(session.writer, [STEP_KINDS[step.part].reverse(step) for step in entry.steps])
         steps = [step for batch in read for step in batch.outstanding]
-        if any(batch.is_disturbed for batch in read) or (is_whole and len(steps) < len(entry.steps)):
+        if any(batch.changed_by_someone_else for batch in read) or (is_whole and len(steps) < len(entry.steps)):
             return action.refused(Refusal("evidence", "The resource has changed since, so it was left alone."))
         steps = [step for step in steps if STEP_KINDS[step.part].can_undo(session.writer, step)]
     except WriteError as error:

@@ -48,7 +48,7 @@ def repairs(actions: Sequence[Action]) -> str:
     )
     if results[Result.DONE]:
         return f"{text} To reverse one, run `driftd undo ID`."
-    return f"{text} Nothing was written." if results[Result.PLANNED] else text
+    return f"{text} Nothing was written." if results[Result.PLANNED] and not results[Result.FAILED] else text
 
 
 def coverage(report: Report) -> str:

@@ -9,7 +9,7 @@ import queue
 import threading
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 from driftd.runtime.deadline import Deadline
@@ -59,8 +59,8 @@ class WorkQueues(Generic[Job, Result]):
                     self._threads[key] += 1
                     threading.Thread(target=self._drain, args=(key,), daemon=True).start()
 
-    def collect(self, patience: float = math.inf) -> Iterator[tuple[Job, Result]]:
-        """Yield results until none is pending, or until there are some and ``patience`` seconds have passed.
+    def collect(self, max_wait: float = math.inf) -> Iterator[tuple[Job, Result]]:
+        """Yield results until none is pending, or until there are some and ``max_wait`` seconds have passed.
 
         An exception in a job is raised here.
         """
@@ -78,7 +78,7 @@ class WorkQueues(Generic[Job, Result]):
             if outcome[0] in self.pending:
                 self.pending.remove(outcome[0])
                 yield outcome
-            stop = min(give_up, started + patience)
+            stop = min(give_up, started + max_wait)
         if stop == give_up:
             yield from self.abandon()
 
@@ -104,9 +104,15 @@ class WorkQueues(Generic[Job, Result]):
 
 
 def run_all(
-    work: Callable[[Job], Result], jobs: Iterable[Job], deadline: Deadline, *, if_late: Callable[[Job], Result]
+    work: Callable[[Job], Result],
+    jobs: Collection[Job],
+    deadline: Deadline,
+    *,
+    if_late: Callable[[Job], Result],
+    queue_of: Callable[[Job], Hashable] = lambda _: None,
 ) -> dict[Job, Result]:
     """Run one batch of jobs, and return every job's result."""
-    queues = WorkQueues(work, deadline, if_late=if_late, threads=16)
+    threads = min(64, 16 * len(set(map(queue_of, jobs))))
+    queues = WorkQueues(work, deadline, if_late=if_late, threads=threads, queue_of=queue_of)
     queues.submit(jobs)
     return dict(queues.collect())

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Annotated
 
 import msgspec
 
@@ -24,7 +25,7 @@ _SHOW = "Run `terraform plan -out=FILE`, then `terraform show -json FILE > plan.
 class _Header(msgspec.Struct):
     version: int | None = None
     lineage: str | None = None
-    serial: int | None = None
+    serial: Annotated[int, msgspec.Meta(ge=0)] | None = None
     format_version: str | None = None
     encrypted_data: msgspec.Raw = _ABSENT
     planned_values: msgspec.Raw = _ABSENT

@@ -54,6 +54,8 @@ class History:
     """As the checks gave them."""
     apply_rules: Callable[[Finding], Finding]
     now: datetime
+    stamp: datetime
+    """When a grace that starts now is counted from. Later than ``now`` if this machine's clock is behind."""
     absorbed_ttl: timedelta
     retention: timedelta
 
@@ -160,7 +162,7 @@ class History:
         return Record(
             finding=replace(new, first_seen=old.finding.first_seen if old else self.now, last_seen=self.now),
             origin=origin,
-            unchanged_since=old.unchanged_since if old and is_same else self.now,
+            unchanged_since=old.unchanged_since if old and is_same else self.stamp,
             differences=differences,
         )
 

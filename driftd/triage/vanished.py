@@ -1,6 +1,6 @@
 """Notice a state that is gone or emptied, so that what it owned is not reported as orphaned."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -8,7 +8,7 @@ from driftd.catalog import kind_of
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
-from driftd.model.reads import Answer, ListAll, Read
+from driftd.model.reads import UNASKED, Answer, ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import State
 from driftd.model.text import count
@@ -16,19 +16,12 @@ from driftd.model.text import count
 _VANISHED_TTL = timedelta(days=7)
 
 
-def unclaimed(
-    absent: Iterable[KnownState], states: Iterable[State], project_filter: ProjectFilter, now: datetime
-) -> list[KnownState]:
-    """Each recently vanished state, with just those of its resources that no other state has taken over."""
-    recent = [
-        replace(known, vanished_at=known.vanished_at or now)
-        for known in absent
-        if now - (known.vanished_at or now) < _VANISHED_TTL
-    ]
-    held = {claim.ref for state in states for claim in state.claims} if recent else set()
+def unclaimed(absent: Sequence[KnownState], states: Iterable[State], project_filter: ProjectFilter) -> list[KnownState]:
+    """Each absent state, with just those of its resources that no other state has taken over."""
+    held = {claim.ref for state in states for claim in state.claims} if absent else set()
     return [
         replace(known, resources=frozenset(ref for ref in known.resources - held if ref.project in project_filter))
-        for known in recent
+        for known in absent
     ]
 
 
@@ -36,13 +29,24 @@ def reads(suspects: Iterable[KnownState]) -> set[Read]:
     return {_listing(ref) for known in suspects for ref in known.resources}
 
 
-def confirmed(suspects: Iterable[KnownState], answers: Mapping[Read, Answer]) -> list[KnownState]:
-    """The suspects whose resources may still exist. After `terraform destroy` none do, and that is no gap."""
+def confirmed(
+    suspects: Iterable[KnownState], answers: Mapping[Read, Answer], stamp: datetime, now: datetime | None
+) -> list[KnownState]:
+    """The suspects that vanished lately, and whose resources may still exist. After `terraform destroy` none do.
+
+    A newly vanished one is dated ``stamp``. If ``now`` is not known for sure, none counts as long gone.
+    """
     return [
-        replace(known, resources=left)
+        replace(known, resources=left, vanished_at=known.vanished_at or stamp)
         for known in suspects
-        if (left := frozenset(ref for ref in known.resources if not answers[_listing(ref)].rules_out(ref)))
+        if not (now and known.vanished_at and now - known.vanished_at >= _VANISHED_TTL)
+        and (left := remaining(known, answers))
     ]
+
+
+def remaining(known: KnownState, answers: Mapping[Read, Answer]) -> frozenset[Ref]:
+    """Those of its resources that the lists do not rule out."""
+    return frozenset(ref for ref in known.resources if not answers.get(_listing(ref), UNASKED).rules_out(ref))
 
 
 def gap(known: KnownState) -> Gap:

@@ -4,19 +4,12 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
-import pytest
-
 from driftd.engine.memory import current_findings
 from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
 from driftd.model.projects import ProjectFilter
 from tests.estate import stuck_pool
-from tests.remedy.repair_driver import RepairDriver, results
-
-
-@pytest.fixture
-def shop(estate, timeline):
-    return RepairDriver(estate, timeline)
+from tests.remedy.repair_driver import results
 
 
 def own_state(estate, name):

@@ -7,6 +7,7 @@ from driftd.catalog import KINDS, TERRAFORM_TYPES
 from driftd.config.schema import Compute
 from driftd.engine.live_reads import LiveReads
 from driftd.gce.clients import Clients
+from driftd.gce.decoding import decode_page, decode_resource
 from driftd.model.reads import ListAll
 from driftd.model.refs import parse_link
 from driftd.runtime.deadline import Deadline
@@ -38,3 +39,23 @@ def test_the_fast_decoding_agrees_with_the_plain_client(estate, kind):
     [answer] = cloud.read([ListAll("acme-shop", kind.name)]).values()
     assert plain
     assert answer.resources == plain
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"{}",
+        b'{"status": "ok"}',
+        b'{"items": {}}',
+        b'{"kind": "storage#objects"}',
+        b'{"kind": "compute#diskAggregatedList", "selfLink": "projects/p/aggregated/disks"}',
+    ],
+)
+def test_json_that_is_not_the_list_is_no_empty_list(body):
+    with pytest.raises(ValueError, match="no list"):
+        decode_page(KINDS["instances"], body, aggregated=True)
+
+
+def test_another_kind_of_resource_is_no_sign_that_this_one_is_gone():
+    with pytest.raises(ValueError, match="another kind"):
+        decode_resource(KINDS["instances"], b'{"selfLink": "projects/p/zones/z/disks/d"}')

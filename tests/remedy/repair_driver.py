@@ -40,6 +40,9 @@ def essence(value):
 class RepairDriver:
     def __init__(self, estate, timeline):
         self.estate, self.timeline, self.sim, self.world = estate, timeline, estate.sim, estate.world
+        self.skew = timedelta(0)
+        """How far the timeline's clock is ahead of the API's."""
+        self.sim.clock = lambda: timeline.now - self.skew
 
     def config(self, states=None, policy=None, **more):
         return Config(
@@ -102,3 +105,8 @@ class RepairDriver:
 
     def serve(self, name="lb"):
         self.estate.live(REGION, "forwardingRules", name, target=f"{API}projects/acme/{REGION}/targetPools/{name}")
+
+    def jump(self, span):
+        """Move this machine's clock, and not the API's."""
+        self.timeline.now += span
+        self.skew += span

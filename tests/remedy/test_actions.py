@@ -1,4 +1,6 @@
 import json
+import time
+from datetime import timedelta
 
 import pytest
 
@@ -268,3 +270,38 @@ def test_an_entry_is_settled_and_undone_only_where_it_was_made(shop):
         assert shop.journal()[0].result == "pending"
         with pytest.raises(LedgerError, match="was made at"):
             shop.undo(failed.id)
+
+
+def test_a_templates_backup_keeps_what_only_the_beta_api_shows(shop):
+    template = shop.drift("delete-template")
+    beta = {"displayDevice": {"enableDisplay": True}, "partnerMetadata": {"x.compute.googleapis.com": {"entries": 1}}}
+    shop.world[template]["properties"] |= beta
+    before = shop.snapshot()
+    assert (shop.undo(shop.fix().actions[0].id).result, shop.snapshot()) == ("done", before)
+
+
+def test_a_template_that_a_mig_outside_the_scanned_project_uses_is_no_orphan(shop):
+    template = shop.drift("delete-template")
+    shop.estate.project = "other"
+    shop.estate.vm("vm")
+    shop.estate.group("user", template, managed=False)
+    assert (found(shop.fix(projects=["acme"])), shop.writes) == ([], [])
+
+
+@pytest.mark.parametrize("obstacle", ["lock", "denial"])
+def test_a_repair_from_a_plan_that_is_not_made_leaves_nothing_absorbed(shop, obstacle):
+    vm = shop.estate.vm("vm", env="drifted")
+    after = shop.estate.attributes(vm) | labelled(env="prod")
+    plan = write_plan(shop.estate, [entry(shop.estate.resources[0], ["update"], after=after)])
+    wanted = [shop.fix(plans=[plan]).actions[0].finding_id]
+    shop.sim.faults.append(Fault("permission-denied", "*Labels"))
+    report = shop.fix(plans=[plan], findings=wanted, meanwhile=lambda: obstacle == "lock" and lock(shop.estate))
+    lock(shop.estate).unlink()
+    assert (report.actions[0].changed_nothing, shop.timeline.statuses()) == (True, [])
+
+
+def test_the_journal_gives_the_time_of_the_write(shop, monkeypatch):
+    shop.drift("restore-labels")
+    real = time.monotonic
+    report = shop.fix(meanwhile=lambda: monkeypatch.setattr(time, "monotonic", lambda: real() + 3600))
+    assert shop.journal()[0].time - report.started_at >= timedelta(hours=1)

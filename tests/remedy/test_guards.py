@@ -228,6 +228,14 @@ def undone(shop):
     return shop.daemon_scan(after=timedelta(days=20))
 
 
+@refused_by("unattended", "undid")
+def restored_under_a_new_id(shop):
+    shop.drift("delete-template")
+    shop.undo(shop.fix().actions[0].id)
+    shop.timeline.scan(after=timedelta(days=1))
+    return shop.daemon_scan(after=timedelta(days=10))
+
+
 @refused_by("unattended", "3 times")
 def recurring(shop):
     vm = shop.drift("restore-labels")

@@ -10,9 +10,13 @@ from driftd.checks import templates
 from driftd.checks.evidence import Evidence
 from driftd.model.actions import PRESENT, ActionName, Part, Step
 from driftd.model.findings import Finding
+from driftd.model.memory import KnownState
+from driftd.model.projects import ProjectFilter
 from driftd.model.reads import ListAll, Read
-from driftd.model.text import count, duration
+from driftd.model.resources import Resource
+from driftd.model.text import count, duration, series
 from driftd.remedy.repairs.repair import Case, Context, Repair, StepKind, Write, is_matched, numeric_id
+from driftd.triage import vanished
 
 if TYPE_CHECKING:
     from driftd.gce.writes import Writer
@@ -21,6 +25,15 @@ if TYPE_CHECKING:
 def _reads(finding: Finding, evidence: Evidence) -> Iterator[Read]:
     yield ListAll(finding.project, TEMPLATES.name)
     yield from templates.referrer_reads(evidence, {finding.project})
+    yield from vanished.reads(_missed_states(finding.project, evidence))
+
+
+def _missed_states(project: str, evidence: Evidence) -> list[KnownState]:
+    """The remembered states that the scan did not read, with what they alone held in the project."""
+    estate = evidence.estate
+    lineages = {state.lineage for state in estate.states if state.lineage}
+    missed = [state for state in estate.unread_states if state.lineage not in lineages]
+    return vanished.unclaimed(missed, estate.states, ProjectFilter(frozenset({project})))
 
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
@@ -40,6 +53,12 @@ def _write(writer: "Writer", write: Write) -> None:
 def _may_delete(case: Case, context: Context) -> str | None:
     ref, policy = case.finding.resource, context.policy
     live = context.evidence.live(ref)
+    cure = "Give driftd that state too. The ledger forgets one that it has not seen for `retention`."
+    if owners := templates.remembered_owners(context.evidence, live or Resource(ref)):
+        return f"The ledger last saw it in {series(owners)}, which this scan did not read. {cure}"
+    for state in _missed_states(ref.project, context.evidence):
+        if vanished.remaining(state, context.evidence.answers):
+            return f"{state.name} manages resources in {ref.project}, and this scan did not read it. {cure}"
     age = context.evidence.now - live.created if live and live.created else timedelta(0)
     if age <= policy.template_min_age:
         return f"It is {duration(age)} old, and remediation.template_min_age is {duration(policy.template_min_age)}."
@@ -60,6 +79,7 @@ _EXISTENCE = StepKind(
     deletes=True,
     # A template comes back under a new ID.
     reverse=lambda step: replace(step.reversed(), subject_id=None),
+    identity=lambda step: (step.part, step.subject),
 )
 
 REPAIR = Repair(
@@ -71,5 +91,5 @@ REPAIR = Repair(
     summary=lambda _: "Save the template in the ledger, then delete it.",
     guards={"template": _may_delete},
     grace_setting="template_min_age",
-    guards_name=True,
+    checks_match_itself=True,
 )

@@ -10,7 +10,14 @@ from driftd.model.actions import PRESENT, ActionName, Part, Step
 from driftd.model.findings import Finding
 from driftd.model.refs import Ref
 from driftd.model.text import count, series
-from driftd.remedy.repairs.remove_pool_member import MEMBERS, empty_pool, empty_pool_reads, extra_members, pool_reads
+from driftd.remedy.repairs.remove_pool_member import (
+    MEMBERS,
+    empty_pool,
+    empty_pool_last_reads,
+    empty_pool_reads,
+    extra_members,
+    pool_reads,
+)
 from driftd.remedy.repairs.repair import Repair, StepKind, Write, numeric_id
 
 if TYPE_CHECKING:
@@ -53,6 +60,7 @@ REPAIR = Repair(
     summary=_summary,
     joint_guards={"empty-pool": empty_pool},
     guard_reads=empty_pool_reads,
+    last_reads=empty_pool_last_reads,
     # The MIG may have put a new VM in the pool up to the moment that it was detached.
     late_steps=_member_steps,
 )

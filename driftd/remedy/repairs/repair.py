@@ -66,20 +66,22 @@ class Repair:
     name: ActionName
     check: Check
     reads: Callable[[Finding, Evidence], Iterable[Read]]
-    """What it rests on. All of it must have been read in full."""
+    """The reads that must be complete before the repair runs."""
     steps: Callable[[Finding, Evidence], Iterable[Step]]
-    """From the changes that ignore rules have left. May raise UnrepairableError."""
+    """Builds the steps from the changes that are not ignored. May raise UnrepairableError."""
     step_kinds: tuple[StepKind, ...]
     summary: Callable[[tuple[Step, ...]], str]
     guards: Mapping[str, Guard] = field(default_factory=dict)
     joint_guards: Mapping[str, JointGuard] = field(default_factory=dict)
     guard_reads: Callable[[Finding, Remediation], Iterable[Read]] = lambda *_: ()
     """What its own guards need. If one fails, the guard decides what that means."""
+    last_reads: Callable[[Finding, Remediation], Iterable[Read]] = lambda *_: ()
+    """Those of ``reads`` to make once more before each write, since a driftd with another ledger may be at work."""
     unattended: Guard = lambda *_: None
     """A further condition for the daemon, as part of the ``unattended`` guard."""
     grace_setting: str = "grace"
     """The key under ``remediation`` that says how long the daemon waits."""
-    guards_name: bool = False
+    checks_match_itself: bool = False
     """Its own guard checks ``match``. So a finding outside ``--match`` is listed as refused, and not left out."""
     rereads: bool = True
     """Its ``reads`` are made again just before the write. Not needed where the steps are the whole finding."""
@@ -105,7 +107,7 @@ class Case:
     record: Record
     steps: tuple[Step, ...]
     versions: Mapping[str, StateVersion]
-    """Of the states that it rests on, by name."""
+    """The version and lock of each state behind the finding, by name."""
     named: bool = False
     """The user asked for this finding by its ID."""
     rests_on_plan: bool = False

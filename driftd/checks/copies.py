@@ -1,0 +1,49 @@
+"""Find copies of one state or plan that contradict each other, where no serial says which is the newer."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+from driftd.model.findings import Basis
+from driftd.model.resources import Role, State
+
+
+def disagreeing_copies(states: Sequence[State]) -> dict[str, set[str]]:
+    """For each such state's name, the names of its other copies."""
+    others: dict[str, set[str]] = defaultdict(set)
+    for accounts in (*_same_serial(states), *_without_lineage(states)):
+        first = next(iter(accounts.values()))
+        if any(account != first for account in accounts.values()):
+            for name in accounts:
+                others[name] |= accounts.keys() - {name}
+    return others
+
+
+def _same_serial(states: Sequence[State]) -> Iterator[dict[str, object]]:
+    """What each of the newest copies of a lineage holds, by its name."""
+    by_lineage: dict[str, list[State]] = defaultdict(list)
+    for state in states:
+        if state.lineage:
+            by_lineage[state.lineage].append(state)
+    for copies in by_lineage.values():
+        highest = max(state.serial or 0 for state in copies)
+        if len(newest := [state for state in copies if (state.serial or 0) == highest]) > 1:
+            yield {state.source: _contents(state) for state in newest}
+
+
+def _contents(state: State) -> object:
+    claims = {(claim.address, claim.role, claim.ref): replace(claim, source="") for claim in state.claims}
+    return claims, set(state.shared_fields)
+
+
+def _without_lineage(states: Sequence[State]) -> Iterator[dict[str, object]]:
+    """What each plan, or each ``show -json`` of a state, says of a resource that several of them hold."""
+    unnumbered = [state for state in states if not state.lineage]
+    accounts: dict[Hashable, dict[str, object]] = defaultdict(dict)
+    for state in unnumbered if len(unnumbered) > 1 else ():
+        for claim in state.claims:
+            if claim.role is Role.MANAGED:
+                # Under another address it is another state's claim, which `resource-claimed-twice` reports.
+                address = claim.address if state.basis is Basis.STATE else None
+                accounts[address, claim.ref].setdefault(state.source, claim.resource)
+    return (each for each in accounts.values() if len(each) > 1)
