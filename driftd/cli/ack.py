@@ -14,11 +14,21 @@ def ack(
     config: options.ConfigFile = None,
     ledger: options.Ledger = None,
 ) -> None:
-    """End an absorbed finding, because the change was meant. A running daemon shows it at its next scan."""
+    """End an absorbed finding, because the change was meant. A running daemon shows it at its next scan.
+
+    `driftd ack ledger` lets repairs go on after the ledger was lost.
+    """
     from driftd.engine.memory import acknowledge
     from driftd.ledger.database import Database
+    from driftd.ledger.tables import acknowledge_loss
 
     settings = options.configure(config, ledger=ledger)
-    resource = acknowledge(Database(settings.ledger_or_default, create=False), finding_id)
+    database = Database(settings.ledger_or_default, create=False)
+    if finding_id == "ledger":
+        with database.transaction() as connection:
+            acknowledge_loss(connection)
+        said = "Repairs may go on with this ledger."
+    else:
+        said = f"What state says of {acknowledge(database, finding_id)} is now taken as meant."
     with writing():
-        typer.echo(printable(f"What state says of {resource} is now taken as meant."))
+        typer.echo(printable(said))

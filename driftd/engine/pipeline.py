@@ -19,7 +19,7 @@ from driftd.gce.clients import Clients
 from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.model.findings import Finding
-from driftd.model.memory import FindingChanges, Memory
+from driftd.model.memory import LEDGER_LOST, FindingChanges, Memory
 from driftd.model.report import Report, StateInfo
 from driftd.runtime.deadline import Deadline
 from driftd.triage import rules
@@ -75,7 +75,9 @@ class Scanner:
             with self.ledger.transaction() as connection:
                 result = self._triage(snapshot, found, tables.load_memory(connection))
                 trend = memory.save(connection, result.memory, result.report, snapshot, config.retention)
-            result = replace(result, report=replace(result.report, trend=trend))
+                is_lost = tables.is_lost(connection)
+            all_notes = (LEDGER_LOST, *result.report.notes) if is_lost else result.report.notes
+            result = replace(result, report=replace(result.report, trend=trend, notes=all_notes, ledger_lost=is_lost))
             memory.log_changes(result.changes)
         report = replace(result.report, front_ends=front_ends, api_requests=cloud.requests.copy())
         return replace(result, report=replace(report, duration_seconds=time.monotonic() - clock.started))

@@ -1,5 +1,6 @@
 """Open the ledger's file safely. One that is damaged, foreign or from a newer driftd is refused, and left as it is."""
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -11,17 +12,22 @@ from filelock import BaseFileLock, FileLock
 
 from driftd.ledger.migrations import MIGRATIONS
 from driftd.model.errors import LedgerError
+from driftd.model.memory import LEDGER_LOST
+from driftd.runtime.logs import log
 
 Stored = TypeVar("Stored")
 
 _APPLICATION_ID = int.from_bytes(b"drft")
 _BUSY_SECONDS = 30
+_IDENTITY = "SELECT id, (SELECT coalesce(max(rowid), 0) FROM journal) FROM identity"
 _DAMAGED = "Restore it from a backup, or move it aside to start with no history."
 
 
 class Database:
     def __init__(self, path: Path, *, create: bool = True) -> None:
         self.path = path
+        self._journal_lengths: dict[str, int] = {}
+        """For each file that this process has used at the path, by its ID."""
         with self._explained():
             if not (create or path.exists()):
                 raise LedgerError(f"There is no ledger at {path}. Name it with --ledger or --config.")
@@ -44,8 +50,22 @@ class Database:
         with self._explained(), closing(sqlite3.connect(self.path, _BUSY_SECONDS, isolation_level=None)) as connection:
             connection.execute("BEGIN IMMEDIATE")
             self._migrate(connection)
+            is_lost = self._was_replaced(connection)
+            if is_lost:
+                connection.execute("UPDATE identity SET replaces_lost = 1")
             yield connection
+            identity, length = connection.execute(_IDENTITY).fetchone()
             connection.execute("COMMIT")
+            self._journal_lengths[identity] = length
+        if is_lost:
+            log.error("ledger lost", ledger=str(self.path), summary=LEDGER_LOST)
+
+    def _was_replaced(self, connection: sqlite3.Connection) -> bool:
+        """Whether the file was removed, emptied or swapped for an older copy since this process first used it."""
+        if (row := connection.execute(_IDENTITY).fetchone()) is None:
+            raise sqlite3.DatabaseError("it has no ID")
+        identity, length = row
+        return bool(self._journal_lengths) and length < self._journal_lengths.get(identity, math.inf)
 
     def write_lock(self) -> BaseFileLock:
         """Held for the length of each write to the cloud."""

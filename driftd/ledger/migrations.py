@@ -12,4 +12,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE journal (id TEXT PRIMARY KEY, action TEXT NOT NULL, backup TEXT)",
         "CREATE TABLE attachments (mig TEXT, pool TEXT, last_seen REAL NOT NULL, PRIMARY KEY (mig, pool))",
     ),
+    (
+        "CREATE TABLE identity (id TEXT NOT NULL, replaces_lost INTEGER NOT NULL)",
+        "INSERT INTO identity VALUES (lower(hex(randomblob(16))), 0)",
+    ),
 )

@@ -75,3 +75,12 @@ def forget_sightings_before(connection: Connection, cutoff: datetime) -> None:
     """Drop the states and attachments that have not been seen since."""
     connection.execute("DELETE FROM states WHERE last_seen < ?", (cutoff.timestamp(),))
     connection.execute("DELETE FROM attachments WHERE last_seen < ?", (cutoff.timestamp(),))
+
+
+def is_lost(connection: Connection) -> bool:
+    """Whether this file took the place of a ledger that was in use, and nobody has acknowledged that."""
+    return bool(connection.execute("SELECT replaces_lost FROM identity").fetchone()[0])
+
+
+def acknowledge_loss(connection: Connection) -> None:
+    connection.execute("UPDATE identity SET replaces_lost = 0")

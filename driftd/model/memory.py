@@ -10,6 +10,11 @@ from datetime import datetime
 from driftd.model.findings import Change, Finding
 from driftd.model.refs import Ref
 
+LEDGER_LOST = (
+    "The ledger was removed or replaced while driftd was using it, and its journal and backups with it. Repairs have "
+    "stopped. Put it back, or run `driftd ack ledger` to go on without it."
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Difference:

@@ -76,6 +76,8 @@ class Report:
     """The end of the journal, newest first."""
     recurring: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """Findings that have used up their repairs for the day, by action and project."""
+    ledger_lost: bool = False
+    """The ledger was removed or replaced while in use, and nobody has acknowledged that."""
 
     @property
     def projects(self) -> tuple[str, ...]:

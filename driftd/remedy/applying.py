@@ -71,8 +71,11 @@ class Applier:
 
     def _last_check(self, case: Case, context: Context, has_written: bool) -> Refusal | None:
         """The cloud comes last, since a writer with another ledger shows only there."""
-        if not has_written and (refusal := self._check_states(case)):
-            return refusal
+        if not has_written:
+            if refusal := self._check_states(case):
+                return refusal
+            with self._ledger.transaction() as connection:
+                context = replace(context, ledger_lost=tables.is_lost(connection))
         evidence = self._read_again(context.evidence, case.repair.last_reads(case.finding, context.policy))
         return guards.refusals([case], replace(context, evidence=evidence)).get(case.finding.id)
 

@@ -9,6 +9,7 @@ from driftd.checks.evidence import Evidence
 from driftd.checks.existence import is_replaced
 from driftd.model.actions import Action, Refusal, Result
 from driftd.model.findings import Basis, Status
+from driftd.model.memory import LEDGER_LOST
 from driftd.model.reads import UNASKED, Read
 from driftd.model.text import count, duration, series
 from driftd.remedy.repairs import REPAIRS, STEP_KINDS
@@ -16,6 +17,10 @@ from driftd.remedy.repairs.repair import Case, Context, Guard, JointGuard, is_ma
 from driftd.triage.differences import split
 
 MOST_REPAIRS_A_DAY = 3
+
+
+def ledger(case: Case, context: Context) -> str | None:
+    return LEDGER_LOST if context.ledger_lost else None
 
 
 def evidence(case: Case, context: Context) -> str | None:
@@ -105,6 +110,7 @@ def _own_joint(name: str, case: Case, context: Context, selected: Sequence[Case]
 
 
 ALONE: dict[str, Guard] = {
+    "ledger": ledger,
     "evidence": evidence,
     "basis": basis,
     "lock": lock,

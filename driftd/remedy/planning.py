@@ -58,6 +58,7 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
     chosen = [records[finding.id] for finding in scan.report.findings if wanted.includes(finding)]
     with ledger.transaction() as connection:
         entries, attachments = journal.load(connection), tables.load_attachments(connection)
+        is_lost = tables.is_lost(connection)
     _check_finding_ids(wanted, chosen, entries, scan)
 
     deadline = Deadline(config.timeout.total_seconds())
@@ -78,6 +79,7 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
         attachments=attachments,
         absorbed={(r.resource, r.difference.change.field, r.difference.member) for r in scan.memory.absorbed_values},
         rolled_back=snapshot.rolled_back,
+        ledger_lost=is_lost,
     )
     actions, cases = [], {}
     for record in chosen:

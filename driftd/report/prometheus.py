@@ -106,6 +106,8 @@ def _scan(report: Report | None) -> Iterator[Metric]:
     yield _family("last_scan_timestamp_seconds", "When a scan last gave a report; 0 until then.", "", {(): ended})
     yield _family("last_scan_duration_seconds", "How long that scan took.", "", {(): took})
     yield _family("resources_compared", "Resources that the last scan compared.", "project type", compared)
+    is_lost = bool(report and report.ledger_lost)
+    yield _family("ledger_lost", "1 from the loss of the ledger until that is acknowledged.", "", {(): is_lost})
     actions = (report and report.actions) or ()
     repairs = Counter((a.action, a.result, a.guard or "", a.resource.project) for a in actions)
     yield _family("last_scan_remediations", "Actions of the last scan.", "action result guard project", repairs)

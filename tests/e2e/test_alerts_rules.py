@@ -116,6 +116,10 @@ CASES = {
         [({last_repairs("refused", "cap", name): ALWAYS for name in ("detach-pool", "restore-labels")}, "warning", 1)],
         [{last_repairs("refused", "unattended"): ALWAYS, last_repairs("planned"): ALWAYS}],
     ),
+    "DriftdLedgerLost": (
+        [({series("ledger_lost"): f"0x9 {ALWAYS}"}, "warning", 11)],
+        [{series("ledger_lost"): f"0x{MINUTES}"}],
+    ),
     "DriftdScansIncomplete": (
         [
             ({gap("state-unreadable", project=""): ALWAYS}, "warning", 15),

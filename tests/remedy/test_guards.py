@@ -22,6 +22,12 @@ def refused_by(guard, says):
     return register
 
 
+@refused_by("ledger", "driftd ack ledger")
+def the_ledger_is_removed_while_the_user_reads_the_plan(shop):
+    shop.drift("restore-labels")
+    return shop.fix(meanwhile=shop.timeline.ledger.unlink)
+
+
 @refused_by("evidence", "is ignored")
 def ignored(shop):
     shop.drift("restore-labels")

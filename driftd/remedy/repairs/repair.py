@@ -134,6 +134,7 @@ class Context:
     """Each resource, field and member whose value in state came from drift, and was not acknowledged."""
     rolled_back: Collection[str] = ()
     """States whose serial is lower than one seen before."""
+    ledger_lost: bool = False
 
 
 def is_matched(ref: Ref, globs: Sequence[str]) -> bool:

@@ -115,6 +115,19 @@ groups:
           description: More than remediation.max_actions suggests a wrong state. Check it before you raise the limit.
           runbook_url: docs/runbook.md#driftdrepaircaptripped
 
+      - alert: DriftdLedgerLost
+        expr: |
+          max by (namespace, job) (max_over_time(
+            driftd_ledger_lost{job="driftd"}[15m]
+          )) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: driftd's ledger was removed or replaced, so it makes no repairs.
+          description: Its journal, backups and absorbed findings are gone. Put it back, or run `driftd ack ledger`.
+          runbook_url: docs/runbook.md#driftdledgerlost
+
   - name: driftd-health
     rules:
       # Not by reason: an outage that alternates between errors and timeouts would never last long enough.
