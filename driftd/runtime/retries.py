@@ -1,6 +1,7 @@
 """The one retry policy: jittered exponential backoff that ends at the deadline."""
 
 import random
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -12,9 +13,10 @@ from driftd.runtime.logs import log
 
 Result = TypeVar("Result")
 
-_LONGEST_WAIT = 30.0
-_THROTTLED_FACTOR = 8
-"""Quota refills by the minute, so after a rate limit a short wait would only use up the retries."""
+_LONGEST_BACKOFF = 30.0
+_LONGEST_ASKED_WAIT = 60.0
+_THROTTLED_FACTOR = 16
+"""Quota refills by the minute. With the default settings, the waits after a rate limit add up to at least that."""
 
 
 class RetryableError(Exception):
@@ -33,11 +35,21 @@ class Retries:
     """The longest first wait, in seconds. It doubles with each try."""
 
     def call(self, attempt: Callable[[], Result]) -> Result:
-        """Raises the last failure when the tries are used up, or the next wait would pass the current deadline."""
+        """Raises the last failure when the tries are used up, or the next wait would pass the current deadline.
+
+        Rate limits are counted apart from other failures, which would otherwise leave too few tries to outlast one.
+        """
+        failures: Counter[bool] = Counter()
+
+        def tries(state: tenacity.RetryCallState) -> int:
+            return failures[_failure(state).throttled]
+
+        is_late = tenacity.stop_before_delay(current_deadline().remaining)
         return tenacity.Retrying(
             retry=tenacity.retry_if_exception(lambda error: isinstance(error, RetryableError) and error.retry),
-            wait=lambda state: self.wait(state.attempt_number, _failure(state)),
-            stop=tenacity.stop_after_attempt(self.times + 1) | tenacity.stop_before_delay(current_deadline().remaining),
+            after=lambda state: failures.update([_failure(state).throttled]),
+            wait=lambda state: self.wait(tries(state), _failure(state)),
+            stop=lambda state: tries(state) > self.times or is_late(state),
             before_sleep=lambda state: log.debug(
                 "retrying", cause=str(_failure(state)), seconds=round(state.upcoming_sleep, 2)
             ),
@@ -47,7 +59,7 @@ class Retries:
     def wait(self, tries: int, error: RetryableError) -> float:
         """Seconds to wait after this many tries have failed."""
         ceiling = self.backoff * 2.0 ** (tries - 1) * (_THROTTLED_FACTOR if error.throttled else 1)
-        return min(_LONGEST_WAIT, error.wait + random.uniform(ceiling / 2, ceiling))
+        return min(_LONGEST_ASKED_WAIT, error.wait) + min(_LONGEST_BACKOFF, random.uniform(ceiling / 2, ceiling))
 
 
 def _failure(state: tenacity.RetryCallState) -> RetryableError:
