@@ -3,8 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -14,6 +13,7 @@ from urllib.parse import quote
 from driftd.gce import failures, transport
 from driftd.gce.clients import Clients
 from driftd.gce.failures import CallError, Subject
+from driftd.gce.slots import Slots
 from driftd.model.gaps import Reason
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
@@ -23,7 +23,6 @@ from driftd.runtime.workers import DECODE_LOCK
 
 Decoded = TypeVar("Decoded")
 
-_STALLED = 1.0
 _API_VERSION = {"x-goog-api-version": "2026-11-01"}
 """As the tested client sends it."""
 
@@ -77,8 +76,7 @@ class Caller:
 
     def __init__(self, clients: Clients, deadline: Deadline, limiter: RateLimiter) -> None:
         self._clients, self._settings, self._deadline, self._limiter = clients, clients.settings, deadline, limiter
-        self._freed = self._on_the_wire = 0
-        self._slots = threading.Semaphore(self._settings.concurrency)
+        self._slots = Slots(self._settings.concurrency)
         self._lock = threading.Lock()
         self.sent: Counter[tuple[str, str]] = Counter()
         self.api_time: datetime | None = None
@@ -116,27 +114,11 @@ class Caller:
             raise CallError(call.subject.gap(Reason.TIMEOUT, cause, "Raise --timeout or compute.requests_per_minute."))
         # No wait holds a slot, so a project that is throttled takes none from the others.
         time.sleep(wait or 0)
-        with self._slot():
+        with self._slots.held():
             timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
             if timeout <= 0:
                 raise CallError(call.subject.out_of_time())
             return self._exchange(call, decode, timeout)
-
-    @contextmanager
-    def _slot(self) -> Iterator[None]:
-        """One of ``concurrency``. If all are held by requests that are getting nowhere, the call goes without."""
-        freed = self._freed
-        while not (is_held := self._slots.acquire(timeout=_STALLED)):
-            # Slots are also held while a client loads or a page is decoded, and that is no stall.
-            if freed == self._freed and self._on_the_wire >= self._settings.concurrency:
-                break
-            freed = self._freed
-        try:
-            yield
-        finally:
-            if is_held:
-                self._freed += 1
-                self._slots.release()
 
     def _exchange(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], timeout: float) -> Decoded:
         try:
@@ -153,10 +135,8 @@ class Caller:
 
     def _send(self, client: Any, call: Call | RawCall, timeout: float) -> transport.Reply:
         code = "error"
-        with self._lock:
-            self._on_the_wire += 1
         try:
-            reply = call.send(client, timeout)
+            reply = self._slots.timed(partial(call.send, client, timeout))
             code = str(reply.status)
             return reply
         finally:
@@ -168,5 +148,4 @@ class Caller:
                 code=code,
             )
             with self._lock:
-                self._on_the_wire -= 1
                 self.sent[call.subject.collection, code] += 1
