@@ -21,9 +21,10 @@ class _Bucket:
 class RateLimiter:
     """A token bucket for each key, such as a project. It outlives a scan, so that scans share it."""
 
-    def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic, *, burst: int = 0) -> None:
+        """Unless ``burst`` says otherwise, a sixth of a minute's requests may go at once."""
         self._per_second, self._clock = per_minute / 60, clock
-        self._burst = max(1.0, per_minute / 6)
+        self._burst = burst or max(1.0, per_minute / 6)
         self._buckets: dict[str, _Bucket] = {}
         self._lock = threading.Lock()
 

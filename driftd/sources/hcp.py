@@ -13,6 +13,7 @@ import msgspec
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import is_glob, matches
 from driftd.model.locks import Lock, StateVersion
+from driftd.runtime.rate_limit import RateLimiter
 from driftd.sources.base import Source
 from driftd.sources.remote import GARBLED, Cures, Limits, MissingError
 from driftd.sources.web import Access, Web, header_value, origin
@@ -21,6 +22,8 @@ Data = TypeVar("Data")
 
 _LARGEST_REPLY = 64 << 20
 _MOST_PAGES = 1000
+_PER_SECOND, _BURST = 24, 4
+"""Together under the 30 requests a second that HCP Terraform allows each user."""
 _CURES = Cures(
     denied="Check that the TF_TOKEN_* token is current, and may read the workspace's state versions.",
     missing="Check the organization and workspace. HCP Terraform also says this when the token may not read them.",
@@ -161,6 +164,7 @@ class Workspace:
 class HcpBackend:
     def __init__(self, limits: Limits) -> None:
         self._web = Web(limits)
+        self._limiter = RateLimiter(_PER_SECOND * 60, burst=_BURST)
 
     def locate(self, url: str) -> Sequence[Source]:
         parts = re.fullmatch(r"([\w-]+)(?:/([\w*?-]*))?", url.partition("://")[2], re.ASCII)
@@ -169,7 +173,8 @@ class HcpBackend:
         host = _canonical(os.environ.get("TF_CLOUD_HOSTNAME") or "app.terraform.io")
         if host is None:
             raise UnreadableError("cannot be read, as TF_CLOUD_HOSTNAME is no host name. Give it with no https://.")
-        access = Access(origin(f"https://{host}"), {"Authorization": f"Bearer {_token(host)}"}, _CURES)
+        headers = {"Authorization": f"Bearer {_token(host)}"}
+        access = Access(origin(f"https://{host}"), headers, _CURES, self._limiter, "X-RateLimit-Reset")
         organization, pattern = _Organization(self._web, access, host, parts[1]), parts[2] or "*"
         if not is_glob(pattern):
             return [Workspace(organization, pattern)]

@@ -2,11 +2,13 @@
 
 import io
 import ipaddress
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from driftd.model.errors import UnreadableError
-from driftd.runtime.retries import Retries, RetryableError
+from driftd.runtime.deadline import current_deadline
+from driftd.runtime.retries import Result, Retries, RetryableError
 from driftd.sources.base import refuse_if_larger
 
 _NETWORK = "Check the address, the network and the proxy settings."
@@ -15,6 +17,7 @@ _NETWORK = "Check the address, the network and the proxy settings."
 UNREACHABLE = f"could not be reached, or the reply was cut short. {_NETWORK}"
 TOO_SLOW = f"gave no answer in time. {_NETWORK}"
 GARBLED = f"gave a reply that driftd does not understand. {_NETWORK}"
+OUT_OF_TIME = "was not read before the scan's time ran out. Raise --timeout."
 
 
 class DeniedError(UnreadableError):
@@ -28,9 +31,9 @@ class MissingError(UnreadableError):
 class TransientError(UnreadableError, RetryableError):
     """Worth another try, after at least ``wait`` seconds."""
 
-    def __init__(self, message: str, wait: float = 0) -> None:
+    def __init__(self, message: str, wait: float = 0, *, throttled: bool = False) -> None:
         super().__init__(message)
-        self.wait = wait
+        self.wait, self.throttled = wait, throttled
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,17 @@ class Limits:
     request_timeout: float
     retries: Retries
     size: int
+    quota_project: str | None = None
+    """The project whose quota requests to Google use."""
+
+    def call(self, attempt: Callable[[], Result]) -> Result:
+        """With retries. A request that the deadline cut off is not blamed on the network."""
+        try:
+            return self.retries.call(attempt)
+        except TransientError:
+            if current_deadline().remaining:
+                raise
+            raise UnreadableError(OUT_OF_TIME) from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +67,7 @@ class Cures:
         if status in (204, 404, 410):
             return MissingError(f"does not exist (HTTP {status}). {self.missing}")
         if status == 429:
-            return TransientError("is rate limited (HTTP 429). Scan less often.", wait)
+            return TransientError("is rate limited (HTTP 429). Scan less often.", wait, throttled=True)
         if status == 408 or status >= 500:
             return TransientError(f"could not be served (HTTP {status}). Try again later.", wait)
         return UnreadableError(f"could not be read (HTTP {status}). Check the address and the credentials.")

@@ -1,25 +1,42 @@
 """Amazon S3 and its imitators, as Terraform's ``s3`` backend lays them out."""
 
+import math
 import os
 import re
 import threading
 from collections.abc import Callable, Mapping
 from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from driftd.model.errors import UnreadableError
+from driftd.runtime.deadline import current_deadline
 from driftd.runtime.retries import Result
 from driftd.sources.buckets import MISSING, Metadata
-from driftd.sources.remote import TOO_SLOW, UNREACHABLE, CappedBuffer, Cures, Limits, TransientError, is_loopback
+from driftd.sources.remote import (
+    OUT_OF_TIME,
+    TOO_SLOW,
+    UNREACHABLE,
+    CappedBuffer,
+    Cures,
+    Limits,
+    TransientError,
+    is_loopback,
+)
+
+if TYPE_CHECKING:
+    from obstore.store import ClientConfig
 
 _CURES = Cures(
     denied="Check the AWS credentials, and grant s3:ListBucket and s3:GetObject, with kms:Decrypt under a KMS key.",
     missing=MISSING,
 )
 _UNEXPLAINED = "could not be read from S3. Check the AWS_* variables, the endpoint above all."
+_BAD_CA_FILE = "cannot be read, as the file that AWS_CA_BUNDLE names is missing, or holds no certificate. Correct it."
 _CREDENTIALS = (
     ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
     ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
@@ -37,6 +54,7 @@ class S3:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._stores: dict[str, S3Store] = {}
+        self._timeout = limits.request_timeout
         self._connecting = threading.Lock()
 
     def lock_path(self, state: str) -> str:
@@ -45,7 +63,11 @@ class S3:
     def paths(self, bucket: str, prefix: str) -> list[str]:
         def listing(store: S3Store) -> list[str]:
             # obstore takes only whole segments as a prefix.
-            return [item["path"] for page in store.list(prefix.rpartition("/")[0] or None) for item in page]
+            found: list[str] = []
+            for page in store.list(prefix.rpartition("/")[0] or None):
+                _time_left()
+                found += (item["path"] for item in page)
+            return found
 
         return self._call(bucket, listing)
 
@@ -67,13 +89,11 @@ class S3:
         self._stores.clear()
 
     def _call(self, bucket: str, request: Callable[[S3Store], Result]) -> Result:
-        return self._limits.retries.call(lambda: self._attempt(bucket, request))
+        return self._limits.call(lambda: self._attempt(bucket, request))
 
     def _attempt(self, bucket: str, request: Callable[[S3Store], Result]) -> Result:
         try:
-            with self._connecting:
-                store = self._stores.get(bucket) or self._stores.setdefault(bucket, _connect(bucket, self._limits))
-            return request(store)
+            return request(self._store(bucket))
         except (BaseError, OSError, ValueError) as error:
             raise _explain(error) from None
         except BaseException as error:
@@ -81,6 +101,21 @@ class S3:
             if type(error).__name__ != "PanicException":
                 raise
             raise UnreadableError(_UNEXPLAINED) from None
+
+    def _store(self, bucket: str) -> S3Store:
+        """A store's timeout covers a whole request, and is fixed. So near the deadline, each second needs a new one."""
+        with self._connecting:
+            longest = self._limits.request_timeout
+            timeout = min(longest, math.ceil(min(longest, _time_left())))
+            if timeout != self._timeout:
+                self._stores, self._timeout = {}, timeout
+            return self._stores.get(bucket) or self._stores.setdefault(bucket, _connect(bucket, timeout))
+
+
+def _time_left() -> float:
+    if not (seconds := current_deadline().remaining):
+        raise UnreadableError(OUT_OF_TIME)
+    return seconds
 
 
 def has_credentials(environment: Mapping[str, str]) -> bool:
@@ -94,7 +129,7 @@ def _is_on(value: str | None) -> bool:
     return (value or "").lower() in ("1", "true", "on", "yes", "y")
 
 
-def _connect(bucket: str, limits: Limits) -> S3Store:
+def _connect(bucket: str, timeout: float) -> S3Store:
     if not has_credentials(os.environ):
         raise UnreadableError(
             "needs AWS credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_ROLE_ARN and "
@@ -103,13 +138,21 @@ def _connect(bucket: str, limits: Limits) -> S3Store:
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION"):
         if not os.environ.get(name, "").isprintable():
             raise UnreadableError(f"cannot be read, as {name} holds a line break or control character. Remove it.")
-    timeout = timedelta(seconds=limits.request_timeout)
-    return S3Store(
-        bucket,
-        client_options={"allow_http": _allows_http(), "timeout": timeout},
-        # obstore's own retries would not end at the scan's deadline.
-        retry_config={"max_retries": 0},
-    )
+    options: ClientConfig = {"allow_http": _allows_http(), "timeout": timedelta(seconds=timeout)}
+    if bundle := os.environ.get("AWS_CA_BUNDLE"):
+        options["root_certificate"] = _certificates(bundle)
+    # obstore's own retries would not end at the scan's deadline.
+    return S3Store(bucket, client_options=options, retry_config={"max_retries": 0})
+
+
+def _certificates(path: str) -> bytes:
+    try:
+        content = Path(path).read_bytes()
+    except OSError:
+        content = b""
+    if b"BEGIN CERTIFICATE" not in content:
+        raise UnreadableError(_BAD_CA_FILE)
+    return content
 
 
 def _allows_http() -> bool:
@@ -141,6 +184,10 @@ def _explain(error: Exception) -> UnreadableError:
         return UnreadableError("cannot be read, as the AWS role could not be assumed. Check the role and its token.")
     if "ExpiredToken" in text:
         return UnreadableError("cannot be read, as the AWS credentials have expired. Renew them.")
+    if "InvalidCertificate" in text:
+        return UnreadableError(
+            "failed the TLS handshake. For a private authority, name its certificate in AWS_CA_BUNDLE."
+        )
     if status := re.search(r"status code: (\d{3})", text):
         return _CURES.error(int(status[1]))
     if re.search("empty path segment|illegal character|Could not parse path", text):

@@ -1,6 +1,7 @@
 """HTTP requests that give a credential only to the origin that it is for."""
 
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from http.cookiejar import DefaultCookiePolicy
@@ -10,9 +11,14 @@ import requests
 import urllib3
 
 from driftd.model.errors import UnreadableError
+from driftd.runtime.deadline import current_deadline
+from driftd.runtime.rate_limit import RateLimiter
+from driftd.runtime.sessions import end_at_deadline
+from driftd.runtime.tls import is_ca_file_unusable
 from driftd.sources.base import refuse_if_larger
 from driftd.sources.remote import (
     GARBLED,
+    OUT_OF_TIME,
     TOO_SLOW,
     UNREACHABLE,
     CappedBuffer,
@@ -44,11 +50,14 @@ def header_value(value: str, variable: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Access:
-    """The credentials for one origin, and the advice for when they fail."""
+    """The credentials for one origin, the advice for when they fail, and how fast it may be asked."""
 
     origin: tuple[str, str, int]
     headers: Mapping[str, str] = field(repr=False)
     cures: Cures
+    limiter: RateLimiter | None = None
+    wait_header: str = "Retry-After"
+    """Where a refusal gives the seconds to wait."""
 
     def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         """As requests' ``auth``, this also keeps it from using ~/.netrc."""
@@ -73,6 +82,7 @@ class Web:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._session = _Session()
+        end_at_deadline(self._session)
         # A cookie would carry one source's sign-in over to another.
         self._session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
         self._session.headers.update({"User-Agent": "driftd", "Cache-Control": "max-age=0"})
@@ -87,19 +97,11 @@ class Web:
                 with self._follow(method, url, access, headers) as response:
                     if response.status_code == 304 and unless_etag:
                         return Reply(True, response.headers, response.content)
-                    return Reply(False, response.headers, _body(response, access.cures, limit))
-            except requests.exceptions.SSLError:
-                raise UnreadableError(
-                    "failed the TLS handshake. For a private authority, name its certificate in REQUESTS_CA_BUNDLE."
-                ) from None
-            except requests.Timeout:
-                raise TransientError(TOO_SLOW) from None
-            except ValueError:
-                raise UnreadableError(GARBLED) from None
-            except (OSError, urllib3.exceptions.HTTPError):
-                raise TransientError(UNREACHABLE) from None
+                    return Reply(False, response.headers, _body(response, access, limit))
+            except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+                raise _explain(error) from None
 
-        return self._limits.retries.call(attempt)
+        return self._limits.call(attempt)
 
     def close(self) -> None:
         self._session.close()
@@ -111,6 +113,8 @@ class Web:
             if secure and scheme != "https":
                 raise UnreadableError("leads from HTTPS to plain HTTP, which driftd does not follow. Fix the server.")
             secure = scheme == "https"
+            if access.limiter and origin(url) == access.origin:
+                _wait_for_turn(access.limiter, host)
             response = self._session.request(
                 method,
                 url,
@@ -128,10 +132,35 @@ class Web:
         raise UnreadableError(f"redirects more than {_MOST_REDIRECTS} times. Check the address and the credentials.")
 
 
-def _body(response: requests.Response, cures: Cures, limit: int) -> bytes:
+def _wait_for_turn(limiter: RateLimiter, host: str) -> None:
+    if (wait := limiter.reserve(host, current_deadline().remaining)) is None:
+        raise UnreadableError(OUT_OF_TIME)
+    time.sleep(wait)
+
+
+def _explain(error: Exception) -> UnreadableError:
+    match error:
+        case OSError() if is_ca_file_unusable(error):
+            return UnreadableError(
+                "cannot be read, as the file that REQUESTS_CA_BUNDLE or CURL_CA_BUNDLE names is missing, "
+                "or holds no certificate. Correct the path."
+            )
+        case requests.exceptions.SSLError():
+            return UnreadableError(
+                "failed the TLS handshake. For a private authority, name its certificate in REQUESTS_CA_BUNDLE."
+            )
+        case requests.Timeout():
+            return TransientError(TOO_SLOW)
+        case ValueError():
+            return UnreadableError(GARBLED)
+        case _:
+            return TransientError(UNREACHABLE)
+
+
+def _body(response: requests.Response, access: Access, limit: int) -> bytes:
     if response.status_code != 200:
-        wait = response.headers.get("Retry-After", "")
-        raise cures.error(response.status_code, int(wait) if wait.isdecimal() else 0)
+        wait = response.headers.get(access.wait_header) or response.headers.get("Retry-After", "")
+        raise access.cures.error(response.status_code, float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else 0)
     if (length := response.headers.get("Content-Length", "")).isdecimal():
         refuse_if_larger(int(length), limit)
     buffer = CappedBuffer(limit)

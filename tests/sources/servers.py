@@ -35,14 +35,22 @@ class Server:
     bodies: list = field(default_factory=list)
     first: list = field(default_factory=list)
     """Replies to give before ``answer`` is asked."""
+    keeps_connections: bool = False
 
 
 @contextmanager
-def serving(answer, certificate=None):
+def serving(answer, certificate=None, client_certificate=None):
     script = Server(answer)
 
     class Handler(BaseHTTPRequestHandler):
+        disable_nagle_algorithm = True
+
+        @property
+        def protocol_version(self):
+            return "HTTP/1.1" if script.keeps_connections else "HTTP/1.0"
+
         def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
             url = urlsplit(self.path)
             request = Request(self.command, unquote(url.path), dict(parse_qsl(url.query)), self.headers)
             script.requests.append(request)
@@ -58,12 +66,16 @@ def serving(answer, certificate=None):
             with suppress(BrokenPipeError, ConnectionResetError):  # A client may refuse a body for its size.
                 self.wfile.write(b"" if self.command == "HEAD" else body)
 
-        do_HEAD = do_POST = do_PUT = do_DELETE = do_LOCK = do_GET  # noqa: N815
+        do_HEAD = do_POST = do_PUT = do_DELETE = do_LOCK = do_CONNECT = do_GET  # noqa: N815
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket.listen(64)
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
+            if client_certificate:
+                context.verify_mode = ssl.CERT_REQUIRED
+                context.load_verify_locations(client_certificate)
             server.socket = context.wrap_socket(server.socket, server_side=True)
         script.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()

@@ -1,9 +1,15 @@
+import threading
+import time
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 
 from driftd.model.errors import UnreadableError
 from driftd.model.locks import Lock
+from driftd.runtime.deadline import Deadline
+from driftd.runtime.workers import run_all
+from driftd.sources import Locator
 from tests.sources.servers import Reply, redirect
 
 STATE = b'{"version": 4}'
@@ -152,3 +158,39 @@ def test_the_tokens_variable_is_spelled_as_for_terraform(locator, monkeypatch, h
         locator.locate("hcp://acme/dev")
     monkeypatch.setenv(f"TF_TOKEN_{given}", "hunter2")
     assert locator.locate("hcp://acme/dev")[0].name == "hcp://acme/dev"
+
+
+def limit_to_30_a_second(server):
+    """As HCP Terraform does. Returns the requests that are refused."""
+    answer, served, refused, lock = server.answer, [], [], threading.Lock()
+
+    def limited(request):
+        with lock:
+            now = time.monotonic()
+            if len(served) >= 30 and (reset := served[-30] + 1 - now) > 0:
+                refused.append(request)
+                return Reply(status=429, headers={"X-RateLimit-Limit": 30, "X-RateLimit-Reset": f"{reset:.3f}"})
+            served.append(now)
+        return answer(request)
+
+    # With a handshake for each request, the client would be too slow to reach the limit.
+    server.answer, server.keeps_connections = limited, True
+    return refused
+
+
+def test_many_workspaces_are_read_within_the_rate_limit(api):
+    api.versions = {f"w{number}": "sv-1" for number in range(60)}
+    refused = limit_to_30_a_second(api.server)
+    with closing(Locator(retries=1, backoff=0.001)) as locator:
+        workspaces = [locator.locate(f"hcp://acme/{name}")[0] for name in api.versions]
+        versions = run_all(lambda each: each.version().id, workspaces, Deadline(60), if_late=lambda _: None)
+    assert set(versions.values()) == {"sv-1"}
+    # On a busy machine, requests that left evenly can arrive together.
+    assert len(refused) < 10
+
+
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_api_says(api, locator, monkeypatch):
+    monkeypatch.setattr("time.sleep", (waits := []).append)
+    api.server.first.append(Reply(status=429, headers={"X-RateLimit-Reset": "7.5"}))
+    assert locator.locate("hcp://acme/dev")[0].version().id == "sv-2"
+    assert 7.5 <= max(waits) < 8

@@ -183,6 +183,11 @@ def test_an_unknown_authority_is_refused(serve, failure, monkeypatch):
     assert "REQUESTS_CA_BUNDLE" in failure(server.url, **TOKEN)
 
 
+def test_a_missing_file_of_authorities_is_named(serve, failure, monkeypatch, tmp_path):
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "absent.pem"))
+    assert "names is missing" in failure(serve(page(), tls=True).url)
+
+
 @pytest.mark.parametrize("url", ["https://", "https://me:1/hunter2@host/s", "https://[hunter2", "https://h:hunter2/"])
 def test_a_malformed_url_is_not_quoted(locator, url):
     with pytest.raises(UnreadableError, match=r"^is not a valid URL\. Percent-encode the password, .* host\.$"):
