@@ -124,7 +124,7 @@ class Caller:
         try:
             reply = self._send(self._clients.get(call.service), call, timeout)
             if reply.status != 200:
-                raise failures.from_reply(reply, call.subject)
+                raise failures.from_reply(reply, call.subject, self._settings)
             self.api_time = reply.time or self.api_time
             with DECODE_LOCK:
                 return decode(reply.body)

@@ -1,20 +1,33 @@
 """What each way that a call can fail means: which gap, whether to try again, and the cure."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import google.auth.exceptions as auth
-import msgspec
 import requests
 
+from driftd.config.schema import Compute
+from driftd.gce import causes
+from driftd.gce.causes import NETWORK, ApiError, Cause
+from driftd.gce.credentials import terraform_impersonates
 from driftd.gce.transport import Reply
 from driftd.model.gaps import Gap, Reason
 from driftd.runtime.retries import RetryableError
 
 _THROTTLED = frozenset({"rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"})
-_DISABLED = frozenset({"accessNotConfigured", "SERVICE_DISABLED"})
-_SIGN_IN = "Run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or use Workload Identity."
+_NO_PROJECT = re.compile(r"The resource 'projects/[^/']+' was not found|Failed to find project")
+_API_DISABLED = Cause(
+    "The Compute Engine API is disabled for {project}, or for the quota project of the credentials. "
+    "Enable compute.googleapis.com there.",
+    Reason.API_DISABLED,
+)
+_PROJECT_MISSING = Cause("Google knows no {project}. Check its ID, and whether it was deleted.", Reason.API_ERROR)
+_IMPERSONATE = (
+    " Or set compute.impersonate_service_account: driftd does not follow Terraform's "
+    "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT unasked."
+)
 
-EXPECTED = (auth.GoogleAuthError, requests.RequestException, ValueError, RecursionError)
+EXPECTED = (auth.GoogleAuthError, OSError, ValueError, RecursionError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,80 +69,68 @@ class CallError(RetryableError):
         self.gap, self.retry, self.throttled, self.not_found = gap, retry or throttled, throttled, not_found
 
 
-class _Detail(msgspec.Struct):
-    reason: str = ""
-
-
-class _Error(msgspec.Struct):
-    message: str = ""
-    errors: list[_Detail] = []
-    details: list[_Detail] = []
-
-
-class _Envelope(msgspec.Struct):
-    error: _Error
-
-
-def from_reply(reply: Reply, subject: Subject) -> CallError:
-    error = _classify(reply, subject)
+def from_reply(reply: Reply, subject: Subject, settings: Compute) -> CallError:
+    error = _classify(reply.status, causes.api_error(reply.body), subject, settings)
     error.status = reply.status
     return error
 
 
-def _classify(reply: Reply, subject: Subject) -> CallError:
-    try:
-        error = msgspec.json.decode(reply.body, type=_Envelope).error
-    except (ValueError, RecursionError):
-        error = None
-    reasons = {detail.reason for detail in (*error.errors, *error.details)} if error else set()
-    said = f"HTTP {reply.status}" + (
+def _classify(status: int, error: ApiError | None, subject: Subject, settings: Compute) -> CallError:
+    reasons = error.reasons if error else set()
+    said = f"HTTP {status}" + (
         f", {error.message[:300].rstrip('.')}" if error and error.message and subject.quotes_google else ""
     )
-    project = subject.project
-
-    if reply.status == 429 or reasons & _THROTTLED:
+    if status == 429 or reasons & _THROTTLED:
         cure = "Lower compute.requests_per_minute, scan less often, or raise the project's read quota."
         return CallError(subject.gap(Reason.API_ERROR, f"rate limited ({said})", cure), throttled=True)
-    if reasons & _DISABLED:
-        message = (
-            f"The Compute Engine API is disabled for project {project}, or for the quota project of the "
-            f"credentials. Enable compute.googleapis.com there."
-        )
-        return CallError(Gap(Reason.API_DISABLED, message, project=project))
-    if reply.status == 401:
-        return CallError(Gap(Reason.PERMISSION_DENIED, f"Google did not accept the credentials. {_SIGN_IN}"))
-    if reply.status == 403:
-        cure = f"Grant {subject.permission} on project {project}."
+    if cause := _wider_cause(status, error):
+        return _from_cause(cause, subject)
+    if status == 403:
+        cure = f"Grant {subject.permission} on project {subject.project}."
+        if terraform_impersonates() and not settings.impersonate_service_account:
+            cure += _IMPERSONATE
         return CallError(subject.gap(Reason.PERMISSION_DENIED, f"permission denied ({said})", cure))
-    if reply.status >= 500 or "resourceNotReady" in reasons:
+    if status >= 500 or "resourceNotReady" in reasons:
         return CallError(subject.gap(Reason.API_ERROR, said, "Try again later."), retry=True)
     # A proxy's 404 page is no word from Google that the resource is gone.
-    gone = reply.status == 404 and "notFound" in reasons
+    gone = status == 404 and "notFound" in reasons
     cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Nothing was changed by that call."
     return CallError(subject.gap(Reason.API_ERROR, said, cure), not_found=gone)
 
 
+def _wider_cause(status: int, error: ApiError | None) -> Cause | None:
+    """One that stops the reads of every collection alike."""
+    if error is None:
+        return {401: causes.NOT_ACCEPTED, 403: causes.PROXY_PAGE}.get(status)
+    cause = causes.of_refusal(status, error)
+    if error.is_api_disabled:
+        # Billing that is off can come under the same code.
+        return replace(cause or _API_DISABLED, reason=Reason.API_DISABLED)
+    # It says nothing of what the project held, so an image family there is not known to be empty.
+    if status == 404 and _NO_PROJECT.search(error.message):
+        return _PROJECT_MISSING
+    return cause
+
+
+def _from_cause(cause: Cause, subject: Subject) -> CallError:
+    """The gap names no collection, so that a report has it once."""
+    message = cause.text.format(project=f"project {subject.project}")
+    project = subject.project if cause.is_about_one_project else None
+    return CallError(Gap(cause.reason, message, project=project), retry=cause.retry)
+
+
 def from_exception(error: Exception, subject: Subject) -> CallError:
     """The exception's own text is left out: it can quote a token, a key file or a reply."""
-    network = "Check the network, the proxy settings and the endpoint."
+    if cause := causes.of_exception(error):
+        return _from_cause(cause, subject)
     match error:
-        case auth.DefaultCredentialsError():
-            return CallError(Gap(Reason.PERMISSION_DENIED, f"No usable Google credentials were found. {_SIGN_IN}"))
-        case auth.TransportError():
-            return CallError(Gap(Reason.UNREACHABLE, f"Could not reach Google to get a token. {network}"), retry=True)
-        case auth.GoogleAuthError():
-            message = (
-                f"Google did not accept the credentials. {_SIGN_IN} "
-                "To impersonate, the caller needs roles/iam.serviceAccountTokenCreator."
-            )
-            return CallError(Gap(Reason.PERMISSION_DENIED, message), retry=error.retryable)
         case requests.Timeout():
             cure = "Try again, or raise --timeout or compute.request_timeout."
             return CallError(subject.gap(Reason.TIMEOUT, "no answer came in time", cure))
         case requests.exceptions.SSLError():
-            return CallError(subject.gap(Reason.UNREACHABLE, "the TLS handshake failed", network))
+            return CallError(subject.gap(Reason.UNREACHABLE, "the TLS handshake failed", NETWORK))
         case requests.ConnectionError():
-            return CallError(subject.gap(Reason.UNREACHABLE, "the connection failed", network), retry=True)
+            return CallError(subject.gap(Reason.UNREACHABLE, "the connection failed", NETWORK), retry=True)
         case _:
-            cause = "the reply was cut short or was not the API's JSON"
-            return CallError(subject.gap(Reason.API_ERROR, cause, network), retry=True)
+            said = "the reply was cut short or was not the API's JSON"
+            return CallError(subject.gap(Reason.API_ERROR, said, NETWORK), retry=True)

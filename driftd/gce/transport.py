@@ -13,7 +13,9 @@ from typing import Any
 
 import requests
 from google.api_core.exceptions import GoogleAPICallError
-from requests.adapters import HTTPAdapter
+from requests.adapters import DEFAULT_POOLSIZE
+
+from driftd.gce.credentials import prepare_session
 
 _thread = threading.local()
 
@@ -45,8 +47,11 @@ def hook(client: Any, connections: int) -> None:
     # Google compresses a reply only if the User-Agent asks too.
     session.headers["User-Agent"] = "driftd (gzip)"
     session.hooks["response"].append(_take_body)
-    for scheme in ("http://", "https://"):
-        session.mount(scheme, HTTPAdapter(pool_maxsize=connections))
+    prepare_session(session)
+    # Resized and not replaced, since an adapter may hold a client certificate.
+    adapter: Any
+    for adapter in session.adapters.values():
+        adapter.init_poolmanager(DEFAULT_POOLSIZE, connections)
 
 
 def _take_body(response: requests.Response, **_: Any) -> None:

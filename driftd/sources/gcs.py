@@ -7,8 +7,6 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-import google.auth
-import google.auth.exceptions as auth
 import urllib3
 from google.api_core.exceptions import BadRequest, GoogleAPICallError
 from google.auth.credentials import AnonymousCredentials
@@ -16,14 +14,31 @@ from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption
 from requests import Timeout
 
+from driftd.gce import causes
+from driftd.gce.causes import Cause
+from driftd.gce.credentials import file_or_value, own_credentials, prepare_session, terraform_impersonates
 from driftd.model.errors import UnreadableError
 from driftd.runtime.retries import Result
 from driftd.sources.buckets import MISSING, Metadata
-from driftd.sources.remote import GARBLED, TOO_SLOW, UNREACHABLE, CappedBuffer, Cures, Limits, TransientError
+from driftd.sources.remote import (
+    GARBLED,
+    TOO_SLOW,
+    UNREACHABLE,
+    CappedBuffer,
+    Cures,
+    DeniedError,
+    Limits,
+    TransientError,
+)
 
-_SCOPES = ["https://www.googleapis.com/auth/devstorage.read_only"]
-_SIGN_IN = "Run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or use Workload Identity."
-_CURES = Cures(denied="Grant roles/storage.objectViewer on the bucket.", missing=MISSING)
+_SCOPE = "https://www.googleapis.com/auth/devstorage.read_only"
+_KEY_BYTES = 32
+_GRANT = "Grant roles/storage.objectViewer on the bucket."
+_IMPERSONATE = (
+    " driftd does not follow Terraform's GOOGLE_IMPERSONATE_SERVICE_ACCOUNT. To read buckets as that account, run "
+    "`gcloud auth application-default login --impersonate-service-account=ACCOUNT`."
+)
+_API_DISABLED = Cause("The Cloud Storage API is disabled for the quota project. Enable storage.googleapis.com there.")
 
 
 class CloudStorage:
@@ -67,7 +82,8 @@ class CloudStorage:
                 if key is None and (key := _encryption_key()):
                     return content(client, key)
                 raise UnreadableError(
-                    "is encrypted with a customer-supplied key. Set GOOGLE_ENCRYPTION_KEY to that key, in base64."
+                    "is encrypted with a customer-supplied key. "
+                    "Set GOOGLE_ENCRYPTION_KEY to that key in base64, or to a file that holds it so."
                 ) from None
             return buffer.getvalue()
 
@@ -81,49 +97,61 @@ class CloudStorage:
         def attempt() -> Result:
             try:
                 with self._connecting:
-                    self._client = self._client or _connect()
+                    self._client = self._client or _connect(self._limits.quota_project)
                 return request(self._client)
             except UnreadableError:
                 raise
             except Exception as error:  # noqa: BLE001 - the client lets through whatever a bad reply causes
                 raise _explain(error) from None
 
-        return self._limits.retries.call(attempt)
+        return self._limits.call(attempt)
 
 
-def _connect() -> Any:
+def _connect(quota_project: str | None) -> Any:
     # Otherwise the client starts threads that read each bucket's metadata, which objectViewer does not allow.
     os.environ.setdefault("DISABLE_GCS_PYTHON_CLIENT_OTEL_BUCKET_METADATA", "true")
     if emulator := os.environ.get("STORAGE_EMULATOR_HOST"):
         # Go's client, and so Terraform, takes the variable without a scheme too.
         endpoint = emulator.rstrip("/") if "://" in emulator else f"http://{emulator}"
-        return Client(project=None, credentials=AnonymousCredentials(), client_options={"api_endpoint": endpoint})
-    return Client(project=None, credentials=google.auth.default(scopes=_SCOPES)[0])
+        client = Client(project=None, credentials=AnonymousCredentials(), client_options={"api_endpoint": endpoint})
+    else:
+        client = Client(project=None, credentials=own_credentials(_SCOPE, quota_project))
+    prepare_session(client._http)
+    return client
 
 
-def _encryption_key() -> bytes:
+def _encryption_key() -> bytes | None:
     try:
-        return base64.b64decode(os.environ.get("GOOGLE_ENCRYPTION_KEY", ""))
+        key = base64.b64decode(file_or_value(os.environ.get("GOOGLE_ENCRYPTION_KEY", "")))
     except ValueError:
-        return b""
+        return None
+    return key if len(key) == _KEY_BYTES else None
 
 
 def _explain(error: Exception) -> UnreadableError:
-    refused = f"cannot be read, as Google did not accept the credentials. {_SIGN_IN}"
+    if cause := causes.of_exception(error):
+        return (TransientError if cause.retry else UnreadableError)(_worded(cause))
     match error:
-        case GoogleAPICallError(code=401):
-            return UnreadableError(refused)
         case GoogleAPICallError(code=int(status)):
-            return _CURES.error(int(status))
-        case auth.DefaultCredentialsError():
-            return UnreadableError(f"needs Google credentials, and no usable ones were found. {_SIGN_IN}")
-        case auth.TransportError():
-            return TransientError("cannot be read, as Google could not be reached for a token. Check the network.")
-        case auth.GoogleAuthError():
-            return TransientError(refused) if error.retryable else UnreadableError(refused)
+            return _refusal(int(status), b"" if error.response is None else error.response.content)
         case Timeout():
             return TransientError(TOO_SLOW)
         case OSError() | http.client.HTTPException() | urllib3.exceptions.HTTPError() | DataCorruption():
             return TransientError(UNREACHABLE)
         case _:
             return UnreadableError(GARBLED)
+
+
+def _refusal(status: int, body: bytes) -> UnreadableError:
+    # A download is refused in plain text.
+    error = causes.api_error(body) or causes.ApiError(body.decode(errors="replace"))
+    cause = causes.of_refusal(status, error) or (_API_DISABLED if error.is_api_disabled else None)
+    if cause is None and status == 403 and b"<html" in body.lower():
+        cause = causes.PROXY_PAGE
+    if cause:
+        return (DeniedError if status == 403 else UnreadableError)(_worded(cause))
+    return Cures(denied=_GRANT + (_IMPERSONATE if terraform_impersonates() else ""), missing=MISSING).error(status)
+
+
+def _worded(cause: Cause) -> str:
+    return "cannot be read. " + cause.text.format(project="the bucket's project")

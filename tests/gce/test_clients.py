@@ -7,7 +7,7 @@ from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
 from driftd.gce import clients
 from tests.estate import QUICK, Timeline
-from tests.tls import https_server, write_certificate
+from tests.gce.google_servers import google_on_loopback
 
 
 def test_one_client_loads_alone_and_the_package_stays_whole():
@@ -34,7 +34,6 @@ print(set(ThreadPoolExecutor(4).map(lambda _: compute_v1.RoutersClient.__name__,
 
 
 def scanner_of(estate, url):
-    estate.vm("vm")
     return closing(Scanner(Config(states=[str(estate.save())], compute={"endpoint": url, **QUICK}), None))
 
 
@@ -43,6 +42,7 @@ def scan(scanner):
 
 
 def test_clients_are_kept_between_scans(estate, monkeypatch):
+    estate.vm("vm")
     made, client_class = [], clients.client_class
     monkeypatch.setattr(clients, "client_class", lambda service: made.append(service) or client_class(service))
     with scanner_of(estate, estate.sim.url) as scanner:
@@ -51,11 +51,9 @@ def test_clients_are_kept_between_scans(estate, monkeypatch):
 
 
 def test_credentials_that_appear_later_are_used_by_the_next_scan(estate, monkeypatch, tmp_path):
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate := write_certificate(tmp_path / "cert.pem")))
-    reply = b'{"kind": "compute#instanceAggregatedList"}'
-    with https_server(certificate, lambda _: reply) as (url, seen), scanner_of(estate, url) as scanner:
+    with google_on_loopback(estate, monkeypatch) as google, scanner_of(estate, google.server.url) as scanner:
         with monkeypatch.context() as patched:
             patched.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "not-mounted-yet"))
-            assert (scan(scanner).complete, seen) == (False, [])
+            assert (scan(scanner).complete, google.server.requests) == (False, [])
         scan(scanner)
-    assert {headers["authorization"] for _, headers in seen} == {"Bearer dummy-token"}
+    assert google.sent("Authorization") == {"Bearer dummy-token"}

@@ -1,48 +1,151 @@
-from pathlib import Path
+import json
+import os
+import subprocess
+import sys
+from contextlib import closing
 
 import pytest
 
-from driftd.config.schema import Compute
-from driftd.gce.credentials import find_credentials
-from tests.estate import reasons, scan
-from tests.tls import https_server, write_certificate
+from driftd.runtime.retries import Retries
+from driftd.sources.gcs import CloudStorage
+from driftd.sources.remote import Limits
+from tests.gce.google_servers import ACCOUNT, google_on_loopback, refusal
+from tests.sources.servers import Reply, serving
+from tests.tls import write_certificate
+
+pytestmark = pytest.mark.filterwarnings("ignore:The load_credentials_from_dict method is deprecated")
 
 
 @pytest.fixture
-def api(tmp_path, monkeypatch):
-    certificate = write_certificate(tmp_path / "cert.pem")
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
-    with https_server(certificate, lambda _: b"{}") as server:
-        yield server
+def google(estate, monkeypatch):
+    with google_on_loopback(estate, monkeypatch) as google:
+        yield google
 
 
-def test_default_credentials_and_the_quota_project_go_to_an_https_endpoint(estate, api):
-    url, seen = api
-    estate.declare("url_map", "projects/acme/global/urlMaps/main")
-    assert scan(url, [estate.save()], compute={"quota_project": "billing"}).complete
-    assert {(h["authorization"], h["x-goog-user-project"]) for _, h in seen} == {("Bearer dummy-token", "billing")}
-
-
-@pytest.mark.parametrize("key_file", [None, "hush: not JSON"])
-def test_no_credentials_is_one_gap_that_says_how_to_sign_in(estate, api, monkeypatch, tmp_path, key_file):
-    url, seen = api
+@pytest.fixture
+def signed_out(monkeypatch):
     monkeypatch.delenv("GOOGLE_APPLICATION_CREDENTIALS")
-    if key_file:
-        Path(tmp_path / "key").write_text(key_file)
+
+
+@pytest.mark.parametrize(
+    ("variable", "kind", "token"),
+    [
+        ("GOOGLE_APPLICATION_CREDENTIALS", "login", "issued"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "key", "issued"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "federated", "issued"),
+        ("GOOGLE_APPLICATION_CREDENTIALS", "login-as-account", "impersonated"),
+        ("GOOGLE_CREDENTIALS", "key", "issued"),
+        ("GOOGLE_CREDENTIALS", "federated-as-account", "impersonated"),
+    ],
+)
+def test_each_kind_of_file_signs_in_with_no_warning(google, signed_out, monkeypatch, caplog, variable, kind, token):
+    monkeypatch.delenv("GOOGLE_CLOUD_PROJECT")
+    google.sign_in(kind, variable)
+    assert (google.scan(), google.read_bucket(), caplog.messages) == ([], None, [])
+    # Compute's client signs its own tokens with a key.
+    assert {value for value in google.sent("Authorization") if not value.startswith("Bearer ey")} == {f"Bearer {token}"}
+
+
+def test_a_vms_identity_comes_from_its_metadata_server(google, signed_out, estate):
+    def metadata(request):
+        body = {"access_token": "of-the-vm", "expires_in": 3600, "email": ACCOUNT, "scopes": []}
+        if "service-accounts" in request.path:
+            return Reply(body, headers={"Content-Type": "application/json"})
+        return Reply(b"googleapis.com", headers={"Metadata-Flavor": "Google", "Content-Type": "text/plain"})
+
+    with serving(metadata) as server:
+        # google-auth reads these when it is imported.
+        addresses = dict.fromkeys(("GCE_METADATA_HOST", "GCE_METADATA_IP"), server.url.removeprefix("http://"))
+        command = [
+            sys.executable,
+            "-m",
+            "driftd",
+            "scan",
+            f"--endpoint={google.server.url}",
+            f"--state={estate.save()}",
+        ]
+        subprocess.run(command, env=os.environ | addresses | {"NO_GCE_CHECK": "false"}, capture_output=True)
+    assert google.sent("Authorization") == {"Bearer of-the-vm"}
+
+
+def test_impersonation_applies_to_compute_and_outlasts_an_outage(google):
+    google.server.first += [Reply(b"<html>", 503), refusal(503)]
+    assert google.scan(impersonate_service_account=ACCOUNT, concurrency=1) == []
+    assert google.sent("Authorization") == {"Bearer impersonated"}
+    assert ACCOUNT in google.server.requests[0].path
+
+
+def test_the_quota_project_goes_to_compute_and_cloud_storage(google):
+    assert google.scan(quota_project="billing") == []
+    with closing(CloudStorage(Limits(10, Retries(0, 0), 100, "billing"))) as storage:
+        storage.describe("b", "x.tfstate")
+        storage.download("b", "x.tfstate", 100)
+    assert google.sent("X-Goog-User-Project") == {"billing"}
+
+
+def test_terraforms_key_may_be_the_json_itself(google, signed_out, monkeypatch):
+    monkeypatch.setenv("GOOGLE_CREDENTIALS", google.credentials("login"))
+    assert (google.scan(), google.read_bucket(), google.sent("Authorization")) == ([], None, {"Bearer issued"})
+
+
+def test_terraforms_token_goes_before_its_key_until_it_expires(google, signed_out, monkeypatch):
+    google.sign_in("login", "GOOGLE_CREDENTIALS")
+    monkeypatch.setenv("GOOGLE_OAUTH_ACCESS_TOKEN", "given\n")
+    assert (google.scan(), google.read_bucket(), google.sent("Authorization")) == ([], None, {"Bearer given"})
+    assert google.scan(impersonate_service_account=ACCOUNT) == []
+    google.replies["api"] = refusal(401)
+    [gap] = google.scan()
+    assert "GOOGLE_OAUTH_ACCESS_TOKEN has expired" in gap.message
+    assert gap.message in google.read_bucket()
+
+
+def test_default_credentials_go_before_terraforms_variables(google, monkeypatch):
+    google.sign_in("login", "GOOGLE_CREDENTIALS")
+    monkeypatch.setenv("GOOGLE_OAUTH_ACCESS_TOKEN", "given")
+    monkeypatch.setenv("GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", ACCOUNT)
+    assert (google.scan(), google.read_bucket(), google.sent("Authorization")) == ([], None, {"Bearer dummy-token"})
+
+
+@pytest.mark.parametrize("content", [None, "hunter2: not JSON", '["hunter2"]'])
+def test_no_credentials_is_one_gap_that_says_how_to_sign_in(google, signed_out, monkeypatch, tmp_path, content):
+    if content:
+        (tmp_path / "key").write_text(content)
         monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "key"))
-    estate.vm("vm")
-    report = scan(url, [estate.save()])
-    assert (reasons(report), seen, report.exit_code()) == (["permission-denied"], [], 2)
-    assert "gcloud auth application-default login" in report.gaps[0].message
+        monkeypatch.setenv("GOOGLE_OAUTH_ACCESS_TOKEN", "of-someone-else")
+    [gap] = google.scan()
+    assert (gap.reason, google.server.requests) == ("permission-denied", [])
+    assert "gcloud auth application-default login" in gap.message
 
 
-def test_an_untrusted_certificate_is_unreachable(estate, api, monkeypatch, tmp_path):
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(write_certificate(tmp_path / "other.pem")))
-    estate.vm("vm")
-    assert all("TLS" in gap.message for gap in scan(api[0], [estate.save()]).gaps)
-    assert api[1] == []
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("GOOGLE_CREDENTIALS", "~hunter2/absent.json"),
+        ("GOOGLE_CREDENTIALS", '{"type": "service_account", "private_key": "hunter2"}'),
+        ("GOOGLE_OAUTH_ACCESS_TOKEN", "hunter2\nmore"),
+    ],
+)
+def test_an_unusable_variable_is_named_and_not_quoted(google, signed_out, monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+    [gap] = google.scan()
+    assert (variable in gap.message, "hunter2" in gap.message) == (True, False)
 
 
-def test_impersonation_acts_as_the_named_account():
-    account = "driftd@acme.iam.gserviceaccount.com"
-    assert find_credentials(Compute(impersonate_service_account=account)).service_account_email == account
+def test_a_denial_points_from_terraforms_impersonation_to_driftds(google, monkeypatch):
+    google.replies["api"] = refusal(403)
+    assert "impersonate" not in google.scan()[0].message + google.read_bucket()
+    monkeypatch.setenv("GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", ACCOUNT)
+    assert "set compute.impersonate_service_account" in google.scan()[0].message
+    assert "--impersonate-service-account" in google.read_bucket()
+    assert "impersonate" not in google.scan(impersonate_service_account=ACCOUNT)[0].message
+
+
+def test_a_client_certificate_is_presented(estate, monkeypatch, tmp_path):
+    certificate = write_certificate(tmp_path / "client.pem")
+    paths = {"cert_path": str(certificate), "key_path": str(certificate)}
+    (tmp_path / "config.json").write_text(json.dumps({"cert_configs": {"workload": paths}}))
+    with google_on_loopback(estate, monkeypatch, certificate) as google:
+        assert google.scan(retries=0) != []
+        monkeypatch.setenv("GOOGLE_API_USE_CLIENT_CERTIFICATE", "true")
+        monkeypatch.setenv("GOOGLE_API_CERTIFICATE_CONFIG", str(tmp_path / "config.json"))
+        assert (google.scan(), google.read_bucket()) == ([], None)

@@ -179,12 +179,12 @@ def test_gcs_signs_in_with_default_credentials_and_asks_only_for_objects(serve, 
     monkeypatch.setenv("API_ENDPOINT_OVERRIDE", server.url)
     with monkeypatch.context() as signed_out:
         signed_out.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "absent.json"))
-        assert "needs Google credentials" in failure("gs://b/")
+        assert "No usable Google credentials" in failure("gs://b/")
     assert fetch("gs://b/") == STATE
     assert {(r.headers["Authorization"], "/b/b/o" in r.path) for r in server.requests} == {("Bearer dummy-token", True)}
 
 
-def test_a_customer_supplied_key_is_sent_when_the_object_needs_it(gcs, fetch, failure, monkeypatch):
+def test_a_customer_supplied_key_is_sent_when_the_object_needs_it(gcs, fetch, failure, monkeypatch, tmp_path):
     key, plain = base64.b64encode(b"k" * 32).decode(), gcs.server.answer
 
     def answer(request):
@@ -196,6 +196,20 @@ def test_a_customer_supplied_key_is_sent_when_the_object_needs_it(gcs, fetch, fa
     assert "GOOGLE_ENCRYPTION_KEY" in failure(gcs.state)
     monkeypatch.setenv("GOOGLE_ENCRYPTION_KEY", key)
     assert fetch(gcs.state) == STATE
+    monkeypatch.setenv("GOOGLE_ENCRYPTION_KEY", str(tmp_path / "key"))
+    assert "GOOGLE_ENCRYPTION_KEY" in failure(gcs.state)
+    (tmp_path / "key").write_text(f"{key}\n")
+    assert fetch(gcs.state) == STATE
+
+
+def test_s3_trusts_the_authority_in_aws_ca_bundle(serve, locator, fetch, failure, monkeypatch, tmp_path):
+    servers.use_s3(monkeypatch, serve(servers.s3({"x.tfstate": STATE}), tls=True).url)
+    assert "name its certificate in AWS_CA_BUNDLE" in failure("s3://b/x.tfstate")
+    locator.close()
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "absent.pem"))
+    assert "AWS_CA_BUNDLE names is missing" in failure("s3://b/x.tfstate")
+    monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "loopback.pem"))
+    assert fetch("s3://b/x.tfstate") == STATE
 
 
 def test_a_key_that_obstore_cannot_name_is_an_error(s3, failure):
