@@ -26,7 +26,7 @@ shard: 0/1
 compute:
   # The API's root. With http://, no credentials are looked up or sent.
   endpoint: null
-  # Requests in flight at once. While none of them ends, each project may have two.
+  # Requests in flight at once. If all have stalled for 5s or more, two more may go.
   concurrency: 16
   # For each project, whose quota your applies share. A sixth of it may go in one burst, and a rate limit halves it.
   requests_per_minute: 900
@@ -37,9 +37,9 @@ compute:
   # These three govern reads of remote state too.
   # How long one request may stay silent.
   request_timeout: 60s
-  # Further tries after a rate limit, a 5xx, a reset or a truncated reply.
+  # Further tries after a rate limit, a 5xx, a reset or a truncated reply. Rate limits are counted apart.
   retries: 5
-  # The longest wait before the first retry. It doubles each time, up to 30s. After a rate limit, eight times this.
+  # The longest wait before the first retry. It doubles each time, up to 30s. After a rate limit, sixteen times this.
   backoff: 250ms
 
 # Check names or globs; `driftd explain` lists them.

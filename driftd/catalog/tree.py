@@ -22,7 +22,7 @@ class _Unknown(Enum):
 
 
 UNKNOWN = _Unknown.UNKNOWN
-"""The value of what one side does not record. It differs from nothing."""
+"""The value of what one side does not record. It compares as equal to every value."""
 _NOBODY = Ref("projects//global//")
 
 

@@ -105,6 +105,6 @@ class Evidence:
 @dataclass(frozen=True)
 class Absences:
     confirmations: list[Get]
-    """The reads that would confirm them."""
+    """GETs that confirm that each missing resource is gone."""
     certain: set[Ref]
     """The resources that are known not to exist."""

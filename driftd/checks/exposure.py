@@ -1,6 +1,7 @@
 """Whether a firewall rule lets more through than it did. Each rule is judged alone, so priority plays no part."""
 
 import ipaddress
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -79,8 +80,8 @@ def _is_within_traffic(entry: str, traffic: tuple[str, ...]) -> bool:
 
 
 def _ports(entry: str) -> tuple[int, int]:
-    first, _, last = entry.partition(":")[2].partition("-")
-    return (int(first), int(last or first)) if (first + last).isdigit() else _ALL_PORTS
+    ports = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", entry.partition(":")[2])
+    return (int(ports[1]), int(ports[2] or ports[1])) if ports else _ALL_PORTS
 
 
 def _is_within(span: tuple[int, int], spans: Iterable[tuple[int, int]]) -> bool:

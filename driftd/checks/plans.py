@@ -47,7 +47,7 @@ def _collides(item: Planned) -> bool:
 
 
 def templates_deleted(plan: PlannedChanges) -> Iterator[tuple[Launcher, Planned]]:
-    """The blueprints that the apply will get as far as deleting."""
+    """The templates and launch configurations that the apply will get as far as deleting."""
     for launcher in LAUNCHERS:
         for item in plan.objects:
             if item.type in launcher.blueprint_types and DELETE in item.actions and not _collides(item):

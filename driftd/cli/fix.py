@@ -13,7 +13,9 @@ from driftd.cli.process import orderly_termination
 from driftd.model.actions import ActionName
 from driftd.report import Format
 
-Actions = Annotated[list[ActionName] | None, typer.Option("--action", help="A kind of repair. Repeatable.")]
+Actions = Annotated[
+    list[ActionName] | None, typer.Option("--action", case_sensitive=False, help="A kind of repair. Repeatable.")
+]
 Findings = Annotated[list[str] | None, options.repeatable("--finding", "ID", "Only this finding.")]
 Match = Annotated[
     list[str] | None, options.repeatable("--match", "GLOB", "Only resources of this name. Needed to delete.")

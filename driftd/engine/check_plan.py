@@ -77,7 +77,7 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
         coverage=Coverage({project: {} for project in sorted(evidence.estate.projects)}, {}, {}),
         findings=tuple(sorted(findings, key=lambda f: (f.severity.rank, f.check, f.address or "", f.resource))),
         gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
-        notes=tuple(_notes(plan_changes, evidence, foreign)),
+        notes=(*rules.notes(config.ignore, config.accept_gaps), *_notes(plan_changes, evidence, foreign)),
         planned_changes=dict(sorted(plan_changes.changed.items())),
         api_requests=cloud.requests,
         duration_seconds=time.monotonic() - started,
@@ -122,7 +122,7 @@ def _locked(given: Path | None, plan: str) -> dict[str, str]:
         versions = locked_versions(data.decode(json.detect_encoding(data)))
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "not UTF-8 or UTF-16"
-        raise ConfigError(f"{path} cannot be read ({cause}). Check --lock-file.") from None
+        raise ConfigError(f"{display_name(str(path))} cannot be read ({cause}). Check --lock-file.") from None
     if given and not versions:
         raise ConfigError(f"{path} names no provider's version. Give --lock-file a {_LOCK_FILE}.")
     return versions

@@ -111,6 +111,7 @@ class Scanner:
             gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
             notes=(
                 *clock.notes,
+                *rules.notes(config.ignore, config.accept_gaps),
                 *notes(evidence),
                 *(f"{name} is older than a copy that was seen before." for name in snapshot.rolled_back),
             ),

@@ -108,6 +108,7 @@ class Snapshot:
             ),
             project_filter=self.scope.project_filter,
             held_elsewhere=frozenset().union(*(state.resources for state in self.prior.other_states)),
+            old_copies=frozenset(self.rolled_back),
         )
 
 

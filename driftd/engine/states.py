@@ -173,6 +173,7 @@ def new_locator(config: Config) -> sources.Locator:
         retries=config.compute.retries,
         backoff=config.compute.backoff.total_seconds(),
         limit=config.max_state_size,
+        quota_project=config.compute.quota_project,
     )
 
 

@@ -80,7 +80,7 @@ class Caller:
         self._lock = threading.Lock()
         self.sent: Counter[tuple[str, str]] = Counter()
         self.api_time: datetime | None = None
-        """The API's own time, as of its last good reply."""
+        """The API's own time, as of its last reply."""
 
     def make(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], *, is_write: bool = False) -> Decoded:
         """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows.
@@ -123,9 +123,9 @@ class Caller:
     def _exchange(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], timeout: float) -> Decoded:
         try:
             reply = self._send(self._clients.get(call.service), call, timeout)
+            self.api_time = reply.time or self.api_time
             if reply.status != 200:
                 raise failures.from_reply(reply, call.subject, self._settings)
-            self.api_time = reply.time or self.api_time
             with DECODE_LOCK:
                 return decode(reply.body)
         except failures.EXPECTED as error:

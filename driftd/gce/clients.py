@@ -17,7 +17,7 @@ class Clients:
         self._lock = threading.Lock()
         self._clients: dict[str, Any] = {}
         self._credentials: Any = None
-        """Or the error that the search for them ended in."""
+        """The credentials, or the error from looking for them."""
         self._must_sign_in_again = False
 
     def get(self, service: str) -> Any:
@@ -58,7 +58,7 @@ class Clients:
             try:
                 self._credentials = find_credentials(self.settings)
             except GoogleAuthError as error:
-                self._credentials = error
+                self._credentials, self._must_sign_in_again = error, True
         if isinstance(self._credentials, GoogleAuthError):
             raise self._credentials
         return self._credentials

@@ -94,7 +94,7 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
         return CallError(subject.gap(Reason.API_ERROR, said, "Try again later."), retry=True)
     # A proxy's 404 page is no word from Google that the resource is gone.
     gone = status == 404 and "notFound" in reasons
-    cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Nothing was changed by that call."
+    cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Check the resource."
     return CallError(subject.gap(Reason.API_ERROR, said, cure), not_found=gone)
 
 

@@ -109,7 +109,7 @@ def _own_joint(name: str, case: Case, context: Context, selected: Sequence[Case]
     return guard(case, context, selected) if guard else None
 
 
-ALONE: dict[str, Guard] = {
+PER_ACTION: dict[str, Guard] = {
     "ledger": ledger,
     "evidence": evidence,
     "basis": basis,
@@ -117,7 +117,7 @@ ALONE: dict[str, Guard] = {
     **{name: partial(_own, name) for repair in REPAIRS.values() for name in repair.guards},
     "unattended": unattended,
 }
-TOGETHER: dict[str, JointGuard] = {
+PER_PROJECT: dict[str, JointGuard] = {
     **{name: partial(_own_joint, name) for repair in REPAIRS.values() for name in repair.joint_guards},
     "cap": cap,
 }
@@ -127,10 +127,10 @@ def refusals(cases: Sequence[Case], context: Context) -> dict[str, Refusal]:
     """For each refused case, by its finding's ID, the first guard to refuse it and why."""
     refused: dict[str, Refusal] = {}
     for case in cases:
-        for name, guard in ALONE.items():
+        for name, guard in PER_ACTION.items():
             if case.finding.id not in refused and (reason := guard(case, context)):
                 refused[case.finding.id] = Refusal(name, reason)
-    for name, joint in TOGETHER.items():
+    for name, joint in PER_PROJECT.items():
         by_project: dict[str, list[Case]] = {}
         for case in cases:
             if case.finding.id not in refused:

@@ -28,12 +28,12 @@ class RateLimiter:
         self._buckets: dict[str, _Bucket] = {}
         self._lock = threading.Lock()
 
-    def reserve(self, key: str, patience: float) -> float | None:
-        """Book one request, and return the seconds to wait before it. ``None`` if that would exceed ``patience``."""
+    def reserve(self, key: str, max_wait: float) -> float | None:
+        """Book one request, and return the seconds to wait before it. ``None`` if that would exceed ``max_wait``."""
         with self._lock:
             bucket = self._current(key)
             wait = max(0.0, (1 - bucket.tokens) / (self._per_second * bucket.pace))
-            if wait > patience:
+            if wait > max_wait:
                 return None
             bucket.tokens -= 1
             return wait

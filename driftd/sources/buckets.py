@@ -33,7 +33,7 @@ class Store(Protocol):
     def lock_path(self, state: str) -> str: ...
 
     def paths(self, bucket: str, prefix: str) -> list[str]:
-        """At least every object whose path starts so."""
+        """At least every object under this prefix."""
 
     def describe(self, bucket: str, path: str) -> Metadata: ...
 

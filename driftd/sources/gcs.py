@@ -58,7 +58,13 @@ class CloudStorage:
     def paths(self, bucket: str, prefix: str) -> list[str]:
         def listing(client: Any) -> list[str]:
             blobs = client.list_blobs(bucket, prefix=prefix, fields="items(name),nextPageToken", **self._options)
-            return [blob.name for blob in blobs]
+            names: list[str] = []
+            for page in blobs.pages:
+                # A proxy's own JSON would read as an empty last page.
+                if not (page.num_items or page.raw_page.keys() <= {"kind", "items", "nextPageToken", "prefixes"}):
+                    raise UnreadableError(GARBLED)
+                names += (blob.name for blob in page)
+            return names
 
         return self._call(listing)
 

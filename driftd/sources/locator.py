@@ -25,9 +25,15 @@ class Locator:
     """Holds clients from one scan to the next. Safe to share between threads."""
 
     def __init__(
-        self, *, request_timeout: float = 60, retries: int = 5, backoff: float = 0.25, limit: int = 512 << 20
+        self,
+        *,
+        request_timeout: float = 60,
+        retries: int = 5,
+        backoff: float = 0.25,
+        limit: int = 512 << 20,
+        quota_project: str | None = None,
     ) -> None:
-        self._limits = Limits(request_timeout, Retries(retries, backoff), limit)
+        self._limits = Limits(request_timeout, Retries(retries, backoff), limit, quota_project)
         self._backends: dict[object, _Closable] = {}
         self._opening = threading.Lock()
 

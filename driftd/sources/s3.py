@@ -180,7 +180,8 @@ def _explain(error: Exception) -> UnreadableError:
         return _CURES.error(404)
     if "redirect without LOCATION" in text or "AuthorizationHeaderMalformed" in text:
         return UnreadableError("is in another region. Set AWS_REGION to the bucket's.")
-    if "AssumeRoleWithWebIdentity" in text or "token file" in text:
+    is_passing = re.search(r"status code: (429|5\d\d)|HTTP error|timed out|TimedOut", text)
+    if ("AssumeRoleWithWebIdentity" in text and not is_passing) or "token file" in text:
         return UnreadableError("cannot be read, as the AWS role could not be assumed. Check the role and its token.")
     if "ExpiredToken" in text:
         return UnreadableError("cannot be read, as the AWS credentials have expired. Renew them.")

@@ -15,7 +15,8 @@ A finding's next status depends on its ``View`` and on what the checks found. Th
     BLOCKED       otherwise                  any other                  kept, under this scan's ignore rules
 
 A difference is absorbed when the cloud still has the drifted value, state now has it too, no plan says otherwise, and
-``absorbed_ttl`` has not run out. A finding with no earlier record counts as CLEAR.
+``absorbed_ttl`` has not run out. A finding with no earlier record counts as CLEAR. An old copy of a state does not
+overrule what was learnt from a newer one.
 """
 
 from collections import defaultdict
@@ -77,9 +78,10 @@ class History:
         for value in (*self.memory.absorbed_values, *fresh):
             claim = evidence.estate.managed.get(value.resource)
             if claim and claim.basis is Basis.STATE:
-                if not has_actual_value(claim.resource, value.difference):
+                if has_actual_value(claim.resource, value.difference):
+                    value = replace(value, last_seen=self.now)
+                elif claim.source not in self.visibility.old_copies or value not in self.memory.absorbed_values:
                     continue
-                value = replace(value, last_seen=self.now)
             if self.now - value.last_seen <= self.retention:
                 standing[value.resource, identity(value.difference)] = value
         return tuple(standing.values())
@@ -157,7 +159,11 @@ class History:
             new.status is Status.OPEN and new.basis is Basis.STATE and origin not in self.visibility.blocked_sources
         )
         if is_settled and CHECKS[new.check].absorbs:
-            differences = (*(d for d in differences if d.absorbed_at), *split(new))
+            fresh = tuple(split(new))
+            if new.source in self.visibility.old_copies:
+                differences = tuple({identity(d): d for d in (*fresh, *differences)}.values())
+            else:
+                differences = (*(d for d in differences if d.absorbed_at), *fresh)
         is_same = old and (old.finding.changes, old.finding.status) == (new.changes, new.status)
         return Record(
             finding=replace(new, first_seen=old.finding.first_seen if old else self.now, last_seen=self.now),
@@ -182,6 +188,8 @@ class History:
                 continue
             if (ref, key) in reported:
                 surviving.append(difference if claim.basis is Basis.PLAN else replace(difference, absorbed_at=None))
+            elif key[:2] in disputed and claim.source in self.visibility.old_copies:
+                surviving.append(difference)
             elif (
                 claim.basis is Basis.STATE and key[:2] not in disputed and has_actual_value(claim.resource, difference)
             ):

@@ -37,6 +37,8 @@ class Visibility:
     project_filter: ProjectFilter
     held_elsewhere: frozenset[Ref]
     """Resources that, by the ledger, states outside this scan manage."""
+    old_copies: frozenset[str]
+    """The names of states whose serial is lower than one seen before."""
 
     def origin(self, record: Record) -> str | None:
         """The key of the state that a record rests on. Its resource may have moved since the record was made."""

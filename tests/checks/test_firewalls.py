@@ -34,6 +34,7 @@ def scan(estate, verb, edit, **settings):
         ({"targetTags": ["db"]}, WIDER, WIDER),
         ({"destinationRanges": ["10.2.0.0/16"]}, OTHER, WIDER),
         ({"traffic": tcp("80-90", "22")}, WIDER, OTHER),
+        ({"traffic": tcp("9" * 5000)}, WIDER, OTHER),
         ({"traffic": tcp()}, WIDER, OTHER),
         ({"traffic": [{"IPProtocol": "all"}]}, WIDER, OTHER),
         ({"traffic": tcp("85")}, OTHER, WIDER),

@@ -24,9 +24,9 @@ def needed(monkeypatch):
     """The permission of each call that is made."""
     permissions, make = set(), Caller.make
 
-    def recording(caller, call, decode):
+    def recording(caller, call, decode, **options):
         permissions.add(call.subject.permission)
-        return make(caller, call, decode)
+        return make(caller, call, decode, **options)
 
     monkeypatch.setattr(Caller, "make", recording)
     return permissions

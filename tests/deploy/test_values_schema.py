@@ -38,7 +38,7 @@ def test_the_example_settings_pass(path):
         ({"max_state_size": 1024, "compute": None, "fail_on": None}, True),
         ({"ignore": [{"check": "label-*", "until": "2030-03-01"}]}, True),
         ({"remediation": {"mode": "enforce", "actions": ["detach-pool"], "grace": "0s", "max_actions": 0}}, True),
-        ({"remediation": {"mode": "Enforce"}}, False),
+        ({"remediation": {"mode": "enforcing"}}, False),
         ({"remediation": {"actions": ["detach-pools"]}}, False),
         ({"state": ["a"]}, False),
         ({"states": "a"}, False),

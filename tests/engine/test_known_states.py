@@ -7,7 +7,7 @@ import pytest
 
 from driftd.engine.memory import current_findings
 from driftd.engine.scope import ScanScope
-from tests.estate import found, reasons, stuck_pool
+from tests.estate import found, labelled, reasons, stuck_pool
 from tests.remedy.repair_driver import results
 
 THEIRS = "projects/acme/global/instanceTemplates/theirs"
@@ -108,3 +108,19 @@ def test_a_daemon_that_restarts_with_another_spelling_remembers_its_findings(sho
     del estate.world[THEIRS]
     shop.timeline.scan("envs")
     assert [f.resource for f in current_findings(shop.ledger, ScanScope.of(shop.config([pattern])))] == [THEIRS]
+
+
+@pytest.mark.parametrize("is_absorbed_first", [False, True])
+def test_a_scan_of_an_old_copy_does_not_erase_what_a_refresh_hid(shop, estate, timeline, is_absorbed_first):
+    vm = estate.vm("vm", env="ancient")
+    backup = estate.save("terraform.tfstate.backup", serial=1)
+    estate.attributes(vm).update(labelled(env="prod"))
+    estate.world[vm]["labels"] = {"env": "dev"}
+    timeline.scan(estate.save(serial=2))
+    estate.attributes(vm).update(labelled(env="dev"))
+    state = estate.save(serial=3)
+    for source in [state] * is_absorbed_first + [backup]:
+        timeline.scan(source)
+    assert timeline.statuses(state) == [("label-drift", "absorbed")]
+    estate.world[vm]["labels"] = {"env": "prod"}
+    assert (results(shop.fix(states=[state])), shop.writes) == ([], [])

@@ -2,10 +2,12 @@ import subprocess
 import sys
 from contextlib import closing
 
+from google.auth.exceptions import TransportError
+
 from driftd import Config
 from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
-from driftd.gce import clients
+from driftd.gce import clients, credentials
 from tests.estate import QUICK, Timeline
 from tests.gce.google_servers import google_on_loopback
 
@@ -57,3 +59,15 @@ def test_credentials_that_appear_later_are_used_by_the_next_scan(estate, monkeyp
             assert (scan(scanner).complete, google.server.requests) == (False, [])
         scan(scanner)
     assert google.sent("Authorization") == {"Bearer dummy-token"}
+
+
+def test_a_network_error_in_the_search_for_credentials_lasts_one_scan(estate, monkeypatch):
+    def unreachable(_):
+        raise TransportError
+
+    estate.vm("vm")
+    with scanner_of(estate, estate.sim.url) as scanner:
+        with monkeypatch.context() as patched:
+            patched.setattr(credentials, "find_credentials", unreachable)
+            assert not scan(scanner).complete
+        assert scan(scanner).complete

@@ -6,9 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from driftd.runtime.retries import Retries
-from driftd.sources.gcs import CloudStorage
-from driftd.sources.remote import Limits
+from driftd import Config
+from driftd.engine.states import new_locator
 from tests.gce.google_servers import ACCOUNT, google_on_loopback, refusal
 from tests.sources.servers import Reply, serving
 from tests.tls import write_certificate
@@ -77,9 +76,8 @@ def test_impersonation_applies_to_compute_and_outlasts_an_outage(google):
 
 def test_the_quota_project_goes_to_compute_and_cloud_storage(google):
     assert google.scan(quota_project="billing") == []
-    with closing(CloudStorage(Limits(10, Retries(0, 0), 100, "billing"))) as storage:
-        storage.describe("b", "x.tfstate")
-        storage.download("b", "x.tfstate", 100)
+    with closing(new_locator(Config(compute={"quota_project": "billing"}))) as locator:
+        locator.locate("gs://b/x.tfstate")[0].read(100)
     assert google.sent("X-Goog-User-Project") == {"billing"}
 
 

@@ -66,10 +66,10 @@ class RepairDriver:
             meanwhile()
             return proposal.apply()
 
-    def daemon_scan(self, *, after=timedelta(minutes=5), mode="enforce", policy=None, **settings):
+    def daemon_scan(self, *, after=timedelta(minutes=5), mode="enforce", policy=None, ledger=None, **settings):
         self.timeline.now += after
         config = self.config(policy={"mode": mode} | (policy or {}), **settings)
-        with closing(Scanner(config, ledger := self.ledger)) as scanner:
+        with closing(Scanner(config, ledger := ledger or self.ledger)) as scanner:
             return flows.scan_and_repair(scanner, ledger, self.timeline.now)
 
     def undo(self, action_id):

@@ -268,13 +268,13 @@ def test_the_guard_refuses(shop, guard, says, scenario):
 
 @pytest.mark.parametrize(("guard", "says", "scenario"), SCENARIOS)
 def test_nothing_else_would_have(shop, monkeypatch, guard, says, scenario):
-    monkeypatch.delitem(guards.ALONE if guard in guards.ALONE else guards.TOGETHER, guard)
+    monkeypatch.delitem(guards.PER_ACTION if guard in guards.PER_ACTION else guards.PER_PROJECT, guard)
     monkeypatch.setattr(guards, "lock", lambda *_: None)
     assert set(results(scenario(shop))) == {("done", None)}
 
 
 def test_every_guard_has_a_scenario():
-    assert {scenario.values[0] for scenario in SCENARIOS} == {*guards.ALONE, *guards.TOGETHER}
+    assert {scenario.values[0] for scenario in SCENARIOS} == {*guards.PER_ACTION, *guards.PER_PROJECT}
 
 
 def test_a_provisional_finding_is_not_repaired(shop):

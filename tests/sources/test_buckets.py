@@ -11,8 +11,9 @@ import pytest
 
 from driftd.model.errors import UnreadableError
 from driftd.model.locks import Lock
+from driftd.runtime.retries import RetryableError
 from driftd.sources import Locator
-from driftd.sources.s3 import has_credentials
+from driftd.sources.s3 import _explain, has_credentials
 from tests.sources import servers
 from tests.sources.servers import Reply
 
@@ -256,3 +257,16 @@ def test_another_backend_is_pointed_at_standard_input(failure):
 def test_no_client_is_imported_until_its_scheme_is_used():
     code = "import sys, driftd.sources; print({'obstore', 'google.cloud.storage'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_proxys_json_does_not_end_a_listing(gcs, failure):
+    gcs.objects |= {f"p/{name}.tfstate": STATE for name in "abc"}
+    answer = gcs.server.answer
+    gcs.server.answer = lambda request: Reply({"status": "ok"}) if "pageToken" in request.query else answer(request)
+    assert "does not understand" in failure(f"{gcs.url}/p/")
+
+
+@pytest.mark.parametrize(("status", "is_retried"), [(503, True), (403, False)])
+def test_a_role_is_assumed_again_only_after_an_outage(status, is_retried):
+    text = f"Error performing POST https://sts/?Action=AssumeRoleWithWebIdentity - non-2xx status code: {status}"
+    assert isinstance(_explain(OSError(text)), RetryableError) == is_retried

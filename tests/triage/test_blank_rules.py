@@ -69,3 +69,9 @@ def test_dumped_settings_read_back_the_same(estate, load):
     again = Config(**config.model_dump())
     assert (again, estate.scan(ignore=again.ignore).exit_code(), len(notes(again))) == (config, 0, 1)
     assert load(config.model_dump_json(include={"ignore", "accept_gaps"})) == config
+
+
+def test_a_scan_notes_the_rule(estate):
+    stuck_pool(estate)
+    report = estate.scan(ignore=[{"check": "target-pool-*", "resource": None}])
+    assert (report.exit_code(), ["`resource`" in note for note in report.notes]) == (1, [True])
