@@ -1,5 +1,6 @@
 """Seeded properties over the recorded cases."""
 
+import functools
 import json
 import re
 
@@ -16,6 +17,7 @@ FAILURES = [
     *("permission-denied", "api-disabled", "rate-limit", "too-many-requests", "unauthenticated", "internal"),
     *("bad-gateway", "unavailable", "bad-request", "reset", "truncated", "garbage", "unreachable", "partial"),
     "empty-page",
+    "unrelated",
 ]
 TARGETS = [
     "*",
@@ -39,6 +41,11 @@ def outcome(folder, state, world, faults=(), page_size=500):
     with Simulator(world, page_size=page_size) as sim:
         sim.faults.extend(faults)
         return scan(sim.url, [folder / "state.json"])
+
+
+@functools.cache
+def undisturbed(folder, name):
+    return outcome(folder, *load(name))
 
 
 def respelled(value, random, ids, key=""):
@@ -75,7 +82,7 @@ def test_spelling_order_and_page_size_never_change_the_findings(tmp_path, name, 
     ids = {path: body["id"] for path, body in world.items()}
     changed = (shuffled(respelled(document, random, ids), random) for document in (state, world))
     report = outcome(tmp_path, *changed, page_size=page_size)
-    assert report.findings == outcome(tmp_path, state, world).findings
+    assert report.findings == undisturbed(tmp_path, name).findings
     assert report.complete
 
 
@@ -94,7 +101,7 @@ faults = st.builds(
     name=st.sampled_from(NAMES), faults=st.lists(faults, min_size=1, max_size=3), page_size=st.sampled_from([2, 500])
 )
 def test_no_failure_adds_a_finding_or_hides_one_in_a_complete_scan(tmp_path, name, faults, page_size):
-    truth = outcome(tmp_path, *load(name))
+    truth = undisturbed(tmp_path, name)
     report = outcome(tmp_path, *load(name), faults, page_size)
     assert {finding.id for finding in report.findings} <= {finding.id for finding in truth.findings}
     assert report.findings == truth.findings or report.exit_code() == 2

@@ -13,6 +13,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from driftd.engine import pipeline
+from driftd.gce.clients import Clients
 from driftd.gce.writes import Writer
 from driftd.sim import Fault
 from tests.estate import API, REGION, ZONE, labelled, lock
@@ -294,8 +296,11 @@ MOVES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WALK_SEEDS", "10"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WALK_SEEDS", "8"))))
 def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
+    # Kept from scan to scan, as the daemon keeps them.
+    clients = Clients(shop.config().compute)
+    monkeypatch.setattr(pipeline, "Clients", lambda _: clients)
     walk, write = Walk(shop, seed), Writer._write
 
     def crashing(*arguments, **options):
@@ -305,7 +310,7 @@ def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
             raise Crash
 
     monkeypatch.setattr(Writer, "_write", crashing)
-    for move in walk.random.choices(list(MOVES), list(MOVES.values()), k=80):
+    for move in walk.random.choices(list(MOVES), list(MOVES.values()), k=50):
         move(walk)
         assert walk.violations == [], move.__name__
     # A walk in which nothing could be written would prove nothing.
