@@ -10,6 +10,7 @@ from typing import Any
 from driftd.model.actions import Action
 from driftd.model.findings import Finding
 from driftd.model.report import Report
+from driftd.report import summary
 
 SCHEMA_VERSION = 1
 
@@ -24,6 +25,7 @@ def as_data(report: Report) -> dict[str, Any]:
         "started_at": timestamp(report.started_at),
         "duration_seconds": round(report.duration_seconds, 3),
         "complete": report.complete,
+        "verdict": summary.verdict(report),
         "states": [asdict(state) for state in report.states],
         "coverage": {
             "compared": report.planned_changes or report.coverage.compared,

@@ -106,6 +106,8 @@ def _scan(report: Report | None) -> Iterator[Metric]:
     yield _family("last_scan_timestamp_seconds", "When a scan last gave a report; 0 until then.", "", {(): ended})
     yield _family("last_scan_duration_seconds", "How long that scan took.", "", {(): took})
     yield _family("resources_compared", "Resources that the last scan compared.", "project type", compared)
+    left_out = {(name,): number for name, number in (report.coverage.not_compared if report else {}).items()}
+    yield _family("resources_not_compared", "Resources in state that the last scan did not compare.", "type", left_out)
     is_lost = bool(report and report.ledger_lost)
     yield _family("ledger_lost", "1 from the loss of the ledger until that is acknowledged.", "", {(): is_lost})
     actions = (report and report.actions) or ()

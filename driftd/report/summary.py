@@ -33,12 +33,21 @@ def verdict(report: Report) -> str:
     elif report.gaps:
         text = "No open findings in what could be read."
     else:
-        text = "No open findings." if others else "No drift found."
+        text = f"{'No open findings' if others else 'No drift found'}{_extent(report)}."
     if others:
         text += f" Also {series(f'{number:,} {status}' for status, number in sorted(others.items()))}."
     if not report.complete:
         text = f"Incomplete: {count(sum(not gap.accepted for gap in report.gaps), 'gap')}. {text}"
     return text
+
+
+def _extent(report: Report) -> str:
+    """What an all-clear covers."""
+    if report.planned_changes is not None:
+        return ""
+    compared, left_out = (sum(each.values()) for each in (report.coverage.compared, report.coverage.not_compared))
+    text = f" in {count(compared, 'resource')}"
+    return f"{text}; {left_out:,} {'was' if left_out == 1 else 'were'} not compared" if left_out else text
 
 
 def repairs(actions: Sequence[Action]) -> str:

@@ -109,3 +109,11 @@ def test_prometheus_spells_out_control_characters_and_keeps_ordinary_text(estate
     assert [c for c in "\0\x1b\r\x7f\x9b\u202e" if c in text] == []
     addresses = {s.labels.get("address") for family in text_string_to_metric_families(text) for s in family.samples}
     assert any(address and f'["{ordinary}\\' in address for address in addresses)
+
+
+@pytest.mark.parametrize("form", list(Format))
+def test_an_all_clear_says_what_it_covers(estate, form):
+    estate.vm("vm")
+    estate.resources.append({"type": "random_id", "name": "x", "instances": [{}, {}]})
+    words = 'driftd_resources_not_compared{type="random_id"} 2' if form == "prometheus" else "in 1 resource; 2 were not"
+    assert words in render(estate.scan(), form)

@@ -121,7 +121,9 @@ def query_of(link):
 def test_a_clean_scan_says_so_and_when_it_ran():
     verdict = served(report_of()).one("#verdict")
     assert ".clean" in verdict.names()
-    assert verdict.text.startswith("No drift found. Scanned 3 minutes ago, at 2026-01-15 09:30:00 UTC Complete")
+    assert verdict.text.startswith(
+        "No drift found in 2 resources; 3 were not compared. Scanned 3 minutes ago, at 2026-01-15 09:30:00 UTC Complete"
+    )
 
 
 @both_forms
