@@ -1,5 +1,6 @@
 """VMs, their templates, and the reservations that refer to templates."""
 
+import re
 from typing import Any
 
 from driftd.catalog import services
@@ -27,6 +28,12 @@ def _read_template(items: list[Any], vm: Ref) -> frozenset[Ref]:
     return frozenset({link} if link else ())
 
 
+def _read_ssh_users(items: list[Any], _: Ref) -> frozenset[str]:
+    """Each line reads ``USER:KEY``. Nothing else of it is kept, in case a private key was pasted there."""
+    keys = machines.lasting_keys(metadata(items).get("ssh-keys") or "")
+    return frozenset(match[1] for key in keys if (match := re.match(r"([\w.@-]{1,64}):\s*(ssh|ecdsa|sk)-", key)))
+
+
 def _read_unique_id(links: list[Any], _: Ref) -> str | None:
     """Before provider 6, this link is the only place that has a template's ID."""
     return next((number for link in links if (number := link.partition("?uniqueId=")[2]).isdigit()), None)
@@ -42,6 +49,7 @@ INSTANCES = Kind(
         labels(),
         Field("running", lambda statuses, _: statuses == ["RUNNING"], api=("status",)),
         Field("group", _read_group, api=("metadata.items",)),
+        Field("ssh_users", _read_ssh_users, api=("metadata.items",)),
         Field("templates", _read_template, api=("metadata.items",)),
         Field("templates", read_templates, state=("source_instance_template",)),
         *services.LABELLED_SERVICE_MARKS,

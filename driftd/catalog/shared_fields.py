@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
+from driftd.catalog.entry import pick
 from driftd.catalog.tree import Document
-from driftd.model.refs import REGIONS, ZONES, Ref, resolve
+from driftd.model.refs import REGIONS, ZONES, Ref, parse_link, resolve
 from driftd.model.resources import SharedField
+
+ANY_SUBNETWORK = Ref.of("*", f"{REGIONS}/*", "subnetworks", "*")
 
 
 def _ref(attributes: Document, key: str, collection: str, place: str = ZONES) -> Ref:
@@ -39,10 +42,24 @@ def _membership(attributes: Document) -> Iterator[SharedField]:
     )
 
 
+def _resource_policy(attributes: Document) -> Iterator[SharedField]:
+    name = str(attributes.get("name")).rpartition("/")[2]
+    yield SharedField(_ref(attributes, "instance", "instances"), "resource_policies", name)
+
+
 def _size(key: str, place: str) -> Callable[[Document], Iterator[SharedField]]:
     return lambda attributes: iter(
         [SharedField(_ref(attributes, key, "instanceGroupManagers", place), "target_size", None)]
     )
+
+
+def _pod_ranges(attributes: Document) -> Iterator[SharedField]:
+    """The ranges that GKE makes for a node pool, or for a cluster's own node pools."""
+    for network in (*pick(attributes, "network_config"), *pick(attributes, "node_pool.network_config")):
+        if network.get("create_pod_range") and (name := network.get("pod_range")):
+            # Older providers record no subnetwork for a node pool.
+            subnetwork = parse_link(str(network.get("subnetwork") or attributes.get("subnetwork")))
+            yield SharedField(subnetwork or ANY_SUBNETWORK, "secondary_ip_range", str(name))
 
 
 SHARED_FIELDS: dict[str, Callable[[Document], Iterator[SharedField]]] = {
@@ -53,5 +70,10 @@ SHARED_FIELDS: dict[str, Callable[[Document], Iterator[SharedField]]] = {
     "google_compute_region_autoscaler": _size("target", REGIONS),
     "google_compute_per_instance_config": _size("instance_group_manager", ZONES),
     "google_compute_region_per_instance_config": _size("region_instance_group_manager", REGIONS),
+    "google_compute_bulk_per_instance_config": _size("instance_group_manager", ZONES),
     "google_compute_resize_request": _size("instance_group_manager", ZONES),
+    "google_compute_region_resize_request": _size("instance_group_manager", REGIONS),
+    "google_compute_resource_policy_attachment": _resource_policy,
+    "google_container_cluster": _pod_ranges,
+    "google_container_node_pool": _pod_ranges,
 }

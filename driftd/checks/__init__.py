@@ -2,7 +2,18 @@
 
 from collections.abc import Iterable
 
-from driftd.checks import attachments, attributes, existence, labels, plans, pools, rollouts, templates, unmanaged
+from driftd.checks import (
+    access,
+    attachments,
+    attributes,
+    existence,
+    labels,
+    plans,
+    pools,
+    rollouts,
+    templates,
+    unmanaged,
+)
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Finding
@@ -10,7 +21,7 @@ from driftd.model.reads import Read
 
 CHECKS = {
     check.name: check
-    for subject in (attachments, pools, labels, templates, rollouts, existence, attributes, unmanaged, plans)
+    for subject in (attachments, pools, labels, templates, rollouts, existence, attributes, access, unmanaged, plans)
     for check in vars(subject).values()
     if isinstance(check, Check)
 }

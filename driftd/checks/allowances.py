@@ -4,12 +4,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from driftd.catalog import is_kind, value_of
-from driftd.catalog.groups import INSTANCE_GROUPS, POOLS
+from driftd.catalog import is_kind, kind_of, value_of
+from driftd.catalog.balancing import BACKEND_SERVICES
+from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS, POOLS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.network import ADDRESSES
 from driftd.catalog.services import is_controllers_member
+from driftd.catalog.shared_fields import ANY_SUBNETWORK
 from driftd.catalog.tree import between
+from driftd.catalog.vpc import SUBNETWORKS
 from driftd.checks.evidence import Evidence
 from driftd.checks.rollouts import id_lists
 from driftd.checks.templates import spellings
@@ -20,11 +23,12 @@ from driftd.model.resources import Claim, Resource
 
 _Rule = Callable[[Evidence, Claim, Resource, Change], Change | None]
 
-_SHARED_SETS = ("attached_disk", "named_port", "instances")
+_SHARED_SETS = ("attached_disk", "named_port", "instances", "resource_policies")
 """Sets to which another Terraform resource, in any state, may add members."""
 _SHARED_DETAILS = ("attached_disk.device_name", "attached_disk.mode")
 """Fields of such members, which the resource that adds one also sets."""
 _GKE_RANGE = re.compile(r"gke-.+-[0-9a-f]{8}")
+_VOLUME = re.compile(r"[/-]pvc-[0-9a-f]{8}-[^/]*$")
 
 
 def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
@@ -35,7 +39,7 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
             yield ListAll(claim.ref.project, ADDRESSES.name)
         elif change.field == "instances" and is_kind(claim.ref, POOLS):
             yield ListAll(claim.ref.project, INSTANCES.name)
-        elif change.field == "version":
+        elif change.field == "version" and is_kind(claim.ref, GROUPS):
             yield from id_lists([claim.resource, live])
 
 
@@ -48,7 +52,11 @@ def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
             changes[field] = _shared_set(evidence, claim, live, field)
     for field in declared.keys() & _SHARED_DETAILS:
         changes[field] = _shared_detail(changes.get(field, Change(field, (), ())), declared[field], live)
-    judged = (_RULES.get(re.sub(r"\.\d+", "", field), _keep)(evidence, claim, live, c) for field, c in changes.items())
+    kind = kind_of(claim.ref).name
+    judged = (
+        _RULES.get((kind, re.sub(r"\.\d+", "", field)), _keep)(evidence, claim, live, change)
+        for field, change in changes.items()
+    )
     return [change for change in judged if change and (change.digests or change.expected != change.actual)]
 
 
@@ -71,7 +79,7 @@ def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) ->
 
 
 def _shared_detail(own: Change, shares: Iterable[str | None], live: Resource) -> Change:
-    """ListMembers read ``key: value``. Where a share names a key, the subject's own state holds only a copy."""
+    """Members read ``key: value``. Where another resource names a key, the subject's own state holds only a copy."""
 
     def by_key(members: Iterable[str]) -> dict[str, str]:
         return {member.partition(": ")[0]: member for member in members}
@@ -86,25 +94,32 @@ def _keep(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> C
     return change
 
 
-def _without_controllers(was_a_controllers: Callable[[str], object]) -> _Rule:
-    """GKE attaches disks, adds backends and takes secondary ranges.
+def _attached_disks(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
+    """Kubernetes attaches and detaches volumes, and a refresh may have caught one. No state holds such a disk."""
+    known = evidence.estate.known
+    removed = tuple(disk for disk in _members(change.expected) if disk in known or not _VOLUME.search(disk))
+    added = tuple(disk for disk in _members(change.actual) if disk in known or not is_controllers_member(disk))
+    return Change(change.field, removed, added)
 
-    A refresh may have caught one that GKE has since taken away. ``was_a_controllers`` says which of the members that
-    are gone are sure to be such, and not ones that the configuration names.
-    """
 
-    def rule(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-        removed = tuple(member for member in _members(change.expected) if not was_a_controllers(member))
-        added = tuple(member for member in _members(change.actual) if not is_controllers_member(member))
-        return Change(change.field, removed, added)
+def _backends(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
+    """GKE adds its groups. Configurations commonly name them too, and the loss of one is an outage."""
+    known = evidence.estate.known
+    added = tuple(group for group in _members(change.actual) if group in known or not is_controllers_member(group))
+    return Change(change.field, _members(change.expected), added)
 
-    return rule
+
+def _secondary_ranges(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
+    """GKE adds ranges, under its own names or those that node pools in state give. A refresh may have caught one."""
+    shared = evidence.estate.shared_fields
+    named = {name for ref in (claim.ref, ANY_SUBNETWORK) for name in shared.get(ref, {}).get(change.field, ())}
+    removed = tuple(name for name in _members(change.expected) if not _GKE_RANGE.fullmatch(name))
+    added = tuple(name for name in _members(change.actual) if not (name in named or is_controllers_member(name)))
+    return Change(change.field, removed, added)
 
 
 def _pool_members(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """A MIG's VMs are the MIG's to add and remove, and one that no longer exists may have been a MIG's."""
-    if not is_kind(claim.ref, POOLS):
-        return change
 
     def standalone(vms: Value) -> tuple[str, ...]:
         refs = (Ref(vm) for vm in _members(vms))
@@ -125,8 +140,6 @@ def _boot_size(evidence: Evidence, claim: Claim, live: Resource, change: Change)
 
 def _external_address(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """An ephemeral address changes at each start, and looks in state just like a reserved one."""
-    if not is_kind(claim.ref, INSTANCES):
-        return change
     listed = evidence.listing(claim.ref.project, ADDRESSES).resources.values()
     declared = (each.resource for each in evidence.estate.claims(ADDRESSES))
     return change if any(value_of(address, "address") == change.expected for address in (*listed, *declared)) else None
@@ -141,14 +154,14 @@ def _versions(evidence: Evidence, claim: Claim, live: Resource, change: Change) 
     return between(change.field, expected, actual)
 
 
-_RULES: dict[str, _Rule] = {
-    "attached_disk": _without_controllers(is_controllers_member),
-    # Configurations commonly name GKE's groups as backends, and the loss of one is an outage.
-    "backend": _without_controllers(lambda _: False),
-    "secondary_ip_range": _without_controllers(_GKE_RANGE.fullmatch),
-    "instances": _pool_members,
-    "target_size": _size,
-    "boot_disk.initialize_params.size": _boot_size,
-    "network_interface.access_config.nat_ip": _external_address,
-    "version": _versions,
+_RULES: dict[tuple[str, str], _Rule] = {
+    (INSTANCES.name, "attached_disk"): _attached_disks,
+    (INSTANCES.name, "boot_disk.initialize_params.size"): _boot_size,
+    (INSTANCES.name, "network_interface.access_config.nat_ip"): _external_address,
+    (BACKEND_SERVICES.name, "backend"): _backends,
+    (SUBNETWORKS.name, "secondary_ip_range"): _secondary_ranges,
+    (POOLS.name, "instances"): _pool_members,
+    (GROUPS.name, "target_size"): _size,
+    (GROUPS.name, "version"): _versions,
 }
+"""By kind and field, without indices."""

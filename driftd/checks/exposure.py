@@ -34,6 +34,20 @@ def is_widened(declared: Resource, live: Resource) -> bool:
     return not _covers(old, new, "allow") or not _covers(new, old, "deny")
 
 
+def is_open_to_everyone(resource: Resource) -> bool:
+    """Whether a live rule allows ingress from all of IPv4 or IPv6, in one range or several."""
+    rule = _Rule(resource, resource)
+    spans = [span for text in rule["source_ranges"] if (span := _span(text))]
+    is_from_everywhere = any(_is_within(everyone, spans) for everyone in map(_span, ("0.0.0.0/0", "::/0")) if everyone)
+    return rule["direction"] == ("INGRESS",) and bool(rule.traffic("allow")) and is_from_everywhere
+
+
+def opens_remote_login(resource: Resource) -> bool:
+    """Whether a live rule allows SSH or RDP."""
+    allowed = _Rule(resource, resource).traffic("allow")
+    return any(_is_within_traffic(entry, allowed) for entry in ("tcp:22", "tcp:3389"))
+
+
 def _covers(outer: _Rule, inner: _Rule, verb: str) -> bool:
     """Whether all that ``inner`` allows or denies, ``outer`` does too."""
     if not inner.traffic(verb):

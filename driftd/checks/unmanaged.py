@@ -10,7 +10,7 @@ from driftd.catalog.groups import AUTOSCALERS, GROUPS, INSTANCE_GROUPS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.storage import DISKS
 from driftd.catalog.vpc import NETWORKS, SUBNETWORKS
-from driftd.checks import templates
+from driftd.checks import access, templates
 from driftd.checks.check import Check, Wording
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Finding, Severity
@@ -72,16 +72,26 @@ def _unclaimed(evidence: Evidence, project: str, kind: Kind) -> Iterator[Resourc
     return (resource for resource in unclaimed if parents.complete and mark_of(resource) not in children)
 
 
+def _disks_from_templates(evidence: Evidence) -> Iterator[Ref]:
+    """The disks that a managed VM records, if a template or machine image made that VM and so them."""
+    for claim in evidence.estate.claims(INSTANCES):
+        disks = value_of(claim.resource, "attached_disk")
+        if claim.type in INSTANCES.inherits_labels and isinstance(disks, tuple):
+            yield from map(Ref, disks)
+
+
 def _findings(evidence: Evidence) -> Iterator[Finding]:
     is_on = templates.ORPHANED.name in evidence.checks
-    orphans = {finding.resource for finding in templates.ORPHANED.findings(evidence)} if is_on else set()
+    closer = (check for check in (templates.ORPHANED, access.FIREWALL_UNMANAGED) if check.name in evidence.checks)
+    accounted_for = {finding.resource for check in closer for finding in check.findings(evidence)}
+    accounted_for.update(_disks_from_templates(evidence))
     for project in _projects(evidence):
         # With a gap, a template that would be reported as an orphan must not turn up here instead.
         is_blind = is_on and not templates.saw_all_referrers(evidence, project)
         for kind in _IMPORTABLE:
             for resource in _unclaimed(evidence, project, kind):
                 is_doubtful = is_blind and is_kind(resource.ref, TEMPLATES) and templates.is_old(evidence, resource)
-                if resource.ref not in orphans and not is_doubtful:
+                if resource.ref not in accounted_for and not is_doubtful:
                     yield UNMANAGED.finding(resource.ref, _wording(evidence, kind, resource.ref))
 
 

@@ -38,6 +38,8 @@ class Resource:
     target: Ref | None = None
     """Where it sends traffic: a forwarding rule's target, or a pool's backup."""
     autoscaled: bool = False
+    ssh_users: frozenset[str] = frozenset()
+    """Who has an SSH key in its metadata that does not expire."""
     attributes: tuple[object, ...] = field(default=(), repr=False)
     """Everything else that is compared, in the shape of the catalog's tree. Secrets are there only as digests."""
 

@@ -1,5 +1,6 @@
 """From the objects of a state or plan to the claims that they make."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -26,6 +27,7 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
     unclaimed: Counter[str] = Counter()
     recorded: dict[str, set[str]] = defaultdict(set)
     unidentified: list[str] = []
+    ids_by_number: dict[str, str] = {}
     for item in objects:
         ref, project = None, _project(item.attributes)
         if item.exists and item.type in TERRAFORM_TYPES:
@@ -41,9 +43,15 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         if ref is None and item.role is Role.MANAGED:
             unclaimed[item.type] += 1
         project = ref.project if ref else project
+        if (number := _text(item.attributes, "project")).isdigit() and not project.isdigit():
+            ids_by_number[number] = project
         mentioned.add(project)
         if item.exists and _is_managed_compute(item):
             projects.add(project)
+    if ids_by_number:
+        # A provider that is given a project's number records that, except in links that came from the API.
+        projects, mentioned = ({ids_by_number.get(p or "", p) for p in each} for each in (projects, mentioned))
+        shared_fields = [_with_project_ids(shared, ids_by_number) for shared in shared_fields]
     return State(
         source=source,
         basis=basis,
@@ -59,6 +67,14 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         },
         unidentified=tuple(unidentified),
     )
+
+
+def _with_project_ids(shared: SharedField, ids_by_number: Mapping[str, str]) -> SharedField:
+    def respelled(text: str) -> str:
+        return re.sub(r"(?<=^projects/)\d+(?=/)", lambda number: ids_by_number.get(number[0], number[0]), text)
+
+    member = shared.member and type(shared.member)(respelled(shared.member))
+    return SharedField(Ref(respelled(shared.subject)), shared.field, member)
 
 
 def _is_managed_compute(item: Object) -> bool:

@@ -173,6 +173,24 @@ DIFFERENT = {
         items(ssh_keys="a:hush\nb:hush"),
         [("metadata.ssh-keys", MASK, MASK)],
     ),
+    "a VM that became Spot": (
+        "instance",
+        {"scheduling": [{"provisioning_model": ""}]},
+        {"scheduling": {"provisioningModel": "SPOT"}},
+        [("scheduling.provisioning_model", "STANDARD", "SPOT")],
+    ),
+    "a whole CDN policy": (
+        "backend_service",
+        {"cdn_policy": []},
+        {"cdnPolicy": {"cacheMode": "FORCE_CACHE_ALL"}},
+        [("cdn_policy.cache_mode", None, "FORCE_CACHE_ALL")],
+    ),
+    "a lost disk whose name only starts like a controller's": (
+        "instance",
+        {"attached_disk": [{"source": f"{P}/{ZONE}/disks/gke-backup"}]},
+        {},
+        [("attached_disk", (f"{P}/{ZONE}/disks/gke-backup",), ())],
+    ),
     "a legacy health check": ("http_health_check", {"port": 80}, {"port": 8080}, [("port", 80, 8080)]),
 }
 

@@ -59,3 +59,9 @@ def test_unseen_parents_and_unread_states_withhold(estate):
     assert found(estate.scan(estate.save(), "unreadable", **ON)) == []
     estate.sim.faults.append(Fault("unavailable", "*/instances"))
     assert found(estate.scan(**ON)) == [("resource-unmanaged", "by-hand")]
+
+
+def test_the_disks_that_a_template_made_for_a_managed_vm_are_left_out(estate):
+    disks = [{"source": API + estate.live(ZONE, "disks", "db-1")}]
+    estate.declare("instance_from_template", estate.live(ZONE, "instances", "db", disks=disks), attached_disk=disks)
+    assert found(estate.scan(**ON)) == []

@@ -126,8 +126,8 @@ _BACKEND: Table = {
 }
 
 _CDN: Table = {
-    "cache_mode": text(computed=True),
-    **{f"{name}_ttl": number(computed=True) for name in ("client", "default", "max")},
+    "cache_mode": text(),
+    **{f"{name}_ttl": number() for name in ("client", "default", "max")},
     "negative_caching": flag(),
     "negative_caching_policy": w.members({"code": number(), "ttl": number()}),
     "serve_while_stale": number(),
@@ -172,7 +172,7 @@ BACKEND_SERVICE = w.resource(
         "security_policy": link("securityPolicies", scope=w.own_scope),
         "edge_security_policy": link("securityPolicies"),
         "enable_cdn": flag("enableCDN"),
-        "cdn_policy": w.settings(_CDN, computed=True),
+        "cdn_policy": w.settings(_CDN),
         "compression_mode": text(default="DISABLED"),
         # A header is a common place for a shared secret.
         "custom_request_headers": texts(convert=w.as_digest, secret=True),

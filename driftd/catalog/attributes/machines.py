@@ -47,10 +47,14 @@ def _live_metadata(body: Document, _: Ref) -> dict[str, Any]:
     return metadata((body.get("metadata") or {}).get("items") or [])
 
 
+def lasting_keys(ssh_keys: str) -> list[str]:
+    """Without those that the console adds for a few minutes."""
+    return sorted(line.strip() for line in ssh_keys.splitlines() if line.strip() and " google-ssh {" not in line)
+
+
 def _as_metadata(raw: Any, owner: Ref) -> dict[str, Any]:
     if isinstance(keys := raw.get("ssh-keys"), str):
-        lasting = sorted(line.strip() for line in keys.splitlines() if line.strip() and " google-ssh {" not in line)
-        raw = raw | {"ssh-keys": "\n".join(lasting)}
+        raw = raw | {"ssh-keys": "\n".join(lasting_keys(keys))}
     return {key: value if value is UNKNOWN else w.as_digest(value, owner) for key, value in raw.items() if value}
 
 
@@ -71,6 +75,12 @@ def _as_account(raw: Any, owner: Ref) -> Any:
 def _technology(config: Document, key: str, switch: str) -> Any:
     """The older switch alone means SEV, which the API may or may not spell out."""
     return config.get(key) or ("SEV" if config.get(switch) is True else None)
+
+
+def _declared_model(scheduling: Document, _: Ref) -> Any:
+    """The API may spell out either model for a VM that is only marked as preemptible."""
+    model = scheduling.get("provisioning_model", UNKNOWN)
+    return UNKNOWN if not model and scheduling.get("preemptible") else model
 
 
 _CONFIDENTIAL: Table = {
@@ -159,7 +169,7 @@ _MACHINE: Table = {
             "automatic_restart": flag(default=True),
             "on_host_maintenance": text(default="MIGRATE", computed=True),
             "preemptible": flag(),
-            "provisioning_model": text(default="STANDARD", computed=True),
+            "provisioning_model": text(default="STANDARD", in_state=_declared_model),
             "instance_termination_action": text(computed=True),
             "min_node_cpus": number(),
             "max_run_duration": w.settings(w.DURATION),
