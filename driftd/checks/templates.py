@@ -44,6 +44,11 @@ def _live_index(evidence: Evidence) -> Mapping[Ref, set[Ref]]:
     return _index(resource for kind in _REFERRERS for resource in evidence.listed(kind))
 
 
+def users_of(evidence: Evidence, template: Resource) -> set[Ref]:
+    """The MIGs, VMs and reservations that refer to it, in every list that was read."""
+    return _users(_live_index(evidence), template)
+
+
 def _all_groups(evidence: Evidence) -> Iterator[Read]:
     """A MIG may use another project's template, whether or not this scan covers the MIG's own project."""
     return (ListAll(project, GROUPS.name) for project in evidence.estate.all_projects)

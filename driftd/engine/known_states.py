@@ -1,40 +1,25 @@
-"""Match the states that the ledger remembers with those of one scan, however its sources are spelled."""
+"""What the ledger remembers of states, however a scan's sources are spelled.
+
+A state that manages compute resources is remembered under its path or URL. Every other is remembered under its lineage:
+one that is piped in or empty, one that has ended, and one whose path now holds another state or an older copy.
+"""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from driftd.engine.scope import ScanScope
 from driftd.engine.states import Input, pattern_keys
-from driftd.model.findings import digest
+from driftd.model.findings import Basis, digest
 from driftd.model.globs import matches, matches_path
 from driftd.model.memory import KnownState
 from driftd.model.resources import Role, State
 from driftd.model.urls import is_url
-from driftd.sources.local import path_text
+from driftd.sources import local
+from driftd.sources.folders import Found
 
-
-def key_of(item: Input) -> str:
-    """A stream's path says nothing of which state came through it, so that is known by its lineage or contents."""
-    if item.state is None or (item.version and item.version.id):
-        return item.key
-    return f"stream:{item.state.lineage or digest(tuple(sorted(item.state.refs)))}"
-
-
-def remember(item: Input, state: State, serial: int) -> KnownState:
-    used = {ref for claim in state.claims for ref in claim.resource.templates}
-    read = {claim.ref for claim in state.claims if claim.role is Role.DATA}
-    is_stream = key_of(item) != item.key
-    return KnownState(
-        key_of(item),
-        f"a piped state (lineage {state.lineage or 'unknown'})" if is_stream else item.name,
-        frozenset() if is_stream else item.patterns,
-        state.refs,
-        state.projects,
-        lineage=state.lineage,
-        serial=serial,
-        templates=frozenset((used | read) - state.refs),
-    )
+_BY_LINEAGE = "lineage:"
 
 
 def split(
@@ -45,22 +30,24 @@ def split(
     ``found`` has the keys of what the scope's sources lead to now, if they have been searched.
     """
     patterns = {pattern for entry in scope.states for pattern in pattern_keys(entry)}
-    resolved = {pattern: pattern if is_url(pattern) else _real(pattern) for pattern in patterns}
+    resolved = {each: each if is_url(each) else local.path_text(os.path.realpath(each)) for each in patterns}
     ours, others = [], []
     for state in known:
-        if state.patterns & patterns or state.key in (found or ()):
+        if state.key in (found or ()):
             ours.append(state)
-        elif (found is None or _is_gone(state, scope)) and (
-            covering := {pattern for pattern in patterns if _covers(resolved[pattern], state)}
-        ):
+            continue
+        # One that another spelling would cover, yet is there and was not found, is not covered after all.
+        may_be_covered = found is None or not _is_on_disk(state)
+        covering = {p for p in patterns if p in state.patterns or (may_be_covered and _covers(resolved[p], state))}
+        if covering and not _is_excluded(state, scope.excluded):
             ours.append(replace(state, patterns=state.patterns | covering))
         else:
             others.append(state)
     return ours, others
 
 
-def _real(pattern: str) -> str:
-    return path_text(os.path.realpath(pattern))
+def _is_on_disk(state: KnownState) -> bool:
+    return not is_url(state.key) and os.path.lexists(state.key)
 
 
 def _covers(pattern: str, state: KnownState) -> bool:
@@ -71,16 +58,15 @@ def _covers(pattern: str, state: KnownState) -> bool:
     return name == pattern or any(matches_path(glob, name) for glob in globs)
 
 
-def _is_gone(state: KnownState, scope: ScanScope) -> bool:
-    """For a state that a search did not find. It may only have been left out."""
+def _is_excluded(state: KnownState, rules: Sequence[str]) -> bool:
     if is_url(state.key):
-        return not any(matches(glob, state.name) for rule in scope.excluded for glob in (rule, f"{rule.rstrip('/')}/*"))
-    return not os.path.lexists(state.key)
+        return any(matches(glob, state.name) for rule in rules for glob in (rule, f"{rule.rstrip('/')}/*"))
+    return any(local.is_excluded(Found(Path(path)), rule) for rule in rules for path in (state.name, state.key))
 
 
 def unread_and_absent(known: Sequence[KnownState], items: Sequence[Input]) -> tuple[list[KnownState], list[KnownState]]:
     """Of a scope's remembered states, those that could not be read, and those that are gone or empty."""
-    by_key = {key_of(item): item for item in items}
+    by_key = {item.key: item for item in items}
     unlisted = {pattern for item in items if item.source is None for pattern in item.patterns}
     unsearched = tuple(f"{item.key}/" for item in items if item.state is None)
     unread, absent = [], []
@@ -91,3 +77,80 @@ def unread_and_absent(known: Sequence[KnownState], items: Sequence[Input]) -> tu
         elif not (item and item.state and item.state.has_compute):
             absent.append(state)
     return unread, absent
+
+
+def displaced(known: Iterable[KnownState], items: Sequence[Input]) -> list[KnownState]:
+    """The remembered states whose path now holds another state, or an older copy."""
+    now = {item.key: item.state for item in items if item.state and item.basis is Basis.STATE}
+
+    def is_displaced(old: KnownState, new: State) -> bool:
+        if not (old.lineage or new.lineage):
+            return old.resources.isdisjoint(new.refs)
+        return old.lineage != new.lineage or ((new.serial or 0) < old.serial and old.resources != new.refs)
+
+    return [state for state in known if state.key in now and is_displaced(state, now[state.key])]
+
+
+def not_superseded(known: Iterable[KnownState], read: Sequence[State]) -> list[KnownState]:
+    """Without those that have moved: they are gone from their place, and the scan read a copy that is no older.
+
+    One that may still be there counts, since a state that was split by copying keeps its lineage.
+    """
+    serials = {state.lineage: state.serial or 0 for state in sorted(read, key=lambda state: state.serial or 0)}
+    return [
+        state
+        for state in known
+        if is_url(state.key)
+        or _is_on_disk(state)
+        or not (state.lineage and serials.get(state.lineage, -1) >= state.serial)
+    ]
+
+
+def to_remember(
+    items: Sequence[Input],
+    leaving: Iterable[KnownState],
+    known: Iterable[KnownState],
+    serials: Mapping[str | None, int],
+) -> list[KnownState]:
+    """The rows for the states that were read, and for those that are ``leaving`` the path they were known by."""
+    by_path, without_path = [], list(leaving)
+    for item in items:
+        if item.state and item.basis is Basis.STATE:
+            row = _row(item, item.state)
+            if item.state.has_compute and item.version and item.version.id:
+                by_path.append(replace(row, serial=serials.get(row.lineage, 0)))
+            elif row.lineage or row.resources or row.templates:
+                without_path.append(row)
+    earlier = {state.key: state for state in known}
+    by_lineage: dict[str, KnownState] = {}
+    for row in without_path:
+        key = f"{_BY_LINEAGE}{row.lineage or digest(tuple(sorted(row.resources | row.templates)))}"
+        row = replace(row, key=key, name=f"the state last read as {row.name}", patterns=frozenset())
+        by_lineage[key] = _merged(by_lineage.get(key) or earlier.get(key), row)
+    return [*by_path, *by_lineage.values()]
+
+
+def _row(item: Input, state: State) -> KnownState:
+    used = {ref for claim in state.claims for ref in claim.resource.templates}
+    read = {claim.ref for claim in state.claims if claim.role is Role.DATA}
+    return KnownState(
+        item.key,
+        item.name,
+        item.patterns,
+        state.refs,
+        state.projects,
+        lineage=state.lineage,
+        serial=state.serial or 0,
+        templates=frozenset((used | read) - state.refs),
+    )
+
+
+def _merged(old: KnownState | None, new: KnownState) -> KnownState:
+    if old is None or new.serial > old.serial:
+        return new
+    return replace(
+        old,
+        resources=old.resources | new.resources,
+        projects=old.projects | new.projects,
+        templates=old.templates | new.templates,
+    )

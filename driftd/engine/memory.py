@@ -15,7 +15,7 @@ from driftd.engine.states import Input
 from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.model.errors import LedgerError
-from driftd.model.findings import Basis, Finding, Severity, Status, finding_id
+from driftd.model.findings import Finding, Severity, Status, finding_id
 from driftd.model.memory import FindingChanges, Memory
 from driftd.model.refs import Ref
 from driftd.model.report import Report, TrendPoint
@@ -26,7 +26,7 @@ def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]
     if ledger is None:
         return PriorScan()
     with ledger.transaction() as connection:
-        ours, others = known_states.split(tables.load_states(connection), scope, set(map(known_states.key_of, items)))
+        ours, others = known_states.split(tables.load_states(connection), scope, {item.key for item in items})
         memory = tables.load_memory(connection, STILL_ATTACHED.name)
     disputed = [(record.finding.resource, each) for record in memory.records for each in record.differences]
     disputed += [
@@ -39,13 +39,13 @@ def save(
     connection: Connection, memory: Memory, report: Report, snapshot: Snapshot, retention: timedelta
 ) -> tuple[TrendPoint, ...]:
     """Store what a scan learnt, and return the trend up to it."""
-    current = [
-        known_states.remember(item, item.state, snapshot.serials.get(item.state.lineage, 0))
-        for item in snapshot.items
-        if item.state and (item.state.has_compute or item.state.claims) and item.basis is Basis.STATE
-    ]
-    clock = snapshot.clock
-    tables.save_states(connection, [*snapshot.unread, *snapshot.missed, *current], snapshot.ended, clock.stamp)
+    prior, clock = snapshot.prior, snapshot.clock
+    missed = {state.key for state in snapshot.vanished}
+    displaced = known_states.displaced(prior.states, snapshot.items)
+    leaving = [state for state in (*snapshot.ended, *displaced) if state.key not in missed]
+    read = known_states.to_remember(snapshot.items, leaving, prior.other_states, snapshot.serials)
+    ended = [state.key for state in snapshot.ended]
+    tables.save_states(connection, [*snapshot.unread, *snapshot.missed, *read], ended, clock.stamp)
     tables.save_memory(connection, memory)
     attached = ((group.ref, pool) for group in snapshot.evidence.listed(GROUPS) for pool in group.pools or ())
     tables.save_attachments(connection, attached, clock.stamp)

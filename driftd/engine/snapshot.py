@@ -19,6 +19,7 @@ from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
 from driftd.model.resources import State
 from driftd.model.text import series
+from driftd.model.urls import display_name
 from driftd.triage import vanished
 from driftd.triage.visibility import Visibility
 
@@ -59,9 +60,9 @@ class Snapshot:
         return [replace(state, resources=state.resources | outside[state.key]) for state in self.vanished]
 
     @property
-    def ended(self) -> list[str]:
-        """The keys of the absent states that the ledger can forget, since this scan covered all their projects."""
-        return [state.key for state in self.absent if not self._outside_scope(state)]
+    def ended(self) -> list[KnownState]:
+        """The absent states that need not be looked for again, since this scan covered all their projects."""
+        return [state for state in self.absent if not self._outside_scope(state)]
 
     def _outside_scope(self, state: KnownState) -> frozenset[Ref]:
         return frozenset(ref for ref in state.resources if ref.project not in self.scope.project_filter)
@@ -107,7 +108,7 @@ class Snapshot:
                 *(item.projects for item in troubled), *(state.projects for state in states)
             ),
             project_filter=self.scope.project_filter,
-            held_elsewhere=frozenset().union(*(state.resources for state in self.prior.other_states)),
+            held_elsewhere=frozenset().union(*(state.resources for state in self.prior.other_states if state.patterns)),
             old_copies=frozenset(self.rolled_back),
         )
 
@@ -123,7 +124,11 @@ def take_snapshot(inputs: StateReader, cloud: LiveReads, scope: ScanScope, prior
         estate = replace(
             _estate(inputs, project_filter, lost),
             drifted_attachments=prior.drifted_attachments,
-            unread_states=[*unread, *prior.other_states],
+            unread_states=[
+                *unread,
+                *known_states.displaced(prior.states, inputs.items),
+                *known_states.not_superseded(prior.other_states, inputs.states),
+            ],
         )
         evidence = cloud.gather(checks, Evidence(estate, {}, clock.now, frozenset(check.name for check in checks)))
         clock = clock.checked(cloud.api_offset)
@@ -144,7 +149,7 @@ def _estate(inputs: StateReader, project_filter: ProjectFilter, lost: Sequence[K
         p for p in sorted(project_filter.only - mentioned) if not any(p in named or not named for named in unread)
     ]:
         raise ConfigError(
-            f"No state mentions project {series(unknown)}, so everything in it would look orphaned. "
+            f"No state mentions project {series(map(display_name, unknown))}, so everything in it would look orphaned. "
             f"Check --project, or add its state. The states mention: {series(sorted(mentioned)) or 'no project'}."
         )
     return assemble(inputs.states, project_filter, unread)

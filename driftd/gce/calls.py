@@ -24,7 +24,7 @@ from driftd.runtime.workers import DECODE_LOCK
 Decoded = TypeVar("Decoded")
 
 _API_VERSION = {"x-goog-api-version": "2026-11-01"}
-"""As the tested client sends it."""
+"""As the tested client sends it. It dates v1, and so does not go with a call to the beta API."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ class RawCall:
         options: dict[str, Any] = {
             "json": self.body,
             "params": self.query,
-            "headers": _API_VERSION,
+            "headers": _API_VERSION if self.api == "v1" else {},
             "allow_redirects": False,
         }
         return transport.send(

@@ -19,7 +19,7 @@ from driftd.catalog.instances import TEMPLATES
 from driftd.gce.calls import Caller, RawCall
 from driftd.gce.clients import Clients
 from driftd.gce.failures import CallError, Subject
-from driftd.model.errors import StaleError, WriteError
+from driftd.model.errors import MovedError, StaleError, WriteError
 from driftd.model.refs import GLOBAL, Ref, localise, parse_link
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.rate_limit import RateLimiter
@@ -110,8 +110,8 @@ class Writer:
         try:
             self._write(pool, verb, "POST", f"{pool}/{verb}", {"instances": members})
         except _InvalidError as error:
-            # Pools have no fingerprint. A VM that has moved since the read gives a 400, and the others may have moved.
-            raise StaleError(str(error), may_have_landed=error.may_have_landed or len(members) > 1) from None
+            # Pools have no fingerprint, so a 400 is the only sign of a stale read.
+            raise MovedError(str(error), may_have_landed=error.may_have_landed) from None
 
     def delete_template(self, ref: Ref, numeric_id: str) -> None:
         """By ID, which cannot hit a newer template of the same name."""

@@ -31,6 +31,10 @@ class StaleError(WriteError):
     """A write was turned down because the resource changed after it was read."""
 
 
+class MovedError(StaleError):
+    """A write to a pool was turned down, as it is when one of its VMs has joined or left since the read."""
+
+
 def describe_bug(error: BaseException) -> str:
     """Where an unexpected error arose. Its own text is left out, as that could quote a state."""
     frame = traceback.extract_tb(error.__traceback__)[-1]

@@ -71,7 +71,7 @@ class FindingChanges:
 
 @dataclass(frozen=True, slots=True)
 class KnownState:
-    """A state as it was when it last held or read compute resources."""
+    """A state as it was last seen. For one that has vanished, as it was when it last held compute resources."""
 
     key: str
     name: str

@@ -60,7 +60,7 @@ class Applier:
             ended = Execution(
                 session,
                 replace(action, steps=case.steps, message=repair.summary(case.steps)),
-                last_check=lambda has_written: self._last_check(case, context, has_written),
+                last_check=lambda steps: self._last_check(case, context, steps),
                 late_steps=lambda: self._late_steps(case),
             ).run()
             if ended.result is Result.DONE:
@@ -69,15 +69,17 @@ class Applier:
                 self._swap_absorbed(doubted, ())
             return ended
 
-    def _last_check(self, case: Case, context: Context, has_written: bool) -> Refusal | None:
+    def _last_check(self, case: Case, context: Context, steps: Sequence[Step]) -> Refusal | None:
         """The cloud comes last, since a writer with another ledger shows only there."""
-        if not has_written:
-            if refusal := self._check_states(case):
-                return refusal
-            with self._ledger.transaction() as connection:
-                context = replace(context, ledger_lost=tables.is_lost(connection))
-        evidence = self._read_again(context.evidence, case.repair.last_reads(case.finding, context.policy))
-        return guards.refusals([case], replace(context, evidence=evidence)).get(case.finding.id)
+        if refusal := self._check_states(case):
+            return refusal
+        with self._ledger.transaction() as connection:
+            is_lost = tables.is_lost(connection)
+        reads = set(case.repair.last_reads(case.finding, context.policy))
+        evidence = self._read_again(context.evidence, reads)
+        if reason := guards.failed_read(reads, evidence) or case.repair.objection(case.finding, evidence, steps):
+            return Refusal("evidence", reason)
+        return guards.refusals([case], replace(context, evidence=evidence, ledger_lost=is_lost)).get(case.finding.id)
 
     def _read_again(self, evidence: Evidence, reads: Iterable[Read]) -> Evidence:
         if not (reads := set(reads)):

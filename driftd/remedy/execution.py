@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from driftd.gce.writes import BusyError
 from driftd.model.actions import Action, Refusal, Result, Step
-from driftd.model.errors import StaleError, WriteError
+from driftd.model.errors import MovedError, StaleError, WriteError
+from driftd.model.text import count
 from driftd.remedy import batches
 from driftd.remedy.batches import Batch
 from driftd.remedy.repairs.repair import Body
@@ -28,8 +29,8 @@ class Execution:
     action: Action
     backup: Body | None = None
     """For an undo, what the repair saved."""
-    last_check: Callable[[bool], Refusal | None] = lambda _: None
-    """Asked just before each try at a write, and told whether anything has been changed yet."""
+    last_check: Callable[[Sequence[Step]], Refusal | None] = lambda _: None
+    """Asked just before each try at a write, with the steps that it would make."""
     late_steps: Callable[[], Sequence[Step]] = tuple
     """Any further steps that turn out to be needed once the others are made."""
     _journalled: bool = field(default=False, init=False)
@@ -87,11 +88,14 @@ class Execution:
         left, stale = len(steps), None
 
         def attempt() -> None:
-            nonlocal left, tries
+            nonlocal left, tries, steps
             batch = batches.read(writer, steps)
             if len(batch.outstanding) < left:
                 left, tries = len(batch.outstanding), 0
                 self._has_written |= stale is not None and stale.may_have_landed
+                if isinstance(stale, MovedError) and left and not self._has_written:
+                    steps = self._disown(batch)
+                    batch = replace(batch, steps=steps)
             self._write(batch)
 
         while True:
@@ -102,6 +106,14 @@ class Execution:
                 if tries == _MOST_ATTEMPTS:
                     message = f"{error} That was the last of {tries} tries, each after a fresh read."
                     raise WriteError(message, rejected_by_api=not error.may_have_landed) from None
+
+    def _disown(self, batch: Batch) -> tuple[Step, ...]:
+        """Drop the steps that someone else has made, so that an undo leaves them. Returns the batch's others."""
+        theirs = set(batch.steps) - set(batch.outstanding)
+        message = f"{self.action.message} Someone else moved {count(len(theirs), 'VM')} first."
+        ours = tuple(step for step in self.action.steps if step not in theirs)
+        self.action = replace(self.action, steps=ours, message=message)
+        return tuple(batch.outstanding)
 
     def _write(self, batch: Batch) -> None:
         # Later steps may have come about through the first: a zonal MIG takes its own VMs out of a pool.
@@ -125,7 +137,7 @@ class Execution:
         self._has_written = True
 
     def _check_and_journal(self, batch: Batch) -> None:
-        if refusal := self.last_check(self._has_written):
+        if refusal := self.last_check(batch.outstanding):
             raise _RefusedError(refusal)
         if not self._has_written:
             self.action = replace(self.action, time=self.session.clock())

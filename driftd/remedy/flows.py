@@ -7,9 +7,10 @@ from datetime import datetime
 
 from driftd.engine.pipeline import Progress, Scanner
 from driftd.engine.scope import ScanScope
-from driftd.ledger import journal
+from driftd.ledger import journal, tables
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Result
+from driftd.model.memory import LEDGER_LOST
 from driftd.model.report import Report
 from driftd.remedy import guards
 from driftd.remedy.planning import RepairFilter, RepairPlan, plan_repairs
@@ -79,7 +80,7 @@ class ProposedRepairs:
         report, config = self._plan.scan.report, self._scanner.config
         now = self._plan.context.evidence.now
         with self._ledger.transaction() as connection:
-            entries = journal.load(connection)
+            entries, is_lost = journal.load(connection), tables.is_lost(connection)
         times = guards.repairs_in_a_day([e for e in entries if e.result is Result.DONE], now)
         recurring = {
             e.finding_id: e for e in entries if not e.undoes and times[e.finding_id] >= guards.MOST_REPAIRS_A_DAY
@@ -89,6 +90,8 @@ class ProposedRepairs:
             report,
             gaps=tuple(dict.fromkeys([*report.gaps, *more])),
             actions=actions,
+            ledger_lost=is_lost,
+            notes=tuple(dict.fromkeys([*[LEDGER_LOST] * is_lost, *report.notes])),
             recent_writes=tuple(reversed(entries[-_RECENT:])),
             recurring=Counter((entry.action, entry.resource.project) for entry in recurring.values()),
         )

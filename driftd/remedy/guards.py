@@ -29,7 +29,7 @@ def evidence(case: Case, context: Context) -> str | None:
         return f"The finding is {finding.status}."
     if finding.last_seen != seen.now:
         return "This scan could not see whether the finding still holds. Close its gaps."
-    if reason := failed_read(case.repair.reads(finding, seen), seen):
+    if reason := failed_read(case.repair.reads(finding, seen), seen) or case.repair.objection(finding, seen, ()):
         return reason
     if finding.project in seen.estate.uncertain:
         return "A state that could not be read may have a say in this project. Mend it, or set its `projects`."

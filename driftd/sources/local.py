@@ -88,13 +88,13 @@ def locate(pattern: str, exclude: Sequence[str]) -> Sequence[Source]:
         found = set(find_states(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
     if not found:
         raise UnreadableError("matches no state file. Check the path; a folder is searched for *.tfstate.")
-    kept = [each for each in found if not any(_is_excluded(each, rule) for rule in exclude)]
+    kept = [each for each in found if not any(is_excluded(each, rule) for rule in exclude)]
     if not kept:
         raise UnreadableError("matches only states that exclude_states leaves out. Change one or the other.")
     return [File(each.path, each.problem) for each in sorted(kept, key=lambda each: (each.path, each.problem or ""))]
 
 
-def _is_excluded(found: Found, rule: str) -> bool:
+def is_excluded(found: Found, rule: str) -> bool:
     whole = os.path.abspath(found.path)  # noqa: PTH100 - removes `..` without following links
     anchored = rule if rule.startswith("*") else os.path.abspath(rule)  # noqa: PTH100
     names = (whole, f"{whole}/") if found.is_folder else (whole,)

@@ -124,3 +124,68 @@ def test_a_scan_of_an_old_copy_does_not_erase_what_a_refresh_hid(shop, estate, t
     assert timeline.statuses(state) == [("label-drift", "absorbed")]
     estate.world[vm]["labels"] = {"env": "prod"}
     assert (results(shop.fix(states=[state])), shop.writes) == ([], [])
+
+
+@pytest.mark.parametrize(("lineage", "serial"), [("a", 1), ("b", 7)])
+def test_a_state_is_remembered_when_another_or_an_older_copy_takes_its_path(shop, estate, lineage, serial):
+    estate.template("theirs")
+    shop.timeline.scan(estate.save("pulled.json", lineage="b", serial=20))
+    estate.resources.clear()
+    estate.template("ours")
+    state = estate.save("pulled.json", lineage=lineage, serial=serial)
+    for _ in range(3):
+        [action] = shop.fix(states=[state], findings=[estate.scan(state).findings[0].id]).actions
+        assert (action.guard, "pulled.json" in action.message) == ("template", True)
+
+
+@pytest.mark.parametrize("lineage", ["main", "another"])
+def test_a_serial_is_remembered_when_its_state_is_emptied_or_replaced(shop, estate, lineage):
+    _, group = stuck_pool(estate)
+    backup = estate.save("terraform.tfstate.backup", serial=7)
+    estate.attributes(group)["target_pools"] = estate.world[group]["targetPools"]
+    shop.timeline.scan(estate.save(serial=19))
+    estate.save("heir.tfstate", lineage="heir")
+    estate.save(lineage=lineage, serial=20, resources=[])
+    assert shop.timeline.scan(estate.folder).gaps == ()
+    assert results(shop.fix(states=[backup])) == [("refused", "basis")]
+
+
+def test_a_state_that_is_newly_excluded_still_protects_its_templates(shop, envs):
+    shop.timeline.scan("envs")
+    for days in (0, 8):
+        shop.timeline.now += timedelta(days=days)
+        report = shop.fix(states=["envs"], exclude_states=["envs/b"])
+        assert (report.gaps, results(report)) == ((), [("refused", "template")])
+
+
+def test_a_state_that_keeps_only_a_data_source_has_vanished_at_every_scan(estate, timeline, envs):
+    timeline.scan("envs")
+    estate.resources[0]["mode"] = "data"
+    estate.save("envs/b/other.tfstate", lineage="b", serial=2)
+    assert [reasons(timeline.scan("envs")) for _ in range(2)] == [["state-vanished"]] * 2
+
+
+def test_a_template_that_a_moved_state_has_given_up_may_go(shop, estate, envs):
+    shop.timeline.scan("envs")
+    (estate.folder / "envs/b/other.tfstate").unlink()
+    estate.save("moved.tfstate", lineage="b", serial=2, resources=[])
+    assert results(shop.fix(states=["envs/a", "moved.tfstate"])) == [("done", None)]
+
+
+@pytest.mark.parametrize("how", ["--project", "unreadable", "missed"])
+def test_users_of_a_template_are_looked_for_in_projects_that_the_scan_leaves_out(shop, estate, how):
+    template = shop.drift("delete-template")
+    ours = estate.save("ours.tfstate")
+    estate.project, estate.resources = "other", []
+    vm = estate.vm("vm")
+    estate.world[vm]["metadata"] = {"items": [{"key": "instance-template", "value": template}]}
+    theirs = estate.save("theirs.tfstate", lineage="theirs")
+    if how == "missed":
+        shop.timeline.scan(theirs)
+    settings = {
+        "--project": {"states": [ours, theirs], "projects": ["acme"]},
+        "unreadable": {"states": [ours, {"source": "missing", "projects": ["other"]}]},
+        "missed": {"states": [ours]},
+    }
+    [action] = shop.fix(**settings[how]).actions
+    assert (action.message, shop.writes) == (f"It is used by {vm}.", [])

@@ -70,3 +70,9 @@ def test_the_daemon_alerts_until_the_loss_is_acknowledged(shop, driftd):
         assert driftd("ack", "ledger", "--ledger", shop.timeline.ledger).code == 0
         next_scan(server.url)
         assert metric(server.url, "driftd_ledger_lost") == 0
+
+
+def test_a_loss_during_the_last_write_is_in_the_report(shop):
+    shop.drift("delete-template")
+    shop.sim.on_request = lambda method, _: method == "DELETE" and shop.timeline.ledger.unlink()
+    assert "driftd ack ledger" in shop.fix().notes[0]

@@ -92,3 +92,30 @@ def test_a_proxys_json_does_not_confirm_a_write(shop):
     shop.drift("remove-pool-member")
     shop.sim.faults += [Fault("no-effect"), Fault("unrelated", "*/targetPools/lb", "GET", skip=1)]
     assert (results(shop.fix()), shop.journal()[0].result) == ([("failed", None)], "pending")
+
+
+@pytest.mark.parametrize("action", ["detach-pool", "remove-pool-member"])
+@pytest.mark.parametrize("change", ["attach", "lock"])
+def test_vms_stay_if_terraform_comes_back_between_two_tries(shop, action, change):
+    shop.drift(action)
+    pool, group = f"projects/acme/{REGION}/targetPools/lb", f"projects/acme/{REGION}/instanceGroupManagers/web"
+    shop.sim.faults.append(Fault("not-ready", "*/removeInstance", times=1))
+
+    def interfere(_, path):
+        if path.endswith("removeInstance"):
+            lock(shop.estate) if change == "lock" else shop.world[group].update(targetPools=[API + pool])
+
+    shop.sim.on_request = interfere
+    [ended] = shop.fix(policy={"allow_empty_pool": True}).actions
+    assert (ended.result, len(shop.world[pool]["instances"])) == ("failed" if action == "detach-pool" else "refused", 2)
+
+
+@pytest.mark.parametrize(("left", "result"), [(0, "refused"), (1, "done")])
+def test_vms_that_someone_else_took_out_first_are_not_ours_to_put_back(shop, left, result):
+    pool = shop.world[shop.drift("remove-pool-member")]
+    shop.sim.on_request = lambda _, path: (
+        path.endswith("removeInstance") and pool.update(instances=pool["instances"][:left])
+    )
+    [action] = shop.fix().actions
+    shop.undo(action.id)
+    assert (action.result, len(pool["instances"])) == (result, left)

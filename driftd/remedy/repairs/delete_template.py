@@ -1,11 +1,12 @@
 """``delete-template``: save an orphaned template in the ledger, then delete it. Its undo inserts it again."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from driftd.catalog.instances import TEMPLATES
+from driftd.catalog.groups import GROUPS
+from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.checks import templates
 from driftd.checks.evidence import Evidence
 from driftd.model.actions import PRESENT, ActionName, Part, Step
@@ -25,14 +26,18 @@ if TYPE_CHECKING:
 def _reads(finding: Finding, evidence: Evidence) -> Iterator[Read]:
     yield ListAll(finding.project, TEMPLATES.name)
     yield from templates.referrer_reads(evidence, {finding.project})
+    # Whatever the scan was limited to, and whichever states it could read.
+    estate = evidence.estate
+    projects = estate.all_projects.union(estate.uncertain, *(state.projects for state in estate.unread_states))
+    yield from (ListAll(project, kind.name) for project in projects for kind in (GROUPS, INSTANCES))
     yield from vanished.reads(_missed_states(finding.project, evidence))
 
 
 def _missed_states(project: str, evidence: Evidence) -> list[KnownState]:
     """The remembered states that the scan did not read, with what they alone held in the project."""
     estate = evidence.estate
-    lineages = {state.lineage for state in estate.states if state.lineage}
-    missed = [state for state in estate.unread_states if state.lineage not in lineages]
+    serials = {state.lineage: state.serial or 0 for state in estate.states if state.lineage}
+    missed = [state for state in estate.unread_states if serials.get(state.lineage or "", -1) < state.serial]
     return vanished.unclaimed(missed, estate.states, ProjectFilter(frozenset({project})))
 
 
@@ -48,6 +53,11 @@ def _write(writer: "Writer", write: Write) -> None:
     else:
         assert write.backup is not None
         writer.insert_template(write.subject, write.backup)
+
+
+def _in_use(finding: Finding, evidence: Evidence, _: Sequence[Step]) -> str | None:
+    users = templates.users_of(evidence, evidence.live(finding.resource) or Resource(finding.resource))
+    return f"It is used by {series(sorted(users))}." if users else None
 
 
 def _may_delete(case: Case, context: Context) -> str | None:
@@ -89,6 +99,7 @@ REPAIR = Repair(
     steps=_steps,
     step_kinds=(_EXISTENCE,),
     summary=lambda _: "Save the template in the ledger, then delete it.",
+    objection=_in_use,
     guards={"template": _may_delete},
     grace_setting="template_min_age",
     checks_match_itself=True,

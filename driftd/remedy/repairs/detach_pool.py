@@ -12,10 +12,11 @@ from driftd.model.refs import Ref
 from driftd.model.text import count, series
 from driftd.remedy.repairs.remove_pool_member import (
     MEMBERS,
+    attached_again,
     empty_pool,
-    empty_pool_last_reads,
     empty_pool_reads,
     extra_members,
+    last_reads,
     pool_reads,
 )
 from driftd.remedy.repairs.repair import Repair, StepKind, Write, numeric_id
@@ -60,7 +61,8 @@ REPAIR = Repair(
     summary=_summary,
     joint_guards={"empty-pool": empty_pool},
     guard_reads=empty_pool_reads,
-    last_reads=empty_pool_last_reads,
+    last_reads=last_reads,
+    objection=attached_again,
     # The MIG may have put a new VM in the pool up to the moment that it was detached.
     late_steps=_member_steps,
 )

@@ -12,7 +12,7 @@ from driftd.checks.evidence import Evidence
 from driftd.config.schema import Remediation
 from driftd.model.actions import PRESENT, ActionName, Part, Step
 from driftd.model.findings import Finding
-from driftd.model.reads import ListAll, ListMembers, Read
+from driftd.model.reads import Get, ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.model.text import count, series
@@ -32,7 +32,11 @@ if TYPE_CHECKING:
 
 def pool_reads(finding: Finding, _: Evidence) -> Iterator[Read]:
     yield from (ListAll(finding.project, kind.name) for kind in (GROUPS, POOLS, INSTANCES))
-    yield from (ListMembers(ref) for ref in (finding.resource, *finding.related) if is_kind(ref, GROUPS))
+    yield from map(ListMembers, _groups(finding))
+
+
+def _groups(finding: Finding) -> list[Ref]:
+    return [ref for ref in (finding.resource, *finding.related) if is_kind(ref, GROUPS)]
 
 
 def extra_members(finding: Finding) -> list[Ref]:
@@ -58,8 +62,19 @@ def empty_pool_reads(finding: Finding, policy: Remediation) -> list[Read]:
     return [] if policy.allow_empty_pool else [ListAll(finding.project, FORWARDING_RULES.name)]
 
 
-def empty_pool_last_reads(finding: Finding, policy: Remediation) -> list[Read]:
-    return [] if policy.allow_empty_pool else [ListAll(finding.project, kind.name) for kind in (GROUPS, POOLS)]
+def last_reads(finding: Finding, policy: Remediation) -> Iterator[Read]:
+    yield from map(Get, _groups(finding))
+    if not policy.allow_empty_pool:
+        yield from (ListAll(finding.project, kind.name) for kind in (GROUPS, POOLS))
+
+
+def attached_again(finding: Finding, evidence: Evidence, steps: Sequence[Step]) -> str | None:
+    """A MIG that lists the pool by now is meant to have its VMs there."""
+    pools = {step.subject for step in steps if step.part is Part.MEMBER}
+    for group in _groups(finding):
+        if any(pools & (live.pools or set()) for live in evidence.lookup(group).resources.values()):
+            return f"MIG {group.name} has been attached to the pool again, so its VMs were left there."
+    return None
 
 
 def empty_pool(case: Case, context: Context, selected: Sequence[Case]) -> str | None:
@@ -110,6 +125,7 @@ REPAIR = Repair(
     summary=lambda steps: f"Take {count(len(steps), 'VM')} out of the pool.",
     joint_guards={"empty-pool": empty_pool},
     guard_reads=empty_pool_reads,
-    last_reads=empty_pool_last_reads,
+    last_reads=last_reads,
+    objection=attached_again,
     unattended=_never_seen_attached,
 )

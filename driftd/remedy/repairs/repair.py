@@ -76,7 +76,9 @@ class Repair:
     guard_reads: Callable[[Finding, Remediation], Iterable[Read]] = lambda *_: ()
     """What its own guards need. If one fails, the guard decides what that means."""
     last_reads: Callable[[Finding, Remediation], Iterable[Read]] = lambda *_: ()
-    """Those of ``reads`` to make once more before each write, since a driftd with another ledger may be at work."""
+    """Made just before each write, since Terraform or a driftd with another ledger may be at work."""
+    objection: Callable[[Finding, Evidence, Sequence[Step]], str | None] = lambda *_: None
+    """What in its reads speaks against it, as part of the ``evidence`` guard. Given the steps about to be written."""
     unattended: Guard = lambda *_: None
     """A further condition for the daemon, as part of the ``unattended`` guard."""
     grace_setting: str = "grace"
