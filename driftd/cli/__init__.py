@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that ``--help`` stays quick."""
 
 import gc
+import sys
 from typing import Annotated
 
 import typer
@@ -57,6 +58,9 @@ def main() -> None:
             app(prog_name="driftd")
         except UserError as error:
             fail(str(error))
+        except OSError as error:
+            is_help = not {"-h", "--help"}.isdisjoint(sys.argv)
+            fail(f"The help could not be written ({error.strerror})." if is_help else describe_bug(error))
         except Exception as error:  # noqa: BLE001 - Python would exit 1, which means drift
             fail(describe_bug(error))
         finally:

@@ -92,6 +92,7 @@ def fix(
             proposal = flows.propose_repairs(
                 scanner, database, wanted, now=datetime.now(UTC), plans=plan or (), progress=tell
             )
+        check_output(output, proposal.report)
         go = apply and proposal.has_work and confirmed(yes, table.lines(proposal.report))
         try:
             with orderly_termination():

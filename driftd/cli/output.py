@@ -12,6 +12,7 @@ import typer
 
 from driftd.model.actions import Action, Result
 from driftd.model.report import Report
+from driftd.model.urls import display_name
 from driftd.report import Format, render
 from driftd.runtime.escaping import printable
 
@@ -40,8 +41,7 @@ def writing(output: Path | None = None, *, is_needed: bool = False, actions: Seq
         yield
         sys.stdout.flush()
     except OSError as error:
-        made = [action for action in actions if action.result in (Result.DONE, Result.FAILED)]
-        for action in made:
+        for action in (made := _made(actions)):
             tell(f"{action.action} {action.id} on {action.resource}: {action.result}. {action.message}")
         if (is_needed and not made) or error.errno not in (errno.EPIPE, errno.EBADF):
             fail(f"The report could not be written to {output or 'stdout'} ({error.strerror}).")
@@ -77,7 +77,8 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
         for gap in report.gaps:
             if not gap.accepted:
                 log.warning(gap.message, reason=str(gap.reason))
-    check_output(output, [*(state.source for state in report.states), *(gap.source or "" for gap in report.gaps)])
+    if not _made(report.actions or ()):
+        check_output(output, report)
     with writing(output, is_needed=True, actions=report.actions or ()):
         if output:
             _write_atomically(output, render(report, form))
@@ -97,13 +98,19 @@ def emit_actions(entries: Sequence[Action], *, as_json: bool, are_new: bool = Fa
             show(table.journal_lines(entries))
 
 
-def check_output(path: Path | None, inputs: Iterable[str] = ()) -> None:
+def _made(actions: Sequence[Action]) -> list[Action]:
+    return [action for action in actions if action.result in (Result.DONE, Result.FAILED)]
+
+
+def check_output(path: Path | None, report: Report | None = None) -> None:
+    """Refuse to overwrite a state or plan. A command that writes to the cloud must ask before it does."""
     if path is None:
         return
+    inputs = [each.source or "" for listed in (report.states, report.gaps) for each in listed] if report else []
     if path.suffix == ".tfstate" or os.path.realpath(path) in map(os.path.realpath, inputs):
         fail(f"{path} is a Terraform state or plan. Give --output another file.")
     if not path.parent.is_dir():
-        fail(f"The report could not be written to {path}, since there is no such folder.")
+        fail(f"The report could not be written to {display_name(str(path))}, since there is no such folder.")
 
 
 def _write_atomically(path: Path, text: str) -> None:

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from driftd.checks import CHECKS, DEFAULT_CHECKS
 from driftd.checks.selection import toggled
 from driftd.config.file import anchor, anchor_rule, anchor_source, read_file
-from driftd.config.schema import Config
+from driftd.config.schema import Config, with_nulls_blank
 from driftd.model.errors import ConfigError
 from driftd.model.rules import GapRule, IgnoreRule
 from driftd.model.text import nearest
@@ -44,6 +44,9 @@ def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | N
 
 def _from_file(path: Path) -> dict[str, Any]:
     written = read_file(path)
+    for key in ("ignore", "accept_gaps"):
+        if isinstance(rules := written.get(key), list):
+            written[key] = [with_nulls_blank(rule) if isinstance(rule, dict) else rule for rule in rules]
     config = validate(written, str(path))
     folder = path.parent
     return written | {

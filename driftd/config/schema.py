@@ -6,7 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    WrapSerializer,
+    model_validator,
+)
 
 from driftd.checks import CHECKS
 from driftd.config.values import (
@@ -53,9 +62,19 @@ def _null_is_blank(kind: type[IgnoreRule | GapRule]) -> BeforeValidator:
         # A rule with every key comes from `model_dump`, where None does stand for a key that was left out.
         if not isinstance(rule, dict) or rule.keys() == every_key:
             return rule
-        return {key: "" if value is None and key not in NOT_MATCHED_ON else value for key, value in rule.items()}
+        return with_nulls_blank(rule)
 
     return BeforeValidator(convert)
+
+
+def with_nulls_blank(rule: dict[str, Any]) -> dict[str, Any]:
+    return {key: "" if value is None and key not in NOT_MATCHED_ON else value for key, value in rule.items()}
+
+
+_WITHOUT_NULLS = WrapSerializer(
+    lambda rule, dump: {key: value for key, value in dump(rule).items() if value is not None}, when_used="json"
+)
+"""In a file, a null key would be read back as a blank one."""
 
 
 CheckPattern = Annotated[str, AfterValidator(_known_check)]
@@ -136,8 +155,8 @@ class Config(Section):
     shard: Shard = "0/1"
     compute: Compute = Compute()
     checks: Checks = Checks()
-    ignore: list[Annotated[IgnoreRule, _null_is_blank(IgnoreRule), AfterValidator(_ignore_rule)]] = []
-    accept_gaps: list[Annotated[GapRule, _null_is_blank(GapRule), AfterValidator(_gap_rule)]] = []
+    ignore: list[Annotated[IgnoreRule, _null_is_blank(IgnoreRule), _WITHOUT_NULLS, AfterValidator(_ignore_rule)]] = []
+    accept_gaps: list[Annotated[GapRule, _null_is_blank(GapRule), _WITHOUT_NULLS, AfterValidator(_gap_rule)]] = []
     timeout: Duration = timedelta(minutes=10)
     fail_on: Annotated[Literal["info", "warning", "critical", "never"], ANY_CASE] = "warning"
     log_level: Annotated[Literal["debug", "info", "warning", "error"], ANY_CASE] = "info"

@@ -1,5 +1,6 @@
 """Types of setting that need more than pydantic gives."""
 
+import os
 import re
 from collections.abc import Callable, Collection
 from datetime import timedelta
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from driftd.model.globs import matches
 from driftd.model.text import nearest
+from driftd.model.urls import starts_with_user_and_host
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = re.compile(r"(\d{1,6}(?:\.\d+)?)(ms|[smhd])")
@@ -37,10 +39,11 @@ def _filled(value: str) -> str:
 
 
 def _file_path(path: Path) -> Path:
-    if "\0" in str(path):
+    if b"\0" in os.fsencode(path):
         raise ValueError("a path cannot hold a NUL character")
     # Path has made one slash of the two. Folders would be named after the password, and the log would show them.
-    if re.match(r"\W*[\w+:]{2,}:/.*@", str(path)) and not path.exists():
+    is_url = re.match(r"\W*[\w+:]{2,}:/.*@", str(path)) or starts_with_user_and_host(str(path))
+    if is_url and not path.parent.exists():
         raise ValueError("write the path of a file, not a URL")
     try:
         return path.expanduser()

@@ -19,8 +19,7 @@ from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
 from driftd.runtime.workers import DECODE_LOCK, Job, Result, run_all
 from driftd.sources.local import path_text
-
-_TOO_SLOW = "was not read in its share of the scan's time. Check its server, or raise --timeout."
+from driftd.sources.remote import OUT_OF_TIME
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +84,7 @@ class StateReader:
         """Read these inputs now, and return them as read."""
         wanted = {(item.key, item.basis) for item in items if item.source}
         jobs = {item: item.key for item in self._as_read if (item.key, item.basis) in wanted}
-        read = _run(self._read, jobs, self._deadline, lambda item: replace(item, state=None, problem=_TOO_SLOW))
+        read = _run(self._read, jobs, self._deadline, lambda item: replace(item, state=None, problem=OUT_OF_TIME))
         self._as_read = [read.get(item, item) for item in self._as_read]
         self.items = _without_disagreeing_copies(self._as_read)
         return list(read.values())
@@ -149,10 +148,9 @@ def _without_disagreeing_copies(items: Sequence[Input]) -> list[Input]:
 def _run(
     work: Callable[[Job], Result], addresses: Mapping[Job, str], deadline: Deadline, if_late: Callable[[Job], Result]
 ) -> dict[Job, Result]:
-    """Run a job for each source. One that hangs holds up no other server's, and leaves the others half the time."""
-    share = Deadline(deadline.remaining / 2) if len(addresses) > 1 else deadline
+    """Run a job for each source. One that hangs holds up no other server's."""
     servers = {job: address.partition("://")[2].partition("/")[0] for job, address in addresses.items()}
-    return run_all(work, addresses, share, if_late=if_late, queue_of=servers.__getitem__)
+    return run_all(work, addresses, deadline, if_late=if_late, queue_of=servers.__getitem__)
 
 
 def current_versions(items: Iterable[Input], deadline: Deadline) -> dict[Input, StateVersion]:
@@ -193,7 +191,7 @@ def locate(
         return [replace(blank, name=source.name, source=source) for source in found]
 
     addresses = {number: entry.source for number, (entry, _) in enumerate(entries)}
-    located = _run(expand, addresses, deadline, lambda n: [replace(_unlocated(*entries[n]), problem=_TOO_SLOW)])
+    located = _run(expand, addresses, deadline, lambda n: [replace(_unlocated(*entries[n]), problem=OUT_OF_TIME)])
     found: dict[tuple[str, Basis], Input] = {}
     for number, (_, basis) in enumerate(entries):
         for item in located[number]:
@@ -211,6 +209,8 @@ def _entries(states: Sequence[StateSource], plans: Sequence[str]) -> list[tuple[
     given = [*(entry.source for entry in states), *plans]
     if "-" in plans and any(entry.source == "-" for entry in states):
         raise ConfigError("Standard input can hold a state or a plan, not both. Give one of them as a file.")
+    if misnamed := [path_text(display_name(plan)) for plan in plans if path_text(plan) != plan]:
+        raise ConfigError(f"The name of the plan {misnamed[0]} is not UTF-8. Rename it, or pipe it in.")
     if "" in plans:
         raise ConfigError("--plan was given an empty path.")
     if any(text.lstrip("\ufeff \r\n").startswith("{") and '"' in text for text in given):

@@ -40,6 +40,14 @@ _EXPIRED = Cause(
 )
 _TOKEN_UNREACHABLE = Cause(f"Could not reach Google to get a token. {NETWORK}", Reason.UNREACHABLE, retry=True)
 _TOKEN_UNAVAILABLE = Cause("Google could not issue a token just now. Try again later.", Reason.API_ERROR, retry=True)
+_TOKEN_INTERCEPTED = Cause(
+    f"The reply to a request for a token was not Google's, so a proxy or firewall is in the way. {NETWORK}",
+    Reason.UNREACHABLE,
+)
+_NOT_FEDERATED = Cause(
+    "Workload Identity Federation refused the external token. "
+    "Check the provider's audience and attribute condition, and that the token is current."
+)
 _IAM_API_DISABLED = Cause(
     "The IAM Service Account Credentials API, which impersonation needs, is disabled. "
     "Enable iamcredentials.googleapis.com in the caller's project, or in its quota project."
@@ -139,20 +147,32 @@ def of_refusal(status: int, error: ApiError) -> Cause | None:
     return NOT_ACCEPTED if status == 401 else None
 
 
-def of_token_reply(url: str, status: int, body: bytes) -> Cause | None:
+def _holds_token(body: bytes) -> bool:
+    try:
+        return any(key.lower().endswith("token") for key in msgspec.json.decode(body, type=dict[str, object]))
+    except (ValueError, RecursionError):
+        return False
+
+
+def of_token_reply(response: requests.Response) -> Cause | None:
     """``None`` leaves the reply to google-auth, which expects some failures, such as a metadata server's 404."""
+    status, error = response.status_code, _error_in(response.content)
+    is_exchange = response.request.method == "POST"
     if status == 429 or status >= 500:
         return _TOKEN_UNAVAILABLE
+    if is_exchange and error is None and status in (200, 403, 407) and not _holds_token(response.content):
+        return _TOKEN_INTERCEPTED
     if status < 400:
         return None
-    error = _error_in(body)
+    if isinstance(error, str) and "token-exchange" in str(response.request.body):
+        return _NOT_FEDERATED
     if error == "invalid_grant":
         return _EXPIRED
     if not isinstance(error, ApiError):
         return None
     if cause := of_refusal(status, error):
         return Cause(cause.text.format(project="the service that issues tokens"))
-    if url.endswith(":generateAccessToken"):
+    if response.url.endswith(":generateAccessToken"):
         return _IAM_API_DISABLED if error.is_api_disabled else _MAY_NOT_IMPERSONATE
     return None
 

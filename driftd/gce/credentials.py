@@ -77,7 +77,7 @@ def prepare_session(session: Any) -> None:
 
 def _check_token_reply(response: requests.Response, **_: Any) -> None:
     """google-auth's own errors drop the status, so they cannot tell an outage from a refusal."""
-    if cause := of_token_reply(response.url, response.status_code, response.content):
+    if cause := of_token_reply(response):
         raise SignInError(cause)
 
 

@@ -4,6 +4,7 @@ import re
 
 _SCHEME_ANYWHERE = re.compile(r"://|https?:[/\\]|\bhttps?//", re.I)
 _PASSWORD_AT_START = re.compile(r"/*[^/:]*:.*@", re.S)
+_TOKEN_AT_START = re.compile(r"[^/]*@[\w-]+((\.[\w-]+)+(:\d+)?|:\d+)/")
 _QUERY = re.compile(r"\?[\w-]+=")
 
 
@@ -11,14 +12,19 @@ def is_url(pattern: str) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+]+://", pattern) is not None
 
 
+def starts_with_user_and_host(pattern: str) -> bool:
+    return _TOKEN_AT_START.match(pattern) is not None
+
+
 def resembles_url(pattern: str) -> bool:
     """Whether this is no URL, yet may be a mistyped one. Only the disk can tell whether it is a path after all.
 
-    ``TOKEN@host/state`` does not count, since ``team@prod/state`` is an ordinary path.
+    ``TOKEN@host/state`` counts only if the host has a dot or port, since ``team@prod/state`` is an ordinary path.
     """
     if is_url(pattern):
         return False
-    return any((_SCHEME_ANYWHERE.search(pattern), _PASSWORD_AT_START.match(pattern), _QUERY.search(pattern)))
+    has_credentials = _PASSWORD_AT_START.match(pattern) or starts_with_user_and_host(pattern)
+    return bool(has_credentials or _SCHEME_ANYWHERE.search(pattern) or _QUERY.search(pattern))
 
 
 def display_name(pattern: str) -> str:
@@ -29,7 +35,8 @@ def display_name(pattern: str) -> str:
         query = "[?].*=.*" if scheme in ("gs", "s3", "hcp") else "[?#].*"
         return f"{scheme}://{_host_and_path(rest, query)}"
     if resembles_url(pattern):
-        return ("...@" if "@" in pattern else "") + _host_and_path(pattern, "[?].*=.*")
+        query = "[?#].*" if "http" in pattern.lower() else "[?].*=.*"
+        return ("...@" if "@" in pattern else "") + _host_and_path(pattern, query)
     return pattern
 
 

@@ -16,6 +16,10 @@ class Deadline:
         """Seconds left, and never less than 0."""
         return max(0.0, self._end - time.monotonic())
 
+    def shorten(self, seconds: float) -> None:
+        """Make it pass in this many seconds, for the work that is under way too."""
+        self._end = min(self._end, time.monotonic() + seconds)
+
     @contextmanager
     def applied(self) -> Iterator[None]:
         """Make this the ``current_deadline`` of this thread for the length of the block."""

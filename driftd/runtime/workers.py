@@ -111,8 +111,17 @@ def run_all(
     if_late: Callable[[Job], Result],
     queue_of: Callable[[Job], Hashable] = lambda _: None,
 ) -> dict[Job, Result]:
-    """Run one batch of jobs, and return every job's result."""
+    """Run one batch of jobs, and return every job's result.
+
+    Once one has ended, the others get half of the time that is left, so one that hangs leaves time to use the rest.
+    """
     threads = min(64, 16 * len(set(map(queue_of, jobs))))
-    queues = WorkQueues(work, deadline, if_late=if_late, threads=threads, queue_of=queue_of)
+    share = Deadline(deadline.remaining)
+    queues = WorkQueues(work, share, if_late=if_late, threads=threads, queue_of=queue_of)
     queues.submit(jobs)
-    return dict(queues.collect())
+    try:
+        results = dict(queues.collect(0))
+        share.shorten(share.remaining / 2)
+        return results | dict(queues.collect())
+    finally:
+        share.shorten(0)

@@ -17,7 +17,7 @@ _NETWORK = "Check the address, the network and the proxy settings."
 UNREACHABLE = f"could not be reached, or the reply was cut short. {_NETWORK}"
 TOO_SLOW = f"gave no answer in time. {_NETWORK}"
 GARBLED = f"gave a reply that driftd does not understand. {_NETWORK}"
-OUT_OF_TIME = "was not read before the scan's time ran out. Raise --timeout."
+OUT_OF_TIME = "was not read in its share of the scan's time. Check its server, or raise --timeout."
 
 
 class DeniedError(UnreadableError):

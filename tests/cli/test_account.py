@@ -82,3 +82,15 @@ def test_a_broken_stderr_does_not_lose_the_report(estate, broken_pipe, is_closed
     streams = {"preexec_fn": lambda: os.close(2)} if is_closed else {"stderr": broken_pipe}
     code, out, _ = run(*estate.arguments("missing"), "--format=prometheus", **streams)
     assert (code, 'reason="state-unreadable"' in out) == (2, True)
+
+
+def test_an_output_that_would_be_refused_is_refused_before_any_write(shop, driftd):
+    arguments = fix(shop)
+    state = shop.estate.save("state.json")
+    result = driftd(*arguments, "--state", state, "--output", state)
+    assert (result.code, "another file" in result.err, shop.writes) == (2, True, [])
+
+
+def test_help_that_cannot_be_written_is_no_bug():
+    code, _, err = run("--help", preexec_fn=lambda: os.close(1))
+    assert (code, "help could not be written" in err) == (2, True)

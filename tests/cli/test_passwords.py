@@ -26,6 +26,9 @@ MISTYPED = [
     "https:\\\\user:hush@127.0.0.1\\state",
     "//user:hush@127.0.0.1/state",
     "user:hush@127.0.0.1/state",
+    "hush@127.0.0.1:1/state",
+    " https://127.0.0.1/state?hush",
+    "'https://127.0.0.1/state#hush'",
     "user:hush/hush?hush#hush@hush@127.0.0.1/state",
     "me@example.com:hush@127.0.0.1/*",
     " https://127.0.0.1/state?token=hush",
@@ -65,12 +68,13 @@ def test_no_format_has_the_password(estate):
     assert [form for form in Format if "hush" in render(report, form)] == []
 
 
-@pytest.mark.parametrize("flag", ["--config", "--ledger"])
-def test_a_url_given_for_a_file_is_refused_without_its_password(estate, driftd, monkeypatch, flag):
+@pytest.mark.parametrize("flag", ["--config", "--ledger", "--output", "--project"])
+@pytest.mark.parametrize("scheme", ["postgres://", ""])
+def test_a_url_given_for_something_else_is_refused_without_its_password(estate, driftd, monkeypatch, flag, scheme):
     monkeypatch.chdir(estate.folder)
     estate.vm("vm")
-    run = driftd(*estate.arguments(), f"{flag}=postgres://user:hush@127.0.0.1/db")
-    assert (run.code, "hush" in run.out + run.err, list(estate.folder.glob("postgres*"))) == (2, False, [])
+    run = driftd(*estate.arguments(), f"{flag}={scheme}user:hush@127.0.0.1/db")
+    assert (run.code, "hush" in run.out + run.err, list(estate.folder.glob("*:*"))) == (2, False, [])
 
 
 @pytest.mark.parametrize("path", PATHS)

@@ -1,10 +1,12 @@
 """States that contradict each other, and servers that hang."""
 
 import json
+import os
 import socket
 
 import pytest
 
+from driftd import ConfigError
 from tests.estate import found, labelled, reasons
 from tests.terraform.test_plans import entry, write_plan
 
@@ -69,3 +71,8 @@ def test_a_server_that_never_answers_does_not_keep_other_states_from_being_compa
             patch.chdir(estate.folder)
             report = estate.scan(*urls, "terraform.tfstate", timeout="3s")
     assert (found(report), reasons(report)) == ([("resource-missing", "vm")], ["state-unreadable"] * 20)
+
+
+def test_a_plan_whose_name_is_not_utf_8_is_refused_clearly(estate):
+    with pytest.raises(ConfigError, match="not UTF-8"):
+        estate.scan(plans=[os.fsdecode(b"caf\xe9.json")])

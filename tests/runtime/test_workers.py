@@ -1,6 +1,6 @@
 import threading
 
-from driftd.runtime.deadline import Deadline
+from driftd.runtime.deadline import Deadline, current_deadline
 from driftd.runtime.workers import run_all
 
 
@@ -11,3 +11,9 @@ def test_a_job_that_misses_the_deadline_gets_its_stand_in():
     )
     released.set()
     assert results == {"quick": True, "stuck": "STUCK"}
+
+
+def test_jobs_get_the_whole_time_until_one_has_ended_and_none_afterwards():
+    deadlines = run_all(lambda _: (current_deadline(), current_deadline().remaining), [1], Deadline(600), if_late=str)
+    [(deadline, seconds)] = deadlines.values()
+    assert (seconds > 300, deadline.remaining) == (True, 0)

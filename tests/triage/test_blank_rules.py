@@ -75,3 +75,8 @@ def test_a_scan_notes_the_rule(estate):
     stuck_pool(estate)
     report = estate.scan(ignore=[{"check": "target-pool-*", "resource": None}])
     assert (report.exit_code(), ["`resource`" in note for note in report.notes]) == (1, [True])
+
+
+def test_a_file_that_writes_every_key_from_variables_accepts_no_gap(estate, load):
+    config = load("accept_gaps: [{reason: state-unreadable, source: , project: , collection: , note: , until: }]")
+    assert estate.scan("missing", accept_gaps=config.accept_gaps).exit_code() == 2
