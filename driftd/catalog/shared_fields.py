@@ -1,6 +1,6 @@
 """Terraform types that set one part of another resource. The state that holds one decides that part's value."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from driftd.catalog.entry import pick
 from driftd.catalog.tree import Document
@@ -55,7 +55,8 @@ def _size(key: str, place: str) -> Callable[[Document], Iterator[SharedField]]:
 
 def _pod_ranges(attributes: Document) -> Iterator[SharedField]:
     """The ranges that GKE makes for a node pool, or for a cluster's own node pools."""
-    for network in (*pick(attributes, "network_config"), *pick(attributes, "node_pool.network_config")):
+    pools = (pool for pool in (attributes, *pick(attributes, "node_pool")) if isinstance(pool, Mapping))
+    for network in (each for pool in pools for each in pick(pool, "network_config") if isinstance(each, Mapping)):
         if network.get("create_pod_range") and (name := network.get("pod_range")):
             # Older providers record no subnetwork for a node pool.
             subnetwork = parse_link(str(network.get("subnetwork") or attributes.get("subnetwork")))

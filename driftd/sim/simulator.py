@@ -40,12 +40,14 @@ class Simulator(Cloud):
         # Through JSON, since `deepcopy` is slower and would keep a list that two bodies share shared.
         super().__init__(json.loads(json.dumps(dict(world or {}))), clock, page_size)
         self.latency = latency
+        self.date: Callable[[], datetime] = lambda: max(_now(), self.clock())
+        """For the `Date` header. A `clock` in the past only backdates what is created."""
         self.requests: list[Request] = []
         self.faults: list[Fault] = []
         self.on_request: Callable[[str, str], object] | None = None
         self._seen: Counter[Fault] = Counter()
         self._lock = threading.Lock()
-        self._server = Server(port, self._serve, lambda: self.clock())
+        self._server = Server(port, self._serve, lambda: self.date())
         self.url = f"http://127.0.0.1:{self._server.port}"
 
     def __enter__(self) -> Self:

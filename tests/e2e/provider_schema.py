@@ -9,7 +9,7 @@ def schemas_of(terraform):
     return {
         name: dict(_paths(schema["block"]))
         for name, schema in provider["resource_schemas"].items()
-        if name.startswith("google_compute_")
+        if name.startswith(("google_compute_", "google_container_"))
     }
 
 

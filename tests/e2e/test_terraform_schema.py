@@ -15,6 +15,9 @@ pytestmark = pytest.mark.xdist_group("schema")
 
 # Provider 1.x has one template at the top level of a MIG.
 RETIRED = {("instanceGroupManagers", "instance_template")}
+# Newer than the providers that are installed, or only in google-beta.
+UNSEEN = {"google_compute_bulk_per_instance_config", "google_compute_region_resize_request"}
+GKE = {"google_container_cluster": "node_pool.network_config", "google_container_node_pool": "network_config"}
 WITH_TYPES = [name for name, kind in KINDS.items() if kind.scopes[0].terraform_types]
 WITH_TREES = [name for name, kind in KINDS.items() if kind.attributes]
 
@@ -42,7 +45,7 @@ def paths_in(schemas, kind):
 
 
 def test_every_type_is_one_of_the_providers(schemas):
-    assert {*TERRAFORM_TYPES, *SHARED_FIELDS} - schemas.keys() == BETA_ONLY
+    assert {*TERRAFORM_TYPES, *SHARED_FIELDS} - schemas.keys() - UNSEEN == BETA_ONLY
 
 
 @pytest.mark.parametrize("name", WITH_TYPES)
@@ -84,7 +87,7 @@ class Watched(dict):
         return super().get(key, default)
 
 
-@pytest.mark.parametrize("type_name", SHARED_FIELDS)
+@pytest.mark.parametrize("type_name", sorted(SHARED_FIELDS.keys() - UNSEEN - GKE.keys()))
 def test_what_a_share_reads_is_in_a_schema_and_what_it_sets_is_compared(schemas, type_name):
     attributes = Watched(schemas[type_name])
 
@@ -95,3 +98,8 @@ def test_what_a_share_reads_is_in_a_schema_and_what_it_sets_is_compared(schemas,
     for share in shares:
         [kind] = [kind for kind in KINDS.values() if kind.collection == share.subject.collection]
         assert isinstance(dict(walk(kind.attributes))[share.field], Node)
+
+
+@pytest.mark.parametrize(("type_name", "block"), GKE.items())
+def test_the_pod_range_of_a_node_pool_is_where_it_is_read(schemas, type_name, block):
+    assert {f"{block}.{key}" for key in ("create_pod_range", "pod_range", "subnetwork")} <= schemas[type_name].keys()

@@ -42,7 +42,7 @@ class RepairDriver:
         self.estate, self.timeline, self.sim, self.world = estate, timeline, estate.sim, estate.world
         self.skew = timedelta(0)
         """How far the timeline's clock is ahead of the API's."""
-        self.sim.clock = lambda: timeline.now - self.skew
+        self.sim.clock = self.sim.date = lambda: timeline.now - self.skew
 
     def config(self, states=None, policy=None, **more):
         return Config(

@@ -64,7 +64,7 @@ def certificate(tmp_path, monkeypatch):
 def assert_runs_out_of_time(pattern):
     with closing(Locator()) as locator:
         [source] = locator.locate(pattern)
-        with Deadline(0.4).applied(), pytest.raises(UnreadableError, match="share of the scan.s time"):
+        with Deadline(0.4).applied(), pytest.raises(UnreadableError, match="its share of the scan"):
             source.version()
 
 
@@ -103,5 +103,5 @@ def test_a_repair(certificate, monkeypatch, start, held):
             settings = Compute(endpoint=url, impersonate_service_account="driftd@acme.iam.gserviceaccount.com")
         clients = Clients(settings)
         clients.get("Instances")  # Imports the client, so that the deadline is spent on the call.
-        with pytest.raises(WriteError, match="share of the scan.s time"):
+        with pytest.raises(WriteError, match="time ran out"):
             Writer(clients, Deadline(0.4)).fetch(Ref("projects/acme/global/instanceTemplates/t"))
