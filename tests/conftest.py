@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import socket
@@ -20,6 +21,9 @@ _NO_METADATA_SERVER = socket.socket()
 _NO_METADATA_SERVER.bind(("127.0.0.1", 0))
 os.environ["NO_GCE_CHECK"] = "true"
 os.environ["GCE_METADATA_HOST"] = os.environ["GCE_METADATA_IP"] = f"127.0.0.1:{_NO_METADATA_SERVER.getsockname()[1]}"
+
+# As the command does. With Google's types loaded, the default spends much of a test looking for cycles.
+gc.set_threshold(200_000, 10, 100)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")

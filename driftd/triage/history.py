@@ -80,7 +80,8 @@ class History:
             if claim and claim.basis is Basis.STATE:
                 if has_actual_value(claim.resource, value.difference):
                     value = replace(value, last_seen=self.now)
-                elif claim.source not in self.visibility.old_copies or value not in self.memory.absorbed_values:
+                elif claim.source not in self.visibility.old_copies:
+                    # Only the newest copy can show that state does not hold it.
                     continue
             if self.now - value.last_seen <= self.retention:
                 standing[value.resource, identity(value.difference)] = value

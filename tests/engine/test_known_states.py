@@ -189,3 +189,15 @@ def test_users_of_a_template_are_looked_for_in_projects_that_the_scan_leaves_out
     }
     [action] = shop.fix(**settings[how]).actions
     assert (action.message, shop.writes) == (f"It is used by {vm}.", [])
+
+
+def test_a_scan_of_an_old_copy_does_not_let_a_persons_repair_be_reversed(shop, estate, timeline):
+    vm = estate.vm("vm", env="ancient")
+    backup = estate.save("terraform.tfstate.backup", serial=1)
+    estate.attributes(vm).update(labelled(env="prod"))
+    estate.world[vm]["labels"] = {"env": "dev"}
+    timeline.scan(estate.save(serial=2))
+    estate.attributes(vm).update(labelled(env="dev"))
+    estate.world[vm]["labels"] = {"env": "prod"}
+    timeline.scan(backup)
+    assert (results(shop.fix(states=[estate.save(serial=3)])), shop.writes) == ([], [])

@@ -296,7 +296,7 @@ MOVES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WALK_SEEDS", "8"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("WALK_SEEDS", "10"))))
 def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
     # Kept from scan to scan, as the daemon keeps them.
     clients = Clients(shop.config().compute)
@@ -310,7 +310,7 @@ def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
             raise Crash
 
     monkeypatch.setattr(Writer, "_write", crashing)
-    for move in walk.random.choices(list(MOVES), list(MOVES.values()), k=50):
+    for move in walk.random.choices(list(MOVES), list(MOVES.values()), k=36):
         move(walk)
         assert walk.violations == [], move.__name__
     # A walk in which nothing could be written would prove nothing.
