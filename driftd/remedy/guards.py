@@ -52,10 +52,10 @@ def basis(case: Case, context: Context) -> str | None:
         return None
     if finding.basis is Basis.HISTORY or case.rests_on_plan:
         doubt = f"It rests on {'history' if finding.basis is Basis.HISTORY else 'a plan'}, not on state."
-    elif any((finding.resource, part.change.field, part.member) in context.absorbed for part in split(finding)):
-        doubt = "State took that value from earlier drift. If that was meant, `driftd ack` this finding."
     elif older := [name for name in case.versions if name in context.rolled_back]:
         doubt = f"{series(older)} has a lower serial than was seen before, so it may be an old copy."
+    elif any((finding.resource, part.change.field, part.member) in context.absorbed for part in split(finding)):
+        doubt = "State took that value from earlier drift. If that was meant, `driftd ack` this finding."
     else:
         return None
     return f"{doubt} To repair it as it is, run `driftd fix --finding {finding.id}`."
