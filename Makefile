@@ -24,7 +24,7 @@ lint: .venv/.lint
 	$(BIN)/lint-imports
 
 # Rewrites every file that is derived from another.
-generate: .venv/.test tools
+generate: .venv/.e2e tools
 	$(BIN)/python -m scripts.generate
 
 tools:
