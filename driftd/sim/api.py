@@ -1,7 +1,11 @@
 """Route a request to the read or write that answers it."""
 
-from driftd.sim import lookups
+from collections.abc import Callable
+from dataclasses import replace
+
+from driftd.sim import children, iam, lookups, policies, settings
 from driftd.sim.cloud import Cloud
+from driftd.sim.discovery import facts_of
 from driftd.sim.editions import as_shown
 from driftd.sim.errors import ApiError, not_found, unsupported
 from driftd.sim.faults import REFUSALS, Fault
@@ -13,12 +17,24 @@ from driftd.sim.paths import Target
 from driftd.sim.unmanaged import list_instances
 from driftd.sim.writes import perform
 
+# Custom methods that read, by HTTP method, collection and name.
+_READS: dict[tuple[str, str, str], Callable[[Cloud, Target, dict[str, str]], Body]] = {
+    ("GET", "firewallPolicies", "getAssociation"): policies.get_association,
+    ("GET", "firewallPolicies", "getPacketMirroringRule"): policies.get_rule,
+    ("GET", "firewallPolicies", "getRule"): policies.get_rule,
+    ("GET", "routers", "getRoutePolicy"): children.get_route_policy,
+    ("GET", "securityPolicies", "getAssociation"): policies.get_association,
+    ("GET", "securityPolicies", "getRule"): policies.get_rule,
+    ("POST", "instanceGroupManagers", "listManagedInstances"): list_managed_instances,
+    ("POST", "instanceGroups", "listInstances"): list_instances,
+}
+
 
 def answer(cloud: Cloud, request: Request, fault: Fault | None) -> Reply:
     if fault and fault.kind in REFUSALS:
         return REFUSALS[fault.kind](request)
     try:
-        reply = Reply.of(as_shown(_route(cloud, request, fault), request))
+        reply = Reply.of(as_shown(_route(cloud, _by_project_id(cloud, request), fault), request))
     except ApiError as error:
         return error.reply
     if request.method == "GET" and "/targetPools" in request.path:
@@ -26,14 +42,36 @@ def answer(cloud: Cloud, request: Request, fault: Fault | None) -> Reply:
     return reply
 
 
+def _by_project_id(cloud: Cloud, request: Request) -> Request:
+    match request.path.split("/", 2):
+        case ["projects", project, *rest]:
+            return replace(request, path="/".join(["projects", cloud.project_id(project), *rest]))
+    return request
+
+
 def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
     target = Target.parse(request.path)
     if target is None:
-        if request.method != "GET":
-            raise not_found(request.path)
-        return lookups.place(cloud, request.path)
+        match request.method, request.path.split("/"):
+            case "GET", ["projects", project, "getXpnHost"]:
+                return lookups.xpn_host(cloud, project)
+            case "GET", _:
+                return lookups.place(cloud, request.path)
+        raise not_found(request.path)
+
+    call = (request.method, target.collection, target.verb)
+    if target.child:
+        if request.method == "GET" and call in children.LISTINGS:
+            return children.get_child(cloud, target)
+        raise unsupported(request.method, request.path)
+    if call in children.LISTINGS:
+        return children.list_children(cloud, target, children.LISTINGS[call], request.query)
+    if call in _READS:
+        return _READS[call](cloud, target, request.query)
 
     match request.method, target:
+        case "GET", Target(name="") if target.collection in settings.SETTINGS:
+            return settings.get_settings(cloud, target)
         case "GET", Target(name=""):
             return list_collection(cloud, target, request.query, fault)
         case "GET", Target(collection="images", name="family", verb=family) if family:
@@ -44,10 +82,8 @@ def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
             return cloud.operations[target.path]
         case "GET", Target(verb=""):
             return lookups.built_in(target) if target.collection in lookups.BUILT_IN else cloud.get(target)
-        case "POST", Target(collection="instanceGroupManagers", verb="listManagedInstances"):
-            return list_managed_instances(cloud, target, request.query)
-        case "POST", Target(collection="instanceGroups", verb="listInstances"):
-            return list_instances(cloud, target, request.query)
+        case "GET", Target(verb="getIamPolicy") if target.verb in facts_of(target).methods:
+            return iam.get_policy(cloud, target, request.query)
         case _ if request.is_write:
             return perform(cloud, request, target, fault.kind if fault else None)
     raise unsupported(request.method, request.path)

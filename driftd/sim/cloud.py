@@ -9,7 +9,7 @@ from datetime import datetime
 
 from driftd.sim.errors import not_found
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target
+from driftd.sim.paths import Target, project_number
 
 
 @dataclass(eq=False, repr=False)
@@ -17,6 +17,7 @@ class Cloud:
     world: dict[str, Body]
     clock: Callable[[], datetime]
     page_size: int
+    absent_parts_are_invalid: bool = False
     abandoned: set[str] = field(default_factory=set)
     grouped: dict[str, set[str]] = field(default_factory=dict)
     # The VMs that a finished operation has yet to take out of each pool.
@@ -27,19 +28,44 @@ class Cloud:
     _serials: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     _indexed: list[str] = field(default_factory=list)
     _index: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    # By number. A project that has been asked for by ID exists, though the world may hold nothing of it yet.
+    _projects: dict[str, str] = field(default_factory=dict)
+    _spelled: set[str] = field(default_factory=set)
 
     def paths(self, project: str, collection: str) -> list[str]:
         """The sorted paths of a collection, in every scope."""
+        self._refresh_index()
+        return self._index.get((project, collection), [])
+
+    def children(self, parent: Target, collection: str) -> list[str]:
+        """The sorted paths of one collection below a resource."""
+        self._refresh_index()
+        return self._index.get((parent.path, collection), [])
+
+    def project_id(self, project: str) -> str:
+        """The project that a number stands for, unless the world itself spells it as a number."""
+        if not project.isdigit():
+            self._projects[project_number(project)] = project
+            return project
+        self._refresh_index()
+        return project if project in self._spelled else self._projects.get(project, project)
+
+    def _refresh_index(self) -> None:
         # Callers edit `world` directly, so the index can only be checked against it. Comparing the keys takes about
         # a millisecond per 100,000, where filtering and sorting them for every page would take a hundred.
         keys = list(self.world)
-        if keys != self._indexed:
-            index = defaultdict(list)
-            for path in sorted(keys):
-                if target := Target.parse(path):
-                    index[target.project, target.collection].append(path)
-            self._indexed, self._index = keys, index
-        return self._index.get((project, collection), [])
+        if keys == self._indexed:
+            return
+        index = defaultdict(list)
+        for path in sorted(keys):
+            target = Target.parse(path)
+            if target and target.child:
+                index[target.path, target.verb].append(path)
+            elif target and target.name and not target.verb:
+                index[target.project, target.collection].append(path)
+        self._indexed, self._index = keys, index
+        self._spelled = {path.split("/", 2)[1] for path in keys if path.startswith("projects/")}
+        self._projects |= {project_number(project): project for project in self._spelled}
 
     def bodies(self, project: str, collection: str) -> dict[str, Body]:
         return {path: body for path in self.paths(project, collection) if (body := self.world.get(path)) is not None}

@@ -6,29 +6,19 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from driftd.sim.cloud import Cloud
-from driftd.sim.errors import invalid
+from driftd.sim.discovery import COLLECTIONS, Collection, collection_of
+from driftd.sim.errors import invalid, not_found
 from driftd.sim.faults import Fault, FaultKind
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, singular
+from driftd.sim.paths import Target
 
 MAX_RESULTS = 500
 
-_GLOBAL = ("global",)
-_REGIONS = ("regions/europe-west1", "regions/us-central1")
-_ZONES = ("zones/europe-west1-b", "zones/us-central1-a", "zones/us-central1-b", "zones/us-central1-c")
-
-# The scopes that an aggregated list names even when they are empty. Any other collection is regional.
-_SCOPES = {
-    **dict.fromkeys(("instances", "reservations", "futureReservations"), _ZONES),
-    **dict.fromkeys(("disks", "instanceGroupManagers", "instanceGroups", "autoscalers"), _REGIONS + _ZONES),
-    **dict.fromkeys(
-        ("addresses", "forwardingRules", "instanceTemplates", "securityPolicies", "healthChecks", "backendServices"),
-        _GLOBAL + _REGIONS,
-    ),
-}
-# A scoped list holds its items under the collection's name, except for these.
-_SCOPED_KEYS = {"healthCheckServices": "resources", "notificationEndpoints": "resources"}
-_WITHOUT_UNREACHABLES = frozenset({"instanceTemplates", "backendBuckets", "networkAttachments", "storagePoolTypes"})
+# The scopes that an aggregated list names even when they are empty, if the collection can be in that type of scope.
+_SCOPES = (
+    *("global", "regions/europe-west1", "regions/us-central1"),
+    *("zones/europe-west1-b", "zones/us-central1-a", "zones/us-central1-b", "zones/us-central1-c"),
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +54,9 @@ def _decode(token: str) -> tuple[str, bool]:
 
 
 def list_collection(cloud: Cloud, target: Target, query: dict[str, str], fault: Fault | None) -> Body:
+    facts = collection_of(target)
+    if facts is None:
+        raise not_found(target.path)
     aggregated = target.scope == "aggregated"
     kind = fault.kind if fault else None
     paths = cloud.paths(target.project, target.collection)
@@ -71,22 +64,18 @@ def list_collection(cloud: Cloud, target: Target, query: dict[str, str], fault: 
         paths = paths[bisect_right(paths, f"{target.path}/") : bisect_right(paths, f"{target.path}0")]
     page = paginate(cloud, paths, query, empty=kind == FaultKind.EMPTY_PAGE)
 
-    scopes: dict[str, list[Body]] = {
-        scope: [] for scope in (_SCOPES.get(target.collection, _REGIONS) if aggregated else [target.scope])
-    }
+    usual = [scope for scope in _SCOPES if (target.collection, scope.partition("/")[0]) in COLLECTIONS]
+    scopes: dict[str, list[Body]] = {scope: [] for scope in (usual if aggregated else [target.scope])}
     for path in _surviving(page.paths, fault):
         if (body := cloud.world.get(path)) is not None:
-            scopes.setdefault("/".join(path.split("/")[2:-2]), []).append(body)
+            scopes.setdefault("/".join(path.split("/")[2:-2]) if aggregated else target.scope, []).append(body)
     lost = []
     if fault and kind == FaultKind.UNREACHABLE:
         lost = [fault.scope] if fault.scope else list(scopes)
 
-    reply: Body = {
-        "kind": f"compute#{singular(target.collection)}{'AggregatedList' if aggregated else 'List'}",
-        "id": target.path,
-        **(_aggregated(target.collection, scopes, lost) if aggregated else _plain(target.scope, scopes, lost)),
-        "selfLink": target.link,
-    }
+    reply: Body = {"kind": facts.list_kind} if facts.list_kind else {}
+    reply |= {key: value for key, value in (("id", target.path), ("selfLink", target.link)) if key in facts.list_fields}
+    reply |= _aggregated(facts, scopes, lost) if aggregated else _plain(target.scope, scopes, lost)
     if page.token:
         reply["nextPageToken"] = page.token
     if kind == FaultKind.PARTIAL:
@@ -108,11 +97,11 @@ def _plain(scope: str, scopes: dict[str, list[Body]], lost: list[str]) -> Body:
     return {"items": scopes[scope]} if scopes[scope] else {}
 
 
-def _aggregated(collection: str, scopes: dict[str, list[Body]], lost: list[str]) -> Body:
-    key = _SCOPED_KEYS.get(collection, collection)
+def _aggregated(facts: Collection, scopes: dict[str, list[Body]], lost: list[str]) -> Body:
+    key = facts.scoped_key
     items = {scope: {key: bodies} if bodies else _no_results(scope) for scope, bodies in scopes.items()}
     reply: Body = {"items": items | {scope: _unreachable(scope) for scope in lost}}
-    if lost and collection not in _WITHOUT_UNREACHABLES:
+    if lost and "unreachables" in facts.list_fields:
         reply["unreachables"] = lost
     return reply
 

@@ -34,6 +34,11 @@ def place(cloud: Cloud, path: str) -> Body:
     return body | cloud.world.get(path, {})
 
 
+def xpn_host(cloud: Cloud, project: str) -> Body:
+    """The Shared VPC host of a service project, or nothing."""
+    return cloud.world.get(f"projects/{project}/xpnHost", {})
+
+
 def built_in(target: Target) -> Body:
     return {"kind": f"compute#{singular(target.collection)}", "name": target.name, "selfLink": target.link}
 

@@ -8,13 +8,16 @@ Body = dict[str, Any]
 
 # Compute spells some reads as POST.
 _READING_VERBS = frozenset(
-    {"listManagedInstances", "listInstances", "listPerInstanceConfigs", "getHealth", "testIamPermissions", "wait"}
+    {
+        *("listInstances", "listManagedInstances", "listNetworkEndpoints", "listNodes", "listPerInstanceConfigs"),
+        *("getHealth", "listXpnHosts", "testIamPermissions", "wait"),
+    }
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One entry of the request log. `path` starts at `projects/`; `status` is 0 if the connection was reset."""
+    """One entry of the request log. `path` follows the version; `status` is 0 if the connection was reset."""
 
     method: str
     path: str

@@ -8,20 +8,24 @@ from typing import Self
 ROOT = "https://www.googleapis.com/compute/v1/"
 
 _PATH = re.compile(
-    r"projects/(?P<project>[^/]+)/(?P<scope>global|aggregated|(?:zones|regions)/[^/]+)/(?P<collection>[^/]+)"
-    r"(?:/(?P<name>[^/]+)(?:/(?P<verb>[^/]+))?)?"
+    r"(?:projects/(?P<project>[^/]+)|locations(?=/global/))/(?P<scope>global|aggregated|(?:zones|regions)/[^/]+)"
+    r"/(?P<collection>[^/]+)(?:/(?P<name>[^/]+)(?:/(?P<verb>[^/]+)(?:/(?P<child>.+))?)?)?"
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """What a path addresses: a collection, one resource in it, or a custom method of that resource."""
+    """What a path addresses: a collection, one resource in it, or a custom method of that resource.
+
+    `project` is empty for what belongs to an organisation. With a `child`, `verb` is the collection that it is in.
+    """
 
     project: str
     scope: str
     collection: str
     name: str = ""
     verb: str = ""
+    child: str = ""
 
     @classmethod
     def parse(cls, path: str) -> Self | None:
@@ -30,7 +34,7 @@ class Target:
 
     @property
     def location(self) -> str:
-        return f"projects/{self.project}/{self.scope}"
+        return f"projects/{self.project}/{self.scope}" if self.project else f"locations/{self.scope}"
 
     @property
     def path(self) -> str:
@@ -52,12 +56,12 @@ class Target:
         return {} if self.scope == "global" else {singular(self.scope.partition("/")[0]): ROOT + self.location}
 
     def sibling(self, collection: str, name: str = "") -> Self:
-        return replace(self, collection=collection, name=name, verb="")
+        return replace(self, collection=collection, name=name, verb="", child="")
 
 
 def relative(link: str) -> str:
     """Drop a link's host, version and query. Terraform sends links that carry the simulator's own host."""
-    return link[max(link.find("projects/"), 0) :].partition("?")[0]
+    return link[max(link.find("projects/" if "projects/" in link else "locations/global/"), 0) :].partition("?")[0]
 
 
 def singular(collection: str) -> str:

@@ -1,19 +1,7 @@
-"""What differs between collections and can be said as data."""
+"""What differs between collections and can be said as data, beyond what the discovery document says."""
 
 from driftd.sim.messages import Body
 
-LABELLED = frozenset(
-    {
-        *("addresses", "disks", "forwardingRules", "images", "instances", "instantSnapshots", "interconnects"),
-        *("interconnectAttachments", "machineImages", "securityPolicies", "snapshots", "vpnGateways", "vpnTunnels"),
-    }
-)
-FINGERPRINTED = frozenset(
-    {
-        *("backendServices", "forwardingRules", "instanceGroupManagers", "instanceGroups", "instances"),
-        *("securityPolicies", "subnetworks", "targetHttpProxies", "urlMaps"),
-    }
-)
 IMMUTABLE = frozenset({"addresses", "instanceTemplates", "machineImages", "routes", "snapshots", "targetPools"})
 
 # A resource cannot be deleted while one of these links to it.

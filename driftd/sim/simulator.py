@@ -26,6 +26,9 @@ class Simulator(Cloud):
     between requests, or from `on_request`, which is called with the method and path before each one is served.
     `abandoned` holds the paths of VMs that have left their group but keep its metadata, and `grouped` maps the
     path of each unmanaged instance group to those of its VMs.
+
+    A missing rule, association or route policy is a 404, which is all that the provider takes for "gone". Google
+    answers 400 `invalid` with the same message, and so does this once `absent_parts_are_invalid` is set.
     """
 
     def __init__(

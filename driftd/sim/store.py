@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from driftd.sim.bodies import check_fingerprint, fingerprint, merge_patch, pruned, strings
 from driftd.sim.cloud import Cloud
+from driftd.sim.discovery import facts_of
 from driftd.sim.errors import already_exists, in_use, invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, relative, singular
-from driftd.sim.schema import DEFAULTS, FINGERPRINTED, LABELLED, SETTERS, USERS
+from driftd.sim.schema import DEFAULTS, SETTERS, USERS
 
 _NAME = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?")
 _IDENTITY = ("kind", "id", "name", "creationTimestamp", "selfLink", "zone", "region")
@@ -46,7 +47,7 @@ def check_unused(cloud: Cloud, target: Target) -> None:
 def create(cloud: Cloud, target: Target, fields: Body) -> Body:
     check_name(cloud, target)
     body: Body = merge_patch(DEFAULTS.get(target.collection, {}), pruned(fields)) | {
-        "kind": f"compute#{singular(target.collection)}",
+        "kind": facts_of(target).kind or None,
         "id": cloud.new_id(),
         "name": target.name,
         "creationTimestamp": cloud.now(),
@@ -62,12 +63,13 @@ def change(cloud: Cloud, target: Target, fields: Body) -> None:
     """Replace top-level fields; an empty value removes one. In place, since a test may be holding the body."""
     body = cloud.world[target.path]
     changed = pruned(body | fields)
-    if target.collection in LABELLED:
+    fingerprints = facts_of(target).fingerprints
+    if "labelFingerprint" in fingerprints:
         changed["labelFingerprint"] = fingerprint(changed.get("labels", {}))
     if target.collection == "instances":
         for part in ("metadata", "tags"):
             changed.setdefault(part, {})["fingerprint"] = fingerprint(changed.get(part, {}).get("items"))
-    if target.collection in FINGERPRINTED:
+    if "fingerprint" in fingerprints:
         changed["fingerprint"] = fingerprint(changed | {"fingerprint": None})
     body.clear()
     body.update(changed)

@@ -7,12 +7,13 @@ from dataclasses import replace
 from driftd.sim import disks, groups, instances, networking, store, unmanaged
 from driftd.sim.bodies import LINKS, with_links
 from driftd.sim.cloud import Cloud
+from driftd.sim.discovery import facts_of
 from driftd.sim.editions import as_stored
 from driftd.sim.errors import ApiError, unsupported
 from driftd.sim.faults import FaultKind
 from driftd.sim.messages import Body, Request
 from driftd.sim.paths import Target
-from driftd.sim.schema import IMMUTABLE, LABELLED, SETTERS
+from driftd.sim.schema import IMMUTABLE, SETTERS
 from driftd.sim.store import Write
 
 Handler = Callable[[Write], None]
@@ -26,7 +27,6 @@ _ANY_COLLECTION: dict[str, Handler] = {
 }
 _HANDLERS: dict[tuple[str, str], Handler | None] = {
     **{(collection, verb): None for collection in IMMUTABLE for verb in ("patch", "update")},
-    **{(collection, "setLabels"): store.set_labels for collection in LABELLED},
     **dict.fromkeys(SETTERS, store.set_fields),
     ("addresses", "insert"): networking.insert_address,
     ("autoscalers", "delete"): groups.delete_autoscaler,
@@ -74,6 +74,8 @@ _TEMPLATE_LINKS = {field: LINKS[field] for field in ("network", "subnetwork")}
 def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -> Body:
     verb = target.verb or _STANDARD_VERBS[request.method]
     handler = _HANDLERS.get((target.collection, verb), _ANY_COLLECTION.get(verb))
+    if verb == "setLabels" and verb in facts_of(target).methods:
+        handler = store.set_labels
     if handler is None or target.scope == "aggregated" or (target.verb and request.method != "POST"):
         raise unsupported(request.method, request.path)
 

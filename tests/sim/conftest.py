@@ -10,7 +10,7 @@ BROAD = Path(__file__).parents[1] / "cases" / "broad" / "world.json"
 
 
 class Api(requests.Session):
-    """Takes paths below `projects/acme-shop/`, or from `projects/` on."""
+    """Takes paths below `projects/acme-shop/`, or from `projects/` or `locations/` on."""
 
     def __init__(self, sim):
         super().__init__()
@@ -18,7 +18,7 @@ class Api(requests.Session):
         self.root = sim.url
 
     def request(self, method, url, *, version="v1", timeout=30, **options):
-        path = url if url.startswith("projects/") else f"projects/acme-shop/{url}"
+        path = url if url.startswith(("projects/", "locations/")) else f"projects/acme-shop/{url}"
         return super().request(method, f"{self.root}/compute/{version}/{path}", timeout=timeout, **options)
 
     def read(self, path, **query):
