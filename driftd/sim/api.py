@@ -28,13 +28,21 @@ _READS: dict[tuple[str, str, str], Callable[[Cloud, Target, dict[str, str]], Bod
     ("POST", "instanceGroupManagers", "listManagedInstances"): list_managed_instances,
     ("POST", "instanceGroups", "listInstances"): list_instances,
 }
+# Methods of global resources whose paths leave out `global`.
+_WITHOUT_SCOPE = frozenset(
+    {
+        ("targetHttpProxies", "setUrlMap"),
+        ("targetHttpsProxies", "setSslCertificates"),
+        ("targetHttpsProxies", "setUrlMap"),
+    }
+)
 
 
 def answer(cloud: Cloud, request: Request, fault: Fault | None) -> Reply:
     if fault and fault.kind in REFUSALS:
         return REFUSALS[fault.kind](request)
     try:
-        reply = Reply.of(as_shown(_route(cloud, _by_project_id(cloud, request), fault), request))
+        reply = Reply.of(as_shown(_route(cloud, _canonical(cloud, request), fault), request))
     except ApiError as error:
         return error.reply
     if request.method == "GET" and "/targetPools" in request.path:
@@ -42,9 +50,15 @@ def answer(cloud: Cloud, request: Request, fault: Fault | None) -> Reply:
     return reply
 
 
-def _by_project_id(cloud: Cloud, request: Request) -> Request:
-    match request.path.split("/", 2):
+def _canonical(cloud: Cloud, request: Request) -> Request:
+    """The request with its project by ID, and its path spelled as a world's keys are."""
+    match request.path.split("/"):
         case ["projects", project, *rest]:
+            if tuple(rest[::2]) in _WITHOUT_SCOPE:
+                rest.insert(0, "global")
+            # The provider follows the path of a setting with a name, which is empty.
+            if settings.SETTINGS.intersection(rest) and not rest[-1]:
+                rest.pop()
             return replace(request, path="/".join(["projects", cloud.project_id(project), *rest]))
     return request
 
@@ -55,6 +69,8 @@ def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
         match request.method, request.path.split("/"):
             case "GET", ["projects", project, "getXpnHost"]:
                 return lookups.xpn_host(cloud, project)
+            case "POST", ["projects", project, verb]:
+                return perform(cloud, request, Target(project, "global", "", verb=verb), fault.kind if fault else None)
             case "GET", _:
                 return lookups.place(cloud, request.path)
         raise not_found(request.path)

@@ -4,6 +4,7 @@ import base64
 import copy
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,12 +27,33 @@ LINKS = {
     **dict.fromkeys(("nextHopGateway", "nextHopInstance", "securityPolicy", "sourceInstance"), ""),
     **dict.fromkeys(("sourceSnapshot", "target", "urlMap", "zone"), ""),
 }
+# The same, for names that mean a link in one collection only.
+OWN_LINKS = {
+    "backendBuckets": ("edgeSecurityPolicy",),
+    "disks": ("resourcePolicies",),
+    "firewallPolicies": ("attachmentTarget", "targetResources", "srcNetworks"),
+    "forwardingRules": ("backendService",),
+    "packetMirrorings": ("url",),
+    "routers": (
+        *("natIps", "drainNatIps", "sourceNatActiveIps", "sourceNatDrainIps"),
+        *("linkedVpnTunnel", "linkedInterconnectAttachment", "routerApplianceInstance"),
+    ),
+    "serviceAttachments": ("natSubnets", "networkUrl", "targetService"),
+    "targetHttpsProxies": ("sslCertificates", "sslPolicy"),
+    "targetInstances": ("instance",),
+    "targetSslProxies": ("service", "sslCertificates", "sslPolicy"),
+    "targetTcpProxies": ("service",),
+    "urlMaps": ("backendService", "errorService", "service"),
+    "vpnTunnels": ("peerExternalGateway", "peerGcpGateway", "targetVpnGateway", "vpnGateway"),
+}
 _GLOBAL = frozenset({"networks", "instanceTemplates", "machineImages"})
-_REGIONAL = frozenset({"subnetworks", "targetPools", "routers"})
+_REGIONAL = frozenset({"subnetworks", "targetPools", "routers", "resourcePolicies"})
 # Networks are left out, so that a world need not spell out the default one that every real project starts with.
 _MUST_EXIST = frozenset({"instanceTemplates", "targetPools", "healthChecks", "disks", "snapshots", "machineImages"})
 # Maps whose keys are the user's, and so say nothing about their values.
 _FREE_FORM = frozenset({"labels", "metadata", "resourceManagerTags"})
+# A folder, an organisation, or what another API keeps in a location, such as a certificate.
+_FOREIGN = re.compile(r"^(folders|organizations)/|projects/[^/]+/locations/")
 
 
 def merge_patch(base: Any, patch: Any) -> Any:
@@ -45,6 +67,21 @@ def merge_patch(base: Any, patch: Any) -> Any:
         else:
             merged[key] = merge_patch(merged.get(key), value)
     return merged
+
+
+def camel(field: str) -> str:
+    """Google takes a field's name in snake case too."""
+    return re.sub(r"_(.)", lambda match: match[1].upper(), field)
+
+
+def masked_patch(base: Body, patch: Body, query: dict[str, str]) -> Body:
+    """As `merge_patch`, but a field that `updateMask` names is replaced whole, and so cleared if it is not sent."""
+    for path in filter(None, query.get("updateMask", "").split(",")):
+        cleared: Any = None
+        for field in reversed(path.split(".")):
+            cleared = {camel(field): cleared}
+        base = merge_patch(base, cleared)
+    return dict(merge_patch(base, patch))
 
 
 def pruned(value: Any) -> Any:
@@ -75,7 +112,7 @@ def check_fingerprint(current: Body, sent: Body, field: str = "fingerprint", *, 
 
 def link(cloud: Cloud, owner: Target, text: str, collection: str = "") -> str:
     """The full link for any spelling of a reference that `owner` holds, a numeric ID included."""
-    if not text or ("/" not in text and not collection):
+    if not text or ("/" not in text and not collection) or _FOREIGN.search(text):
         return text
     path = relative(text)
     if "/" not in path:

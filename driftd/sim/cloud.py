@@ -11,6 +11,13 @@ from driftd.sim.errors import not_found
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, project_number
 
+_CHILDREN = {
+    "crossSiteNetworks": ("wireGroups",),
+    "instanceGroupManagers": ("perInstanceConfigs", "resizeRequests"),
+    "networkEndpointGroups": ("networkEndpoints",),
+    "routers": ("routePolicies",),
+}
+
 
 @dataclass(eq=False, repr=False)
 class Cloud:
@@ -83,6 +90,13 @@ class Cloud:
 
     def get(self, target: Target) -> Body:
         return self.world[self.locate(target).path]
+
+    def remove(self, target: Target) -> Body:
+        """Take a resource out of the world with all that it holds, which a namesake must not inherit."""
+        held = [path for each in _CHILDREN.get(target.collection, ()) for path in self.children(target, each)]
+        for path in (*held, f"{target.path}/iamPolicy"):
+            self.world.pop(path, None)
+        return self.world.pop(target.path)
 
     def now(self) -> str:
         return self.clock().isoformat(timespec="milliseconds")

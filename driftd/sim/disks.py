@@ -5,6 +5,7 @@ from dataclasses import replace
 from driftd.sim import store
 from driftd.sim.bodies import link, referent
 from driftd.sim.cloud import Cloud
+from driftd.sim.errors import invalid
 from driftd.sim.lookups import newest_in_family
 from driftd.sim.messages import Body
 from driftd.sim.paths import ROOT, Target
@@ -36,7 +37,7 @@ def resize(write: Write) -> None:
 
 
 def insert_copy(write: Write) -> None:
-    """An image or a snapshot."""
+    """An image, a snapshot or an instant snapshot."""
     fields = write.sent
     if fields.get("sourceDisk"):
         disk = write.cloud.get(referent(fields["sourceDisk"]))
@@ -51,3 +52,22 @@ def create_snapshot(write: Write) -> None:
 
 def deprecate_image(write: Write) -> None:
     store.change(write.cloud, write.target, {"deprecated": write.sent})
+
+
+def add_resource_policies(write: Write) -> None:
+    """To a disk or a VM."""
+    attached, named = write.current.get("resourcePolicies", []), _named_policies(write)
+    if known := set(named) & set(attached):
+        raise invalid("resource.resourcePolicies", min(known))
+    store.change(write.cloud, write.target, {"resourcePolicies": attached + named})
+
+
+def remove_resource_policies(write: Write) -> None:
+    attached, named = write.current.get("resourcePolicies", []), _named_policies(write)
+    if strangers := set(named) - set(attached):
+        raise invalid("resource.resourcePolicies", min(strangers))
+    store.change(write.cloud, write.target, {"resourcePolicies": [each for each in attached if each not in named]})
+
+
+def _named_policies(write: Write) -> list[str]:
+    return [link(write.cloud, write.target, policy, "resourcePolicies") for policy in write.sent["resourcePolicies"]]

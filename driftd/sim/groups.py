@@ -73,8 +73,14 @@ def release_instances(write: Write) -> None:
         cloud.abandoned.update(vms)
     else:
         _destroy(cloud, group, vms)
-    size = max(body.get("targetSize", 0) - len(vms), 0)
-    store.change(cloud, group, {"targetSize": size} | _versions(body, size))
+    for vm in vms:
+        cloud.world.pop(f"{group.path}/perInstanceConfigs/{referent(vm).name}", None)
+    record_size(cloud, group, max(body.get("targetSize", 0) - len(vms), 0))
+
+
+def record_size(cloud: Cloud, group: Target, size: int) -> None:
+    """Set the target, for a call that has already added or removed the VMs."""
+    store.change(cloud, group, {"targetSize": size} | _versions(cloud.get(group), size))
     _count(cloud, group)
 
 
@@ -85,7 +91,7 @@ def delete(write: Write) -> None:
     store.check_unused(cloud, twin)
     _destroy(cloud, group, list(members(cloud, group)))
     cloud.world.pop(twin.path, None)
-    del cloud.world[group.path]
+    cloud.remove(group)
 
 
 def set_named_ports(write: Write) -> None:
@@ -159,7 +165,7 @@ def _scale(cloud: Cloud, group: Target) -> None:
     stable = True
     try:
         for index, template in zip(range(len(vms), size), lacking.elements(), strict=False):
-            _spawn(cloud, group, referent(template), index)
+            spawn(cloud, group, referent(template), index, {})
     except ApiError:
         # A group whose image is gone is accepted all the same, and never gets its VMs.
         stable = False
@@ -167,19 +173,27 @@ def _scale(cloud: Cloud, group: Target) -> None:
     _count(cloud, group)
 
 
-def _spawn(cloud: Cloud, group: Target, template: Target, index: int) -> None:
+def spawn(cloud: Cloud, group: Target, template: Target, index: int, config: Body) -> None:
+    """Make one VM. `config` is its per-instance config, if it has one."""
     body = cloud.get(group)
     zones = [each["zone"] for each in body.get("distributionPolicy", {}).get("zones", [])] or [group.scope]
     zone = zones[index % len(zones)].rpartition("/")[2]
     suffix = hashlib.sha256(cloud.new_id().encode()).hexdigest()[:6]
-    vm = Target(group.project, f"zones/{zone}", "instances", f"{body.get('baseInstanceName', group.name)}-{suffix}")
+    name = config.get("name") or f"{body.get('baseInstanceName', group.name)}-{suffix}"
+    vm = Target(group.project, f"zones/{zone}", "instances", name)
 
     properties = cloud.get(template).get("properties", {})
     marks = [
         {"key": key, "value": replace(owner, project=project_number(owner.project)).path}
         for key, owner in (("instance-template", template), ("created-by", group))
     ]
+    preserved = config.get("preservedState", {})
+    marks += [{"key": key, "value": value} for key, value in preserved.get("metadata", {}).items()]
+    disks = {disk.get("deviceName", place): disk for place, disk in enumerate(properties.get("disks", []))}
+    for device, disk in preserved.get("disks", {}).items():
+        disks[device] = {"deviceName": device, "source": disk["source"], "mode": disk.get("mode", "READ_WRITE")}
     added = {
+        "disks": list(disks.values()),
         "labels": body.get("allInstancesConfig", {}).get("properties", {}).get("labels", {}),
         "metadata": {"items": properties.get("metadata", {}).get("items", []) + marks},
     }

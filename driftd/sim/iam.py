@@ -1,12 +1,15 @@
 """The IAM policy of a resource, which a world keeps at `RESOURCE/iamPolicy`."""
 
+import base64
 import hashlib
 import json
 
+from driftd.sim.bodies import pruned
 from driftd.sim.cloud import Cloud
-from driftd.sim.errors import invalid
+from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target
+from driftd.sim.store import Write
 
 _EMPTY_ETAG = "ACAB"
 
@@ -33,3 +36,24 @@ def _without_condition(binding: Body) -> Body:
         return binding
     digest = hashlib.sha256(json.dumps(binding["condition"], sort_keys=True).encode()).hexdigest()[:20]
     return {"role": f"{binding['role']}_withcond_{digest}", "members": binding.get("members", [])}
+
+
+def set_policy(write: Write) -> Body:
+    path, sent = _path(write.cloud, write.target), write.sent.get("policy") or {}
+    if sent.get("etag") not in (None, write.cloud.world.get(path, {}).get("etag", _EMPTY_ETAG)):
+        raise ApiError(409, "aborted", "There were concurrent policy changes.", status="ABORTED")
+    bindings = [
+        binding | {"members": sorted(set(binding["members"]))}
+        for binding in pruned(sent.get("bindings") or [])
+        if "members" in binding
+    ]
+    conditional = any("condition" in binding for binding in bindings)
+    if conditional and sent.get("version") != 3:
+        raise invalid("policy.version", sent.get("version"))
+    policy = {
+        "version": 3 if conditional else 1,
+        "bindings": sorted(bindings, key=lambda binding: binding["role"]),
+        "etag": base64.b64encode(write.cloud.new_id()[-9:].encode()).decode(),
+    }
+    write.cloud.world[path] = pruned(sent | policy)
+    return write.cloud.world[path]

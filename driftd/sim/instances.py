@@ -112,10 +112,10 @@ def delete(write: Write) -> None:
 def destroy(cloud: Cloud, vm: Target) -> None:
     cloud.abandoned.discard(vm.path)
     unmanaged.forget(cloud, vm)
-    for attachment in cloud.world.pop(vm.path).get("disks", []):
+    for attachment in cloud.remove(vm).get("disks", []):
         _release(cloud, vm, attachment)
-        if attachment.get("autoDelete"):
-            cloud.world.pop(relative(attachment.get("source", "")), None)
+        if attachment.get("autoDelete") and relative(attachment.get("source", "")) in cloud.world:
+            cloud.remove(referent(attachment["source"]))
 
 
 def attach_disk(write: Write) -> None:

@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 
+from driftd.sim.bodies import fingerprint
 from driftd.sim.cloud import Cloud
 from driftd.sim.errors import not_found
 from driftd.sim.messages import Body
@@ -30,7 +31,12 @@ def place(cloud: Cloud, path: str) -> Body:
     elif kind == "regions":
         body |= {"status": "UP", "zones": zones_of(project, name)}
     else:
-        body |= {"id": project_number(project), "commonInstanceMetadata": {"kind": "compute#metadata"}}
+        body |= {
+            "id": project_number(project),
+            "commonInstanceMetadata": {"kind": "compute#metadata", "fingerprint": fingerprint(None)},
+            "defaultNetworkTier": "PREMIUM",
+            "xpnProjectStatus": "UNSPECIFIED_XPN_PROJECT_STATUS",
+        }
     return body | cloud.world.get(path, {})
 
 

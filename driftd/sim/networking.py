@@ -11,7 +11,7 @@ from driftd.sim.paths import ROOT, relative
 from driftd.sim.store import Write
 
 # Reserved for documentation, so that nothing made up here is anyone's real address.
-_EXTERNAL = "203.0.113.0/24"
+EXTERNAL = "203.0.113.0/24"
 
 
 def address_in(cloud: Cloud, block: str) -> str:
@@ -21,11 +21,11 @@ def address_in(cloud: Cloud, block: str) -> str:
 
 
 def insert_address(write: Write) -> None:
-    store.create(write.cloud, write.target, {"address": address_in(write.cloud, _EXTERNAL)} | write.sent)
+    store.create(write.cloud, write.target, {"address": address_in(write.cloud, EXTERNAL)} | write.sent)
 
 
 def insert_forwarding_rule(write: Write) -> None:
-    address = write.sent.get("IPAddress") or address_in(write.cloud, _EXTERNAL)
+    address = write.sent.get("IPAddress") or address_in(write.cloud, EXTERNAL)
     if "/addresses/" in address:
         address = write.cloud.get(referent(link(write.cloud, write.target, address)))["address"]
     ports = write.sent.get("portRange")
@@ -77,3 +77,34 @@ def remove_instance(write: Write) -> None:
     if strangers := set(vms) - set(map(relative, write.current.get("instances", []))):
         raise invalid("resource.instances", min(strangers))
     leave(write.cloud, [write.target.path], vms)
+
+
+def add_signed_url_key(write: Write) -> None:
+    """Only its name is kept."""
+    names = _key_names(write)
+    if write.sent["keyName"] in names:
+        raise invalid("resource.keyName", write.sent["keyName"])
+    _keep_key_names(write, [*names, write.sent["keyName"]])
+
+
+def delete_signed_url_key(write: Write) -> None:
+    names = _key_names(write)
+    if write.query["keyName"] not in names:
+        raise invalid("keyName", write.query["keyName"])
+    _keep_key_names(write, [name for name in names if name != write.query["keyName"]])
+
+
+def update_backend(write: Write) -> None:
+    """A backend service or bucket keeps its keys, which no request can spell."""
+    names = _key_names(write)
+    store.update(write)
+    _keep_key_names(write, names)
+
+
+def _key_names(write: Write) -> list[str]:
+    return list(write.current.get("cdnPolicy", {}).get("signedUrlKeyNames", []))
+
+
+def _keep_key_names(write: Write, names: list[str]) -> None:
+    policy = write.current.get("cdnPolicy", {}) | {"signedUrlKeyNames": names}
+    store.change(write.cloud, write.target, {"cdnPolicy": policy})

@@ -17,7 +17,8 @@ _PATH = re.compile(
 class Target:
     """What a path addresses: a collection, one resource in it, or a custom method of that resource.
 
-    `project` is empty for what belongs to an organisation. With a `child`, `verb` is the collection that it is in.
+    `project` is empty for what belongs to an organisation, and `collection` for a project itself. With a `child`,
+    `verb` is the collection that it is in.
     """
 
     project: str
@@ -38,6 +39,8 @@ class Target:
 
     @property
     def path(self) -> str:
+        if not self.collection:
+            return f"projects/{self.project}"
         return f"{self.location}/{self.collection}/{self.name}".rstrip("/")
 
     @property

@@ -2,25 +2,40 @@
 
 from driftd.sim.messages import Body
 
-IMMUTABLE = frozenset({"addresses", "instanceTemplates", "machineImages", "routes", "snapshots", "targetPools"})
-
 # A resource cannot be deleted while one of these links to it.
 USERS = {
-    "backendServices": ("forwardingRules", "urlMaps"),
+    "backendBuckets": ("urlMaps",),
+    "backendServices": ("forwardingRules", "targetSslProxies", "targetTcpProxies", "urlMaps"),
     "disks": ("instances",),
+    "externalVpnGateways": ("vpnTunnels",),
+    "forwardingRules": ("packetMirrorings", "serviceAttachments"),
     "healthChecks": ("backendServices", "instanceGroupManagers"),
     "httpHealthChecks": ("backendServices", "targetPools"),
     "instanceGroupManagers": ("autoscalers",),
     "instanceGroups": ("backendServices",),
     "instanceTemplates": ("instanceGroupManagers",),
+    "networkEndpointGroups": ("backendServices",),
     "networks": ("firewalls", "instances", "routers", "routes", "subnetworks"),
-    "routers": ("interconnectAttachments",),
-    "securityPolicies": ("backendServices",),
+    "resourcePolicies": ("disks", "instances"),
+    "routers": ("interconnectAttachments", "vpnTunnels"),
+    "securityPolicies": ("backendBuckets", "backendServices"),
+    "sslCertificates": ("targetHttpsProxies", "targetSslProxies"),
+    "sslPolicies": ("targetHttpsProxies", "targetSslProxies"),
     "subnetworks": ("addresses", "forwardingRules", "instances"),
+    "targetGrpcProxies": ("forwardingRules",),
     "targetHttpProxies": ("forwardingRules",),
+    "targetHttpsProxies": ("forwardingRules",),
+    "targetInstances": ("forwardingRules",),
     "targetPools": ("forwardingRules", "instanceGroupManagers"),
-    "urlMaps": ("targetHttpProxies",),
+    "targetSslProxies": ("forwardingRules",),
+    "targetTcpProxies": ("forwardingRules",),
+    "targetVpnGateways": ("forwardingRules", "vpnTunnels"),
+    "urlMaps": ("targetGrpcProxies", "targetHttpProxies", "targetHttpsProxies"),
+    "vpnGateways": ("vpnTunnels",),
 }
+
+# The priority of the rule that ends a firewall or security policy.
+DEFAULT_RULE = 2**31 - 1
 
 SCHEDULING = {
     "automaticRestart": True,
@@ -33,6 +48,7 @@ SCHEDULING = {
 DEFAULTS: dict[str, Body] = {
     "addresses": {"addressType": "EXTERNAL", "networkTier": "PREMIUM", "status": "RESERVED"},
     "autoscalers": {"status": "ACTIVE", "autoscalingPolicy": {"coolDownPeriodSec": 60, "mode": "ON"}},
+    "backendBuckets": {"enableCdn": False},
     "backendServices": {
         "loadBalancingScheme": "EXTERNAL",
         "port": 80,
@@ -76,6 +92,7 @@ DEFAULTS: dict[str, Body] = {
         "scheduling": SCHEDULING,
         "status": "RUNNING",
     },
+    "instantSnapshots": {"status": "READY"},
     "interconnectAttachments": {
         "adminEnabled": True,
         "encryption": "NONE",
@@ -83,10 +100,14 @@ DEFAULTS: dict[str, Body] = {
         "state": "ACTIVE",
     },
     "machineImages": {"status": "READY"},
+    "networkEndpointGroups": {"networkEndpointType": "GCE_VM_IP_PORT", "size": 0},
     "networks": {
         "networkFirewallPolicyEnforcementOrder": "AFTER_CLASSIC_FIREWALL",
         "routingConfig": {"routingMode": "REGIONAL"},
     },
+    "packetMirrorings": {"enable": "TRUE", "priority": 1000},
+    "resourcePolicies": {"status": "READY"},
+    "routers": {"encryptedInterconnectRouter": False},
     "routes": {"priority": 1000},
     "securityPolicies": {
         "rules": [
@@ -95,19 +116,97 @@ DEFAULTS: dict[str, Body] = {
                 "description": "default rule",
                 "match": {"config": {"srcIpRanges": ["*"]}, "versionedExpr": "SRC_IPS_V1"},
                 "preview": False,
-                "priority": 2**31 - 1,
+                "priority": DEFAULT_RULE,
             }
         ],
         "type": "CLOUD_ARMOR",
     },
+    "serviceAttachments": {"enableProxyProtocol": False, "reconcileConnections": False},
     "snapshots": {"diskSizeGb": "10", "status": "READY", "storageBytes": "0"},
+    "sslCertificates": {"type": "SELF_MANAGED"},
+    "sslPolicies": {"minTlsVersion": "TLS_1_0", "profile": "COMPATIBLE"},
     "subnetworks": {
         "privateIpGoogleAccess": False,
         "privateIpv6GoogleAccess": "DISABLE_GOOGLE_ACCESS",
         "purpose": "PRIVATE",
         "stackType": "IPV4_ONLY",
     },
+    "targetHttpsProxies": {"quicOverride": "NONE", "tlsEarlyData": "DISABLED"},
+    "targetInstances": {"natPolicy": "NO_NAT"},
     "targetPools": {"sessionAffinity": "NONE"},
+    "targetSslProxies": {"proxyHeader": "NONE"},
+    "targetTcpProxies": {"proxyHeader": "NONE"},
+    "targetVpnGateways": {"status": "READY"},
+    "vpnGateways": {"gatewayIpVersion": "IPV4", "stackType": "IPV4_ONLY"},
+    "vpnTunnels": {
+        "detailedStatus": "Tunnel is up and running.",
+        "ikeVersion": 2,
+        "localTrafficSelector": ["0.0.0.0/0"],
+        "remoteTrafficSelector": ["0.0.0.0/0"],
+        "status": "ESTABLISHED",
+    },
+}
+
+# The same for the objects at a dotted path, wherever a request has one.
+PART_DEFAULTS: dict[str, dict[str, Body]] = {
+    "externalVpnGateways": {"interfaces": {"id": 0}},
+    "firewallPolicies": {
+        "packetMirroringRules": {"kind": "compute#packetMirroringRule"},
+        "rules": {"kind": "compute#firewallPolicyRule", "description": ""},
+    },
+    "packetMirrorings": {"filter": {"direction": "BOTH"}},
+    "resourcePolicies": {
+        "snapshotSchedulePolicy.retentionPolicy": {"onSourceDiskDelete": "KEEP_AUTO_SNAPSHOTS"},
+        "snapshotSchedulePolicy.schedule.dailySchedule": {"duration": "PT14400S"},
+    },
+    "routers": {
+        "bgp": {"advertiseMode": "DEFAULT", "keepaliveInterval": 20},
+        "bgpPeers": {"bfd": {}, "enable": "TRUE", "enableIpv4": True, "enableIpv6": False},
+        "bgpPeers.bfd": {
+            "minReceiveInterval": 1000,
+            "minTransmitInterval": 1000,
+            "multiplier": 5,
+            "sessionInitializationMode": "DISABLED",
+        },
+        "interfaces": {"ipVersion": "IPV4"},
+        "nats": {"enableEndpointIndependentMapping": False, "endpointTypes": ["ENDPOINT_TYPE_VM"], "type": "PUBLIC"},
+    },
+    "securityPolicies": {"rules": {"kind": "compute#securityPolicyRule", "description": "", "preview": False}},
+}
+
+# Secrets, which the server takes and never gives back.
+INPUT_ONLY = {
+    "routers": ("md5AuthenticationKeys.key",),
+    "sslCertificates": ("privateKey",),
+    "vpnTunnels": ("sharedSecret",),
+}
+
+PEERING = {
+    "autoCreateRoutes": True,
+    "exchangeSubnetRoutes": True,
+    "exportCustomRoutes": False,
+    "exportSubnetRoutesWithPublicIp": True,
+    "importCustomRoutes": False,
+    "importSubnetRoutesWithPublicIp": False,
+    "stackType": "IPV4_ONLY",
+}
+
+# The defaults of a backend bucket that is cached, by cache mode.
+CDN_POLICY: dict[str, Body] = {
+    "CACHE_ALL_STATIC": {"cacheMode": "CACHE_ALL_STATIC", "clientTtl": 3600, "defaultTtl": 3600, "maxTtl": 86400},
+    "FORCE_CACHE_ALL": {"clientTtl": 3600, "defaultTtl": 3600},
+    "USE_ORIGIN_HEADERS": {},
+}
+
+_AEAD = ("AES_128_GCM_SHA256", "AES_256_GCM_SHA384", "CHACHA20_POLY1305_SHA256")
+_CBC = ("AES_128_CBC_SHA", "AES_256_CBC_SHA")
+_RESTRICTED = [f"TLS_ECDHE_{key}_WITH_{cipher}" for key in ("ECDSA", "RSA") for cipher in _AEAD]
+_MODERN = _RESTRICTED + [f"TLS_ECDHE_{key}_WITH_{cipher}" for key in ("ECDSA", "RSA") for cipher in _CBC]
+# What each profile of an SSL policy enables.
+CIPHERS = {
+    "COMPATIBLE": _MODERN + [f"TLS_RSA_WITH_{cipher}" for cipher in (*_AEAD[:2], *_CBC, "3DES_EDE_CBC_SHA")],
+    "MODERN": _MODERN,
+    "RESTRICTED": _RESTRICTED,
 }
 
 # Custom methods that only set these fields, from the request's body.
@@ -118,4 +217,18 @@ SETTERS = {
     ("instances", "setMinCpuPlatform"): ("minCpuPlatform",),
     ("subnetworks", "expandIpCidrRange"): ("ipCidrRange",),
     ("subnetworks", "setPrivateIpGoogleAccess"): ("privateIpGoogleAccess",),
+    ("targetHttpProxies", "setUrlMap"): ("urlMap",),
+    ("targetHttpsProxies", "setCertificateMap"): ("certificateMap",),
+    ("targetHttpsProxies", "setQuicOverride"): ("quicOverride",),
+    ("targetHttpsProxies", "setSslCertificates"): ("sslCertificates",),
+    ("targetHttpsProxies", "setSslPolicy"): ("sslPolicy",),
+    ("targetHttpsProxies", "setUrlMap"): ("urlMap",),
+    ("targetInstances", "setSecurityPolicy"): ("securityPolicy",),
+    ("targetSslProxies", "setBackendService"): ("service",),
+    ("targetSslProxies", "setCertificateMap"): ("certificateMap",),
+    ("targetSslProxies", "setProxyHeader"): ("proxyHeader",),
+    ("targetSslProxies", "setSslCertificates"): ("sslCertificates",),
+    ("targetSslProxies", "setSslPolicy"): ("sslPolicy",),
+    ("targetTcpProxies", "setBackendService"): ("service",),
+    ("targetTcpProxies", "setProxyHeader"): ("proxyHeader",),
 }

@@ -1,9 +1,10 @@
 """Settings that every project or zone has one of, whether or not a world spells them out."""
 
-from driftd.sim.bodies import fingerprint
+from driftd.sim.bodies import check_fingerprint, fingerprint, pruned
 from driftd.sim.cloud import Cloud
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target
+from driftd.sim.store import Write
 
 SETTINGS = frozenset({"instanceSettings", "snapshotSettings"})
 
@@ -14,3 +15,13 @@ def get_settings(cloud: Cloud, target: Target) -> Body:
     if target.collection == "snapshotSettings":
         return {"storageLocation": {"policy": "NEAREST_MULTI_REGION"}}
     return {"kind": "compute#instanceSettings", "fingerprint": fingerprint(None), **target.whereabouts}
+
+
+def patch(write: Write) -> None:
+    current = get_settings(write.cloud, write.target)
+    check_fingerprint(current, write.sent, required=False)
+    # Each part that is sent is replaced whole, or no key of the metadata could be removed.
+    changed = pruned(current | write.sent | {"fingerprint": None})
+    if write.target.collection == "instanceSettings":
+        changed |= write.target.whereabouts | {"fingerprint": fingerprint(changed.get("metadata"))}
+    write.cloud.world[write.target.path] = changed

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from driftd.sim.bodies import check_fingerprint, fingerprint, merge_patch, pruned, strings
+from driftd.sim.bodies import check_fingerprint, fingerprint, masked_patch, merge_patch, pruned, strings
 from driftd.sim.cloud import Cloud
+from driftd.sim.derived import completed
 from driftd.sim.discovery import facts_of
 from driftd.sim.errors import already_exists, in_use, invalid
 from driftd.sim.messages import Body
@@ -17,7 +18,7 @@ _IDENTITY = ("kind", "id", "name", "creationTimestamp", "selfLink", "zone", "reg
 
 @dataclass(frozen=True)
 class Write:
-    """One call. `target` always has a name, never a numeric ID, and the links in `sent` are spelled in full."""
+    """One call. `target` has a name in place of any numeric ID, and the links in `sent` are spelled in full."""
 
     cloud: Cloud
     target: Target
@@ -30,7 +31,7 @@ class Write:
 
 
 def check_name(cloud: Cloud, target: Target) -> None:
-    if not _NAME.fullmatch(target.name):
+    if target.project and not _NAME.fullmatch(target.name):
         raise invalid("resource.name", target.name)
     if target.path in cloud.world:
         raise already_exists(target.path)
@@ -48,13 +49,13 @@ def create(cloud: Cloud, target: Target, fields: Body) -> Body:
     check_name(cloud, target)
     body: Body = merge_patch(DEFAULTS.get(target.collection, {}), pruned(fields)) | {
         "kind": facts_of(target).kind or None,
-        "id": cloud.new_id(),
+        "id": cloud.new_id() if target.project else target.name,
         "name": target.name,
         "creationTimestamp": cloud.now(),
         "selfLink": target.link,
         **target.whereabouts,
     }
-    cloud.world[target.path] = body
+    cloud.world[target.path] = body = completed(cloud, target, body)
     change(cloud, target, {})
     return body
 
@@ -75,11 +76,16 @@ def change(cloud: Cloud, target: Target, fields: Body) -> None:
     body.update(changed)
 
 
-def _replace(write: Write, body: Body) -> None:
-    current = write.current
-    check_fingerprint(current, write.sent, required=False)
+def rewrite(cloud: Cloud, target: Target, body: Body) -> None:
+    """Replace everything but the resource's identity."""
+    current = cloud.world[target.path]
     identity = {key: current.get(key) for key in _IDENTITY}
-    change(write.cloud, write.target, dict.fromkeys(current) | body | identity)
+    change(cloud, target, dict.fromkeys(current) | completed(cloud, target, pruned(body | identity)))
+
+
+def _replace(write: Write, body: Body) -> None:
+    check_fingerprint(write.current, write.sent, required=False)
+    rewrite(write.cloud, write.target, body)
 
 
 def insert(write: Write) -> None:
@@ -87,7 +93,7 @@ def insert(write: Write) -> None:
 
 
 def patch(write: Write) -> None:
-    _replace(write, merge_patch(write.current, write.sent))
+    _replace(write, masked_patch(write.current, write.sent, write.query))
 
 
 def update(write: Write) -> None:
@@ -96,7 +102,7 @@ def update(write: Write) -> None:
 
 def delete(write: Write) -> None:
     check_unused(write.cloud, write.target)
-    del write.cloud.world[write.target.path]
+    write.cloud.remove(write.target)
 
 
 def set_labels(write: Write) -> None:
@@ -106,4 +112,8 @@ def set_labels(write: Write) -> None:
 
 def set_fields(write: Write) -> None:
     fields = SETTERS[write.target.collection, write.target.verb]
-    change(write.cloud, write.target, {field: write.sent.get(field) for field in fields})
+    change(write.cloud, write.target, {field: _unless_blank(write.sent.get(field)) for field in fields})
+
+
+def _unless_blank(value: object) -> object:
+    return None if value == "" else value

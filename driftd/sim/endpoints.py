@@ -1,0 +1,44 @@
+"""The endpoints of network endpoint groups."""
+
+from driftd.sim import store
+from driftd.sim.bodies import camel
+from driftd.sim.errors import invalid
+from driftd.sim.messages import Body
+from driftd.sim.store import Write
+
+
+def attach(write: Write) -> None:
+    write.cloud.world.update(_named(write))
+    _count(write)
+
+
+def detach(write: Write) -> None:
+    named = _named(write)
+    if strangers := named.keys() - write.cloud.world.keys():
+        raise invalid("resource.networkEndpoints", min(strangers))
+    for path in named:
+        del write.cloud.world[path]
+    _count(write)
+
+
+def _named(write: Write) -> dict[str, Body]:
+    named = {}
+    for each in write.sent.get("networkEndpoints") or []:
+        # The provider spells it `ip_address` when it detaches several.
+        sent = {camel(field): value for field, value in each.items() if value}
+        endpoint = _defaults(write, sent) | sent
+        key = ",".join(str(endpoint[field]) for field in ("instance", "fqdn", "ipAddress", "port") if field in endpoint)
+        named[f"{write.target.path}/networkEndpoints/{key.rpartition('/')[2]}"] = endpoint
+    return named
+
+
+def _defaults(write: Write, sent: Body) -> Body:
+    defaults = {"port": write.current.get("defaultPort")}
+    if sent.get("instance") and not sent.get("ipAddress"):
+        vm = write.cloud.get(write.target.sibling("instances", sent["instance"].rpartition("/")[2]))
+        defaults["ipAddress"] = vm["networkInterfaces"][0]["networkIP"]
+    return {field: value for field, value in defaults.items() if value}
+
+
+def _count(write: Write) -> None:
+    store.change(write.cloud, write.target, {"size": len(write.cloud.children(write.target, "networkEndpoints"))})

@@ -1,0 +1,87 @@
+"""Load balancers, VPNs, policies, IAM and project settings, as the real provider applies them from `services/`."""
+
+import json
+import re
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+from driftd.sim import Simulator
+from driftd.sim.paths import ROOT
+from tests.e2e.conftest import PUBLIC_IMAGES
+from tests.e2e.terraform import REPOSITORY, Terraform
+from tests.tls import write_certificate
+
+SERVICES = REPOSITORY / "tests" / "e2e" / "services"
+
+pytestmark = pytest.mark.xdist_group("services")
+
+
+@dataclass(frozen=True)
+class Services:
+    """`world` and `state` are the text of each as it was applied."""
+
+    sim: Simulator
+    terraform: Terraform
+    world: str
+    state: str
+
+    def restore(self):
+        self.sim.world = json.loads(self.world)
+        self.terraform.state.write_text(self.state)
+
+
+def write_key_pair(folder):
+    key, marker, certificate = write_certificate(folder / "key.pem").read_text().partition("-----BEGIN CERTIFICATE")
+    (folder / "key.pem").write_text(key)
+    (folder / "certificate.pem").write_text(marker + certificate)
+
+
+@pytest.fixture(scope="module")
+def once_applied(tmp_path_factory):
+    images = {path: {"selfLink": ROOT + path, "family": family} for path, family in PUBLIC_IMAGES.items()}
+    with Simulator(images) as sim:
+        terraform = Terraform(sim, tmp_path_factory.mktemp("services"))
+        shutil.copytree(SERVICES, terraform.folder, dirs_exist_ok=True)
+        write_key_pair(terraform.folder)
+        terraform.init("7.33.0")
+        terraform.apply()
+        yield Services(sim, terraform, json.dumps(sim.world), terraform.state.read_text())
+
+
+@pytest.fixture
+def services(once_applied):
+    once_applied.restore()
+    return once_applied
+
+
+def test_a_plan_after_the_apply_is_empty(services):
+    assert services.terraform.pending_changes() == {}
+
+
+def test_no_secret_is_kept_and_every_link_is_in_full(services):
+    for unwanted in ("PRIVATE KEY", "not-a-secret", "keyValue", services.sim.url):
+        assert unwanted not in services.world
+    # A template keeps its image as it was spelled, and a VM's metadata names its group and template by path.
+    assert set(re.findall(r'"(\w+)": \[?"projects/', services.world)) <= {"sourceImage", "value"}
+
+
+def test_a_plan_after_changes_in_place_is_empty(services):
+    options = ("-var=revised=true", "-parallelism=50")
+    services.terraform.run("apply", "-auto-approve", *options)
+    # Each change ended with a read of its own, so a refresh would only take time.
+    services.terraform.run("plan", "-detailed-exitcode", "-refresh=false", *options)
+
+
+def test_a_destroy_leaves_only_what_cannot_be_deleted(services):
+    # The provider sleeps for a minute after clearing these.
+    services.terraform.state_rm("google_compute_instance_settings.zone")
+    services.terraform.run("destroy", "-auto-approve", "-refresh=false", "-parallelism=50")
+
+    assert services.sim.world.keys() - PUBLIC_IMAGES.keys() == {
+        "projects/acme",
+        "projects/acme-service",
+        "projects/acme/global/snapshotSettings",
+        "projects/acme/zones/us-central1-a/instanceSettings",
+    }
