@@ -83,7 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
         is_beta, body = path.startswith("/compute/beta/"), self._read_body()
         request = Request(
             method=self.command,
-            path=unquote(_VERSION.sub("", path)),
+            path=unquote(_VERSION.sub("", path)).removesuffix("/"),
             query=dict(parse_qsl(query, keep_blank_values=True)),
             headers={key.lower(): value for key, value in self.headers.items()},
             body=body.replace(_BETA_ROOT, ROOT.encode()) if is_beta else body,
