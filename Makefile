@@ -25,6 +25,7 @@ lint: .venv/.lint
 
 # Rewrites every file that is derived from another.
 generate: .venv/.e2e tools
+	$(BIN)/python -m scripts.generate.catalog
 	$(BIN)/python -m scripts.generate
 
 tools:

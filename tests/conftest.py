@@ -98,3 +98,19 @@ def driftd(monkeypatch, capsys):
         return Run(ended.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def needed(monkeypatch):
+    """The permission of each call that is made."""
+    # Not at the top: google-auth must see the variables above when it is first imported.
+    from driftd.gce.calls import Caller
+
+    permissions, make = set(), Caller.make
+
+    def recording(caller, call, decode, **options):
+        permissions.add(call.subject.permission)
+        return make(caller, call, decode, **options)
+
+    monkeypatch.setattr(Caller, "make", recording)
+    return permissions

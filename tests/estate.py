@@ -12,6 +12,8 @@ API = "https://www.googleapis.com/compute/v1/"
 CASES = Path(__file__).parent / "cases"
 ZONE, REGION = "zones/us-central1-a", "regions/us-central1"
 OLD = "2020-01-01T00:00:00.000-08:00"
+LISTED_TYPES = {name: kind for name, (kind, _) in TERRAFORM_TYPES.items() if kind.is_listed}
+"""Those that `Estate.of_type` can make. tests/e2e/test_catalog.py has every type."""
 QUICK = {"retries": 2, "backoff": "1ms", "requests_per_minute": 10**7}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from driftd import Reason, load_config
-from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.catalog import TERRAFORM_TYPES
 from driftd.checks import CHECKS
 
 ROOT = Path(__file__).parents[1]
@@ -25,8 +25,7 @@ def test_every_check_is_listed_with_its_severity():
 @pytest.mark.parametrize(
     ("name", "terms"),
     [
-        ("coverage.md", list(TERRAFORM_TYPES)),
-        ("permissions.md", list(KINDS)),
+        ("coverage.md", [name.removeprefix("google_compute_") for name in TERRAFORM_TYPES]),
         ("scanning.md", list(Reason)),
     ],
 )

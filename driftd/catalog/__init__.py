@@ -1,35 +1,87 @@
 """Every kind of resource that driftd reads: where its fields live in state and in the API."""
 
-from driftd.catalog import balancing, groups, images, instances, network, storage, vpc
+from functools import cache
+
+from driftd.catalog import groups, images, instances, network, storage, vpc
 from driftd.catalog.entry import Kind
+from driftd.catalog.index import INDEX
+from driftd.catalog.kinds import kind
 from driftd.model.findings import Value
-from driftd.model.refs import GLOBAL, Ref
+from driftd.model.reads import Get, ListAll, ListParts, Read
+from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 
-KINDS = {
-    kind.name: kind
-    for family in (balancing, groups, images, instances, network, storage, vpc)
-    for kind in vars(family).values()
-    if isinstance(kind, Kind)
+_NAMED = {
+    each.name: each
+    for family in (groups, images, instances, network, storage, vpc)
+    for each in vars(family).values()
+    if isinstance(each, Kind)
 }
+_WHOLE = {name: kind(name) for name, entry in INDEX.items() if not (entry.parent or name in _NAMED)} | _NAMED
+KINDS = _WHOLE | {name: kind(name, parent=_WHOLE[entry.parent]) for name, entry in INDEX.items() if entry.parent}
+
 TERRAFORM_TYPES = {
-    name: (kind, scope) for kind in KINDS.values() for scope in kind.scopes for name in scope.terraform_types
+    name: (each, scope) for each in KINDS.values() for scope in each.scopes for name in scope.terraform_types
 }
-_BY_PLACE = {(kind.collection, scope.type): kind for kind in KINDS.values() for scope in kind.scopes}
+# Only google-beta has it. It records a VM as the other types do.
+TERRAFORM_TYPES["google_compute_instance_from_machine_image"] = TERRAFORM_TYPES["google_compute_instance"]
+
+PARTIAL_TYPES = frozenset(
+    {
+        *instances.PROJECTS.scopes[0].terraform_types,
+        "google_compute_network_peering_routes_config",
+        "google_compute_router_nat_address",
+    }
+)
+"""Each sets only some fields of a resource, and has the say on those. Other types may set the rest."""
+
+_PERMANENT = frozenset(
+    {
+        "iamPolicies",
+        "instanceSettings",
+        "networkEndpointSets",
+        "previewFeatures",
+        "regionCommitments",
+        "snapshotSettings",
+    }
+)
+
+_BY_PLACE = {
+    (scope.type, whole.collection, each.collection if each.parent else ""): each
+    for each in KINDS.values()
+    for whole in [each.parent or each]
+    for scope in whole.scopes
+}
+_PARTS: dict[Kind | None, list[Kind]] = {}
+for _each in KINDS.values():
+    _PARTS.setdefault(_each.parent, []).append(_each)
 
 
-def _place(ref: Ref) -> tuple[str, str]:
-    """Its collection and type of scope, with one split, since this is asked many times for every resource."""
-    parts = ref.split("/")
-    return parts[3 if parts[2] == GLOBAL else 4], parts[2]
-
-
-def is_kind(ref: Ref, kind: Kind) -> bool:
-    return _BY_PLACE.get(_place(ref)) is kind
+def is_kind(ref: Ref, wanted: Kind) -> bool:
+    return _BY_PLACE.get(ref.place) is wanted
 
 
 def kind_of(ref: Ref) -> Kind:
-    return _BY_PLACE[_place(ref)]
+    return _BY_PLACE[ref.place]
+
+
+def parts_of(whole: Kind) -> list[Kind]:
+    return _PARTS.get(whole, [])
+
+
+@cache
+def outlives_destroy(type_name: str) -> bool:
+    """Whether what this type manages is still there after `terraform destroy`."""
+    return type_name in PARTIAL_TYPES or TERRAFORM_TYPES[type_name][0].name.rpartition(".")[2] in _PERMANENT
+
+
+def read_for(ref: Ref) -> Read:
+    """The read that shows a resource, or shows that it is gone."""
+    own = kind_of(ref)
+    if own.part and (request := own.part.request):
+        return ListParts(ref.whole, request.method, ref.name if request.key_parameter else "")
+    whole = own.parent or own
+    return ListAll(ref.project, whole.name) if whole.is_listed else Get(ref.whole)
 
 
 def value_of(resource: Resource, field: str) -> Value:
@@ -38,5 +90,4 @@ def value_of(resource: Resource, field: str) -> Value:
         return tuple(sorted(resource.pools or ()))
     if field.startswith("labels."):
         return (resource.labels or {}).get(field.removeprefix("labels."))
-    block = kind_of(resource.ref).attributes
-    return block.at(resource.attributes, field) if block and resource.attributes else None
+    return kind_of(resource.ref).attributes.at(resource.attributes, field) if resource.attributes else None

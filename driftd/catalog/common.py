@@ -22,6 +22,11 @@ def metadata(items: list[Any]) -> dict[str, Any]:
     return {item.get("key", ""): item.get("value") for item in items}
 
 
+def lasting_keys(ssh_keys: str) -> list[str]:
+    """Without those that the console adds for a few minutes."""
+    return sorted(line.strip() for line in ssh_keys.splitlines() if line.strip() and " google-ssh {" not in line)
+
+
 def read_templates(values: list[Any], owner: Ref) -> frozenset[Ref]:
     return frozenset(resolve(text, owner, "instanceTemplates", GLOBAL) for text in texts(values))
 
@@ -46,7 +51,7 @@ def _read_time(values: list[Any], _: Ref) -> datetime | None:
     return next((time for time in times if time.tzinfo), None)
 
 
-def labels(api: str = "labels") -> Field:
+def labels(api: str) -> Field:
     # Either map alone can be incomplete: default labels are only in the first, and it is empty after an upgrade.
     return Field("labels", _read_labels, state=("terraform_labels", "labels"), api=(api,))
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from driftd.catalog.tree import Block, Document, LeftOut, walk
-from driftd.model.refs import GLOBAL, Ref
+from driftd.catalog.index import Scope
+from driftd.catalog.parts import Part
+from driftd.catalog.tree import Block, Document, LeftOut, pick, walk
+from driftd.model.refs import GLOBAL, LOCATIONS, Ref
 from driftd.model.resources import Resource
 
 
@@ -25,97 +27,101 @@ class Field:
         return frozenset(path.partition(".")[0] for path in self.state)
 
 
-@dataclass(frozen=True)
-class Scope:
-    """One flavour of a kind: zonal, regional or global."""
-
-    type: str
-    service: str | None
-    """google-cloud-compute's client class, less ``Client``. It has none for legacy health checks."""
-    terraform_types: tuple[str, ...] = ()
-    permission: str | None = None
-    """Set where reading this flavour needs a permission that is not named after the kind."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kind:
-    """Resources that one call lists."""
+    """Resources that one call lists, or one sort of part."""
 
     name: str
-    """As in the permission ``compute.NAME.list``."""
     noun: str
-    argument: str
-    """What the client's ``get`` calls the resource's name."""
+    collection: str
+    """As in its resources' paths."""
     scopes: tuple[Scope, ...]
     """The first one's service lists them all."""
+    argument: str = ""
+    """What the client's ``get`` calls the resource's name."""
     fields: tuple[Field, ...] = ()
-    attributes: Block | None = None
-    """What `attribute-drift` compares."""
-    path: str | None = None
-    """The collection in URLs, where it differs from the name."""
+    parent: "Kind | None" = None
+    part: Part | None = None
+    """Set with ``parent``."""
     gcloud: str | None = None
     """The ``gcloud compute`` group, if its ``update`` command can set labels."""
     inherits_labels: tuple[str, ...] = ()
     """Terraform types whose resources start with labels that the configuration does not name."""
 
-    @property
-    def collection(self) -> str:
-        return self.path or self.name
+    @cached_property
+    def is_listed(self) -> bool:
+        """Whether a project has a list of them that is worth reading. Any other is asked for by its own path."""
+        return bool(self.argument) and self.scopes[0].type != LOCATIONS and self.name != "previewFeatures"
 
     @property
     def aggregated(self) -> bool:
         return any(scope.type != GLOBAL for scope in self.scopes)
 
+    @cached_property
+    def has_labels(self) -> bool:
+        return any(field.slot == "labels" for field in self.fields)
+
     def scope_of(self, ref: Ref) -> Scope:
         return next(scope for scope in self.scopes if scope.type == ref.scope_type)
 
+    def permission(self, method: str, scope: Scope | None = None) -> str:
+        return method if "." in method else f"compute.{(scope or self.scopes[0]).permission or self.name}.{method}"
+
+    @cached_property
+    def attributes(self) -> Block:
+        """What `attribute-drift` compares. It is built on first use, so that a scan pays only for its own kinds."""
+        from driftd.catalog.assembly import tree_of
+
+        return tree_of(self.name, has_labels=self.has_labels) if self.scopes[0].terraform_types else Block(children=())
+
     @cached_property
     def state_keys(self) -> frozenset[str]:
-        compared = (node.name for node in self.attributes.children) if self.attributes else ()
+        compared = (node.name for node in self.attributes.children)
         return frozenset({*(key for field in self.fields for key in field.state_keys), *compared})
 
     @cached_property
     def left_out(self) -> frozenset[str]:
-        return (
-            frozenset(path for path, entry in walk(self.attributes) if isinstance(entry, LeftOut))
-            if self.attributes
-            else frozenset()
-        )
+        return frozenset(path for path, entry in walk(self.attributes) if isinstance(entry, LeftOut))
 
     @cached_property
     def api_keys(self) -> frozenset[str]:
-        compared = (key for node in self.attributes.children for key in node.api_path[:1]) if self.attributes else ()
-        return frozenset({*(path.partition(".")[0] for field in self.fields for path in field.api), *compared})
+        slots = (path.partition(".")[0] for field in self.fields for path in field.api)
+        return frozenset({*slots, *self.attributes.api_keys})
 
-    def from_state(self, ref: Ref, attributes: Document) -> Resource:
-        """A field that this provider version does not record stays unknown."""
+    def from_state(self, ref: Ref, attributes: Document, *, is_compared: bool = True) -> Resource:
+        """A field that this provider version does not record stays unknown. A data source is never compared."""
         recorded = [(field, field.state) for field in self.fields if not field.state_keys.isdisjoint(attributes)]
-        return self._reduce(ref, attributes, recorded, is_state=True)
+        return self._reduce(ref, attributes, recorded, is_state=True, is_compared=is_compared)
 
     def from_api(self, ref: Ref, body: Document) -> Resource:
         """The API omits what is empty, so an absent field reads as empty."""
         return self._reduce(ref, body, ((field, field.api) for field in self.fields if field.api), is_state=False)
 
+    def parts_in(self, parent: Ref, body: Document) -> list[Resource]:
+        """This kind's parts in a parent's body, or in the reply to their own request."""
+        assert self.part is not None
+        try:
+            entries = list(self.part.entries(body))
+        except (TypeError, AttributeError, LookupError):
+            raise ValueError("A part has the wrong type") from None
+        return [self.from_api(parent.part(self.collection, key), entry) for key, entry in entries]
+
     def _reduce(
-        self, ref: Ref, document: Document, fields: Iterable[tuple[Field, tuple[str, ...]]], *, is_state: bool
+        self,
+        ref: Ref,
+        document: Document,
+        fields: Iterable[tuple[Field, tuple[str, ...]]],
+        *,
+        is_state: bool,
+        is_compared: bool = True,
     ) -> Resource:
         slots: dict[str, Any] = {}
         try:
             for field, paths in fields:
                 if not slots.get(field.slot):
                     slots[field.slot] = field.read([value for path in paths for value in pick(document, path)], ref)
-            attributes = self.attributes.read(document, ref, is_state=is_state) if self.attributes else ()
+            attributes = self.attributes.read(document, ref, is_state=is_state) if is_compared else ()
         except (TypeError, AttributeError, LookupError, ValueError, OverflowError):
             # Not the error's own text, which can quote the value.
             raise ValueError("An attribute has the wrong type") from None
         return Resource(ref, attributes=attributes, **slots)
-
-
-def pick(document: Document, path: str) -> list[Any]:
-    """Every value at a path, with lists flattened and nulls and empty strings dropped."""
-    key, _, rest = path.partition(".")
-    value = document.get(key)
-    if value is None or value == "":
-        return []
-    found = [item for item in value if item not in (None, "")] if isinstance(value, list) else [value]
-    return [item for parent in found for item in pick(parent, rest)] if rest else found

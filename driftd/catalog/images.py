@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from driftd.catalog.common import labels, numeric_id, texts
-from driftd.catalog.entry import Field, Kind, Scope
+from driftd.catalog.common import texts
+from driftd.catalog.entry import Field
+from driftd.catalog.kinds import kind
 from driftd.model.refs import GLOBAL, Ref, parse_link
 from driftd.model.resources import ImageSource
 
@@ -45,11 +46,4 @@ def _read_obsolete(states: list[Any], _: Ref) -> bool:
     return not {"OBSOLETE", "DELETED"}.isdisjoint(texts(states))
 
 
-IMAGES = Kind(
-    name="images",
-    noun="image",
-    argument="image",
-    scopes=(Scope(GLOBAL, "Images", ("google_compute_image",)),),
-    fields=(numeric_id(), labels(), Field("obsolete", _read_obsolete, api=("deprecated.state",))),
-    gcloud="images",
-)
+IMAGES = kind("images", Field("obsolete", _read_obsolete, api=("deprecated.state",)), gcloud="images")

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from driftd.catalog.common import read_templates
-from driftd.catalog.entry import Kind, pick
+from driftd.catalog.entry import Kind
 from driftd.catalog.groups import GROUPS
 from driftd.catalog.instances import TEMPLATES
-from driftd.catalog.tree import Document
+from driftd.catalog.tree import Document, pick
 from driftd.model.refs import Ref
 
 

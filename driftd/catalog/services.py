@@ -39,8 +39,10 @@ _OWNER_METADATA = ("kube-env", "cluster-name")
 _OWNER_NAMES = re.compile(
     r"(gke|gk3|k8s[12]?|aef|aet|nat-auto-ip|serverless-ipv[46]|default-route|peering-route)-"
     r"|a[0-9a-f]{31}$|pvc-[0-9a-f]{8}-"
+    # GKE's Gateway and multi-cluster controllers, and its managed certificates.
+    r"|(gkegw|gkemcg)\d-|mci-[0-9a-z]{6}-|mcrt-[0-9a-f]{8}-"
 )
-_OWNER_DESCRIPTIONS = ("kubernetes.io/", "gke.io/")
+_OWNER_DESCRIPTIONS = ("kubernetes.io/", "gke.io/", '"cluster-uid"', '"k8sCluster"', '"k8sResource"')
 
 
 def is_service_label(key: str) -> bool:
@@ -64,10 +66,10 @@ def _by_metadata(items: list[Any], _: Ref) -> bool:
     return not metadata(items).keys().isdisjoint(_OWNER_METADATA)
 
 
-SERVICE_MARKS = (Field("service_owned", _by_name_or_description, api=("description",)),)
-LABELLED_SERVICE_MARKS = (*SERVICE_MARKS, Field("service_owned", _by_label, api=("labels",)))
-TEMPLATE_SERVICE_MARKS = (
-    *SERVICE_MARKS,
-    Field("service_owned", _by_label, api=("properties.labels",)),
-    Field("service_owned", _by_metadata, api=("properties.metadata.items",)),
-)
+def service_marks(labels: str | None) -> list[Field]:
+    """The signs of a service's work that any kind can bear. ``labels`` is where the API keeps those."""
+    by_label = [Field("service_owned", _by_label, api=(labels,))] if labels else []
+    return [Field("service_owned", _by_name_or_description, api=("description",)), *by_label]
+
+
+TEMPLATE_MARK = Field("service_owned", _by_metadata, api=("properties.metadata.items",))

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from driftd.catalog.entry import pick
-from driftd.catalog.tree import Document
+from driftd.catalog.tree import Document, pick
 from driftd.model.refs import REGIONS, ZONES, Ref, parse_link, resolve
 from driftd.model.resources import SharedField
 

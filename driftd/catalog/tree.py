@@ -3,15 +3,15 @@
 A block's value is a tuple in the order of its children, which is small to keep and quick to find equal.
 """
 
-import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+from itertools import starmap, zip_longest
 from typing import Any
 
-from driftd.model.findings import Change, Value
-from driftd.model.refs import Ref
+from driftd.model.findings import SENSITIVE, Change, Value
+from driftd.model.refs import Ref, is_same_link
 
 Document = Mapping[str, Any]
 Convert = Callable[[Any, Ref], Any]
@@ -34,22 +34,17 @@ class LeftOut:
 @dataclass(frozen=True, kw_only=True)
 class Node:
     name: str = ""
-    api: str | None = None
-    """A dotted path from the parent, or ``""`` for the parent itself. By default the name in camel case."""
-    computed: bool = False
+    api_path: tuple[str, ...] = ()
+    """The keys that lead to it from the parent. There are none where the API keeps its fields in the parent itself."""
+    filled_in: bool = False
     """An empty value in state accepts any live value."""
     in_state: Convert | None = None
     in_api: Convert | None = None
     """These find the raw value, given the parent, where a path is not enough."""
 
-    @cached_property
-    def api_path(self) -> tuple[str, ...]:
-        path = re.sub(r"_(.)", lambda match: match[1].upper(), self.name) if self.api is None else self.api
-        return tuple(path.split(".")) if path else ()
-
     def from_state(self, parent: Document, owner: Ref) -> Any:
         raw = self.in_state(parent, owner) if self.in_state else parent.get(self.name, UNKNOWN)
-        return UNKNOWN if raw is UNKNOWN or (self.computed and not raw) else self.reduce(raw, owner, is_state=True)
+        return UNKNOWN if raw is UNKNOWN or (self.filled_in and not raw) else self.reduce(raw, owner, is_state=True)
 
     def from_api(self, parent: Document, owner: Ref) -> Any:
         raw: Any = parent
@@ -63,6 +58,15 @@ class Node:
 
     def reduce(self, raw: Any, owner: Ref, *, is_state: bool) -> Any:
         raise NotImplementedError
+
+    @property
+    def api_keys(self) -> tuple[str, ...]:
+        """The keys of the parent that it reads."""
+        return self.api_path[:1]
+
+    def shown(self, value: Any) -> Value:
+        """The whole value, fit for a message."""
+        return self.at(value, "")
 
     def differences(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         if expected != actual and expected is not UNKNOWN and actual is not UNKNOWN:
@@ -78,20 +82,28 @@ class Node:
 
 @dataclass(frozen=True, kw_only=True)
 class Leaf(Node):
-    """A scalar, or a set of texts as a sorted tuple."""
+    """A scalar, or several texts as a tuple, which is sorted unless their order matters."""
 
     convert: Convert
     empty: Value = None
     secret: bool = False
+    ordered: bool = False
 
     def reduce(self, raw: Any, owner: Ref, *, is_state: bool) -> Any:
-        return self.empty if raw is None or raw == "" else self.convert(raw, owner)
+        return self.empty if raw is None or raw == "" or raw == [] else self.convert(raw, owner)
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         if self.secret:
             yield Change(path, expected or None, actual or None).masked()
-        else:
-            yield between(path, expected, actual) if isinstance(expected, tuple) else Change(path, expected, actual)
+        elif not isinstance(expected, tuple):
+            yield from () if is_same_link(expected, actual) else [Change(path, expected, actual)]
+        elif any(odd := _unmatched(expected, actual, is_same_link)):
+            yield between(path, *odd)
+        elif self.ordered and not all(starmap(is_same_link, zip_longest(expected, actual))):
+            yield Change(path, plain(expected), plain(actual))
+
+    def shown(self, value: Any) -> Value:
+        return SENSITIVE if self.secret else self.at(value, "")
 
     def at(self, value: Any, path: str) -> Value:
         return None if value is UNKNOWN else value
@@ -113,6 +125,9 @@ class Map(Node):
                 change = Change(f"{path}.{key}", want, actual.get(key))
                 yield change.masked() if self.secret else change
 
+    def shown(self, value: Any) -> Value:
+        return tuple(sorted(f"{key}:{SENSITIVE if self.secret else text}" for key, text in value.items()))
+
     def at(self, value: Any, path: str) -> Value:
         found: Value = value.get(path)
         return None if value.get(path) is UNKNOWN else found
@@ -128,12 +143,33 @@ class Block(Node):
     """No block means the same as one with every default."""
     where: Callable[[Document], object] = lambda _: True
     """Selects the API's entries that are compared."""
+    is_map: bool = False
+    """The API keeps the entries in a map. Each one's key is read as its field ``{key}``."""
+
+    @property
+    def api_keys(self) -> tuple[str, ...]:
+        return self.api_path[:1] or tuple(key for child in self.children for key in child.api_keys)
 
     def reduce(self, raw: Any, owner: Ref, *, is_state: bool) -> Any:
         entries = self.entries(raw, owner, is_state=is_state)
-        return entries[0] if entries else self.read({}, owner, is_state=False) if self.implied else None
+        return entries[0] if entries else self._defaults if self.implied else None
+
+    @cached_property
+    def _defaults(self) -> tuple[Any, ...]:
+        return self.read({}, _NOBODY, is_state=False)
+
+    def named(self, entry: tuple[Any, ...]) -> dict[str, Any]:
+        """An entry's values by name, with each block in it as such a map too, or as a list of them."""
+        values = dict(zip((child.name for child in self.children), entry, strict=True))
+        for child in self.children:
+            if isinstance(child, Block) and (value := values[child.name]) not in (None, UNKNOWN):
+                is_many = isinstance(child, Blocks | Members)
+                values[child.name] = list(map(child.named, value)) if is_many else child.named(value)
+        return values
 
     def entries(self, raw: Any, owner: Ref, *, is_state: bool) -> list[tuple[Any, ...]]:
+        if self.is_map and raw and not is_state:
+            raw = [{**entry, "{key}": key} for key, entry in raw.items()]
         listed = raw if isinstance(raw, list) else [raw] if raw else []
         return [self.read(e or {}, owner, is_state=is_state) for e in listed if is_state or self.where(e)]
 
@@ -174,8 +210,11 @@ class Block(Node):
         """A whole block on one line."""
         if entry is None:
             return None
-        shown = ((c.name, c.at(v, "")) for c, v in zip(self.children, entry, strict=True) if v and v is not UNKNOWN)
+        shown = ((c.name, c.shown(v)) for c, v in zip(self.children, entry, strict=True) if v and v is not UNKNOWN)
         return " ".join(f"{name}={plain(value)}" for name, value in shown if value) or "present"
+
+    def shown(self, value: Any) -> Value:
+        return None if self.implied and value == self._defaults else self.at(value, "")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -196,6 +235,9 @@ class Blocks(Block):
         index, path = (int(head), rest) if head.isdigit() else (0, path)
         return super().at(value[index] if index < len(value) else None, path)
 
+    def shown(self, value: Any) -> Value:
+        return self.describe(value[0]) if len(value) == 1 else tuple(str(self.describe(entry)) for entry in value)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Members(Block):
@@ -208,18 +250,24 @@ class Members(Block):
         return tuple(self.entries(raw, owner, is_state=is_state))
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
-        if self.key is None:
-            unknown = {i for entry in (*expected, *actual) for i, value in enumerate(entry) if value is UNKNOWN}
-            expected, actual = ([_blanked(entry, unknown) for entry in side] for side in (expected, actual))
+        def is_same(want: tuple[Any, ...], have: tuple[Any, ...]) -> bool:
+            return not any(Block.compare(self, want, have, ""))
+
         wanted, found = self._keyed(expected), self._keyed(actual)
-        if wanted.keys() != found.keys():
-            yield between(path, tuple(wanted), tuple(found))
-        by_field: dict[str, tuple[list[str], list[str]]] = {}
+        # An entry with an unknown value, or a link in another spelling, can be the same under another key.
+        gone, added = _unmatched([*wanted], [*found], lambda old, new: is_same(wanted[old], found[new]))
+        if gone or added:
+            yield between(path, gone, added)
+        by_field: dict[str, list[str]] = {}
+        secret: set[str] = set()
         for key in sorted(wanted.keys() & found.keys()):
-            for change in super().compare(wanted[key], found[key], ""):
-                for side, entry in zip(by_field.setdefault(change.field, ([], [])), (wanted, found), strict=True):
-                    side.append(self._labelled(key, entry[key], change.field))
-        yield from (Change(f"{path}.{name}", tuple(want), tuple(have)) for name, (want, have) in by_field.items())
+            for change in super().compare(wanted[key], found[key], "") if wanted[key] != found[key] else ():
+                by_field.setdefault(change.field, []).append(key)
+                secret.update([change.field] if change.digests else ())
+        for name, keys in by_field.items():
+            want, have = (tuple(self._labelled(key, side[key], name) for key in keys) for side in (wanted, found))
+            change = Change(f"{path}.{name}", want, have)
+            yield change.masked() if name in secret else change
 
     def at(self, value: Any, path: str) -> Value:
         keyed = self._keyed(value)
@@ -240,8 +288,18 @@ class Members(Block):
         return keyed
 
 
-def _blanked(entry: tuple[Any, ...], positions: set[int]) -> tuple[Any, ...]:
-    return tuple(UNKNOWN if position in positions else value for position, value in enumerate(entry))
+def _unmatched(
+    expected: Sequence[str], actual: Sequence[str], is_same: Callable[[str, str], bool]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Of each side, the members that have no counterpart on the other."""
+    common = set(expected) & set(actual)
+    gone, added = [], [member for member in actual if member not in common]
+    for member in (member for member in expected if member not in common):
+        if (counterpart := next((other for other in added if is_same(member, other)), None)) is None:
+            gone.append(member)
+        else:
+            added.remove(counterpart)
+    return tuple(gone), tuple(added)
 
 
 def between(path: str, expected: tuple[str, ...], actual: tuple[str, ...]) -> Change:
@@ -255,14 +313,6 @@ def plain(value: Value) -> str:
     return "none" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def sorted_out(attributes: Mapping[str, Node | LeftOut]) -> dict[str, Any]:
-    """A block's ``children`` and ``left_out``, from a table of its attributes."""
-    return {
-        "children": tuple(replace(node, name=name) for name, node in attributes.items() if isinstance(node, Node)),
-        "left_out": {name: entry.reason for name, entry in attributes.items() if isinstance(entry, LeftOut)},
-    }
-
-
 def walk(block: Block, prefix: str = "") -> Iterator[tuple[str, Node | LeftOut]]:
     """Every attribute below a block, by its dotted path without indices."""
     for child in block.children:
@@ -270,3 +320,13 @@ def walk(block: Block, prefix: str = "") -> Iterator[tuple[str, Node | LeftOut]]
         if isinstance(child, Block):
             yield from walk(child, f"{prefix}{child.name}.")
     yield from ((prefix + name, LeftOut(reason)) for name, reason in block.left_out.items())
+
+
+def pick(document: Document, path: str) -> list[Any]:
+    """Every value at a path, with lists flattened and nulls and empty strings dropped."""
+    key, _, rest = path.partition(".")
+    value = document.get(key)
+    if value is None or value == "":
+        return []
+    found = [item for item in value if item not in (None, "")] if isinstance(value, list) else [value]
+    return [item for parent in found for item in pick(parent, rest)] if rest else found

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from driftd.catalog import is_kind, kind_of, value_of
-from driftd.catalog.balancing import BACKEND_SERVICES
 from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS, POOLS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
-from driftd.catalog.network import ADDRESSES
+from driftd.catalog.network import ADDRESSES, BACKEND_SERVICES
 from driftd.catalog.services import is_controllers_member
 from driftd.catalog.shared_fields import ANY_SUBNETWORK
 from driftd.catalog.tree import between

@@ -1,9 +1,11 @@
 """Every compared field that no other check reports, less what another owner may change."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from driftd.catalog import KINDS, is_kind, kind_of
+from driftd.catalog import is_kind, kind_of
 from driftd.catalog.instances import TEMPLATES
+from driftd.catalog.tree import UNKNOWN
 from driftd.catalog.vpc import FIREWALLS
 from driftd.checks import allowances
 from driftd.checks.check import Check, Wording
@@ -15,20 +17,28 @@ from driftd.model.reads import Read
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
 
-_COMPARED = [kind for kind in KINDS.values() if kind.attributes]
-
 
 def _reads(evidence: Evidence) -> Iterator[Read]:
-    for kind in _COMPARED:
-        yield from evidence.lists_for(kind, kind)
+    yield from evidence.reads_of(evidence.estate.kinds)
+    for kind in evidence.estate.kinds:
         for claim, live in evidence.pairs(kind):
             yield from allowances.reads(evidence, claim, live)
 
 
 def _report(check: Check, claim: Claim, changes: list[Change]) -> Iterator[Finding]:
     if changes:
-        finding = check.finding(claim, Wording(check.meaning, check.cure), sorted(changes, key=lambda c: c.field))
+        changes = sorted(changes, key=lambda change: change.field)
+        finding = check.finding(_setter(claim, changes[0].field), Wording(check.meaning, check.cure), changes)
         yield check.with_changes(finding, finding.changes)
+
+
+def _setter(claim: Claim, field: str) -> Claim:
+    """Of the objects that make up a claim, the one that sets a field. It masks what any of them marks sensitive."""
+    if not claim.joined:
+        return claim
+    position = [node.name for node in kind_of(claim.ref).attributes.children].index(field.partition(".")[0])
+    setter = next(each for each in reversed(claim.joined) if each.resource.attributes[position] is not UNKNOWN)
+    return replace(setter, sensitive=frozenset().union(*(each.sensitive for each in claim.joined)))
 
 
 def _is_widening(claim: Claim, live: Resource) -> bool:
@@ -36,7 +46,7 @@ def _is_widening(claim: Claim, live: Resource) -> bool:
 
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
-    for kind in _COMPARED:
+    for kind in evidence.estate.kinds:
         for claim, live in evidence.pairs(kind):
             if not (WIDENED.name in evidence.checks and _is_widening(claim, live)):
                 yield from _report(DRIFT, claim, allowances.unexcused(evidence, claim, live))

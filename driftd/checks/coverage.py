@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from driftd.catalog import is_kind
+from driftd.catalog import PARTIAL_TYPES, is_kind
 from driftd.catalog.instances import TEMPLATES
 from driftd.checks.evidence import Evidence
 from driftd.model.refs import Ref
@@ -14,12 +14,14 @@ def coverage(evidence: Evidence) -> Coverage:
     """A resource counts as compared once it was seen, or is known to be gone."""
     estate = evidence.estate
     gone = evidence.unlisted(estate.managed).certain
-    by_project: dict[str, Counter[str]] = {project: Counter() for project in sorted(estate.projects)}
+    by_project: dict[str, Counter[str]] = {project: Counter() for project in sorted(estate.touched_projects)}
     not_compared: Counter[str] = Counter()
     attributes: dict[str, set[str]] = defaultdict(set)
-    types: dict[Ref, str] = {}
+    types: dict[tuple[Ref, str], str] = {}
     for state in (*estate.superseded, *estate.states):
-        types |= {claim.ref: claim.type for claim in state.claims if claim.role is not Role.DATA}
+        types |= {
+            (c.ref, c.type if c.type in PARTIAL_TYPES else ""): c.type for c in state.claims if c.role is not Role.DATA
+        }
     for state in estate.states:
         not_compared.update(state.unclaimed)
         # Of two addresses that hold one resource, only the first is compared.
@@ -27,9 +29,11 @@ def coverage(evidence: Evidence) -> Coverage:
         not_compared.update(name for (_, name), times in held.items() for _ in range(times - 1))
         for name, keys in state.unread_attributes.items():
             attributes[name] |= keys
-    for ref, name in types.items():
-        if ref.project in estate.elsewhere:
+    for (ref, _), name in types.items():
+        if ref.project in estate.touched_elsewhere:
             continue
+        if part := estate.shown_on_parents.get(ref):
+            ref = next(parent for parent in part.shown_on if parent in estate.owners)
         is_checked = ref in estate.managed or (ref in estate.deposed and is_kind(ref, TEMPLATES))
         compared = is_checked and (ref in gone or evidence.live(ref))
         (by_project[ref.project] if compared else not_compared)[name] += 1

@@ -1,12 +1,13 @@
 """All the states of one scan, taken together: who owns what, and where that cannot be known."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from driftd.catalog import kind_of
+from driftd.catalog import KINDS, PARTIAL_TYPES, kind_of
 from driftd.catalog.entry import Kind
+from driftd.catalog.tree import UNKNOWN
 from driftd.model.findings import Basis
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
@@ -21,13 +22,18 @@ class Estate:
     superseded: tuple[State, ...]
     """Copies with a lower serial. They only keep what they hold from looking orphaned."""
     projects: frozenset[str]
-    """The projects to scan."""
+    """The projects to scan. In any other, only the few things that states manage there are compared."""
     elsewhere: frozenset[str]
     """The projects that other shards scan."""
+    touched_elsewhere: frozenset[str]
+    """Those, and wherever else another shard compares something."""
     uncertain: frozenset[str]
     """Projects in which a state that was not read could own anything."""
     owners: Mapping[Ref, tuple[Claim, ...]]
-    """For each managed resource in the scanned projects, one claim from each state that manages it."""
+    """For each managed resource that is in scope, one claim from each state that manages it."""
+    shown_on_parents: Mapping[Ref, Claim]
+    """The parts whose drift is a finding on their managed parent. They are not among the ``owners``."""
+    has_unread_state: bool
     drifted_attachments: frozenset[tuple[str, str]] = frozenset()
     """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
     unread_states: Sequence[KnownState] = ()
@@ -39,6 +45,15 @@ class Estate:
         return self.projects.union(self.elsewhere, *(state.projects for state in (*self.states, *self.superseded)))
 
     @cached_property
+    def touched_projects(self) -> frozenset[str]:
+        """``projects``, and wherever else something is compared."""
+        return self.projects.union(*self.projects_by_kind.values())
+
+    def is_uncertain(self, project: str) -> bool:
+        """Whether a state that was not read could own something there. Any state could in an organisation."""
+        return project in self.uncertain or (self.has_unread_state and project not in self.projects)
+
+    @cached_property
     def managed(self) -> dict[Ref, Claim]:
         """The resources that have exactly one owner."""
         return {ref: claims[0] for ref, claims in self.owners.items() if len(claims) == 1}
@@ -46,6 +61,11 @@ class Estate:
     def claims(self, kind: Kind) -> Sequence[Claim]:
         """The claims on the managed resources of a kind."""
         return self._by_kind.get(kind.name, ())
+
+    @property
+    def kinds(self) -> list[Kind]:
+        """Those that have a managed resource."""
+        return [KINDS[name] for name in self._by_kind]
 
     @cached_property
     def deposed(self) -> dict[Ref, Claim]:
@@ -82,7 +102,7 @@ class Estate:
         return by_kind
 
 
-def assemble(read: Sequence[State], project_filter: ProjectFilter, unread: Iterable[Collection[str]]) -> Estate:
+def assemble(read: Sequence[State], project_filter: ProjectFilter, unread: Sequence[Collection[str]]) -> Estate:
     """``unread`` has the projects of each source that could not be read in full, or none if it could be any."""
     newest: dict[str | None, int] = {}
     for state in read:
@@ -94,25 +114,49 @@ def assemble(read: Sequence[State], project_filter: ProjectFilter, unread: Itera
 
     everywhere = project_filter.only or frozenset(project for state in states for project in state.projects)
     scanned = frozenset(project for project in everywhere if project in project_filter)
+    touched = frozenset(project for state in states for project in state.touched_projects)
+    in_scope = frozenset(project for project in touched if project in project_filter)
     held: dict[Ref, list[tuple[State, Claim]]] = defaultdict(list)
     for state in states:
         for claim in state.claims:
-            if claim.role is Role.MANAGED and claim.ref.project in scanned:
+            if claim.role is Role.MANAGED and claim.ref.project in in_scope:
                 held[claim.ref].append((state, claim))
+    on_parents = {ref: claim for ref, ((_, claim), *_) in held.items() if any(map(held.__contains__, claim.shown_on))}
     return Estate(
         states=tuple(states),
         superseded=tuple(superseded),
         projects=scanned,
         elsewhere=everywhere - scanned,
+        touched_elsewhere=(project_filter.only or touched) - scanned - in_scope,
         uncertain=frozenset(project for named in unread for project in named or scanned),
-        owners={ref: _owners(holders) for ref, holders in held.items()},
+        owners={ref: _owners(holders) for ref, holders in held.items() if ref not in on_parents},
+        shown_on_parents=on_parents,
+        has_unread_state=bool(unread),
     )
 
 
 def _owners(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
-    """One claim from each distinct state. A plan wins over a state, but does not settle a dispute between two."""
+    """Objects of types that set different fields are no rivals, and make one claim together."""
     if len(holders) == 1:
         return (holders[0][1],)
+    by_fields: dict[str, list[tuple[State, Claim]]] = defaultdict(list)
+    for state, claim in holders:
+        by_fields[claim.type if claim.type in PARTIAL_TYPES else ""].append((state, claim))
+    setters = [_rivals(each) for _, each in sorted(by_fields.items())]
+    if len(setters) == 1 or max(map(len, setters)) > 1:
+        return max(setters, key=len)
+    return (_joined([claim for (claim,) in setters]),)
+
+
+def _joined(claims: Sequence[Claim]) -> Claim:
+    """Where two hold a field, the later has the say."""
+    columns = zip(*(claim.resource.attributes for claim in reversed(claims)), strict=True)
+    attributes = tuple(next((value for value in column if value is not UNKNOWN), UNKNOWN) for column in columns)
+    return replace(claims[0], resource=replace(claims[0].resource, attributes=attributes), joined=tuple(claims))
+
+
+def _rivals(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
+    """One claim from each distinct state. A plan wins over a state, but does not settle a dispute between two."""
     rivals: list[tuple[State, Claim]] = []
     for state, claim in sorted(holders, key=lambda holder: (holder[0].lineage is None, holder[0].source)):
         if state.basis is Basis.STATE and not any(_is_copy(state, claim, *rival) for rival in rivals):

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 
-from driftd.catalog import kind_of
+from driftd.catalog import kind_of, read_for
 from driftd.catalog.entry import Kind
 from driftd.catalog.instances import INSTANCES
 from driftd.checks.estate import Estate
 from driftd.model.findings import Change
 from driftd.model.plans import PlannedChanges
-from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, Read
+from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, ListParts, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
@@ -48,7 +48,21 @@ class Evidence:
 
     def live(self, ref: Ref) -> Resource | None:
         """The resource if it was seen. ``None`` does not mean that it is gone."""
-        return self._listed.get(ref) or next(iter(self.lookup(ref).resources.values()), None)
+        if found := self._listed.get(ref):
+            return found
+        if (whole := ref.whole) is ref:
+            return next(iter(self.lookup(ref).resources.values()), None)
+        return self.lookup(whole).parts.get(ref) or self._emptied(ref)
+
+    def _emptied(self, ref: Ref) -> Resource | None:
+        """A part that the API has dropped for having nothing in it."""
+        kind = kind_of(ref)
+        has_parent = kind.part and kind.part.may_be_empty and self.answers.get(read_for(ref), UNASKED).parts
+        return kind.from_api(ref, {}) if has_parent else None
+
+    def parts(self, whole: Ref) -> list[Resource]:
+        """The parts that were seen in a resource's own body."""
+        return self._parts.get(whole, [])
 
     def pairs(self, kind: Kind) -> Iterator[tuple[Claim, Resource]]:
         """Each managed resource of a kind that was seen, with its claim."""
@@ -61,8 +75,8 @@ class Evidence:
         if claim.resource.attributes == live.attributes:
             return []
         compared, changes = self._differences.get(claim.ref, (None, []))
-        if compared is not live and (block := kind_of(claim.ref).attributes):
-            changes = list(block.compare(claim.resource.attributes, live.attributes, ""))
+        if compared is not live:
+            changes = list(kind_of(claim.ref).attributes.compare(claim.resource.attributes, live.attributes, ""))
             self._differences[claim.ref] = live, changes
         return changes
 
@@ -71,23 +85,37 @@ class Evidence:
         return self._made_by.get(group, [])
 
     def unlisted(self, refs: Iterable[Ref]) -> "Absences":
-        """Which of these resources a complete list lacks."""
-        by_list: dict[tuple[str, str], set[Ref]] = defaultdict(set)
-        for ref in refs:
-            if ref not in self._listed and self.listing(ref.project, kind := kind_of(ref)).rules_out(ref):
-                by_list[ref.project, kind.name].add(ref)
-        doubted = {ref for absent in by_list.values() if len(absent) <= MOST_CONFIRMATIONS for ref in absent}
+        """Which of these resources a complete read lacks."""
+        by_read: dict[Read, set[Ref]] = defaultdict(set)
+        for ref in (ref for ref in refs if ref not in self._listed):
+            if self.answers.get(read := read_for(ref), UNASKED).rules_out(ref) and not self._emptied(ref):
+                by_read[read].add(ref)
+        lists = (absent for read, absent in by_read.items() if isinstance(read, ListAll))
+        doubted = {ref for absent in lists if len({r.whole for r in absent}) <= MOST_CONFIRMATIONS for ref in absent}
         refuted = {ref for ref in doubted if not self.is_gone(ref)}
-        return Absences([Get(ref) for ref in doubted], set().union(*by_list.values()) - refuted)
+        return Absences([Get(ref.whole) for ref in doubted], set().union(*by_read.values()) - refuted)
 
     def is_gone(self, ref: Ref) -> bool:
-        answer = self.lookup(ref)
-        return answer.complete and not answer.resources
+        """By a GET of it, or of its parent."""
+        answer = self.lookup(ref.whole)
+        return answer.complete and not (answer.resources if ref.whole is ref else ref in answer.parts)
 
     @cached_property
     def _listed(self) -> dict[Ref, Resource]:
-        lists = (answer for read, answer in self.answers.items() if isinstance(read, ListAll))
-        return {ref: resource for answer in lists for ref, resource in answer.resources.items()}
+        listed: dict[Ref, Resource] = {}
+        for read, answer in self.answers.items():
+            if isinstance(read, ListAll | ListParts):
+                listed.update(answer.resources)
+                listed.update(answer.parts)
+        return listed
+
+    @cached_property
+    def _parts(self) -> dict[Ref, list[Resource]]:
+        seen = {ref: part for answer in self.answers.values() for ref, part in answer.parts.items()}
+        by_whole: dict[Ref, list[Resource]] = defaultdict(list)
+        for ref, part in seen.items():
+            by_whole[ref.whole].append(part)
+        return by_whole
 
     @cached_property
     def _made_by(self) -> dict[Ref | None, list[Resource]]:
@@ -95,6 +123,14 @@ class Evidence:
         for vm in self.listed(INSTANCES):
             by_group[vm.group].append(vm)
         return by_group
+
+    def reads_of(self, kinds: Iterable[Kind]) -> Iterator[Read]:
+        """The reads that show the managed resources of these kinds."""
+        for kind in kinds:
+            if kind.is_listed:
+                yield from self.lists_for(kind, kind)
+            else:
+                yield from (read_for(claim.ref) for claim in self.estate.claims(kind))
 
     def lists_for(self, kind: Kind, *wanted: Kind) -> Iterator[ListAll]:
         """The lists of ``wanted``, in each project where a resource of ``kind`` is managed."""

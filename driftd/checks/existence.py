@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from driftd.catalog import KINDS, kind_of
+from driftd.catalog import kind_of
 from driftd.checks.check import Check, Wording
 from driftd.checks.commands import terraform_apply
 from driftd.checks.evidence import Evidence
@@ -13,13 +13,8 @@ from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
 
 
-def _lists(evidence: Evidence) -> Iterator[Read]:
-    for kind in KINDS.values():
-        yield from evidence.lists_for(kind, kind)
-
-
 def _missing_reads(evidence: Evidence) -> Iterator[Read]:
-    yield from _lists(evidence)
+    yield from evidence.reads_of(evidence.estate.kinds)
     yield from evidence.unlisted(evidence.estate.managed).confirmations
 
 
@@ -43,7 +38,7 @@ def is_replaced(claim: Claim, live: Resource) -> bool:
 
 
 def _replaced(evidence: Evidence) -> Iterator[Finding]:
-    for kind in KINDS.values():
+    for kind in evidence.estate.kinds:
         for claim, live in evidence.pairs(kind):
             if is_replaced(claim, live):
                 wording = Wording(
@@ -82,7 +77,7 @@ REPLACED = Check(
     meaning="A resource has the name that state records, but another numeric ID.",
     causes="It was deleted and created again outside Terraform, perhaps from a backup.",
     cure="Check the new resource, then run `terraform apply -refresh-only`.",
-    reads=_lists,
+    reads=lambda evidence: evidence.reads_of(kind for kind in evidence.estate.kinds if kind.is_listed),
     findings=_replaced,
 )
 

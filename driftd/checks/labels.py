@@ -15,7 +15,7 @@ from driftd.model.resources import Claim
 from driftd.model.text import count, series
 
 _PREFIX = "labels."
-_LABELLED = [kind for kind in KINDS.values() if "labels" in kind.state_keys]
+_LABELLED = [kind for kind in KINDS.values() if kind.has_labels]
 # All that Google allows in a label. Anything else could change the meaning of gcloud's comma-separated flag.
 _PLAIN = re.compile(r"[\w-]+")
 

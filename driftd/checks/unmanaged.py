@@ -19,7 +19,7 @@ from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.model.text import count
 
-_IMPORTABLE = [kind for kind in KINDS.values() if kind.scopes[0].terraform_types]
+_IMPORTABLE = [kind for kind in KINDS.values() if kind.is_listed and kind.scopes[0].terraform_types]
 
 
 def _disks_of(vm: Resource) -> Iterator[object]:

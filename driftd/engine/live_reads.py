@@ -14,8 +14,8 @@ from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.gce.clients import Clients
 from driftd.model.findings import Finding
-from driftd.model.reads import Answer, ListAll, Read
-from driftd.model.refs import Ref
+from driftd.model.reads import Answer, Get, ListAll, Read
+from driftd.model.refs import PROJECTS, Ref
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import WorkQueues
 
@@ -73,6 +73,12 @@ class LiveReads:
             for read, answer in self._queues.collect(max_wait):
                 self._answers[read] = answer
                 self._progress(f"Reading the cloud: {len(self._answers):,} of {total:,}")
+
+    def project_ids(self, numbers: Collection[str]) -> dict[str, str]:
+        """By number, the IDs of those projects that Google will name."""
+        reads = {number: Get(Ref(f"{PROJECTS}/{number}")) for number in numbers}
+        answers = self.read(reads.values())
+        return {number: ref.project for number, read in reads.items() for ref in answers[read].resources}
 
     def front_ends(self, findings: Iterable[Finding]) -> dict[Ref, tuple[Ref, ...]]:
         """The forwarding rules of the pools that findings name. No finding rests on them, so a failure is no gap."""

@@ -78,7 +78,9 @@ def current_findings(ledger: Database, scope: ScanScope) -> list[Finding]:
     with ledger.transaction() as connection:
         (states, _), memory = known_states.split(tables.load_states(connection), scope), tables.load_memory(connection)
     keys, checks = {state.key for state in states}, {check.name for check in scope.checks}
-    projects = scope.project_filter.only or {project for state in states for project in state.projects}
+    projects = scope.project_filter.only or {
+        project for state in states for project in (*state.projects, *(ref.project for ref in state.resources))
+    }
     return [
         finding
         for record in memory.records

@@ -67,7 +67,7 @@ class Scanner:
             snapshot = take_snapshot(inputs, cloud, scope, prior, clock)
             found = judge(scope.checks, snapshot.evidence)
             front_ends = cloud.front_ends(found)
-        self._earlier = inputs.items
+        self._earlier = inputs.as_read
 
         if self.ledger is None:
             result = self._triage(snapshot, found, Memory())

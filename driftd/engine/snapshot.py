@@ -105,7 +105,7 @@ class Snapshot:
             keys={item.name: item.key for item in self.items if item.state},
             blocked_sources=frozenset({*(item.key for item in troubled), *(state.key for state in states)}),
             blocked_projects=self.evidence.estate.uncertain.union(
-                *(item.projects for item in troubled), *(state.projects for state in states)
+                *(item.touched_projects for item in troubled), *(state.projects for state in states)
             ),
             project_filter=self.scope.project_filter,
             held_elsewhere=frozenset().union(*(state.resources for state in self.prior.other_states if state.patterns)),
@@ -116,6 +116,7 @@ class Snapshot:
 def take_snapshot(inputs: StateReader, cloud: LiveReads, scope: ScanScope, prior: PriorScan, clock: Clock) -> Snapshot:
     checks, project_filter, may_read_again = scope.checks, scope.project_filter, True
     while True:
+        inputs.name_projects(cloud.project_ids)
         unread, absent = known_states.unread_and_absent(prior.states, inputs.items)
         suspects = vanished.unclaimed(absent, inputs.states, project_filter)
         answers = cloud.read(vanished.reads(suspects))
@@ -138,7 +139,7 @@ def take_snapshot(inputs: StateReader, cloud: LiveReads, scope: ScanScope, prior
         if not (changed and may_read_again and cloud.has_time):
             return Snapshot(evidence, scope, inputs.items, busy, unread, absent, lost, prior, clock)
         # The new state is newer than what was read of its projects, so they are read again too.
-        cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.projects})
+        cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.touched_projects})
         may_read_again = False
 
 

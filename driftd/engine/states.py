@@ -20,6 +20,7 @@ from driftd.runtime.logs import log
 from driftd.runtime.workers import DECODE_LOCK, Job, Result, run_all
 from driftd.sources.local import path_text
 from driftd.sources.remote import OUT_OF_TIME
+from driftd.terraform import project_numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +48,10 @@ class Input:
         return self.named_projects | (self.state.projects if self.state else frozenset())
 
     @property
+    def touched_projects(self) -> frozenset[str]:
+        return self.named_projects | (self.state.touched_projects if self.state else frozenset())
+
+    @property
     def gap(self) -> Gap | None:
         if self.problem is None:
             return None
@@ -71,9 +76,9 @@ class StateReader:
         """A state in ``earlier`` whose version is unchanged is neither downloaded nor parsed again."""
         self._config, self._deadline = config, deadline
         self._earlier = {(item.key, item.name, item.basis): item for item in earlier}
-        self._as_read = locate(config, scope.states, scope.plans, locator, deadline)
+        self.as_read = locate(config, scope.states, scope.plans, locator, deadline)
         self.items: list[Input] = []
-        self.read(self._as_read)
+        self.read(self.as_read)
         self._earlier = {}
 
     @property
@@ -83,11 +88,21 @@ class StateReader:
     def read(self, items: Sequence[Input]) -> list[Input]:
         """Read these inputs now, and return them as read."""
         wanted = {(item.key, item.basis) for item in items if item.source}
-        jobs = {item: item.key for item in self._as_read if (item.key, item.basis) in wanted}
+        jobs = {item: item.key for item in self.as_read if (item.key, item.basis) in wanted}
         read = _run(self._read, jobs, self._deadline, lambda item: replace(item, state=None, problem=OUT_OF_TIME))
-        self._as_read = [read.get(item, item) for item in self._as_read]
-        self.items = _without_disagreeing_copies(self._as_read)
+        self.as_read = [read.get(item, item) for item in self.as_read]
+        self.items = _without_disagreeing_copies(self.as_read)
         return list(read.values())
+
+    def name_projects(self, look_up: Callable[[set[str]], Mapping[str, str]]) -> None:
+        """Give each project that a state knows only by number its ID, from another state or from ``look_up``.
+
+        What is in a project that neither can name is not compared.
+        """
+        if numbers := {number for state in self.states for number in project_numbers.numbers_in(state)}:
+            ids = {number: id_ for state in self.states for number, id_ in state.project_ids.items()}
+            ids |= look_up(numbers - ids.keys())
+            self.items = [_with_project_ids(item, ids) for item in self.items]
 
     def check_for_changes(self) -> tuple[list[Input], list[BusyState]]:
         """The inputs that changed since they were read, and those that are busy, which includes them."""
@@ -100,7 +115,7 @@ class StateReader:
             if before.id != after.id:
                 changed.append(item)
             if item.state and (locks or before.id != after.id):
-                busy.append(BusyState(item.name, item.projects, next(iter(locks), None)))
+                busy.append(BusyState(item.name, item.touched_projects, next(iter(locks), None)))
         return changed, busy
 
     def _read(self, item: Input) -> Input:
@@ -124,6 +139,13 @@ class StateReader:
                 "Refresh the state, or remove the entry."
             )
         return replace(item, version=version, state=state, problem=problem)
+
+
+def _with_project_ids(item: Input, ids: Mapping[str, str]) -> Input:
+    if item.state is None or not (numbers := project_numbers.numbers_in(item.state)):
+        return item
+    named = project_numbers.without_projects(item.state, numbers - ids.keys())
+    return replace(item, state=project_numbers.with_project_ids(named, ids))
 
 
 def _without_disagreeing_copies(items: Sequence[Input]) -> list[Input]:

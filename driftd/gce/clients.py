@@ -30,7 +30,7 @@ class Clients:
                 client = client_class(service)(
                     credentials=self._find_credentials_once(), client_options={"api_endpoint": self.settings.endpoint}
                 )
-                transport.hook(client, self.settings.concurrency)
+                transport.hook(client, self.settings.concurrency, next(iter(self._clients.values()), None))
                 self._clients[service] = client
             return self._clients[service]
 

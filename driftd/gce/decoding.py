@@ -2,18 +2,18 @@
 
 import functools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 import msgspec
 
-from driftd.catalog import is_kind
+from driftd.catalog import is_kind, parts_of
 from driftd.catalog.common import read_templates
-from driftd.catalog.entry import Kind, pick
-from driftd.catalog.tree import Document
+from driftd.catalog.entry import Kind
+from driftd.catalog.tree import Document, pick
 from driftd.model.reads import EVERYWHERE
-from driftd.model.refs import Ref, localise, parse_link
+from driftd.model.refs import PROJECTS, Ref, localise, parse_link
 from driftd.model.resources import Resource
 
 _LEAVING = ("ABANDONING", "DELETING")
@@ -25,6 +25,7 @@ class Page:
     next_token: str = ""
     warnings: tuple[tuple[str, str], ...] = ()
     """The scope and code of each sign that the list is incomplete."""
+    parts: Sequence[Resource] = ()
 
 
 class _Warning(msgspec.Struct):
@@ -32,13 +33,20 @@ class _Warning(msgspec.Struct):
 
 
 @functools.cache
-def _decoders(name: str, collection: str, keys: frozenset[str], aggregated: bool) -> tuple[Any, Any]:
+def _inside(kind: Kind) -> list[Kind]:
+    """The kinds of part that come with this kind's own body."""
+    return [each for each in parts_of(kind) if each.part and each.part.api_key]
+
+
+@functools.cache
+def _decoders(kind: Kind, aggregated: bool) -> tuple[Any, Any]:
     """For one item and for a page. Both skip every key that the catalog does not name."""
     typed_dict: Any = TypedDict
-    item = typed_dict(name, dict.fromkeys({"selfLink", *keys}, Any), total=False)
+    keys = {"selfLink", *kind.api_keys, *(each.part.api_key for each in _inside(kind) if each.part)}
+    item = typed_dict(kind.name, dict.fromkeys(keys if kind.is_listed else {*keys, "kind", "name"}, Any), total=False)
     items: Any = list[item]  # type: ignore[valid-type]
     if aggregated:
-        scoped = typed_dict("Scoped", {collection: items, "warning": _Warning}, total=False)
+        scoped = typed_dict("Scoped", {kind.collection: items, "warning": _Warning}, total=False)
         items = dict[str, scoped]  # type: ignore[valid-type]
     shape = {"items": items, "warning": _Warning, "unreachables": list[str]}
     shape |= dict.fromkeys(("kind", "selfLink", "nextPageToken"), str)
@@ -46,14 +54,24 @@ def _decoders(name: str, collection: str, keys: frozenset[str], aggregated: bool
 
 
 def decode_resource(kind: Kind, body: bytes) -> Page:
-    decoder, _ = _decoders(kind.name, kind.collection, kind.api_keys, kind.aggregated)
-    if not (found := list(_resources(kind, [decoder.decode(body)]))):
+    decoder, _ = _decoders(kind, kind.aggregated)
+    if not (found := list(_linked(kind, [decoder.decode(body)]))):
         raise ValueError("the reply is another kind of resource")
-    return Page(found)
+    return _page(kind, found)
+
+
+def decode_unlisted(kind: Kind, ref: Ref, body: bytes) -> Page:
+    """A resource of a kind that is asked for by its path. Some such bodies do not say which resource they are."""
+    document = _decoders(kind, False)[0].decode(body)
+    if document.keys() <= {"name"} or not str(document.get("kind", "compute#")).startswith("compute#"):
+        raise ValueError("the reply is no resource")
+    if ref.scope_type == PROJECTS and ref.project.isdigit():
+        ref = ref.in_project(msgspec.convert(document.get("name"), str))
+    return _page(kind, [(ref, document)])
 
 
 def decode_page(kind: Kind, body: bytes, *, aggregated: bool) -> Page:
-    _, decoder = _decoders(kind.name, kind.collection, kind.api_keys, aggregated)
+    _, decoder = _decoders(kind, aggregated)
     page = decoder.decode(body)
     warnings = [
         (EVERYWHERE, page.get("warning")),
@@ -63,14 +81,19 @@ def decode_page(kind: Kind, body: bytes, *, aggregated: bool) -> Page:
     if aggregated and items:
         warnings += [(scope, scoped.get("warning")) for scope, scoped in items.items()]
         items = [item for scoped in items.values() for item in scoped.get(kind.collection, ())]
-    found = list(_resources(kind, items))
+    found = list(_linked(kind, items))
     if not (found or _is_list_of(kind, page)):
         raise ValueError("the reply is no list")
-    return Page(
-        found,
-        page.get("nextPageToken", ""),
-        tuple((scope, warning.code) for scope, warning in warnings if warning and warning.code != "NO_RESULTS_ON_PAGE"),
-    )
+    return replace(_page(kind, found), next_token=page.get("nextPageToken", ""), warnings=_grave(warnings))
+
+
+def _grave(warnings: Iterable[tuple[str, _Warning | None]]) -> tuple[tuple[str, str], ...]:
+    return tuple((scope, each.code) for scope, each in warnings if each and each.code != "NO_RESULTS_ON_PAGE")
+
+
+def _page(kind: Kind, found: Sequence[tuple[Ref, Document]]) -> Page:
+    inside = [part for each in _inside(kind) for ref, body in found for part in each.parts_in(ref, body)]
+    return Page([kind.from_api(ref, body) for ref, body in found], parts=inside)
 
 
 def _is_list_of(kind: Kind, page: Document) -> bool:
@@ -80,14 +103,40 @@ def _is_list_of(kind: Kind, page: Document) -> bool:
     return bool(re.fullmatch(r"compute#\w*List\w*", page.get("kind", "")))
 
 
-def _resources(kind: Kind, items: list[Document]) -> Iterator[Resource]:
+def _linked(kind: Kind, items: list[Document]) -> Iterator[tuple[Ref, Document]]:
     for item in items:
         ref = parse_link(str(item.get("selfLink")))
         if ref is None:
             raise ValueError("a resource has no selfLink")
         # The aggregated list of a regional kind can hold its global sibling too.
         if is_kind(ref, kind):
-            yield kind.from_api(ref, item)
+            yield ref, item
+
+
+class PartsDecoder:
+    """Decodes the pages of one request for parts. It gives them with the last, since one part can be the whole list."""
+
+    def __init__(self, kinds: Sequence[Kind], parent: Ref) -> None:
+        self._kinds, self._parent = kinds, parent
+        self._items: list[Any] = []
+
+    def __call__(self, body: bytes) -> Page:
+        reply = msgspec.json.decode(body, type=dict[str, Any])
+        # With no parts, some replies are `{}`.
+        if reply and reply.keys().isdisjoint(("items", "kind", "selfLink", "name", "etag", "bindings", "resource")):
+            raise ValueError("the reply is no list of parts")
+        page = msgspec.convert(reply, _PartsPage)
+        whole = reply | {"items": [*self._items, *page.items]}
+        kinds = () if page.next_page_token else self._kinds
+        parts = [part for kind in kinds for part in kind.parts_in(self._parent, whole)]
+        self._items = whole["items"]
+        return Page([], page.next_page_token, _grave([(EVERYWHERE, page.warning)]), parts)
+
+
+class _PartsPage(msgspec.Struct, rename="camel"):
+    items: list[dict[str, Any]] = []
+    next_page_token: str = ""
+    warning: _Warning | None = None
 
 
 class _Member(msgspec.Struct, rename="camel"):

@@ -12,10 +12,13 @@ from driftd.gce.causes import NETWORK, ApiError, Cause
 from driftd.gce.credentials import terraform_impersonates
 from driftd.gce.transport import Reply
 from driftd.model.gaps import Gap, Reason
+from driftd.model.refs import ORGANIZATION
 from driftd.runtime.retries import RetryableError
 
 _THROTTLED = frozenset({"rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"})
 _NO_PROJECT = re.compile(r"The resource 'projects/[^/']+' was not found|Failed to find project")
+_NO_POLICY = re.compile(r"Invalid value for field 'policy'.*does not exist")
+"""How a router may say that it has no route policy of that name."""
 _API_DISABLED = Cause(
     "The Compute Engine API is disabled for {project}, or for the quota project of the credentials. "
     "Enable compute.googleapis.com there.",
@@ -40,8 +43,12 @@ class Subject:
     verb: str = "read"
     quotes_google: bool = True
 
+    @property
+    def place(self) -> str:
+        return "the organisation or folder" if self.project == ORGANIZATION else f"project {self.project}"
+
     def gap(self, reason: Reason, cause: str, cure: str) -> Gap:
-        message = f"Could not {self.verb} {self.collection} in project {self.project}: {cause}. {cure}"
+        message = f"Could not {self.verb} {self.collection} in {self.place}: {cause}. {cure}"
         return Gap(reason, message, project=self.project, collection=self.collection)
 
     def out_of_time(self) -> Gap:
@@ -86,14 +93,16 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
     if cause := _wider_cause(status, error):
         return _from_cause(cause, subject)
     if status == 403:
-        cure = f"Grant {subject.permission} on project {subject.project}."
+        cure = f"Grant {subject.permission} on {subject.place}."
         if terraform_impersonates() and not settings.impersonate_service_account:
             cure += _IMPERSONATE
         return CallError(subject.gap(Reason.PERMISSION_DENIED, f"permission denied ({said})", cure))
     if status >= 500 or "resourceNotReady" in reasons:
         return CallError(subject.gap(Reason.API_ERROR, said, "Try again later."), retry=True)
     # A proxy's 404 page is no word from Google that the resource is gone.
-    gone = status == 404 and "notFound" in reasons
+    gone = (status == 404 and "notFound" in reasons) or bool(
+        error and status == 400 and _NO_POLICY.match(error.message)
+    )
     cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Check the resource."
     return CallError(subject.gap(Reason.API_ERROR, said, cure), not_found=gone)
 

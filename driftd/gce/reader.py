@@ -6,16 +6,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from driftd.catalog import KINDS, kind_of
+from driftd.catalog import KINDS, kind_of, parts_of
+from driftd.catalog.entry import Kind
 from driftd.catalog.groups import INSTANCE_GROUPS
 from driftd.gce.calls import Call, Caller, RawCall
-from driftd.gce.decoding import Page, decode_members, decode_page, decode_resource
+from driftd.gce.decoding import Page, PartsDecoder, decode_members, decode_page, decode_resource, decode_unlisted
 from driftd.gce.failures import CallError, Subject
 from driftd.model.gaps import Gap, Reason
-from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, ListMembers, Read
+from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, ListMembers, ListParts, Read
 from driftd.model.refs import GLOBAL, Ref
 from driftd.model.resources import Resource
 from driftd.model.text import series
+
+_Exchange = tuple[Call | RawCall, Callable[[bytes], Page]]
 
 _PAGE_SIZE = 500
 _SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
@@ -24,19 +27,21 @@ _SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
 def answer(caller: Caller, read: Read) -> Answer:
     call, decode = _first_call(read)
     found: dict[Ref, Resource] = {}
+    parts: dict[Ref, Resource] = {}
     warnings: set[tuple[str, str]] = set()
     try:
         for page in _pages(caller, call, decode):
             found.update((resource.ref, resource) for resource in page.resources)
+            parts.update((part.ref, part) for part in page.parts)
             warnings.update(page.warnings)
     except CallError as error:
-        if error.not_found and isinstance(read, Get):
+        if error.not_found and isinstance(read, Get | ListParts):
             return Answer()
-        return Answer(found, frozenset({EVERYWHERE}), (error.gap,))
+        return Answer(found, frozenset({EVERYWHERE}), (error.gap,), parts)
     if not warnings:
-        return Answer(found)
+        return Answer(found, parts=parts)
     blind = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
-    return Answer(found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),))
+    return Answer(found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),), parts)
 
 
 def timed_out(read: Read) -> Answer:
@@ -63,41 +68,58 @@ def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Ga
     return subject.gap(reason, f"Google marked {where} incomplete ({series(sorted(codes))})", "Try again later.")
 
 
-def _first_call(read: Read) -> tuple[Call | RawCall, Callable[[bytes], Page]]:
+def _first_call(read: Read) -> _Exchange:
     """The first call that a read needs, and how to decode its reply."""
-    request: dict[str, Any] = {"project": read.project}
     if isinstance(read, ListAll):
-        kind = KINDS[read.kind]
-        subject = Subject(read.project, kind.name, f"compute.{kind.name}.list")
-        request["max_results"] = _PAGE_SIZE
-        if kind.aggregated:
-            # Without this, older collections may leave out the types of scope that they gained later.
-            request["include_all_scopes"] = True
-        method = "aggregated_list" if kind.aggregated else "list"
-        decode = partial(decode_page, kind, aggregated=kind.aggregated)
-        if (service := kind.scopes[0].service) is None:
-            path = f"projects/{read.project}/{GLOBAL}/{kind.collection}"
-            return RawCall("GET", path, subject, query={"maxResults": str(_PAGE_SIZE)}), decode
-        return Call(service, method, request, subject), decode
+        return _list(KINDS[read.kind], read.project)
+    kind = kind_of(read.ref)
+    return _parts(kind, read) if isinstance(read, ListParts) else _one(kind, read)
 
-    ref = read.ref
-    kind = kind_of(ref)
-    scope = kind.scope_of(ref)
-    subject = Subject(read.project, kind.name, f"compute.{scope.permission or kind.name}.get")
+
+def _list(kind: Kind, project: str) -> _Exchange:
+    subject = Subject(project, kind.name, kind.permission("list"))
+    decode = partial(decode_page, kind, aggregated=kind.aggregated)
+    if (service := kind.scopes[0].service) is None:
+        path = f"projects/{project}/{GLOBAL}/{kind.collection}"
+        return RawCall("GET", path, subject, query={"maxResults": str(_PAGE_SIZE)}), decode
+    request: dict[str, Any] = {"project": project, "max_results": _PAGE_SIZE}
+    if kind.aggregated:
+        # Without this, older collections may leave out the types of scope that they gained later.
+        request["include_all_scopes"] = True
+    return Call(service, "aggregated_list" if kind.aggregated else "list", request, subject), decode
+
+
+def _parts(parent: Kind, read: ListParts) -> _Exchange:
+    """One reply serves every kind of part that is asked for in the same way."""
+    requests = {each: each.part.request for each in parts_of(parent) if each.part and each.part.request}
+    kinds = [kind for kind, request in requests.items() if request.method == read.method]
+    request = requests[kinds[0]]
+    subject = Subject(read.project, parent.name, parent.permission(request.permission, parent.scope_of(read.ref)))
+    query = {**request.query, **({request.key_parameter: read.key} if read.key else {})}
+    path = f"{read.ref}/{read.method}".removesuffix("/")
+    return RawCall(request.verb, path, subject, request.body, query), PartsDecoder(kinds, read.ref)
+
+
+def _one(kind: Kind, read: Get | ListMembers) -> _Exchange:
+    ref, scope = read.ref, kind.scope_of(read.ref)
+    subject = Subject(read.project, kind.name, kind.permission("get", scope))
+    if not kind.is_listed:
+        return RawCall("GET", ref, subject), partial(decode_unlisted, kind, ref)
     if scope.service is None:
         return RawCall("GET", ref, subject), partial(decode_resource, kind)
+    request: dict[str, Any] = {"project": read.project}
     if ref.scope_type != GLOBAL:
         request[ref.scope_type.removesuffix("s")] = ref.location
     if isinstance(read, ListMembers):
         request |= {kind.argument: ref.name, "max_results": _PAGE_SIZE}
         if kind is INSTANCE_GROUPS:
             request["instance_groups_list_instances_request_resource"] = {"instance_state": "ALL"}
-            subject = replace(subject, permission="compute.instanceGroups.list")
+            subject = replace(subject, permission=kind.permission("list"))
         method = "list_instances" if kind is INSTANCE_GROUPS else "list_managed_instances"
         return Call(scope.service, method, request, subject), partial(decode_members, ref)
     if ref.name.startswith("family/"):
         request["family"] = ref.name.removeprefix("family/")
-        subject = replace(subject, permission="compute.images.getFromFamily")
+        subject = replace(subject, permission=kind.permission("getFromFamily"))
         return Call(scope.service, "get_from_family", request, subject), partial(decode_resource, kind)
     request[kind.argument] = ref.name
     return Call(scope.service, "get", request, subject), partial(decode_resource, kind)

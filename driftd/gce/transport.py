@@ -41,13 +41,19 @@ def session_of(client: Any) -> requests.Session:
     return session
 
 
-def hook(client: Any, connections: int) -> None:
-    """Prepare a client for ``send``. Its own methods return empty messages from then on."""
+def hook(client: Any, connections: int, sibling: Any = None) -> None:
+    """Prepare a client for ``send``. Its own methods return empty messages from then on.
+
+    It uses the connections of a ``sibling`` that was hooked before, so that sixty services need no more than one does.
+    """
     session = session_of(client)
     # Google compresses a reply only if the User-Agent asks too.
     session.headers["User-Agent"] = "driftd (gzip)"
     session.hooks["response"].append(_take_body)
     prepare_session(session)
+    if sibling is not None:
+        session.adapters = session_of(sibling).adapters
+        return
     # Resized and not replaced, since an adapter may hold a client certificate.
     adapter: Any
     for adapter in session.adapters.values():

@@ -165,4 +165,4 @@ def _decode_body(ref: Ref, reply: bytes) -> Body:
 
 def _subject(ref: Ref, permission: str) -> Subject:
     kind = kind_of(ref)
-    return Subject(ref.project, kind.name, f"compute.{kind.scope_of(ref).permission or kind.name}.{permission}")
+    return Subject(ref.project, kind.name, kind.permission(permission, kind.scope_of(ref)))

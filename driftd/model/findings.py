@@ -97,4 +97,7 @@ class Finding:
 
     @property
     def title(self) -> str:
-        return self.resource.name if self.resource else self.address or ""
+        if not self.resource:
+            return self.address or ""
+        whole = self.resource.whole
+        return whole.name + self.resource.removeprefix(whole)

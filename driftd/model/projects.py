@@ -4,6 +4,8 @@ import functools
 import hashlib
 from dataclasses import dataclass
 
+from driftd.model.refs import ORGANIZATION
+
 
 @dataclass(frozen=True, slots=True)
 class ProjectFilter:
@@ -13,7 +15,8 @@ class ProjectFilter:
     shards: int = 1
 
     def __contains__(self, project: str) -> bool:
-        return (not self.only or project in self.only) and shard_of(project, self.shards) == self.shard
+        shard = 0 if project == ORGANIZATION else shard_of(project, self.shards)
+        return (not self.only or project in self.only) and shard == self.shard
 
 
 @functools.lru_cache(maxsize=16384)

@@ -38,7 +38,22 @@ class ListMembers:
         return self.ref.project
 
 
-Read = ListAll | Get | ListMembers
+@dataclass(frozen=True, slots=True)
+class ListParts:
+    """The parts of a resource that take a request of their own, such as its IAM policy."""
+
+    ref: Ref
+    method: str
+    """What follows the resource's path in the request."""
+    key: str = ""
+    """The part, where the method gives only one."""
+
+    @property
+    def project(self) -> str:
+        return self.ref.project
+
+
+Read = ListAll | Get | ListMembers | ListParts
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +64,7 @@ class Answer:
     blind: frozenset[str] = frozenset()
     """The zones and regions that were not fully listed, or EVERYWHERE."""
     gaps: tuple[Gap, ...] = ()
+    parts: Mapping[Ref, Resource] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:
@@ -56,7 +72,8 @@ class Answer:
 
     def rules_out(self, ref: Ref) -> bool:
         """Whether this answer shows that the resource does not exist."""
-        return ref not in self.resources and self.blind.isdisjoint((EVERYWHERE, ref.scope, ref.region))
+        is_seen = ref in self.resources or ref in self.parts
+        return not is_seen and self.blind.isdisjoint((EVERYWHERE, ref.scope, ref.region))
 
 
 UNASKED = Answer(blind=frozenset({EVERYWHERE}))

@@ -6,15 +6,31 @@ from typing import Self
 GLOBAL = "global"
 ZONES = "zones"
 REGIONS = "regions"
+PROJECTS = "projects"
+LOCATIONS = "locations"
+
+ORGANIZATION = "(organization)"
+"""Stands for the project of what an organisation or folder owns. No project can have this ID."""
 
 _LINK = re.compile(
     r"(?:(?:^|/)projects/(?P<project>[^/]+)/|^)"
     r"(?P<scope>global|(?:zones|regions)/[^/]+)/(?P<collection>[A-Za-z]+)/(?P<name>(?:family/)?[^/]+)$"
 )
+_ANY_LINK = re.compile(
+    r"(?:(?:https?:)?//[^/]+/(?:(?:compute/)?(?:v\d\w*|beta|alpha)/)?)?"
+    r"((?:projects|locations|organizations|folders)/[^?\s]+)(?:\?\S*)?"
+)
+_SEGMENTS = {ZONES: 6, REGIONS: 6, GLOBAL: 5}
 
 
 class Ref(str):
-    """A relative resource path: ``projects/P/SCOPE/COLLECTION/NAME``."""
+    """A relative resource path, in one of these forms:
+
+    - ``projects/P/SCOPE/COLLECTION/NAME``, with no name where a scope has only one, as it has of ``instanceSettings``
+    - ``projects/P``
+    - ``locations/global/COLLECTION/ID``, for what an organisation or folder owns
+    - any of those and ``/COLLECTION/KEY``, for a part of it. The key may hold slashes
+    """
 
     __slots__ = ()
 
@@ -22,19 +38,27 @@ class Ref(str):
     def of(cls, project: str, scope: str, collection: str, name: str) -> Self:
         return cls(f"projects/{project}/{scope}/{collection}/{name}")
 
+    def part(self, collection: str, key: str) -> "Ref":
+        return Ref(f"{self}/{collection}/{key}")
+
+    def in_project(self, project: str) -> "Ref":
+        return Ref("/".join((PROJECTS, project, *self.split("/", 2)[2:])))
+
     @property
     def project(self) -> str:
-        return self.split("/", 2)[1]
+        root, project, *_ = self.split("/", 2)
+        return project if root == PROJECTS else ORGANIZATION
 
     @property
     def scope_type(self) -> str:
-        """``global``, ``regions`` or ``zones``."""
-        return self.split("/", 3)[2]
+        """``global``, ``regions`` or ``zones``. For the other forms, ``projects`` or ``locations``."""
+        return self._split()[1]
 
     @property
     def scope(self) -> str:
         """``global``, ``regions/R`` or ``zones/Z``."""
-        return GLOBAL if self.scope_type == GLOBAL else "/".join(self.split("/", 4)[2:4])
+        segments, scope_type, _ = self._split()
+        return f"{scope_type}/{segments[3]}" if scope_type in (ZONES, REGIONS) else GLOBAL
 
     @property
     def location(self) -> str:
@@ -48,15 +72,35 @@ class Ref(str):
 
     @property
     def collection(self) -> str:
-        return self._tail()[0]
+        _, collection, of_part = self.place
+        return of_part or collection
 
     @property
     def name(self) -> str:
-        """The name or numeric ID; ``family/F`` for an image family."""
-        return self._tail()[1]
+        """The name or numeric ID; ``family/F`` for an image family; a part's key."""
+        segments, _, length = self._split()
+        return "/".join(segments[length + 1 if len(segments) > length + 1 else length - 1 :] or segments[-1:])
 
-    def _tail(self) -> list[str]:
-        return self.split("/", 4 if self.scope_type == GLOBAL else 5)[-2:]
+    @property
+    def whole(self) -> "Ref":
+        """The resource that this is a part of, or else itself."""
+        segments, _, length = self._split()
+        return Ref("/".join(segments[:length])) if len(segments) > length + 1 else self
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        """What decides its kind: the type of scope, the whole resource's collection, and a part's own or ``""``."""
+        segments, scope_type, length = self._split()
+        return scope_type, segments[length - 2], segments[length] if len(segments) > length + 1 else ""
+
+    def _split(self) -> tuple[list[str], str, int]:
+        """Its segments, its type of scope, and how many segments name a whole resource there."""
+        segments = self.split("/")
+        if segments[0] == LOCATIONS:
+            return segments, LOCATIONS, 4
+        if len(segments) > 2 and (length := _SEGMENTS.get(segments[2])):
+            return segments, segments[2], length
+        return segments, PROJECTS, 2
 
 
 def region_of(scope: str) -> str:
@@ -76,7 +120,7 @@ def parse_link(text: str, project: str | None = None) -> Ref | None:
 
 def localise(ref: Ref, project: str) -> Ref:
     """Replace a project number with the ID of the project that the link was found in."""
-    return Ref.of(project, ref.scope, ref.collection, ref.name) if ref.project.isdigit() else ref
+    return ref.in_project(project) if ref.project.isdigit() else ref
 
 
 def resolve(text: str, owner: Ref, collection: str, scope: str) -> Ref:
@@ -84,3 +128,20 @@ def resolve(text: str, owner: Ref, collection: str, scope: str) -> Ref:
     if ref := parse_link(text, owner.project):
         return localise(ref, owner.project)
     return Ref.of(owner.project, scope, collection, text.partition("?")[0].rpartition("/")[2])
+
+
+def relative_link(text: str) -> str | None:
+    """The path in a link to a resource of any Google service, or ``None`` for other text."""
+    return match[1] if "s/" in text and (match := _ANY_LINK.fullmatch(text)) else None
+
+
+def is_same_link(one: object, other: object) -> bool:
+    """Whether a relative path and its name or tail, or the same path with a project's number, can mean one resource."""
+    if not (isinstance(one, str) and isinstance(other, str)):
+        return False
+    tail, path = sorted((one.split("/"), other.split("/")), key=len)
+    if not relative_link("/".join(path)):
+        return one == other
+    if len(tail) == len(path) and path[0] == PROJECTS and (path[1].isdigit() or tail[1].isdigit()):
+        tail[1] = path[1]
+    return tail == path[-len(tail) :]

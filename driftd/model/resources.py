@@ -74,6 +74,11 @@ class Claim:
     inherited_labels: Mapping[str, str] = field(repr=False)
     sensitive: frozenset[str]
     """Dotted paths, without list indices."""
+    outlives_destroy: bool = False
+    shown_on: tuple[Ref, ...] = ()
+    """For a part, the resources whose findings tell of it, where a state manages one of them."""
+    joined: tuple["Claim", ...] = ()
+    """If several objects each set some fields of the resource, their claims. This one then has all those fields."""
 
     @property
     def ref(self) -> Ref:
@@ -96,19 +101,26 @@ class State:
     claims: tuple[Claim, ...]
     shared_fields: tuple[SharedField, ...]
     projects: frozenset[str]
-    """Where it manages compute resources, of any type."""
+    """Where it manages compute resources of any type, and so may own anything. A grant alone does not count."""
     mentioned_projects: frozenset[str]
     unclaimed: Mapping[str, int]
     """Managed objects that gave no claim, by type."""
     unread_attributes: Mapping[str, frozenset[str]]
     unidentified: tuple[str, ...]
     """Addresses of objects of a covered type that do not say which resource they are."""
+    project_ids: Mapping[str, str] = field(default_factory=dict)
+    """By number, the IDs of the projects that it names in both ways."""
 
     @property
     def has_compute(self) -> bool:
-        return bool(self.projects or self.unidentified)
+        return bool(self.touched_projects or self.unidentified)
 
     @cached_property
     def refs(self) -> frozenset[Ref]:
-        """The resources that it manages, deposed ones included."""
-        return frozenset(claim.ref for claim in self.claims if claim.role is not Role.DATA)
+        """The resources that it manages, deposed ones included, less those that a destroy would leave."""
+        return frozenset(c.ref for c in self.claims if c.role is not Role.DATA and not c.outlives_destroy)
+
+    @cached_property
+    def touched_projects(self) -> frozenset[str]:
+        """``projects``, and wherever else it manages something that is compared."""
+        return self.projects.union(claim.ref.project for claim in self.claims if claim.role is not Role.DATA)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from driftd.catalog.tree import plain
 from driftd.model.actions import Action, Result
 from driftd.model.findings import Finding, Severity, Status, Value
-from driftd.model.refs import Ref
+from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.report import Report
 from driftd.model.text import count, series
 
@@ -64,7 +64,7 @@ def coverage(report: Report) -> str:
     covered = report.coverage
     text = (
         f"Compared {count(sum(covered.compared.values()), 'resource')} from {count(len(report.states), 'state')} "
-        f"in {count(len(report.projects), 'project')}, in {report.duration_seconds:.1f} s."
+        f"in {count(len({*report.projects} - {ORGANIZATION}), 'project')}, in {report.duration_seconds:.1f} s."
     )
     left_out = []
     if report.planned_changes is not None:

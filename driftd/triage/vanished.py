@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from driftd.catalog import kind_of
+from driftd.catalog import read_for
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
-from driftd.model.reads import UNASKED, Answer, ListAll, Read
+from driftd.model.reads import UNASKED, Answer, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import State
 from driftd.model.text import count
@@ -26,7 +26,7 @@ def unclaimed(absent: Sequence[KnownState], states: Iterable[State], project_fil
 
 
 def reads(suspects: Iterable[KnownState]) -> set[Read]:
-    return {_listing(ref) for known in suspects for ref in known.resources}
+    return {read_for(ref) for known in suspects for ref in known.resources}
 
 
 def confirmed(
@@ -46,7 +46,7 @@ def confirmed(
 
 def remaining(known: KnownState, answers: Mapping[Read, Answer]) -> frozenset[Ref]:
     """Those of its resources that the lists do not rule out."""
-    return frozenset(ref for ref in known.resources if not answers.get(_listing(ref), UNASKED).rules_out(ref))
+    return frozenset(ref for ref in known.resources if not answers.get(read_for(ref), UNASKED).rules_out(ref))
 
 
 def gap(known: KnownState) -> Gap:
@@ -57,7 +57,3 @@ def gap(known: KnownState) -> Gap:
     )
     project = next(iter(known.projects)) if len(known.projects) == 1 else None
     return Gap(Reason.STATE_VANISHED, message, source=known.name, project=project)
-
-
-def _listing(ref: Ref) -> ListAll:
-    return ListAll(ref.project, kind_of(ref).name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from driftd.catalog import kind_of
+from driftd.catalog import PARTIAL_TYPES, read_for
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
@@ -42,8 +42,14 @@ class Visibility:
 
     def origin(self, record: Record) -> str | None:
         """The key of the state that a record rests on. Its resource may have moved since the record was made."""
-        claims = self.evidence.estate.owners.get(record.finding.resource)
-        return self.keys[claims[0].source] if claims else record.origin
+        finding = record.finding
+        if not (claims := self.evidence.estate.owners.get(finding.resource)):
+            return record.origin
+        # What a type that sets only some fields was found to lack, no other type can speak for.
+        if partial := next((name for name in PARTIAL_TYPES if f"{name}." in (finding.address or "")), None):
+            setters = (claim for claim in claims[0].joined or claims if claim.type == partial)
+            return next((self.keys[claim.source] for claim in setters), record.origin)
+        return self.keys[claims[0].source]
 
     def view(self, record: Record) -> View:
         estate, ref = self.evidence.estate, record.finding.resource
@@ -60,7 +66,7 @@ class Visibility:
         rests_on_all_states = origin is None or check is CLAIMED_TWICE
         if rests_on_all_states and ref.project in self.blocked_projects and not self._is_gone(record):
             return View.BLOCKED
-        if origin not in self._read_keys and (origin or ref.project not in estate.projects):
+        if origin not in self._read_keys and (origin or ref.project not in estate.touched_projects):
             return View.OUT_OF_SCOPE
         if check is CLAIMED_TWICE or (origin and ref not in estate.owners and ref not in estate.deposed):
             return View.CLEAR
@@ -86,9 +92,8 @@ class Visibility:
     def _is_gone(self, record: Record) -> bool:
         """Whether a complete list lacks the resource, and no GET failed or found it after all."""
         ref = record.finding.resource
-        confirmation = self.evidence.lookup(ref)
-        listed = self.evidence.listing(ref.project, kind_of(ref))
-        return listed.rules_out(ref) and not confirmation.gaps and not confirmation.resources
+        is_doubted = self.evidence.lookup(ref.whole).gaps or self.evidence.live(ref)
+        return self.evidence.answers.get(read_for(ref), UNASKED).rules_out(ref) and not is_doubted
 
     @cached_property
     def _checks(self) -> dict[str, Check]:

@@ -1,4 +1,4 @@
-"""Files under helm/ and deploy/ that are made from others. `make generate` writes them; a stale one fails a test."""
+"""Files that are made from others. `make generate` writes them; a stale one fails a test."""
 
 from pathlib import Path
 
@@ -7,3 +7,9 @@ CHART = ROOT / "helm" / "driftd"
 ALERTS = ROOT / "deploy" / "prometheus" / "alerts.yaml"
 DASHBOARD = ROOT / "deploy" / "grafana" / "dashboard.json"
 HELM = "kubernetes-helm-4.2.0/bin/helm"
+
+
+def write(files: dict[Path, str]) -> None:
+    for path, text in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)

@@ -1,55 +1,129 @@
 """The page that says what is compared, from the catalog."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from driftd.catalog import KINDS
+from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.catalog.assembly import NOT_READ
 from driftd.catalog.entry import Kind
-from driftd.catalog.tree import Block, LeftOut, Node, walk
+from driftd.catalog.index import INDEX, facts_of
+from driftd.catalog.overrides.override import IDENTITY
+from driftd.catalog.tree import Block, LeftOut, walk
 from scripts.generate import ROOT
+
+_PREFIX = "google_compute_"
+_ELSEWHERE = ("Compared by", "Part of `", "The older spelling")
+_STEERING = ("timeouts", "deletion_policy")
 
 _INTRODUCTION = """\
 # Coverage
 
 <!-- Written by `make generate` from driftd/catalog. -->
 
-Every type here is checked for existence, and google-beta's types of the same name too. The fields below are those
-of providers 4.84.0 and 7.33.0, for all of a section's types together. One that a state lacks is skipped, as is one that
-is not named here. Other types are counted as `not_compared`. [Checks](checks.md#attributes) lists the differences that
-are let pass.
+driftd compares all {types} `google_compute_*` types of provider 7.33.0, and google-beta's types of the same name and
+`instance_from_machine_image`. Any other type is counted as `not_compared`.
 
-Without a numeric ID in state, a resource that was deleted and created again shows only if a field differs."""
+| Fields that a configuration can set | Compared | Of | Share |
+|---|---|---|---|
+| Those that the API returns | {compared:,} | {returned:,} | {of_returned:.1%} |
+| All | {compared:,} | {total:,} | {of_total:.1%} |
+
+A field is a value, not a block. It counts once for the types of a row below, and as returned if the provider reads it
+back or driftd does. Names and places, `timeouts` and `deletion_policy` are not counted.
+[`driftd/catalog/data/kinds`](../driftd/catalog/data/kinds) has every field with its place in the API.
+
+- A field that a state lacks is skipped, so older providers' states work. So is one that only a newer provider has.
+- [Checks](checks.md#attributes) lists the differences that are let pass.
+- Without a numeric ID in state, a resource that was deleted and created again shows only if a field differs.
+- A `per_instance_config` that preserves nothing is counted as `not_compared`.
+
+## Types
+
+Names are without `google_compute_`. A type with no fields is checked for existence.
+
+| Types | `resource` ends in | Fields compared | Not read back |
+|---|---|---|---|"""
+
+_NOT_READ_BACK = """\
+"Not read back" are secrets and other inputs that the API does not return, switches that steer the provider, and a few
+fields that the provider copies from the configuration. No plan shows an outside change to these either.
+
+## Left out on purpose
+
+| Why | Fields |
+|---|---|"""
+
+
+@dataclass(frozen=True)
+class _Field:
+    path: str
+    shown_as: str
+    """Itself, or the block around it that is left out whole."""
+    reason: str | None
+    """Why it is not compared."""
+    is_returned: bool
 
 
 def files() -> dict[Path, str]:
-    kinds = sorted((kind for kind in KINDS.values() if kind.scopes[0].terraform_types), key=lambda kind: kind.name)
-    return {
-        ROOT / "docs" / "coverage.md": "\n\n".join([_INTRODUCTION, *(p for k in kinds for p in _section(k))]) + "\n"
-    }
+    by_kind = {KINDS[name]: list(_fields(KINDS[name])) for name in INDEX}
+    every = [field for fields in by_kind.values() for field in fields]
+    compared, returned = sum(not field.reason for field in every), sum(field.is_returned for field in every)
+    introduction = _INTRODUCTION.format(
+        types=len({name for entry in INDEX.values() for scope in entry.scopes for name in scope.terraform_types}),
+        compared=compared,
+        returned=returned,
+        total=len(every),
+        of_returned=compared / returned,
+        of_total=compared / len(every),
+    )
+    rows = sorted(_row(kind, fields) for kind, fields in by_kind.items())
+    lines = [introduction, *rows, "", _NOT_READ_BACK, *_left_out(by_kind)]
+    return {ROOT / "docs" / "coverage.md": "\n".join(lines) + "\n"}
 
 
-def _code(names: list[str]) -> str:
-    return ", ".join(f"`{name}`" for name in names)
+def _fields(kind: Kind) -> Iterator[_Field]:
+    tree = dict(walk(kind.attributes))
+    for path, fact in facts_of(kind.name).items():
+        if fact.type in ("block", "list", "set") or fact.retired or path.startswith(_STEERING):
+            continue
+        steps = path.split(".")
+        above = (".".join(steps[:depth]) for depth in range(1, len(steps) + 1))
+        decider = next(each for each in above if not isinstance(tree[each], Block))
+        entry = tree[decider]
+        reason = entry.reason if isinstance(entry, LeftOut) and not entry.reason.startswith(_ELSEWHERE) else None
+        if reason != IDENTITY.reason:
+            yield _Field(path, decider, reason, bool(fact.api) or not reason)
 
 
-def _section(kind: Kind) -> Iterator[str]:
-    yield f"## {kind.name}"
-    yield _code([name for scope in kind.scopes for name in scope.terraform_types])
-    own = sorted({path for field in kind.fields if field.slot in ("numeric_id", "labels") for path in field.state})
-    if kind.attributes is None:
-        yield f"Compared: {_code(own)}. Every other attribute is left out: the type is covered for its labels."
-        return
-    compared, left_out = [], defaultdict(list)
-    for path, entry in sorted(walk(kind.attributes), key=lambda item: item[0]):
-        if isinstance(entry, LeftOut):
-            left_out[entry.reason].append(path)
-        elif not isinstance(entry, Block):
-            compared.append(_leaf(path, entry))
-    yield f"Compared: {', '.join([*(f'`{path}`' for path in own), *compared])}."
-    rows = (f"| {_code(paths)} | {reason} |" for reason, paths in sorted(left_out.items()))
-    yield "\n".join(["| Left out | Why |", "|---|---|", *rows])
+def _code(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in dict.fromkeys(names))
 
 
-def _leaf(path: str, node: Node) -> str:
-    return f"`{path}`{' (masked)' if getattr(node, 'secret', False) else ''}"
+def _types(kind: Kind) -> list[str]:
+    return [name.removeprefix(_PREFIX) for name, (each, _) in TERRAFORM_TYPES.items() if each is kind]
+
+
+def _row(kind: Kind, fields: list[_Field]) -> str:
+    whole = kind.parent or kind
+    place = f"{whole.collection}/…" if whole.argument or whole.name == "projects" else whole.collection
+    place += f"/{kind.collection}/…" if kind.parent else ""
+    compared = f"{sum(not field.reason for field in fields)} of {len(fields)}" if fields else ""
+    unread = (_brief(field.shown_as) for field in fields if field.reason == NOT_READ.reason)
+    return f"| {_code(_types(kind))} | `{place}` | {compared} | {_code(unread)} |"
+
+
+def _brief(path: str) -> str:
+    """A URL map repeats its blocks at several depths, so a long path is given by its end."""
+    steps = path.split(".")
+    return path if len(steps) < 4 else f"….{steps[-1]}"
+
+
+def _left_out(by_kind: dict[Kind, list[_Field]]) -> Iterator[str]:
+    by_reason: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for kind, fields in by_kind.items():
+        for field in (field for field in fields if field.reason not in (None, NOT_READ.reason)):
+            by_reason[field.reason][_types(kind)[0]].append(field.shown_as)
+    for reason, by_type in sorted(by_reason.items()):
+        yield f"| {reason} | {'<br>'.join(f'{name}: {_code(paths)}' for name, paths in sorted(by_type.items()))} |"

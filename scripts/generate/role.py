@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from driftd.catalog import KINDS
-from driftd.catalog.entry import Scope
 from driftd.catalog.groups import GROUPS, POOLS
+from driftd.catalog.index import Scope
 from driftd.catalog.instances import TEMPLATES
 from driftd.model.actions import ActionName
 from scripts.generate import ROOT
@@ -15,27 +15,8 @@ READ_PERMISSIONS = ROOT / "deploy" / "terraform" / "read-permissions.json"
 WRITE_PERMISSIONS = READ_PERMISSIONS.with_name("write-permissions.json")
 
 _OPERATIONS = {"global": "globalOperations", "regions": "regionOperations", "zones": "zoneOperations"}
-# Those with a setLabels permission in roles/compute.admin. Some others have the method but no permission of that name,
-# and IAM refuses a whole role for one name that it does not know.
-_HAVE_SET_LABELS = {
-    "addresses",
-    "disks",
-    "externalVpnGateways",
-    "forwardingRules",
-    "globalAddresses",
-    "globalForwardingRules",
-    "images",
-    "instances",
-    "instantSnapshots",
-    "interconnectAttachments",
-    "interconnects",
-    "machineImages",
-    "securityPolicies",
-    "snapshots",
-    "targetVpnGateways",
-    "vpnGateways",
-    "vpnTunnels",
-}
+# IAM has no such permission, though the method exists, and it refuses a whole role for one name that it does not know.
+_UNKNOWN_TO_IAM = "compute.regionSecurityPolicies.setLabels"
 
 
 def files() -> dict[Path, str]:
@@ -47,15 +28,19 @@ def files() -> dict[Path, str]:
 
 
 def _in_full(names: Iterable[str]) -> list[str]:
-    return sorted(f"compute.{name}" for name in names)
+    return sorted(f"compute.{name.removeprefix('compute.')}" for name in names)
 
 
 def _reads() -> set[str]:
-    names = {"images.getFromFamily"}
+    names = {"compute.images.getFromFamily"}
     for kind in KINDS.values():
-        names.add(f"{kind.name}.list")
-        # Only what a state can hold is ever fetched singly.
-        names.update(f"{s.permission or kind.name}.get" for s in kind.scopes if s.terraform_types)
+        if kind.parent and kind.part and kind.part.request:
+            scopes = (scope for scope in kind.parent.scopes if scope.type in {each.type for each in kind.scopes})
+            names.update(kind.parent.permission(kind.part.request.permission, scope) for scope in scopes)
+        elif not kind.parent:
+            names.update([kind.permission("list")] if kind.is_listed else ())
+            # Only what a state can hold is ever fetched singly.
+            names.update(kind.permission("get", scope) for scope in kind.scopes if scope.terraform_types)
     return names
 
 
@@ -74,10 +59,8 @@ def _label_writes() -> set[str]:
     # A rule for Private Service Connect needs these as well.
     names = {"forwardingRules.pscSetLabels", "globalForwardingRules.pscSetLabels"}
     for kind in KINDS.values():
-        for scope in kind.scopes:
-            name = scope.permission or kind.name
-            if scope.terraform_types and "labels" in kind.state_keys and name in _HAVE_SET_LABELS:
-                names |= {f"{name}.setLabels", *_polls([scope])}
+        for scope in (scope for scope in kind.scopes if kind.has_labels and scope.sets_labels):
+            names |= {kind.permission("setLabels", scope), *_polls([scope])} - {_UNKNOWN_TO_IAM}
     return names
 
 

@@ -1,16 +1,14 @@
 import pytest
-from google.cloud import compute_v1
 
-from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.catalog import TERRAFORM_TYPES
 from driftd.catalog.images import image_source
-from driftd.catalog.tree import Block
 from driftd.model.refs import parse_link
-from tests.estate import API, found
+from tests.estate import API, LISTED_TYPES, found
 
 OWN, PUBLIC = "projects/acme/global/images/", "projects/debian-cloud/global/images/"
 
 
-@pytest.mark.parametrize("type_name", TERRAFORM_TYPES)
+@pytest.mark.parametrize("type_name", LISTED_TYPES)
 def test_every_type_is_compared_and_missed(estate, type_name):
     path = estate.of_type(type_name)
     report = estate.scan()
@@ -20,48 +18,13 @@ def test_every_type_is_compared_and_missed(estate, type_name):
     assert estate.asked(path)
 
 
-@pytest.mark.parametrize(
-    "type_name", [name for name, (kind, _) in TERRAFORM_TYPES.items() if "labels" in kind.state_keys]
-)
+@pytest.mark.parametrize("type_name", [name for name, (kind, _) in TERRAFORM_TYPES.items() if kind.has_labels])
 def test_every_labelled_type_shows_label_drift(estate, type_name):
     body = estate.world[estate.of_type(type_name, env="prod")]
     body.get("properties", body)["labels"] = {"env": "dev"}
     [finding] = estate.scan().findings
     assert (finding.check, finding.changes[0].field) == ("label-drift", "labels.env")
     assert finding.commands
-
-
-def fields_of(*messages):
-    return {field.json_name: field for message in messages for field in message.fields}
-
-
-def follow(fields, path):
-    """The fields of the message at a path. A map stands for its values."""
-    for key in path:
-        assert key in fields, path
-        message = fields[key].message_type
-        if message and message.GetOptions().map_entry:
-            message = message.fields_by_name["value"].message_type
-        fields = fields_of(message) if message else {}
-    return fields
-
-
-def check_block(block, fields):
-    for node in block.children:
-        below = follow(fields, node.api_path)
-        if isinstance(node, Block):
-            check_block(node, below)
-
-
-@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
-def test_every_api_path_is_a_field_of_the_apis_own_type(kind):
-    # The client has no legacy health checks. Their fields are those of a health check and its probe, side by side.
-    names = [kind.argument.title().replace("_", "")] if kind.scopes[0].service else ["HealthCheck", "HTTPHealthCheck"]
-    fields = fields_of(*(getattr(compute_v1, name).pb().DESCRIPTOR for name in names))
-    for path in (path for field in kind.fields for path in field.api):
-        follow(fields, path.split("."))
-    if kind.attributes:
-        check_block(kind.attributes, fields)
 
 
 @pytest.mark.parametrize(

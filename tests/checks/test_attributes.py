@@ -3,10 +3,9 @@
 import pytest
 
 from driftd import Change
-from driftd.catalog import TERRAFORM_TYPES
 from driftd.report import Format, render
 from driftd.sim import Fault
-from tests.estate import API, REGION, ZONE, found, reasons
+from tests.estate import API, LISTED_TYPES, REGION, ZONE, found, reasons
 
 P = "projects/acme"
 MASK = "(sensitive)"
@@ -278,7 +277,7 @@ def test_a_refresh_absorbs_attribute_drift(estate, timeline, before, body, after
     assert (absorbed.status, absorbed.changes) == ("absorbed", opened.changes)
 
 
-@pytest.mark.parametrize("type_name", [name for name, (kind, _) in TERRAFORM_TYPES.items() if kind.attributes])
+@pytest.mark.parametrize("type_name", LISTED_TYPES)
 def test_an_attribute_of_the_wrong_type_is_a_gap_that_does_not_quote_it(estate, type_name):
     estate.attributes(estate.of_type(type_name))["description"] = {"hush": 1}
     [gap] = estate.scan().gaps

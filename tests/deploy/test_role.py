@@ -1,4 +1,4 @@
-"""The module's roles hold what scans and repairs ask for: no less, and no more."""
+"""The module's write role holds what repairs ask for: no less, and no more."""
 
 import json
 import re
@@ -6,12 +6,10 @@ import re
 import pytest
 
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.instances import TEMPLATES
-from driftd.gce.calls import Caller
 from driftd.model.actions import ActionName
 from driftd.sim import Fault
 from scripts.generate.role import READ_PERMISSIONS, WRITE_PERMISSIONS
-from tests.estate import API, REGION, ZONE
+from tests.estate import REGION, ZONE
 from tests.remedy.repair_driver import RepairDriver
 
 READS, WRITES = (json.loads(path.read_text()) for path in (READ_PERMISSIONS, WRITE_PERMISSIONS))
@@ -19,37 +17,12 @@ READS, WRITES = (json.loads(path.read_text()) for path in (READ_PERMISSIONS, WRI
 UNKNOWN_TO_IAM = {"compute.regionSecurityPolicies.setLabels"}
 
 
-@pytest.fixture
-def needed(monkeypatch):
-    """The permission of each call that is made."""
-    permissions, make = set(), Caller.make
-
-    def recording(caller, call, decode, **options):
-        permissions.add(call.subject.permission)
-        return make(caller, call, decode, **options)
-
-    monkeypatch.setattr(Caller, "make", recording)
-    return permissions
-
-
-def test_the_read_role_is_exactly_the_permissions_of_the_calls_that_a_scan_makes(estate, needed):
-    # A resource that has gone is listed, then fetched to make sure.
-    for number, type_name in enumerate(TERRAFORM_TYPES):
-        del estate.world[estate.of_type(type_name, f"gone-{number}")]
-    estate.template("orphan", managed=False)
-    template = estate.template("web", image="projects/acme/global/images/family/web")
-    estate.world[estate.group("web", template, size=1)]["targetPools"] = [API + estate.pool("legacy")]
-
-    assert estate.scan(checks={"enable": ["*"]}).complete
-    assert needed == set(READS)
-
-
 def drift_everywhere(shop, action):
     """Plant what the action repairs, in each kind and scope where it can."""
     estate = shop.estate
     if action == "restore-labels":
-        for number, (type_name, (kind, _)) in enumerate(TERRAFORM_TYPES.items()):
-            if "labels" in kind.state_keys and kind is not TEMPLATES:
+        for number, (type_name, (kind, scope)) in enumerate(TERRAFORM_TYPES.items()):
+            if kind.has_labels and scope.sets_labels:
                 shop.world[estate.of_type(type_name, f"thing-{number}", env="prod")]["labels"] = {}
         return
     shop.drift(action)

@@ -3,7 +3,7 @@ from google.auth.credentials import AnonymousCredentials
 from google.cloud import compute_v1
 from google.protobuf.json_format import MessageToDict
 
-from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.catalog import KINDS
 from driftd.config.schema import Compute
 from driftd.engine.live_reads import LiveReads
 from driftd.gce.clients import Clients
@@ -11,14 +11,16 @@ from driftd.gce.decoding import decode_page, decode_resource
 from driftd.model.reads import ListAll
 from driftd.model.refs import parse_link
 from driftd.runtime.deadline import Deadline
-from tests.estate import CASES, ZONE, read_json
+from tests.estate import CASES, LISTED_TYPES, ZONE, read_json
 
 
-@pytest.mark.parametrize("kind", [k for k in KINDS.values() if k.scopes[0].service], ids=lambda kind: kind.name)
+@pytest.mark.parametrize(
+    "kind", [k for k in KINDS.values() if k.is_listed and k.scopes[0].service], ids=lambda kind: kind.name
+)
 def test_the_fast_decoding_agrees_with_the_plain_client(estate, kind):
     estate.project = "acme-shop"
     estate.world.update(read_json(CASES / "broad/world.json"))
-    for number, type_name in enumerate(TERRAFORM_TYPES):
+    for number, type_name in enumerate(LISTED_TYPES):
         estate.of_type(type_name, f"thing-{number}", env="prod")
     estate.live(ZONE, "reservations", "r", specificReservation={"sourceInstanceTemplate": "t"})
     estate.live(ZONE, "futureReservations", "r", specificSkuProperties={"sourceInstanceTemplate": "t"})

@@ -12,7 +12,7 @@ from tests.remedy.repair_driver import ACTIONS, results
 from tests.terraform.test_plans import entry, write_plan
 
 DONE, OVERTAKEN = [("done", None)], [("refused", "evidence")]
-LABELLED = [n for n, (kind, _) in TERRAFORM_TYPES.items() if "labels" in kind.state_keys and kind.noun != "template"]
+LABELLED = [n for n, (kind, scope) in TERRAFORM_TYPES.items() if kind.has_labels and scope.sets_labels]
 
 
 @pytest.mark.parametrize("action", ACTIONS)
@@ -35,6 +35,12 @@ def test_labels_are_restored_on_every_type(shop, type_name):
     body["labels"] = {}
     assert results(shop.fix()) == DONE
     assert results(shop.fix()) == []
+
+
+def test_labels_that_the_api_cannot_set_are_left_to_terraform(shop):
+    shop.world[shop.estate.of_type("google_compute_storage_pool", env="prod")]["labels"] = {}
+    [action] = shop.fix().actions
+    assert (action.result, "terraform apply" in action.message, shop.writes) == ("refused", True, [])
 
 
 @pytest.mark.parametrize("scope", [ZONE, REGION])

@@ -21,6 +21,8 @@ def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
     ref = finding.resource
     if is_kind(ref, TEMPLATES):
         raise UnrepairableError("A template's labels cannot be changed. Replace it with Terraform.")
+    if not kind_of(ref).scope_of(ref).sets_labels:
+        raise UnrepairableError(f"The API cannot set the labels of a {kind_of(ref).noun}. Run `terraform apply`.")
     if not any(change.expected for change in finding.changes):
         raise UnrepairableError("That would take removing a label, which driftd never does. Run `terraform apply`.")
     for change in finding.changes:

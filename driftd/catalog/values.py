@@ -1,0 +1,107 @@
+"""Ways to read an attribute's raw value, so that two spellings of one meaning come out equal."""
+
+import hashlib
+import ipaddress
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from driftd.catalog.tree import UNKNOWN, Convert
+from driftd.model.refs import GLOBAL, Ref, parse_link, relative_link, resolve
+
+
+def _text(raw: Any) -> str:
+    if not isinstance(raw, str):
+        raise TypeError
+    return raw
+
+
+def as_text(raw: Any, _: Ref) -> str:
+    return sys.intern(_text(raw))
+
+
+def as_any(raw: Any, _: Ref) -> str:
+    """A link as its relative path, and any other text as it is. State keeps some of the API's numbers as text."""
+    text = str(raw) if type(raw) is int else _text(raw)
+    if path := relative_link(text):
+        return Ref(path) if parse_link(path) == path else path
+    return sys.intern(text)
+
+
+def as_flag(raw: Any, _: Ref) -> bool:
+    # Version 3 state spells every scalar as text, and the API a few flags.
+    return raw in (True, "true", "1", "TRUE")
+
+
+def to_number(zero: float) -> Convert:
+    """``zero`` is what 0 means, since state holds 0 for a number that was never set."""
+
+    def convert(raw: Any, _: Ref) -> float:
+        # The API keeps fractions in single precision.
+        value = raw if type(raw) is int else round(float(raw), 6)
+        return (int(value) if value == int(value) else value) or zero
+
+    return convert
+
+
+def as_name(raw: Any, _: Ref) -> str:
+    """The last part of a link."""
+    return sys.intern(_text(raw).rpartition("/")[2])
+
+
+def as_upper(raw: Any, _: Ref) -> str:
+    return sys.intern(_text(raw).upper())
+
+
+def as_lower(raw: Any, _: Ref) -> str:
+    return sys.intern(_text(raw).lower())
+
+
+def as_key(raw: Any, owner: Ref) -> str:
+    """A Cloud KMS key. The API adds the version that it used."""
+    return as_any(_text(raw).partition("/cryptoKeyVersions/")[0], owner)
+
+
+def as_range(raw: Any, _: Ref) -> str:
+    """An address or CIDR range in its canonical spelling."""
+    with suppress(ValueError):
+        return str(ipaddress.ip_network(_text(raw), strict=False))
+    return _text(raw)
+
+
+def as_address(raw: Any, _: Ref) -> Any:
+    """A configuration may name a reserved address instead, which says nothing to compare."""
+    with suppress(ValueError):
+        return str(ipaddress.ip_interface(_text(raw)).ip)
+    return UNKNOWN
+
+
+def as_ports(raw: Any, _: Ref) -> str:
+    first, _dash, last = str(raw).partition("-")
+    return first if last in ("", first) else f"{first}-{last}"
+
+
+def as_digest(raw: Any, _: Ref) -> str:
+    """Secrets are reduced as they enter. The digest only ever meets another digest."""
+    return hashlib.sha256(_text(raw).encode()).hexdigest()
+
+
+def to_link(collection: str, scope: Callable[[Ref], str] = lambda _: GLOBAL) -> Convert:
+    """``scope`` says, given the owner, where a bare name is."""
+    return lambda raw, owner: resolve(_text(raw), owner, collection, scope(owner))
+
+
+def own_scope(owner: Ref) -> str:
+    return owner.scope
+
+
+def own_region(owner: Ref) -> str:
+    return owner.region
+
+
+def as_subnetwork(raw: Any, owner: Ref) -> Any:
+    """A global resource does not say which region a bare name is in."""
+    if owner.scope == GLOBAL and parse_link(_text(raw), owner.project) is None:
+        return UNKNOWN
+    return resolve(_text(raw), owner, "subnetworks", owner.region)

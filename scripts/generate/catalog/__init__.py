@@ -1,0 +1,1 @@
+"""The catalog's facts, learnt from the real provider. docs/architecture.md describes the method."""

@@ -1,0 +1,12 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+from scripts.generate import write
+from scripts.generate.catalog import index
+from scripts.generate.catalog.probe import NEWEST, OLDEST, probe
+
+with tempfile.TemporaryDirectory() as newest, tempfile.TemporaryDirectory() as oldest:
+    files = index.files(probe(NEWEST, Path(newest)), probe(OLDEST, Path(oldest)))
+shutil.rmtree(index.DATA)
+write(files)
