@@ -3,10 +3,11 @@
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from benchmarks import ROOT, measures, results
-from benchmarks.estates import Seed, Shape, apply_seed, planted, write_states
+from benchmarks import ROOT, every_type, measures, results
+from benchmarks.estates import Seed, Shape, apply_seed, build_world, planted, write_states
 from benchmarks.results import Results
 from benchmarks.serving import served
 
@@ -26,7 +27,7 @@ def _say(text: str) -> None:
 def _measure(seed: Seed, shape: Shape, folder: Path, into: Results, *, repeats: int, terraform: bool) -> None:
     size, states = shape.resources, folder / "states"
     write_states(seed, shape, states)
-    with served(seed, shape) as cloud:
+    with served(partial(build_world, seed, shape)) as cloud:
         drift = planted(seed, shape)
         into.scans[size] = measures.median(measures.scan(cloud, states, shape, drift) for _ in range(repeats))
         _say(f"{size:,} scan: {into.scans[size]}")
@@ -36,7 +37,7 @@ def _measure(seed: Seed, shape: Shape, folder: Path, into: Results, *, repeats: 
             into.terraform[size, parallelism] = measures.terraform(cloud, states, shape, parallelism)
             _say(f"{size:,} terraform -parallelism={parallelism}: {into.terraform[size, parallelism]}")
     ruined = Shape(size, shape.projects, shape.states, drift_every=1)
-    with served(seed, ruined) as cloud:
+    with served(partial(build_world, seed, ruined)) as cloud:
         into.all_drifted[size] = measures.scan(cloud, states, ruined, planted(seed, ruined))
         _say(f"{size:,} all drifted: {into.all_drifted[size]}")
 
@@ -45,7 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", choices=SHAPES, default=list(SHAPES))
     parser.add_argument("--repeats", type=int, default=3, help="runs of each scan, of which the median counts")
-    parser.add_argument("--no-terraform", action="store_true", help="measure driftd alone")
+    parser.add_argument("--no-terraform", action="store_true", help="measure driftd alone, on the cloned estates")
     parser.add_argument("--write", action="store_true", help="put the results in docs/performance.md")
     arguments = parser.parse_args()
 
@@ -59,6 +60,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             terraform = not arguments.no_terraform
             _measure(seed, SHAPES[size], Path(folder), measured, repeats=arguments.repeats, terraform=terraform)
+    if not arguments.no_terraform:
+        with tempfile.TemporaryDirectory() as folder:
+            measured.every_type = every_type.measure(Path(folder), arguments.repeats)
     sys.stdout.write(results.tables(measured))
     if arguments.write:
         results.publish(measured)

@@ -91,19 +91,19 @@ def _each(seed: Seed, shape: Shape) -> Iterator[tuple[str, str, str, int]]:
                 yield resource["type"], _path(resource), _project(shape, state), number
 
 
-def build_world(seed: Seed, shape: Shape) -> dict[str, Any]:
+def build_world(seed: Seed, shape: Shape, simulator: Simulator) -> None:
     """VMs have boot disks, and MIGs instance groups, beside what state holds."""
     texts = {
         path: json.dumps({p: body for p, body in seed.world.items() if p in (path, *_children(path))})
         for path in map(_path, seed.state["resources"])
     }
-    world = dict(_SHARED)
+    world = simulator.world
+    world.update(_SHARED)
     for type_name, path, project, number in _each(seed, shape):
         world |= _clone(texts[path], project, number)
         if number % shape.drift_every == 0:
             own = _clone(json.dumps(path), project, number)
             world[own] = merge_patch(world[own], _TYPES[type_name][2])
-    return world
 
 
 def _children(path: str) -> tuple[str, str]:

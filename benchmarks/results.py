@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from benchmarks import ROOT
+from benchmarks.every_type import EveryType
 from benchmarks.measures import Daemon, Run
 
 _PAGE = ROOT / "docs" / "performance.md"
@@ -23,6 +24,7 @@ class Results:
     terraform: dict[tuple[int, int], Run] = field(default_factory=dict)
     """By size and parallelism."""
     commands: dict[str, float] = field(default_factory=dict)
+    every_type: EveryType | None = None
 
 
 def tables(results: Results) -> str:
@@ -61,11 +63,16 @@ def _runs(results: Results) -> Iterator[str]:
             "The same, 100% drifted": results.all_drifted[size],
             **{f"Terraform, `-parallelism={n}`": run for (each, n), run in results.terraform.items() if each == size},
         }
-        for name, run in runs.items():
-            costs = f"{run.wall:.1f} s | {run.cpu:.1f} s | {run.mebibytes:,.0f} MiB | {run.requests:,}"
-            yield f"{size:,} | {name} | {costs}"
+        yield from (f"{size:,} | {name} | {_costs(run)}" for name, run in runs.items())
         daemon = results.daemons[size]
         yield f"{size:,} | The daemon's repeat scan | {daemon.repeat_scan:.2f} s | | {daemon.mebibytes:,.0f} MiB | "
+    if every := results.every_type:
+        for name, run in (("`driftd scan`", every.scan), ("Terraform, `-parallelism=10`", every.terraform)):
+            yield f"{every.types}, one of each type | {name} | {_costs(run)}"
+
+
+def _costs(run: Run) -> str:
+    return f"{run.wall:.1f} s | {run.cpu:.1f} s | {run.mebibytes:,.0f} MiB | {run.requests:,}"
 
 
 def _row(measure: str, reached: float, target: float, unit: str, *, at_least: bool = False) -> str:

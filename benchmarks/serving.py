@@ -2,12 +2,11 @@
 
 import gc
 import multiprocessing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
-from benchmarks.estates import Seed, Shape, build_world
 from driftd.sim import Simulator
 
 LATENCY = 0.1
@@ -24,10 +23,10 @@ class Served:
         return int(self._pipe.recv())
 
 
-def _serve(seed: Seed, shape: Shape, pipe: Connection) -> None:
+def _serve(fill: Callable[[Simulator], object], pipe: Connection) -> None:
     gc.disable()
     with Simulator(latency=LATENCY) as simulator:
-        simulator.world.update(build_world(seed, shape))
+        fill(simulator)
         simulator.paths("", "")  # Builds its index, which the first timed request would otherwise pay for.
         gc.freeze()
         gc.enable()
@@ -38,9 +37,10 @@ def _serve(seed: Seed, shape: Shape, pipe: Connection) -> None:
 
 
 @contextmanager
-def served(seed: Seed, shape: Shape) -> Iterator[Served]:
+def served(fill: Callable[[Simulator], object]) -> Iterator[Served]:
+    """``fill`` runs in the other process, so that a large world need not be copied there."""
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(seed, shape, theirs))
+    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(fill, theirs))
     process.start()
     theirs.close()
     try:

@@ -10,3 +10,4 @@ def test_the_smallest_benchmark_runs_and_finds_what_was_planted():
     table = subprocess.check_output(command, cwd=REPOSITORY, text=True)
     assert "| 1,000: faster than Terraform |" in table
     assert "| States read again by a repeat scan | ≤ 0 | 0 | yes |" in table
+    assert "| 155, one of each type | `driftd scan` |" in table

@@ -17,6 +17,7 @@ _LINK = "https://www.googleapis.com/compute/v1/projects/probe/"
 # The provider fails on a link that it cannot take apart, and expects these to be of a certain collection.
 _PLACES = {
     "source": "zones/us-central1-a/disks",
+    "subnetwork": "regions/us-central1/subnetworks",
     "sourceImage": "global/images",
     "sourceDisk": "zones/us-central1-a/disks",
 }
@@ -28,6 +29,7 @@ _NEEDED = (
     *("*etadata.items.*", "*.IPProtocol", "backends.group", "rules.priority", "defaultNetworkTier"),
     *("*disks.source", "*ubnetworks.name", "rules.ruleNumber", "rules.match", "logConfig.metadata"),
 )
+_BOOKKEEPING = ("kind", "creationTimestamp", "zone", "region")
 _SKIPPED = object()
 
 
@@ -68,7 +70,7 @@ class Bodies:
         return self._value({"$ref": self._message}, "", (), flag)
 
     def _value(self, field: api.Schema, path: str, above: tuple[str, ...], flag: Callable[[str], bool] | None) -> Any:
-        if path in self._unfilled or field.get("$ref") in above:
+        if path in (*_BOOKKEEPING, *self._unfilled) or field.get("$ref") in above:
             return _SKIPPED
         if name := field.get("$ref"):
             return self._value(api.message(name), path, (*above, name), flag)
@@ -78,7 +80,7 @@ class Bodies:
                 for key, child in sorted(field["properties"].items())
             }
             # The provider takes a message with no key for no message.
-            return {key: value for key, value in values.items() if value is not _SKIPPED} or {"kind": "empty"}
+            return {key: value for key, value in values.items() if value is not _SKIPPED} or {"filler": 0}
         if field["type"] == "array":
             item = self._value({"description": field.get("description", "")} | field["items"], f"{path}[]", above, flag)
             return item if item is _SKIPPED else [item]

@@ -24,7 +24,7 @@ def learnt(reading: Reading) -> dict[str, Fact]:
     """The same, with what the probe showed. An attribute that the provider does not read back gets no ``api``."""
     facts = declared(reading.type)
     for path, fact in facts.items():
-        if path in reading.sample.identity:
+        if path in reading.samples[0].identity:
             fact["identity"] = True
         elif fact["type"] not in BLOCKS and (source := _source(reading, path, reading.type.attributes[path])):
             fact["api"] = source

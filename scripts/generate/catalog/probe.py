@@ -41,11 +41,22 @@ class Reading:
     type: ResourceType
     recipe: Recipe
     bodies: Bodies | None
-    sample: Sample
-    """The one with the full body."""
-    full: dict[str, Any]
-    bare: dict[str, Any]
-    coded: list[dict[str, Any]]
+    samples: list[Sample]
+    """Of the full body, the bare one, and then each coded one."""
+    states: list[dict[str, Any]]
+    """In the same order."""
+
+    @property
+    def full(self) -> dict[str, Any]:
+        return self.states[0]
+
+    @property
+    def bare(self) -> dict[str, Any]:
+        return self.states[1]
+
+    @property
+    def coded(self) -> list[dict[str, Any]]:
+        return self.states[2:]
 
 
 @dataclass(frozen=True)
@@ -53,12 +64,27 @@ class Probe:
     types: dict[str, ResourceType]
     readings: dict[str, Reading]
 
+    def estate(self, sim: Simulator, of_each: int | None = None) -> str:
+        """Put the first samples of each type in a simulator, and return the state that the provider wrote of them."""
+        pairs = [
+            pair for each in self.readings.values() for pair in [*zip(each.samples, each.states, strict=True)][:of_each]
+        ]
+        for sample, _ in pairs:
+            sample.put_in(sim)
+        return _state(sample.in_state(attributes) for sample, attributes in pairs)
+
+
+def start_terraform(sim: Simulator, folder: Path, version: str) -> Terraform:
+    """With a configuration that has the provider and nothing else."""
+    terraform = Terraform(sim, folder)
+    terraform.write(_CONFIGURATION)
+    terraform.init(version)
+    return terraform
+
 
 def probe(version: str, folder: Path) -> Probe:
     with Simulator() as sim:
-        terraform = Terraform(sim, folder)
-        terraform.write(_CONFIGURATION)
-        terraform.init(version)
+        terraform = start_terraform(sim, folder, version)
         types = resource_types(terraform)
         wanted = [each for each in types.values() if version == OLDEST or each.name != ONLY_IN_OLDEST]
         recipes = _located(sim, terraform, wanted)
@@ -69,8 +95,7 @@ def probe(version: str, folder: Path) -> Probe:
     for name, own in samples.items():
         if lost := [sample.name for sample in own if sample.name not in states]:
             raise SystemExit(f"Provider {version} did not find {lost[0]}. Correct its recipe in recipes.py.")
-        full, bare, *coded = (states[sample.name] for sample in own)
-        readings[name] = Reading(types[name], recipes[name], bodies.get(name), own[0], full, bare, coded)
+        readings[name] = Reading(types[name], recipes[name], bodies.get(name), own, [states[each.name] for each in own])
     return Probe(types, readings)
 
 
@@ -111,8 +136,11 @@ def _read(sim: Simulator, terraform: Terraform, samples: Iterable[Sample], *, cl
     samples = list(samples)
     for sample in samples if cloud else ():
         sample.put_in(sim)
-    resources = [sample.in_state for sample in samples]
-    terraform.state.write_text(json.dumps({"version": 4, "serial": 1, "lineage": "probe", "resources": resources}))
+    terraform.state.write_text(_state(sample.in_state(sample.identity) for sample in samples))
     terraform.run("apply", "-refresh-only", "-auto-approve")
     written = json.loads(terraform.state.read_text())["resources"]
     return {resource["name"]: each["attributes"] for resource in written for each in resource["instances"]}
+
+
+def _state(resources: Iterable[dict[str, Any]]) -> str:
+    return json.dumps({"version": 4, "serial": 1, "lineage": "probe", "resources": list(resources)})

@@ -31,7 +31,7 @@ class Recipe:
     members: tuple[str, ...] = ()
     """The VMs of an instance group, which no body lists."""
     unfilled: tuple[str, ...] = ()
-    """Fields that the provider fails on when they hold a made-up value."""
+    """Fields whose made-up value the provider fails on, or that Google gives only in place of others."""
 
 
 def _part(kind: str, collection: str, message: str, at: str, parent: str, **more: Any) -> Recipe:
@@ -80,8 +80,9 @@ _VM = "projects/probe/zones/us-central1-a/instances/part"
 _ORGANIZATION_POLICY = "locations/global/securityPolicies/NAME"
 _NAT = _part("routerNats", "routers", "RouterNat", "nats", "router")
 _PEERING = _part("networkPeerings", "networks", "NetworkPeering", "peerings", "network", state={"network": "PATH"})
-_TEMPLATE = Recipe(state={"id": "PATH"})
-_GROUP = Recipe(state={"id": "PATH"})
+_INSTANCE = Recipe(unfilled=("reservationAffinity.key", "reservationAffinity.values"))
+_TEMPLATE = Recipe(state={"id": "PATH"}, unfilled=tuple(f"properties.{path}" for path in _INSTANCE.unfilled))
+_GROUP = Recipe(state={"id": "PATH"}, unfilled=("versions[].targetSize.fixed",))
 
 
 # The provider reads some fields only where another has a certain value.
@@ -117,6 +118,8 @@ _RECIPES = {
     "firewall_policy_rule": replace(_FIREWALL_RULE, kind="firewallPolicyRules", scope="locations"),
     "firewall_policy_with_rules": Recipe(collection="firewallPolicies", scope="locations", state={"policy_id": "NAME"}),
     "global_network_endpoint": replace(_endpoint("global_network_endpoint_group"), kind="globalNetworkEndpoints"),
+    "instance": _INSTANCE,
+    "instance_from_template": _INSTANCE,
     "instance_group_manager": _GROUP,
     "instance_group_membership": Recipe(
         "instanceGroupMembers",
@@ -188,6 +191,7 @@ _RECIPES = {
         "InstanceGroupManagerResizeRequest",
         "/resizeRequests/part",
         "instance_group_manager",
+        body={"zone": f"{_API}projects/probe/zones/us-central1-a"},
         unfilled=("status",),
     ),
     "resource_policy_attachment": _member(

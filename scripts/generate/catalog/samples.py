@@ -47,14 +47,13 @@ class Sample:
         given = json.loads(json.dumps(self.recipe.state).replace("NAME", self.name).replace("PATH", self.path))
         return {key: value for key, value in usual.items() if key in self.type.attributes} | given
 
-    @property
-    def in_state(self) -> dict[str, Any]:
+    def in_state(self, attributes: dict[str, Any]) -> dict[str, Any]:
         return {
             "mode": "managed",
             "type": self.type.name,
             "name": self.name,
             "provider": 'provider["registry.terraform.io/hashicorp/google"]',
-            "instances": [{"schema_version": self.type.version, "attributes": self.identity}],
+            "instances": [{"schema_version": self.type.version, "attributes": attributes}],
         }
 
     @property
@@ -64,7 +63,7 @@ class Sample:
         if self.recipe.scope in ("zones", "regions"):
             own[self.recipe.scope[:-1]] = f"{ROOT}projects/{self.project}/{_PLACES[self.recipe.scope]}"
         if at is None:
-            return {self.path: {key: value for key, value in body.items() if key not in ("zone", "region")} | own}
+            return {self.path: body | own}
         if at.startswith("/"):
             return {self.path: own, self.path + at: body}
         members = {vm: {"selfLink": ROOT + vm} for vm in self.recipe.members}
