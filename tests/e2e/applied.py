@@ -8,7 +8,6 @@ from collections import defaultdict
 from contextlib import contextmanager
 from functools import cached_property
 
-from driftd.catalog import TERRAFORM_TYPES, kind_of
 from driftd.model.refs import parse_link
 from tests import estate
 from tests.e2e.edits import edits_of, grafts
@@ -33,8 +32,9 @@ class Applied:
             parse_link(each["attributes"]["id"]): (resource["type"], resource["name"], each["attributes"])
             for resource in json.loads(self.state)["resources"]
             for each in resource["instances"]
-            if resource["type"] in TERRAFORM_TYPES
+            if resource["type"] in estate.LISTED_TYPES
         }
+        self.types = {name for name, *_ in self.objects.values()}
 
     def restore(self):
         self.sim.world, self.sim.grouped = json.loads(json.dumps(self.world)), copy.deepcopy(self.grouped)
@@ -55,7 +55,7 @@ class Applied:
     def report_of_plan(self):
         """From the last plan that was made."""
         report = estate.scan(self.sim.url, [], plans=[self.terraform.folder / "plan.json"])
-        assert (report.gaps, sum(report.coverage.compared.values())) == ((), len(self.objects))
+        assert (report.gaps, report.coverage.not_compared) == ((), {})
         return report
 
     def changes(self):
@@ -72,7 +72,7 @@ class Applied:
     def named(self):
         """For each edit, the fields that driftd names, or None if it is silent. A scan tries one on every resource."""
         results = []
-        for batch in itertools.zip_longest(*(self.edits(ref) for ref in self.objects if kind_of(ref).attributes)):
+        for batch in itertools.zip_longest(*(self.edits(ref) for ref in self.objects)):
             self.restore()
             for edit in filter(None, batch):
                 edit.apply(self.sim.world)

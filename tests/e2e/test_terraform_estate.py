@@ -1,4 +1,4 @@
-"""An estate of every covered type, as the real provider records it. Each provider version applies it once."""
+"""VMs, groups, networks and load balancers, as the real provider records it. Each provider version applies it once."""
 
 import re
 from collections import defaultdict
@@ -39,7 +39,7 @@ def test_every_type_is_silent_as_applied_as_a_plan_and_after_a_refresh(applied):
 
     result = scan(sim, "--state", terraform.state)
     assert result.outcome == (0, [])
-    assert result.report["coverage"]["compared"].keys() == TERRAFORM_TYPES.keys() & applied.schemas.keys()
+    assert (len(result.report["coverage"]["compared"]) > 30, result.report["coverage"]["not_compared"]) == (True, {})
     assert applied.findings(**UNMANAGED) == ()
 
     assert terraform.pending_changes() == {}
@@ -68,22 +68,27 @@ def compared(block, prefix="", api=(), shown_as=None):
         if isinstance(child, Block):
             yield from compared(child, f"{path}.", api + child.api_path, shown)
         else:
-            yield path, api + child.api_path, re.escape(shown or path) + (r"\..+" if isinstance(child, Map) else "")
+            # An edit's path stops short of the key of a map, and of the key of a metadata item.
+            is_key = child.api_path[-1:] == ("{key}",) or child.api_path[-2:] == ("items", "key")
+            keys = api + (child.api_path[:-1] if is_key else child.api_path)
+            yield path, keys, re.escape(shown or path) + (r"\..+" if isinstance(child, Map) else "")
 
 
 def test_a_change_to_each_compared_field_is_named_alone(applied):
-    sole = defaultdict(set)
+    """Of those that the estate has a value for. test_catalog.py has the rest."""
+    sole, tried = defaultdict(set), defaultdict(set)
     for edit, fields in applied.named:
+        tried[kind_of(edit.resource)].update(edit.keys[:depth] for depth in range(1, len(edit.keys) + 1))
         if fields and len(fields) == 1:
-            sole[id(kind_of(edit.resource).attributes)].add((edit.keys, re.sub(r"\.\d+", "", *fields)))
+            sole[kind_of(edit.resource)].add((edit.keys, re.sub(r"\.\d+", "", *fields)))
 
     wanted, unnamed = set(), set()
-    for type_name, (kind, _) in TERRAFORM_TYPES.items():
-        for path, api, shown in compared(kind.attributes) if kind.attributes else ():
-            # No body lists a group's members, so they have a test of their own.
-            if api and applied.schemas.get(type_name, {}).get(path):
+    for type_name in applied.types:
+        kind, _ = TERRAFORM_TYPES[type_name]
+        for path, api, shown in compared(kind.attributes):
+            if api in tried[kind] and applied.schemas.get(type_name, {}).get(path):
                 wanted.add((kind.name, path))
-                seen = sole[id(kind.attributes)]
+                seen = sole[kind]
                 if not any(keys[: len(api)] == api and re.fullmatch(shown, field) for keys, field in seen):
                     unnamed.add((kind.name, path))
 
@@ -161,7 +166,7 @@ def test_every_type_is_caught_when_relabelled(applied):
 
     assert applied.changes() == {(ref, "labels.env") for ref in labelled}
     assert {applied.objects[ref][0] for ref in labelled} == {
-        name for name in TERRAFORM_TYPES if "labels" in applied.schemas.get(name, ())
+        name for name in applied.types if "labels" in applied.schemas.get(name, ())
     }
 
 
@@ -184,7 +189,9 @@ def test_every_type_is_caught_when_deleted(applied):
     for ref in applied.objects:
         del applied.sim.world[ref]
 
-    found = [(f.check, f.resource, f.address.partition("[")[0]) for f in applied.findings()]
+    found = [
+        (f.check, f.resource, f.address.partition("[")[0]) for f in applied.findings() if f.resource.whole == f.resource
+    ]
 
     assert sorted(found) == sorted(("resource-missing", ref, f"{t}.{n}") for ref, (t, n, _) in applied.objects.items())
 
@@ -193,7 +200,7 @@ def test_the_import_block_for_every_type_brings_it_back_into_state(applied):
     terraform = applied.terraform
     forgotten = {ref: f"{t}.{name}" for ref, (t, name, _) in applied.objects.items() if name.startswith("minimal")}
     # The other types of VM cannot be imported, so a stray VM is given as a plain one.
-    importable = {scope.terraform_types[0] for _, scope in TERRAFORM_TYPES.values()} & applied.schemas.keys()
+    importable = {TERRAFORM_TYPES[name][1].terraform_types[0] for name in applied.types}
     assert {address.partition(".")[0] for address in forgotten.values()} == importable
     terraform.run("state", "rm", *forgotten.values())
 

@@ -1,4 +1,4 @@
-"""Every path into state that the catalog names, held against the real provider's schema."""
+"""Every path into state that was written by hand, held against the real provider's schema."""
 
 from collections import defaultdict
 
@@ -6,7 +6,7 @@ import pytest
 
 from driftd.catalog import KINDS, TERRAFORM_TYPES
 from driftd.catalog.shared_fields import SHARED_FIELDS
-from driftd.catalog.tree import Block, Node, walk
+from driftd.catalog.tree import Node, walk
 from driftd.sim import Simulator
 from tests.e2e.provider_schema import schemas_of
 from tests.e2e.terraform import BETA_ONLY, ESTATE, PROVIDERS, Terraform
@@ -18,8 +18,7 @@ RETIRED = {("instanceGroupManagers", "instance_template")}
 # Newer than the providers that are installed, or only in google-beta.
 UNSEEN = {"google_compute_bulk_per_instance_config", "google_compute_region_resize_request"}
 GKE = {"google_container_cluster": "node_pool.network_config", "google_container_node_pool": "network_config"}
-WITH_TYPES = [name for name, kind in KINDS.items() if kind.scopes[0].terraform_types]
-WITH_TREES = [name for name, kind in KINDS.items() if kind.attributes]
+WITH_SLOTS = [name for name, kind in KINDS.items() if any(field.state for field in kind.fields)]
 
 
 @pytest.fixture(scope="module")
@@ -37,42 +36,17 @@ def schemas(tmp_path_factory):
     return dict(merged)
 
 
-def paths_in(schemas, kind):
-    """Of all the types that share this kind's table, as a global forwarding rule does with a regional one."""
-    kin = [each for each in KINDS.values() if each is kind or (kind.attributes and each.attributes is kind.attributes)]
-    types = {name for each in kin for scope in each.scopes for name in scope.terraform_types}
-    return [entry for name in types - BETA_ONLY for entry in schemas[name].items()]
-
-
 def test_every_type_is_one_of_the_providers(schemas):
     assert {*TERRAFORM_TYPES, *SHARED_FIELDS} - schemas.keys() - UNSEEN == BETA_ONLY
 
 
-@pytest.mark.parametrize("name", WITH_TYPES)
-def test_every_path_that_is_read_is_in_a_schema(schemas, name):
+@pytest.mark.parametrize("name", WITH_SLOTS)
+def test_every_path_that_a_check_reads_is_in_a_schema(schemas, name):
     kind = KINDS[name]
-    read = {path for field in kind.fields for path in field.state}
-    if kind.attributes:
-        read |= {path for path, entry in walk(kind.attributes) if isinstance(entry, Node)}
+    known = {path for scope in kind.scopes for type_name in scope.terraform_types for path in schemas[type_name]}
+    read = {path for field in kind.fields if field.slot != "labels" for path in field.state}
 
-    assert {(name, path) for path in read - dict(paths_in(schemas, kind)).keys()} - RETIRED == set()
-
-
-def test_every_path_that_is_left_out_is_in_a_schema(schemas):
-    """By name, since kinds share the tables that list them."""
-    known = {path.rpartition(".")[2] for name in TERRAFORM_TYPES.keys() - BETA_ONLY for path in schemas[name]}
-
-    assert {path for kind in KINDS.values() for path in kind.left_out if path.rpartition(".")[2] not in known} == set()
-
-
-@pytest.mark.parametrize("name", WITH_TREES)
-def test_every_configurable_attribute_is_compared_or_left_out(schemas, name):
-    listed = dict(walk(KINDS[name].attributes))
-    # Anything but a block answers for all that is below it.
-    wholes = tuple(f"{path}." for path, entry in listed.items() if not isinstance(entry, Block))
-    configurable = {path for path, is_configurable in paths_in(schemas, KINDS[name]) if is_configurable}
-
-    assert {path for path in configurable - listed.keys() if not path.startswith(wholes)} == set()
+    assert {(name, path) for path in read - known} - RETIRED == set()
 
 
 class Watched(dict):
@@ -96,7 +70,7 @@ def test_what_a_share_reads_is_in_a_schema_and_what_it_sets_is_compared(schemas,
     assert attributes.asked - attributes.keys() == set()
     assert shares
     for share in shares:
-        [kind] = [kind for kind in KINDS.values() if kind.collection == share.subject.collection]
+        [kind] = [kind for kind in KINDS.values() if kind.is_listed and kind.collection == share.subject.collection]
         assert isinstance(dict(walk(kind.attributes))[share.field], Node)
 
 

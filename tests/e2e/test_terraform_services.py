@@ -11,6 +11,7 @@ from driftd.sim import Simulator
 from driftd.sim.paths import ROOT
 from tests.e2e.conftest import PUBLIC_IMAGES
 from tests.e2e.terraform import REPOSITORY, Terraform
+from tests.estate import scan
 from tests.tls import write_certificate
 
 SERVICES = REPOSITORY / "tests" / "e2e" / "services"
@@ -58,6 +59,28 @@ def services(once_applied):
 
 def test_a_plan_after_the_apply_is_empty(services):
     assert services.terraform.pending_changes() == {}
+    assert findings(services, plan=services.terraform.folder / "plan.json") == []
+
+
+def findings(services, *, plan=None, **settings):
+    states = [] if plan else [services.terraform.state]
+    report = scan(services.sim.url, states, plans=[plan] if plan else [], **settings)
+    assert (report.gaps, report.coverage.not_compared) == ((), {})
+    return [(each.address or each.resource, each.check, each.changes) for each in report.findings]
+
+
+def test_every_type_is_silent_as_applied(services):
+    assert findings(services, checks={"enable": ["resource-unmanaged"]}) == []
+
+
+def test_a_plan_to_replace_everything_shows_no_drift(services):
+    """Such a plan spells each value as the configuration does, and not as the API gave it back."""
+    state = json.loads(services.state)
+    for each in (each for resource in state["resources"] for each in resource["instances"]):
+        each["status"] = "tainted"
+    services.terraform.state.write_text(json.dumps(state))
+
+    assert findings(services, plan=services.terraform.plan_json()) == []
 
 
 def test_no_secret_is_kept_and_every_link_is_in_full(services):
@@ -72,6 +95,8 @@ def test_a_plan_after_changes_in_place_is_empty(services):
     services.terraform.run("apply", "-auto-approve", *options)
     # Each change ended with a read of its own, so a refresh would only take time.
     services.terraform.run("plan", "-detailed-exitcode", "-refresh=false", *options)
+
+    assert findings(services) == []
 
 
 def test_a_destroy_leaves_only_what_cannot_be_deleted(services):
