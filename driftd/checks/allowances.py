@@ -13,6 +13,7 @@ from driftd.catalog.shared_fields import ANY_SUBNETWORK
 from driftd.catalog.tree import between
 from driftd.catalog.vpc import SUBNETWORKS
 from driftd.checks.evidence import Evidence
+from driftd.checks.members import own_sides
 from driftd.checks.rollouts import id_lists
 from driftd.checks.templates import spellings
 from driftd.model.findings import Change, Value
@@ -43,7 +44,7 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
 
 
 def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
-    changes = {change.field: change for change in evidence.differences(claim, live)}
+    changes = {change.field: change for change in _own_differences(evidence, claim, live)}
     declared = evidence.estate.shared_fields.get(claim.ref, {})
     is_group = is_kind(claim.ref, INSTANCE_GROUPS)
     for field in _SHARED_SETS:
@@ -57,6 +58,13 @@ def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
         for field, change in changes.items()
     )
     return [change for change in judged if change and (change.digests or change.expected != change.actual)]
+
+
+def _own_differences(evidence: Evidence, claim: Claim, live: Resource) -> Iterable[Change]:
+    expected, actual = own_sides(evidence.estate, claim.resource, live)
+    if actual is live:
+        return evidence.differences(claim, live)
+    return kind_of(claim.ref).attributes.compare(expected.attributes, actual.attributes, "")
 
 
 def _members(value: Value) -> tuple[str, ...]:
@@ -73,7 +81,7 @@ def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) ->
         return Change(field, (), ())
     change = between(field, (*_members(own), *shares), actual)
     # A state that was not read may have added what is there.
-    is_unclear = claim.ref.project in evidence.estate.uncertain and not is_kind(claim.ref, POOLS)
+    is_unclear = evidence.estate.is_uncertain(claim.ref.project) and not is_kind(claim.ref, POOLS)
     return replace(change, actual=()) if is_unclear else change
 
 
@@ -129,12 +137,18 @@ def _pool_members(evidence: Evidence, claim: Claim, live: Resource, change: Chan
 
 def _size(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     has_owner = live.autoscaled or "target_size" in evidence.estate.shared_fields.get(claim.ref, {})
-    return None if has_owner or claim.ref.project in evidence.estate.uncertain else change
+    return None if has_owner or evidence.estate.is_uncertain(claim.ref.project) else change
 
 
 def _boot_size(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     has_owner = value_of(live, "boot_disk.source") in evidence.estate.owners
-    return None if has_owner or claim.ref.project in evidence.estate.uncertain else change
+    return None if has_owner or evidence.estate.is_uncertain(claim.ref.project) else change
+
+
+def _nat_addresses(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
+    """A resource of its own may set them, and the NAT's entry then holds only a copy."""
+    is_setter_read = any(each.type == "google_compute_router_nat_address" for each in claim.joined or (claim,))
+    return change if is_setter_read or not evidence.estate.is_uncertain(claim.ref.project) else None
 
 
 def _external_address(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
@@ -161,6 +175,10 @@ _RULES: dict[tuple[str, str], _Rule] = {
     (SUBNETWORKS.name, "secondary_ip_range"): _secondary_ranges,
     (POOLS.name, "instances"): _pool_members,
     (GROUPS.name, "target_size"): _size,
+    (GROUPS.name, "target_stopped_size"): _size,
+    (GROUPS.name, "target_suspended_size"): _size,
     (GROUPS.name, "version"): _versions,
+    ("routerNats", "nat_ips"): _nat_addresses,
+    ("routerNats", "drain_nat_ips"): _nat_addresses,
 }
 """By kind and field, without indices."""

@@ -6,6 +6,8 @@ from driftd.catalog.overrides.override import RANGE, SECRET, Override, Table, de
 
 FIRST_PREDEFINED = 2147483548
 """Google keeps the priorities from here on for a firewall policy's own rules."""
+DEFAULT_RULE = 2147483647
+"""The priority of the rule that ends every Cloud Armor policy. Google adds one if none is given."""
 
 _FIREWALL_RULE: Table = {
     "*direction": default("INGRESS"),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from driftd.catalog import values
-from driftd.catalog.overrides.override import ASSIGNED, FILLED_IN, NAME, SECRET, Override, Table, default, link
+from driftd.catalog.overrides.override import FILLED_IN, NAME, SECRET, Override, Table, default, link
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut
 from driftd.model.refs import Ref
 
@@ -49,7 +49,6 @@ _GROUP_MANAGER: Table = {
     "target_size_policy": Override(type="block"),
     "target_size_policy.mode": default("INDIVIDUAL"),
     "target_pools": LeftOut("Compared by `target-pool-still-attached` and `target-pool-detached`"),
-    "target_stopped_size target_suspended_size": ASSIGNED,
 }
 
 _AUTOSCALER: Table = {
