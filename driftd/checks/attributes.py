@@ -7,15 +7,18 @@ from driftd.catalog import is_kind, kind_of
 from driftd.catalog.instances import TEMPLATES
 from driftd.catalog.tree import UNKNOWN
 from driftd.catalog.vpc import FIREWALLS
-from driftd.checks import allowances
+from driftd.checks import allowances, exposure, policy_rules
 from driftd.checks.check import Check, Wording
 from driftd.checks.commands import terraform_apply
 from driftd.checks.evidence import Evidence
-from driftd.checks.exposure import is_widened
+from driftd.checks.members import own_sides
 from driftd.model.findings import Change, Finding, Severity
 from driftd.model.reads import Read
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
+
+_FILTERS = (FIREWALLS, *policy_rules.WITH_RULES)
+"""The kinds that decide what traffic gets through."""
 
 
 def _reads(evidence: Evidence) -> Iterator[Read]:
@@ -41,28 +44,31 @@ def _setter(claim: Claim, field: str) -> Claim:
     return replace(setter, sensitive=frozenset().union(*(each.sensitive for each in claim.joined)))
 
 
-def _is_widening(claim: Claim, live: Resource) -> bool:
-    return is_kind(claim.ref, FIREWALLS) and is_widened(claim.resource, live)
+def _is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
+    if (kind := kind_of(claim.ref)) is FIREWALLS:
+        return exposure.is_widened(claim.resource, live)
+    return kind in _FILTERS and policy_rules.is_widened(*own_sides(evidence.estate, claim.resource, live))
 
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
     for kind in evidence.estate.kinds:
         for claim, live in evidence.pairs(kind):
-            if not (WIDENED.name in evidence.checks and _is_widening(claim, live)):
+            if not (WIDENED.name in evidence.checks and _is_widening(evidence, claim, live)):
                 yield from _report(DRIFT, claim, allowances.unexcused(evidence, claim, live))
 
 
 def _widened(evidence: Evidence) -> Iterator[Finding]:
-    for claim, live in evidence.pairs(FIREWALLS):
-        if _is_widening(claim, live):
-            yield from _report(WIDENED, claim, allowances.unexcused(evidence, claim, live))
+    for kind in _FILTERS:
+        for claim, live in evidence.pairs(kind):
+            if _is_widening(evidence, claim, live):
+                yield from _report(WIDENED, claim, allowances.unexcused(evidence, claim, live))
 
 
 def _wording(finding: Finding) -> Wording:
-    fields = [change.field for change in finding.changes]
-    message = f"{count(len(fields), 'field')} of this {kind_of(finding.resource).noun} drifted: {series(fields)}."
+    fields, noun = [change.field for change in finding.changes], kind_of(finding.resource).noun
+    message = f"{count(len(fields), 'field')} of this {noun} drifted: {series(fields)}."
     if finding.check == WIDENED.name:
-        message = f"This firewall now lets more through. Changed: {series(fields)}."
+        message = f"This {noun} now lets more through. Changed: {series(fields)}."
     advice = "Put it back, or change the configuration to match. Read the plan first: some changes force a replacement."
     if is_kind(finding.resource, TEMPLATES):
         advice = "A template cannot be edited, so this one was created again. Replace it, or change the configuration."
@@ -88,10 +94,10 @@ DRIFT = Check(
 WIDENED = Check(
     name="firewall-widened",
     severities=(Severity.CRITICAL,),
-    meaning="A firewall rule differs from state in a way that lets more traffic through.",
-    causes="Someone opened a range or port to debug, or disabled a deny rule, and did not put it back.",
+    meaning="A firewall rule, firewall policy or Cloud Armor policy differs from state and lets more traffic through.",
+    causes="Someone opened a range or port to debug, or disabled or previewed a deny rule, and did not put it back.",
     cure="Find out who needs it, from the audit log. Then run `terraform apply`, or put it in the configuration.",
-    reads=lambda evidence: evidence.lists_for(FIREWALLS, FIREWALLS),
+    reads=lambda evidence: evidence.reads_of(_FILTERS),
     findings=_widened,
     reword=_wording,
     absorbs=True,

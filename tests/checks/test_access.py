@@ -29,6 +29,8 @@ def open_rule(estate, name="debug", *, managed_network=True, **body):
         ({"sourceRanges": ["::/0"]}, "critical"),
         ({"sourceRanges": ["0.0.0.0/1", "128.0.0.0/1"]}, "critical"),
         ({"sourceRanges": []}, "critical"),
+        ({"allowed": [{"IPProtocol": "udp"}]}, "critical"),
+        ({"allowed": [{"IPProtocol": "icmp"}]}, "warning"),
         ({"allowed": tcp("443")}, "warning"),
         ({"allowed": [{"IPProtocol": "udp", "ports": ["22"]}]}, "warning"),
         ({"sourceRanges": ["35.235.240.0/20"]}, None),
