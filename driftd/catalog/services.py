@@ -42,6 +42,21 @@ _OWNER_NAMES = re.compile(
     # GKE's Gateway and multi-cluster controllers, and its managed certificates.
     r"|(gkegw|gkemcg)\d-|mci-[0-9a-z]{6}-|mcrt-[0-9a-f]{8}-"
 )
+# Cloud Service Mesh; service connection policies; Secure Web Proxy; Cloud DNS's inbound forwarders.
+_SERVICE_NAMES = re.compile(r"gsmrsvd-|sca-auto-(addr|fr)-|swg-autogen-router-|dns-forwarding-[0-9a-f]{16}$")
+# GKE makes none of these, and people do call them `gke-router` or `k8s-waf`.
+_USERS_COLLECTIONS = frozenset(
+    {
+        "backendBuckets",
+        "externalVpnGateways",
+        "routers",
+        "securityPolicies",
+        "sslPolicies",
+        "targetVpnGateways",
+        "vpnGateways",
+        "vpnTunnels",
+    }
+)
 _OWNER_DESCRIPTIONS = ("kubernetes.io/", "gke.io/", '"cluster-uid"', '"k8sCluster"', '"k8sResource"')
 
 
@@ -55,7 +70,15 @@ def is_controllers_member(member: str) -> bool:
 
 
 def _by_name_or_description(descriptions: list[Any], ref: Ref) -> bool:
-    return bool(_OWNER_NAMES.match(ref.name)) or any(m in d for d in texts(descriptions) for m in _OWNER_DESCRIPTIONS)
+    if _SERVICE_NAMES.match(ref.name):
+        return True
+    is_marked = _OWNER_NAMES.match(ref.name) or any(m in d for d in texts(descriptions) for m in _OWNER_DESCRIPTIONS)
+    return bool(is_marked) and ref.collection not in _USERS_COLLECTIONS
+
+
+def _by_source(sources: list[Any], _: Ref) -> bool:
+    """No user can change or delete a firewall policy that a service made."""
+    return "SYSTEM" in sources
 
 
 def _by_label(maps: list[Any], _: Ref) -> bool:
@@ -69,7 +92,8 @@ def _by_metadata(items: list[Any], _: Ref) -> bool:
 def service_marks(labels: str | None) -> list[Field]:
     """The signs of a service's work that any kind can bear. ``labels`` is where the API keeps those."""
     by_label = [Field("service_owned", _by_label, api=(labels,))] if labels else []
-    return [Field("service_owned", _by_name_or_description, api=("description",)), *by_label]
+    by_source = Field("service_owned", _by_source, api=("policySource",))
+    return [Field("service_owned", _by_name_or_description, api=("description",)), by_source, *by_label]
 
 
 TEMPLATE_MARK = Field("service_owned", _by_metadata, api=("properties.metadata.items",))

@@ -19,7 +19,12 @@ from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.model.text import count
 
-_IMPORTABLE = [kind for kind in KINDS.values() if kind.is_listed and kind.scopes[0].terraform_types]
+# A commitment is a purchase, which nothing can delete.
+_IMPORTABLE = [
+    kind
+    for kind in KINDS.values()
+    if kind.is_listed and kind.scopes[0].terraform_types and kind.name != "regionCommitments"
+]
 
 
 def _disks_of(vm: Resource) -> Iterator[object]:
@@ -50,7 +55,7 @@ _PARENTS: dict[str, tuple[Kind, Callable[[Resource], Iterator[object]], Callable
 
 
 def _projects(evidence: Evidence) -> frozenset[str]:
-    return evidence.estate.projects - evidence.estate.uncertain
+    return frozenset(project for project in evidence.estate.projects if not evidence.estate.is_uncertain(project))
 
 
 def _reads(evidence: Evidence) -> Iterator[Read]:
@@ -92,16 +97,27 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
             for resource in _unclaimed(evidence, project, kind):
                 is_doubtful = is_blind and is_kind(resource.ref, TEMPLATES) and templates.is_old(evidence, resource)
                 if resource.ref not in accounted_for and not is_doubtful:
-                    yield UNMANAGED.finding(resource.ref, _wording(evidence, kind, resource.ref))
+                    yield UNMANAGED.finding(resource.ref, _wording(evidence, kind, resource))
 
 
-def _wording(evidence: Evidence, kind: Kind, ref: Ref) -> Wording:
+def _type_to_import(kind: Kind, resource: Resource) -> str:
+    usual, *others = kind.scope_of(resource.ref).terraform_types
+    if kind.name == "sslCertificates" and others and value_of(resource, "type") == "MANAGED":
+        return "google_compute_managed_ssl_certificate"
+    # The usual type would leave the policy's rules in no state.
+    if kind.name == "networkFirewallPolicies" and value_of(resource, "rule"):
+        return f"{usual}_with_rules"
+    return usual
+
+
+def _wording(evidence: Evidence, kind: Kind, resource: Resource) -> Wording:
+    ref = resource.ref
     label = re.sub(r"\W|^(?=\d)", "_", ref.name, flags=re.ASCII)
     identifier = json.dumps(ref).replace("${", "$${").replace("%{", "%%{")
     return Wording(
         f"This {kind.noun} is not in the {count(len(evidence.estate.states), 'state')} read.",
         "Delete it, or add this block and a resource to match. `terraform plan -generate-config-out=FILE` drafts one.",
-        snippet=f"import {{\n  to = {kind.scope_of(ref).terraform_types[0]}.{label}\n  id = {identifier}\n}}",
+        snippet=f"import {{\n  to = {_type_to_import(kind, resource)}.{label}\n  id = {identifier}\n}}",
     )
 
 

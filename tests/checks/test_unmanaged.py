@@ -65,3 +65,36 @@ def test_the_disks_that_a_template_made_for_a_managed_vm_are_left_out(estate):
     disks = [{"source": API + estate.live(ZONE, "disks", "db-1")}]
     estate.declare("instance_from_template", estate.live(ZONE, "instances", "db", disks=disks), attached_disk=disks)
     assert found(estate.scan(**ON)) == []
+
+
+def test_the_load_balancers_of_controllers_are_left_out_but_not_the_users_own(estate):
+    estate.vm("mine")
+    estate.live("global", "urlMaps", "k8s2-um-7kpbhpki-shop-web-0md8wvdl")
+    estate.live("global", "targetHttpsProxies", "k8s-tps-shop-web--0123456789abcdef")
+    estate.live("global", "sslCertificates", "mcrt-0a1b2c3d-1111-2222-3333-444455556666")
+    estate.live(REGION, "backendServices", "gkegw1-4v0d-shop-web-80-4fdj4jjm3trk")
+    estate.live(REGION, "serviceAttachments", "k8s1-sa-7kpbhpki-shop-web-0md8wvdl")
+    estate.live(ZONE, "networkEndpointGroups", "web-neg", description='{"cluster-uid":"1","namespace":"shop"}')
+    estate.live(ZONE, "networkEndpointGroups", "gsmrsvd-abc-def")
+    estate.live(REGION, "forwardingRules", "sca-auto-fr-bed6")
+    estate.live(REGION, "routers", "swg-autogen-router-123")
+    estate.live("global", "firewallPolicies", "cluster", policySource="SYSTEM")
+    estate.live(REGION, "commitments", "three-years")
+    estate.live("global", "securityPolicies", "default-security-policy-for-backend-service-web")
+    estate.live(REGION, "routers", "gke-router")
+    names = [name for _, name in found(estate.scan(**ON))]
+    assert names == ["default-security-policy-for-backend-service-web", "gke-router"]
+
+
+def test_the_import_block_names_the_type_that_fits(estate):
+    estate.vm("mine")
+    estate.live("global", "sslCertificates", "a", type="MANAGED")
+    estate.live("global", "sslCertificates", "b", type="SELF_MANAGED")
+    estate.live("global", "firewallPolicies", "c", rules=[{"priority": 2147483647, "action": "goto_next"}])
+    estate.live(REGION, "firewallPolicies", "d", rules=[{"priority": 1, "action": "deny"}])
+    assert {finding.snippet.split()[4] for finding in estate.scan(**ON).findings} == {
+        "google_compute_managed_ssl_certificate.a",
+        "google_compute_ssl_certificate.b",
+        "google_compute_network_firewall_policy.c",
+        "google_compute_region_network_firewall_policy_with_rules.d",
+    }
