@@ -1,6 +1,9 @@
 """VMs, their templates, the reservations that refer to templates, and the project whose metadata VMs inherit."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from driftd.catalog.common import CREATED, lasting_keys, metadata, read_templates
@@ -8,10 +11,13 @@ from driftd.catalog.entry import Field, Kind
 from driftd.catalog.images import read_images
 from driftd.catalog.index import Scope
 from driftd.catalog.kinds import kind
-from driftd.catalog.services import TEMPLATE_MARK
+from driftd.catalog.services import TEMPLATE_MARK, is_service_label
+from driftd.catalog.tree import UNKNOWN, Block
 from driftd.model.refs import ZONES, Ref, localise, parse_link
+from driftd.model.resources import Resource
 
 _COPIES = ("google_compute_instance_from_template", "google_compute_instance_from_machine_image")
+BOOT_PARAMS = "boot_disk.initialize_params."
 
 
 def _metadata_link(items: list[Any], key: str, collection: str, vm: Ref) -> Ref | None:
@@ -74,3 +80,34 @@ FUTURE_RESERVATIONS = Kind(
     argument="future_reservation",
     fields=(Field("templates", read_templates, api=("specificSkuProperties.sourceInstanceTemplate",)),),
 )
+
+
+def users_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """A boot disk's labels without those of Google's services, which a refresh copies in among Terraform's own."""
+    return {key: value for key, value in labels.items() if not is_service_label(key)}
+
+
+@cache
+def _boot_layout() -> tuple[int, int, tuple[str, ...]]:
+    """Where ``boot_disk`` is in a VM's attributes, where ``initialize_params`` is in that, and the latter's fields."""
+    block, places = INSTANCES.attributes, []
+    for name in BOOT_PARAMS.rstrip(".").split("."):
+        place, block = next((i, c) for i, c in enumerate(block.children) if c.name == name and isinstance(c, Block))
+        places.append(place)
+    return places[0], places[1], tuple(child.name for child in block.children)
+
+
+def boot_params(vm: Resource) -> dict[str, Any]:
+    """The known values under ``BOOT_PARAMS``, by name."""
+    outer, inner, names = _boot_layout()
+    if not (isinstance(disk := vm.attributes[outer], tuple) and isinstance(disk[inner], tuple)):
+        return {}
+    return {name: value for name, value in zip(names, disk[inner], strict=True) if value is not UNKNOWN}
+
+
+def with_boot_params(vm: Resource, values: Mapping[str, Any]) -> Resource:
+    outer, inner, names = _boot_layout()
+    disk, known = vm.attributes[outer], boot_params(vm) | dict(values)
+    assert isinstance(disk, tuple)
+    disk = (*disk[:inner], tuple(known.get(name, UNKNOWN) for name in names), *disk[inner + 1 :])
+    return replace(vm, attributes=(*vm.attributes[:outer], disk, *vm.attributes[outer + 1 :]))

@@ -1,6 +1,7 @@
 """Pure checks. Each says what it needs to read, and what it finds given the answers."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from driftd.checks import (
     access,
@@ -14,6 +15,7 @@ from driftd.checks import (
     templates,
     unmanaged,
 )
+from driftd.checks.boot_disks import disk_of, param_of
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Finding
@@ -37,8 +39,18 @@ def judge(checks: Iterable[Check], evidence: Evidence) -> list[Finding]:
     """Run the checks. A resource that two states claim gets only the finding that says so."""
     disputed = evidence.estate.owners.keys() - evidence.estate.managed.keys()
     return [
-        finding
+        _with_boot_disk(check, finding, evidence)
         for check in checks
         for finding in check.findings(evidence)
         if check is existence.CLAIMED_TWICE or finding.resource not in disputed
     ]
+
+
+def _with_boot_disk(check: Check, finding: Finding, evidence: Evidence) -> Finding:
+    """A finding on a field of a VM's boot disk names that disk, which its advice acts on."""
+    if not any(param_of(change.field) for change in finding.changes):
+        return finding
+    live, claim = evidence.live(finding.resource), evidence.estate.managed[finding.resource]
+    if not (live and (disk := disk_of(live))) or claim.is_sensitive("boot_disk.source"):
+        return finding
+    return check.with_changes(replace(finding, related=(disk,)), finding.changes)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from driftd.catalog import KINDS, PARTIAL_TYPES, kind_of
 from driftd.catalog.entry import Kind
+from driftd.catalog.instances import INSTANCES, boot_params
 from driftd.catalog.tree import UNKNOWN
 from driftd.model.findings import Basis
 from driftd.model.memory import KnownState
@@ -93,6 +94,14 @@ class Estate:
     @cached_property
     def projects_by_kind(self) -> dict[str, set[str]]:
         return {name: {claim.ref.project for claim in claims} for name, claims in self._by_kind.items()}
+
+    @cached_property
+    def boot_params_by_project(self) -> dict[str, set[str]]:
+        """The fields of a boot disk for which some managed VM there records a value."""
+        recorded: dict[str, set[str]] = defaultdict(set)
+        for claim in self.claims(INSTANCES):
+            recorded[claim.ref.project].update(boot_params(claim.resource))
+        return recorded
 
     @cached_property
     def _by_kind(self) -> dict[str, list[Claim]]:

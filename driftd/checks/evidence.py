@@ -9,6 +9,7 @@ from functools import cached_property
 from driftd.catalog import kind_of, read_for
 from driftd.catalog.entry import Kind
 from driftd.catalog.instances import INSTANCES
+from driftd.checks.boot_disks import LABELS, SETTINGS, BootDisks, param_of, with_disk
 from driftd.checks.estate import Estate
 from driftd.model.findings import Change
 from driftd.model.plans import PlannedChanges
@@ -30,6 +31,12 @@ class Evidence:
     plan_changes: PlannedChanges | None = None
     _differences: dict[Ref, tuple[Resource, list[Change]]] = field(default_factory=dict, repr=False)
     """Kept from one round of reads to the next, since comparing is the costly part."""
+    _joined: dict[Ref, tuple[Resource, Resource, Resource]] = field(default_factory=dict, repr=False)
+    """Each VM, its boot disk and the two as one. Kept too, since ``_differences`` goes by identity."""
+
+    @cached_property
+    def boot_disks(self) -> BootDisks:
+        return BootDisks(self.estate, self.answers)
 
     def listing(self, project: str, kind: Kind) -> Answer:
         return self.answers.get(ListAll(project, kind.name), UNASKED)
@@ -48,6 +55,9 @@ class Evidence:
 
     def live(self, ref: Ref) -> Resource | None:
         """The resource if it was seen. ``None`` does not mean that it is gone."""
+        return self._with_boot_disks.get(ref) or self._seen(ref)
+
+    def _seen(self, ref: Ref) -> Resource | None:
         if found := self._listed.get(ref):
             return found
         if (whole := ref.whole) is ref:
@@ -71,7 +81,23 @@ class Evidence:
                 yield claim, live
 
     def differences(self, claim: Claim, live: Resource) -> list[Change]:
-        """The attributes that differ, before ``allowances`` excuses any."""
+        """The attributes that differ, before ``allowances`` excuses any. A boot disk's labels are not among them."""
+        changes = self._compared(claim, live)
+        if not any(param_of(change.field) for change in changes):
+            return changes
+        own = (change for change in changes if not param_of(change.field))
+        return [*own, *self.boot_disks.unexcused(live, changes, SETTINGS)]
+
+    def boot_label_differences(self, claim: Claim, live: Resource) -> list[Change]:
+        if claim.ref not in self._with_boot_disks:
+            return []
+        return list(self.boot_disks.unexcused(live, self._compared(claim, live), LABELS))
+
+    def hides(self, ref: Ref, name: str) -> bool:
+        """Whether a resource was seen, but not this field of it."""
+        return bool(param_of(name) and (live := self.live(ref)) and self.boot_disks.is_hidden(live))
+
+    def _compared(self, claim: Claim, live: Resource) -> list[Change]:
         if claim.resource.attributes == live.attributes:
             return []
         compared, changes = self._differences.get(claim.ref, (None, []))
@@ -110,6 +136,18 @@ class Evidence:
         return listed
 
     @cached_property
+    def _with_boot_disks(self) -> dict[Ref, Resource]:
+        """The managed VMs whose boot disk was seen, each with that disk's values."""
+        vms = {}
+        for claim in self.estate.claims(INSTANCES):
+            if (vm := self._seen(claim.ref)) and (disk := self.boot_disks.find(vm)):
+                kept = self._joined.get(claim.ref)
+                if not (kept and kept[0] is vm and kept[1] is disk):
+                    kept = self._joined[claim.ref] = vm, disk, with_disk(vm, disk, self.parts(disk.ref))
+                vms[claim.ref] = kept[2]
+        return vms
+
+    @cached_property
     def _parts(self) -> dict[Ref, list[Resource]]:
         seen = {ref: part for answer in self.answers.values() for ref, part in answer.parts.items()}
         by_whole: dict[Ref, list[Resource]] = defaultdict(list)
@@ -125,7 +163,14 @@ class Evidence:
         return by_group
 
     def reads_of(self, kinds: Iterable[Kind]) -> Iterator[Read]:
-        """The reads that show the managed resources of these kinds."""
+        """The reads that show every attribute of the managed resources of these kinds."""
+        for kind in kinds:
+            yield from self.reads_to_find([kind])
+            if kind is INSTANCES:
+                yield from self.boot_disks.reads(SETTINGS)
+
+    def reads_to_find(self, kinds: Iterable[Kind]) -> Iterator[Read]:
+        """The reads that show whether the managed resources of these kinds exist."""
         for kind in kinds:
             if kind.is_listed:
                 yield from self.lists_for(kind, kind)

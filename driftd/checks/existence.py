@@ -14,7 +14,7 @@ from driftd.model.text import count, series
 
 
 def _missing_reads(evidence: Evidence) -> Iterator[Read]:
-    yield from evidence.reads_of(evidence.estate.kinds)
+    yield from evidence.reads_to_find(evidence.estate.kinds)
     yield from evidence.unlisted(evidence.estate.managed).confirmations
 
 
@@ -77,7 +77,7 @@ REPLACED = Check(
     meaning="A resource has the name that state records, but another numeric ID.",
     causes="It was deleted and created again outside Terraform, perhaps from a backup.",
     cure="Check the new resource, then run `terraform apply -refresh-only`.",
-    reads=lambda evidence: evidence.reads_of(kind for kind in evidence.estate.kinds if kind.is_listed),
+    reads=lambda evidence: evidence.reads_to_find(kind for kind in evidence.estate.kinds if kind.is_listed),
     findings=_replaced,
 )
 

@@ -1,16 +1,18 @@
 """Labels, whose meaning in state changed with provider 5."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from driftd.catalog import KINDS, is_kind, kind_of
-from driftd.catalog.instances import TEMPLATES
+from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.services import is_service_label
+from driftd.checks import boot_disks
 from driftd.checks.check import Check, Wording
 from driftd.checks.commands import gcloud, terraform_apply
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import Change, Command, Finding, Severity
 from driftd.model.reads import Read
+from driftd.model.refs import Ref
 from driftd.model.resources import Claim
 from driftd.model.text import count, series
 
@@ -23,6 +25,16 @@ _PLAIN = re.compile(r"[\w-]+")
 def _reads(evidence: Evidence) -> Iterator[Read]:
     for kind in _LABELLED:
         yield from evidence.lists_for(kind, kind)
+
+
+def _drift_reads(evidence: Evidence) -> Iterator[Read]:
+    yield from _reads(evidence)
+    yield from evidence.boot_disks.reads(boot_disks.LABELS)
+
+
+def is_own(change: Change) -> bool:
+    """Whether a change is to a label of the finding's resource, as opposed to one of its boot disk."""
+    return change.field.startswith(_PREFIX)
 
 
 def _differing(evidence: Evidence) -> Iterator[tuple[Claim, Mapping[str, str], Mapping[str, str]]]:
@@ -47,6 +59,11 @@ def _report(check: Check, claim: Claim, changes: Iterable[Change]) -> Iterator[F
 
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
+    drifted = {
+        claim.ref: changes
+        for claim, vm in evidence.pairs(INSTANCES)
+        if (changes := evidence.boot_label_differences(claim, vm))
+    }
     for claim, managed, live in _differing(evidence):
         changes = [
             Change(_PREFIX + key, value, live.get(key))
@@ -54,7 +71,10 @@ def _drift(evidence: Evidence) -> Iterator[Finding]:
             # Before provider 5 a refresh copies services' labels in among Terraform's own.
             if value != live.get(key, "") and not (claim.owns_all_labels and is_service_label(key))
         ]
-        yield from _report(DRIFT, claim, changes + (_added(claim, managed, live) if claim.owns_all_labels else []))
+        changes += _added(claim, managed, live) if claim.owns_all_labels else []
+        drifted.setdefault(claim.ref, []).extend(changes)
+    for ref, changes in drifted.items():
+        yield from _report(DRIFT, evidence.estate.managed[ref], changes)
 
 
 def _unmanaged(evidence: Evidence) -> Iterator[Finding]:
@@ -63,20 +83,37 @@ def _unmanaged(evidence: Evidence) -> Iterator[Finding]:
             yield from _report(UNMANAGED, claim, _added(claim, managed, live))
 
 
+def _key(change: Change) -> str:
+    return change.field.removeprefix(_PREFIX if is_own(change) else boot_disks.LABEL_PREFIX)
+
+
 def _keys(changes: Iterable[Change]) -> list[str]:
-    return [change.field.removeprefix(_PREFIX) for change in changes]
+    return [_key(change) if is_own(change) else f"the boot disk's {_key(change)}" for change in changes]
 
 
-def _gcloud_update(finding: Finding) -> tuple[Command, ...]:
-    wanted = {change.field.removeprefix(_PREFIX): str(change.expected or "") for change in finding.changes}
-    group = kind_of(finding.resource).gcloud
+def _gcloud_updates(finding: Finding) -> tuple[Command, ...]:
+    """One for each resource that has the labels, or none unless they put everything right."""
+    by_holder: dict[Ref | None, list[Change]] = {}
+    for change in finding.changes:
+        by_holder.setdefault(finding.resource if is_own(change) else boot_disks.named_disk(finding), []).append(change)
+    commands = [_gcloud_update(ref, changes) if ref else () for ref, changes in by_holder.items()]
+    return tuple(commands) if all(commands) else ()
+
+
+def _gcloud_update(ref: Ref, changes: Sequence[Change]) -> Command:
+    wanted = {_key(change): str(change.expected or "") for change in changes}
+    # The provider reads a resource's own empty label as no label, but not a boot disk's.
+    removed = {
+        _key(change) for change in changes if change.expected is None or (is_own(change) and not change.expected)
+    }
+    group = kind_of(ref).gcloud
     if not group or not all(_PLAIN.fullmatch(key + value) for key, value in wanted.items()):
         return ()
     flags = {
-        "--update-labels": ",".join(f"{key}={value}" for key, value in wanted.items() if value),
-        "--remove-labels": ",".join(key for key, value in wanted.items() if not value),
+        "--update-labels": ",".join(f"{key}={value}" for key, value in wanted.items() if key not in removed),
+        "--remove-labels": ",".join(key for key in wanted if key in removed),
     }
-    return (gcloud(f"{group} update", finding.resource, *(f"{flag}={text}" for flag, text in flags.items() if text)),)
+    return gcloud(f"{group} update", ref, *(f"{flag}={text}" for flag, text in flags.items() if text))
 
 
 def _drift_wording(finding: Finding) -> Wording:
@@ -90,7 +127,7 @@ def _drift_wording(finding: Finding) -> Wording:
     if is_kind(finding.resource, TEMPLATES):
         advice = "A template cannot be changed, so replace it."
         return Wording(message, advice, (terraform_apply(f"-replace={finding.address}"),))
-    commands = _gcloud_update(finding) or (terraform_apply(f"-target={finding.address}"),)
+    commands = _gcloud_updates(finding) or (terraform_apply(f"-target={finding.address}"),)
     return Wording(message, "Put the labels back, or change the configuration to match.", commands)
 
 
@@ -99,7 +136,7 @@ def _unmanaged_wording(finding: Finding) -> Wording:
     return Wording(
         f"Has {count(len(keys), 'label')} that Terraform does not manage: {series(keys)}.",
         "Add what should stay to `labels` or to an ignore rule, and remove the rest.",
-        _gcloud_update(finding),
+        _gcloud_updates(finding),
     )
 
 
@@ -112,7 +149,7 @@ DRIFT = Check(
         "A refresh copies the live values into state, after which only --plan shows the drift."
     ),
     cure="Run `terraform apply`, or change the configuration. For a label that another tool owns, add an ignore rule.",
-    reads=_reads,
+    reads=_drift_reads,
     findings=_drift,
     reword=_drift_wording,
     absorbs=True,

@@ -55,7 +55,7 @@ class Applier:
                 return action.refused(refusal)
             if repair.rereads and not (case.steps[0] == action.steps[0] and _still_holds(case, evidence)):
                 return action.refused(_FINDING_CHANGED)
-            doubted = self._stale_values(finding)
+            doubted = self._stale_values(repair.part_of(finding))
             self._swap_absorbed((), doubted)
             ended = Execution(
                 session,

@@ -47,7 +47,7 @@ def failed_read(reads: Iterable[Read], seen: Evidence) -> str | None:
 
 
 def basis(case: Case, context: Context) -> str | None:
-    finding = case.finding
+    finding = case.repair.part_of(case.finding)
     if case.named:
         return None
     if finding.basis is Basis.HISTORY or case.rests_on_plan:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from driftd.catalog import value_of
 from driftd.checks import CHECKS
+from driftd.checks.boot_disks import named_disk
 from driftd.model.findings import Change, Finding, Value, digest
 from driftd.model.memory import Difference
 from driftd.model.resources import Resource
@@ -55,7 +56,7 @@ def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
     if changes == finding.changes:
         return finding
     members = {difference.member for difference in differences}
-    related = tuple(ref for ref in finding.related if ref in members)
+    related = tuple(ref for ref in finding.related if ref in members or ref == named_disk(finding))
     return CHECKS[finding.check].with_changes(replace(finding, related=related), changes)
 
 

@@ -73,6 +73,7 @@ class History:
             for record in (*self.memory.records, *self._relapses)
             if (ref := record.finding.resource) in evidence.estate.managed and (live := evidence.live(ref))
             for difference in record.differences
+            if not evidence.hides(ref, difference.change.field)
         )
         standing = {}
         for value in (*self.memory.absorbed_values, *fresh):
@@ -95,6 +96,8 @@ class History:
             claim, live = evidence.estate.managed.get(value.resource), evidence.live(value.resource)
             difference, check = replace(value.difference, absorbed_at=None), CHECKS.get(value.check or "")
             if not (value.corrected and check and claim and live and claim.basis is Basis.STATE):
+                continue
+            if evidence.hides(value.resource, difference.change.field):
                 continue
             if has_actual_value(live, difference) and has_actual_value(claim.resource, difference):
                 finding = check.finding(claim, Wording(check.meaning, check.cure), [difference.change])
@@ -164,7 +167,11 @@ class History:
             if new.source in self.visibility.old_copies:
                 differences = tuple({identity(d): d for d in (*fresh, *differences)}.values())
             else:
-                differences = (*(d for d in differences if d.absorbed_at), *fresh)
+                hides = self.visibility.evidence.hides
+                differences = (
+                    *(d for d in differences if d.absorbed_at or hides(new.resource, d.change.field)),
+                    *fresh,
+                )
         is_same = old and (old.finding.changes, old.finding.status) == (new.changes, new.status)
         return Record(
             finding=replace(new, first_seen=old.finding.first_seen if old else self.now, last_seen=self.now),

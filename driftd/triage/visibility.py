@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from driftd.catalog import PARTIAL_TYPES, read_for
+from driftd.catalog import PARTIAL_TYPES, is_kind, read_for
+from driftd.catalog.instances import INSTANCES
+from driftd.checks import attributes, boot_disks, labels
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
@@ -13,6 +15,8 @@ from driftd.model.memory import Record
 from driftd.model.projects import ProjectFilter
 from driftd.model.reads import UNASKED, ListAll, Read
 from driftd.model.refs import Ref
+
+_BOOT_PARAMS = {labels.DRIFT.name: boot_disks.LABELS, attributes.DRIFT.name: boot_disks.SETTINGS}
 
 
 class View(Enum):
@@ -81,6 +85,11 @@ class Visibility:
             return check is not MISSING and self._is_gone(record)
         follow_ups = check.follow_ups(self.evidence, claim, live) if claim else ()
         if not all(self.evidence.answers.get(read, UNASKED).complete for read in follow_ups):
+            return False
+        if any(self.evidence.hides(finding.resource, each.change.field) for each in record.differences):
+            return False
+        params = _BOOT_PARAMS.get(check.name) if is_kind(finding.resource, INSTANCES) else None
+        if claim and params and self.evidence.boot_disks.may_hide_drift(claim.resource, live, params):
             return False
         return not check.relational or not any(
             read.project == finding.project

@@ -5,6 +5,7 @@ from typing import Any
 
 from driftd.catalog import values
 from driftd.catalog.common import lasting_keys, metadata
+from driftd.catalog.instances import users_labels
 from driftd.catalog.overrides.override import (
     ASSIGNED,
     AT_CREATION,
@@ -98,6 +99,15 @@ def _declared_technology(config: Document, _: Ref) -> Any:
     return _technology(config, key, "enable_confidential_compute") if key in config else UNKNOWN
 
 
+def _declared_disk_labels(params: Document, _: Ref) -> dict[str, str]:
+    return users_labels(params.get("labels") or {})
+
+
+def _as_labels(raw: Any, owner: Ref) -> dict[str, Any]:
+    """Unlike an entry of other maps, a label with no value still counts."""
+    return {key: values.as_text(value, owner) if value else "" for key, value in raw.items()}
+
+
 def _kept(name: str, is_real: Callable[[Document], object]) -> Convert:
     """The blocks of this name, without those that the provider keeps and the API drops."""
     return lambda parent, _: [e for e in parent[name] or () if e and is_real(e)] if name in parent else UNKNOWN
@@ -174,9 +184,12 @@ _INSTANCE: Table = {
     ),
     "*_params.image *_params.snapshot *_params.type *_params.architecture *_params.storage_pool": AT_CREATION,
     "*_params.replica_zones *_params.enable_confidential_compute": AT_CREATION,
-    "*_params.labels *_params.provisioned_* *_params.resource_policies": LeftOut(
-        "Kept on the disk. Manage that as a `google_compute_disk` to have it compared"
+    # A VM's body lacks these. checks/boot_disks.py takes them from the disk.
+    "*_params.labels *_params.provisioned_* *_params.resource_policies": Override(
+        api="", filled_in=True, in_api=lambda *_: UNKNOWN
     ),
+    "*_params.labels": Override(in_state=_declared_disk_labels, whole=_as_labels),
+    "*_params.resource_policies": NAME,
     "attached_disk": Override(key="source", where=lambda disk: not disk.get("boot") and disk.get("type") != "SCRATCH"),
     "scratch_disk": Override(api="disks", where=lambda disk: disk.get("type") == "SCRATCH", first="interface"),
     "scratch_disk.interface": Override(api="interface"),

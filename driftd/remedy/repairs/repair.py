@@ -1,14 +1,14 @@
 """What every repair declares, and what its guards are given."""
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.config.schema import Remediation
 from driftd.model.actions import Action, ActionName, Part, Step
-from driftd.model.findings import Finding
+from driftd.model.findings import Change, Finding
 from driftd.model.globs import matches
 from driftd.model.locks import StateVersion
 from driftd.model.memory import Record
@@ -71,6 +71,8 @@ class Repair:
     """Builds the steps from the changes that are not ignored. May raise UnrepairableError."""
     step_kinds: tuple[StepKind, ...]
     summary: Callable[[tuple[Step, ...]], str]
+    covers: Callable[[Change], bool] = lambda _: True
+    """Whether a change is one that it repairs. ``steps`` is given no other."""
     guards: Mapping[str, Guard] = field(default_factory=dict)
     joint_guards: Mapping[str, JointGuard] = field(default_factory=dict)
     guard_reads: Callable[[Finding, Remediation], Iterable[Read]] = lambda *_: ()
@@ -90,7 +92,12 @@ class Repair:
     late_steps: Callable[[Finding, Evidence], Iterable[Step]] | None = None
     """Steps that may turn out to be needed once the others are made. It is given fresh ``reads``."""
 
+    def part_of(self, finding: Finding) -> Finding:
+        """The finding with only the changes that this repair covers."""
+        return replace(finding, changes=tuple(filter(self.covers, finding.changes)))
+
     def steps_for(self, finding: Finding, evidence: Evidence) -> tuple[Step, ...]:
+        finding = self.part_of(finding)
         if any(change.digests for change in finding.changes):
             raise UnrepairableError(
                 "State marks the value as sensitive, so driftd does not keep it. Run `terraform apply`."

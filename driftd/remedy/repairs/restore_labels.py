@@ -1,4 +1,4 @@
-"""``restore-labels``: set the managed labels that differ. It never removes one."""
+"""``restore-labels``: set the managed labels that differ. It never removes one, and leaves a boot disk's alone."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -23,6 +23,8 @@ def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
         raise UnrepairableError("A template's labels cannot be changed. Replace it with Terraform.")
     if not kind_of(ref).scope_of(ref).sets_labels:
         raise UnrepairableError(f"The API cannot set the labels of a {kind_of(ref).noun}. Run `terraform apply`.")
+    if not finding.changes:
+        raise UnrepairableError("These labels are on the boot disk, and driftd does not set those. Follow the advice.")
     if not any(change.expected for change in finding.changes):
         raise UnrepairableError("That would take removing a label, which driftd never does. Run `terraform apply`.")
     for change in finding.changes:
@@ -42,6 +44,7 @@ REPAIR = Repair(
     check=labels.DRIFT,
     reads=lambda finding, _: [ListAll(finding.project, kind_of(finding.resource).name)],
     steps=_steps,
+    covers=labels.is_own,
     step_kinds=(StepKind(part=Part.LABEL, value=lambda live, key: (live.labels or {}).get(key), write=_write),),
     summary=lambda steps: f"Set {count(len(steps), 'label')}, and leave the others alone.",
     rereads=False,

@@ -1,0 +1,126 @@
+"""Fields that a VM's entry in state holds, and that the API keeps on its boot disk.
+
+The provider copies them from the disk at each read, so state does not tell whether the configuration sets them.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from driftd.catalog import KINDS, is_kind, value_of
+from driftd.catalog.instances import BOOT_PARAMS, boot_params, users_labels, with_boot_params
+from driftd.catalog.storage import DISKS
+from driftd.checks.commands import gcloud
+from driftd.checks.estate import Estate
+from driftd.model.findings import Change, Command, Finding, Value
+from driftd.model.reads import UNASKED, Answer, ListAll, Read
+from driftd.model.refs import Ref
+from driftd.model.resources import Resource
+from driftd.model.text import series
+
+LABELS = frozenset({"labels"})
+SETTINGS = frozenset({"provisioned_iops", "provisioned_throughput", "resource_policies"})
+"""The provider cannot update these, so it replaces the VM."""
+LABEL_PREFIX = f"{BOOT_PARAMS}labels."
+_POLICIES = f"{BOOT_PARAMS}resource_policies"
+_ATTACHMENTS = KINDS["diskPolicies"].collection
+
+
+def param_of(field: str) -> str | None:
+    """Which of ``LABELS`` and ``SETTINGS`` a change's field is, if any."""
+    name = field.removeprefix(BOOT_PARAMS).partition(".")[0]
+    return name if field.startswith(BOOT_PARAMS) and name in LABELS | SETTINGS else None
+
+
+def disk_of(vm: Resource) -> Ref | None:
+    source = value_of(vm, "boot_disk.source")
+    return Ref(source) if isinstance(source, str) else None
+
+
+def with_disk(vm: Resource, disk: Resource, parts: Iterable[Resource]) -> Resource:
+    """The VM as the provider would read it."""
+    values = {
+        "labels": users_labels(disk.labels or {}),
+        "provisioned_iops": value_of(disk, "provisioned_iops"),
+        "provisioned_throughput": value_of(disk, "provisioned_throughput"),
+        "resource_policies": tuple(sorted(part.ref.name for part in parts if part.ref.collection == _ATTACHMENTS)),
+    }
+    return with_boot_params(vm, values)
+
+
+@dataclass(frozen=True)
+class BootDisks:
+    """What one scan can tell of its VMs' boot disks."""
+
+    estate: Estate
+    answers: Mapping[Read, Answer]
+
+    def reads(self, params: frozenset[str]) -> set[ListAll]:
+        recorded = self.estate.boot_params_by_project
+        return {ListAll(project, DISKS.name) for project, names in recorded.items() if not params.isdisjoint(names)}
+
+    def find(self, vm: Resource) -> Resource | None:
+        listed = self.answers.get(ListAll(vm.ref.project, DISKS.name), UNASKED).resources
+        return listed.get(disk) if listed and (disk := disk_of(vm)) else None
+
+    def is_hidden(self, vm: Resource) -> bool:
+        """Whether the disks were asked for and this VM's was not among them."""
+        return ListAll(vm.ref.project, DISKS.name) in self.answers and bool(disk_of(vm)) and not self.find(vm)
+
+    def may_hide_drift(self, declared: Resource, vm: Resource, params: frozenset[str]) -> bool:
+        """Whether one of these fields could differ and not be reported."""
+        is_recorded = not params.isdisjoint(boot_params(declared))
+        return is_recorded and (self.is_hidden(vm) or vm.ref.project in self.estate.uncertain)
+
+    def unexcused(self, vm: Resource, changes: Iterable[Change], params: frozenset[str]) -> Iterator[Change]:
+        """Of the changes to these fields, those that no other Terraform resource has, or may have, a say in."""
+        owners, disk = self.estate.owners, disk_of(vm)
+        if disk is None or disk in owners or vm.ref.project in self.estate.uncertain:
+            return
+        for change in (change for change in changes if param_of(change.field) in params):
+            if change.field != _POLICIES:
+                yield change
+                continue
+            gone, added = (
+                tuple(name for name in _names(side) if disk.part(_ATTACHMENTS, name) not in owners)
+                for side in (change.expected, change.actual)
+            )
+            if gone or added:
+                yield Change(change.field, gone, added)
+
+
+def _names(value: Value) -> tuple[str, ...]:
+    return value if isinstance(value, tuple) else ()
+
+
+def named_disk(finding: Finding) -> Ref | None:
+    return next((ref for ref in finding.related if is_kind(ref, DISKS)), None)
+
+
+def with_safe_advice(finding: Finding) -> Finding:
+    """Where an apply could replace the VM, say so, and put the disk right before any apply."""
+    changes = [change for change in finding.changes if param_of(change.field) in SETTINGS]
+    if not changes:
+        return finding
+    names = series(f"`{param_of(change.field)}`" for change in changes)
+    advice = (
+        f"If the configuration sets {names}, `terraform apply` would replace this VM, and with it the boot disk. "
+        "If not, an apply only copies the change into state. Put it back on the disk, or change the configuration."
+    )
+    disk = named_disk(finding)
+    if disk is None or any(change.digests for change in changes):
+        return replace(finding, advice=advice, commands=())
+    commands = tuple(command for change in changes for command in _put_back(disk, change))
+    if len(changes) == len(finding.changes):
+        return replace(finding, advice=advice, commands=commands)
+    return replace(finding, advice=f"{advice} For the rest: {finding.advice}", commands=commands + finding.commands)
+
+
+def _put_back(disk: Ref, change: Change) -> Iterator[Command]:
+    if change.field != _POLICIES:
+        flag = change.field.removeprefix(BOOT_PARAMS).replace("_", "-")
+        yield gcloud("disks update", disk, f"--{flag}={change.expected}")
+        return
+    # Removal comes first, since a disk can have only so many policies.
+    for verb, names in (("remove", _names(change.actual)), ("add", _names(change.expected))):
+        if names:
+            yield gcloud(f"disks {verb}-resource-policies", disk, f"--resource-policies={','.join(names)}")
