@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from driftd.catalog import PARTIAL_TYPES, is_kind
 from driftd.catalog.instances import TEMPLATES
 from driftd.checks.evidence import Evidence
+from driftd.checks.existence import MISSING
+from driftd.model.findings import NO_PROJECT
 from driftd.model.refs import Ref
 from driftd.model.report import Coverage
 from driftd.model.resources import Role
@@ -37,6 +39,10 @@ def coverage(evidence: Evidence) -> Coverage:
         is_checked = ref in estate.managed or (ref in estate.deposed and is_kind(ref, TEMPLATES))
         compared = is_checked and (ref in gone or evidence.live(ref))
         (by_project[ref.project] if compared else not_compared)[name] += 1
+    if MISSING.name in evidence.checks:
+        not_compared -= Counter(each.type for each in (*estate.deletions, *estate.deletions_elsewhere))
+        if estate.deletions:
+            by_project[NO_PROJECT] = Counter(each.type for each in estate.deletions)
     return Coverage(
         by_project={project: dict(sorted(counts.items())) for project, counts in by_project.items()},
         not_compared=dict(sorted(not_compared.items())),

@@ -12,8 +12,8 @@ from driftd.catalog.tree import UNKNOWN
 from driftd.model.findings import Basis
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
-from driftd.model.refs import Ref
-from driftd.model.resources import Claim, Role, State
+from driftd.model.refs import ORGANIZATION, Ref
+from driftd.model.resources import Claim, Deletion, Role, State
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,10 @@ class Estate:
     shown_on_parents: Mapping[Ref, Claim]
     """The parts whose drift is a finding on their managed parent. They are not among the ``owners``."""
     has_unread_state: bool
+    deletions: Sequence[Deletion] = ()
+    """What plans found deleted, gave no claim, and is this scan's to report."""
+    deletions_elsewhere: Sequence[Deletion] = ()
+    """Those that another shard reports."""
     drifted_attachments: frozenset[tuple[str, str]] = frozenset()
     """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
     unread_states: Sequence[KnownState] = ()
@@ -131,6 +135,8 @@ def assemble(read: Sequence[State], project_filter: ProjectFilter, unread: Seque
             if claim.role is Role.MANAGED and claim.ref.project in in_scope:
                 held[claim.ref].append((state, claim))
     on_parents = {ref: claim for ref, ((_, claim), *_) in held.items() if any(map(held.__contains__, claim.shown_on))}
+    unsharded = ProjectFilter(project_filter.only)
+    deletions = [each for state in states for each in state.unclaimed_deletions if _covers(unsharded, each)]
     return Estate(
         states=tuple(states),
         superseded=tuple(superseded),
@@ -141,7 +147,14 @@ def assemble(read: Sequence[State], project_filter: ProjectFilter, unread: Seque
         owners={ref: _owners(holders) for ref, holders in held.items() if ref not in on_parents},
         shown_on_parents=on_parents,
         has_unread_state=bool(unread),
+        deletions=[each for each in deletions if _covers(project_filter, each)],
+        deletions_elsewhere=[each for each in deletions if not _covers(project_filter, each)],
     )
+
+
+def _covers(project_filter: ProjectFilter, deletion: Deletion) -> bool:
+    """What is in no project goes with the organisation: to shard 0, and not to a scan of named projects."""
+    return (deletion.project or ORGANIZATION) in project_filter
 
 
 def _owners(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:

@@ -1,13 +1,14 @@
 """Whether each resource in state is there, is the same one, and has one owner."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 from driftd.catalog import kind_of
 from driftd.checks.check import Check, Wording
 from driftd.checks.commands import terraform_apply
 from driftd.checks.evidence import Evidence
-from driftd.model.findings import Change, Finding, Severity
+from driftd.model.findings import NO_RESOURCE, Basis, Change, Finding, Severity
 from driftd.model.reads import Read
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
@@ -21,12 +22,17 @@ def _missing_reads(evidence: Evidence) -> Iterator[Read]:
 def _missing(evidence: Evidence) -> Iterator[Finding]:
     for ref in evidence.unlisted(evidence.estate.managed).certain:
         claim = evidence.estate.managed[ref]
-        wording = Wording(
-            f"This {kind_of(ref).noun} is in state but does not exist.",
-            "Create it again, or remove it from the configuration if the deletion was meant.",
-            (terraform_apply(f"-target={claim.address}"),),
-        )
+        wording = _missing_wording(f"This {kind_of(ref).noun} is in state but does not exist.", claim.address)
         yield MISSING.finding(claim, wording)
+    for gone in evidence.estate.deletions:
+        wording = _missing_wording(f"The plan found this {gone.type} deleted outside Terraform.", gone.address)
+        finding = MISSING.finding(NO_RESOURCE, wording)
+        yield replace(finding, address=gone.address, source=gone.source, basis=Basis.PLAN, is_per_source=True)
+
+
+def _missing_wording(message: str, address: str) -> Wording:
+    advice = "Create it again, or remove it from the configuration if the deletion was meant."
+    return Wording(message, advice, (terraform_apply(f"-target={address}"),))
 
 
 def is_replaced(claim: Claim, live: Resource) -> bool:

@@ -12,6 +12,8 @@ from driftd.model.refs import Ref
 SENSITIVE = "(sensitive)"
 NO_RESOURCE = Ref("")
 """For a finding on something that is not in Compute Engine. Its address stands in."""
+NO_PROJECT = ""
+"""The project of such a finding, and where coverage counts its resource."""
 
 Value = str | bool | int | float | tuple[str, ...] | None
 Command = tuple[str, ...]
@@ -86,14 +88,17 @@ class Finding:
     related: tuple[Ref, ...] = ()
     first_seen: datetime | None = None
     last_seen: datetime | None = None
+    is_per_source: bool = False
+    """Its address identifies it only together with its source, since one scan may read the plans of several roots."""
 
     @property
     def id(self) -> str:
-        return finding_id(self.check, self.resource or self.address or "")
+        subject = self.resource or self.address or ""
+        return finding_id(self.check, f"{subject}\n{self.source}" if self.is_per_source else subject)
 
     @property
     def project(self) -> str:
-        return self.resource.project if self.resource else ""
+        return self.resource.project if self.resource else NO_PROJECT
 
     @property
     def title(self) -> str:

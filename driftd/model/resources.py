@@ -90,6 +90,17 @@ class Claim:
         return any(p.startswith(f"{mark}.") or mark.startswith(p) for mark in self.sensitive for p in spellings)
 
 
+@dataclass(frozen=True, slots=True)
+class Deletion:
+    """A managed object, of any type, that a plan found deleted outside Terraform."""
+
+    type: str
+    address: str
+    source: str
+    project: str = field(repr=False)
+    """Empty if it records none. This only decides which scan reports it."""
+
+
 @dataclass(frozen=True)
 class State:
     """A state or plan. Only a raw state file records a lineage and serial."""
@@ -110,10 +121,17 @@ class State:
     """Addresses of objects of a covered type that do not say which resource they are."""
     project_ids: Mapping[str, str] = field(default_factory=dict)
     """By number, the IDs of the projects that it names in both ways."""
+    deletions: tuple[Deletion, ...] = ()
 
     @property
     def has_compute(self) -> bool:
         return bool(self.touched_projects or self.unidentified)
+
+    @cached_property
+    def unclaimed_deletions(self) -> tuple[Deletion, ...]:
+        """Those that gave no claim, so that only the plan can tell of them. ``unclaimed`` counts them too."""
+        claimed = {claim.address for claim in self.claims if claim.role is Role.MANAGED} if self.deletions else ()
+        return tuple(deletion for deletion in self.deletions if deletion.address not in claimed)
 
     @cached_property
     def refs(self) -> frozenset[Ref]:

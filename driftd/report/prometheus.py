@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from driftd import __version__
 from driftd.model.actions import ActionName, Result
-from driftd.model.findings import Finding, Status
+from driftd.model.findings import NO_PROJECT, Finding, Status
 from driftd.model.projects import ProjectFilter
 from driftd.model.report import Report
 from driftd.runtime.escaping import without_controls
@@ -47,7 +47,8 @@ class Totals:
         self.requests.update(report.api_requests)
         # A project that a complete scan did not include has been dropped, and is not merely out of sight.
         kept = {} if report.complete else self.last_complete
-        self.last_complete = kept | {p: _ended(report) for p in report.projects if report.is_complete_for(p)}
+        seen = (p for p in report.projects if p != NO_PROJECT and report.is_complete_for(p))
+        self.last_complete = kept | dict.fromkeys(seen, _ended(report))
 
 
 def render(report: Report) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from driftd.catalog.tree import plain
 from driftd.model.actions import Action, Result
-from driftd.model.findings import Finding, Severity, Status, Value
+from driftd.model.findings import NO_PROJECT, Finding, Severity, Status, Value
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.report import Report
 from driftd.model.text import count, series
@@ -60,11 +60,15 @@ def repairs(actions: Sequence[Action]) -> str:
     return f"{text} Nothing was written." if results[Result.PLANNED] and not results[Result.FAILED] else text
 
 
+def projects(report: Report) -> str:
+    return count(len({*report.projects} - {ORGANIZATION, NO_PROJECT}), "project")
+
+
 def coverage(report: Report) -> str:
     covered = report.coverage
     text = (
         f"Compared {count(sum(covered.compared.values()), 'resource')} from {count(len(report.states), 'state')} "
-        f"in {count(len({*report.projects} - {ORGANIZATION}), 'project')}, in {report.duration_seconds:.1f} s."
+        f"in {projects(report)}, in {report.duration_seconds:.1f} s."
     )
     left_out = []
     if report.planned_changes is not None:

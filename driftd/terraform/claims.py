@@ -10,7 +10,7 @@ from driftd.catalog.instances import TEMPLATES
 from driftd.catalog.shared_fields import SHARED_FIELDS
 from driftd.model.findings import Basis
 from driftd.model.refs import ORGANIZATION, Ref
-from driftd.model.resources import Claim, Role, SharedField, State
+from driftd.model.resources import Claim, Deletion, Role, SharedField, State
 from driftd.terraform.identity import identity, project_of, text_of
 from driftd.terraform.objects import Object
 from driftd.terraform.project_numbers import with_project_ids
@@ -28,6 +28,7 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
     recorded: dict[str, set[str]] = defaultdict(set)
     unidentified: list[str] = []
     project_ids: dict[str, str] = {}
+    deletions: list[Deletion] = []
     for item in objects:
         ref, project, shares = None, project_of(item.attributes), []
         if item.exists and item.role is Role.MANAGED and item.type in SHARED_FIELDS:
@@ -36,8 +37,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
             kind, _ = TERRAFORM_TYPES[item.type]
             if ref := identity(item.type, item.attributes, project):
                 claims.append(_claim(item, ref, source, basis, shares))
-            # Old providers record too little of some parts. Those hide no orphan, so they are only not compared.
-            elif kind.is_listed and (item.role is not Role.DATA or kind is TEMPLATES):
+            # Old providers record too little of some parts. Those hide no orphan, and nor does what is deleted.
+            elif kind.is_listed and not item.is_deleted and (item.role is not Role.DATA or kind is TEMPLATES):
                 unidentified.append(item.address)
             if item.role is Role.MANAGED:
                 recorded[item.type].update(item.attributes)
@@ -45,6 +46,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
             project = ref.project if ref and not kind.parent else project
         if ref is None and item.role is Role.MANAGED:
             unclaimed[item.type] += 1
+        if item.is_deleted:
+            deletions.append(Deletion(item.type, item.address, source, project))
         if (number := text_of(item.attributes, "project")).isdigit() and not project.isdigit():
             project_ids[number] = project
         mentioned.update((project, ref.project if ref else ""))
@@ -65,6 +68,7 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         },
         unidentified=tuple(unidentified),
         project_ids=project_ids,
+        deletions=tuple(deletions),
     )
     return with_project_ids(state, project_ids) if project_ids else state
 

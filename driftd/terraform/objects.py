@@ -23,6 +23,8 @@ class Object:
     sensitive: frozenset[str] = frozenset()
     exists: bool = True
     """False for one that a plan has yet to create."""
+    is_deleted: bool = False
+    """A plan found it deleted outside Terraform, and the configuration still wants it."""
 
 
 class _Whereabouts(msgspec.Struct):

@@ -98,9 +98,11 @@ def shown_plan(text: str) -> Iterator[Object]:
     for entry in plan.resource_drift or ():
         if entry.change.actions == ["delete"] and entry.mode == "managed":
             gone = entry.as_object(entry.change.before, entry.change.before_sensitive)
+            is_current = gone.role is Role.MANAGED
             # A refresh-only plan has no changes. In any other, what is not created again is no longer wanted.
-            if created.pop(gone.address, None) or not changes:
-                yield gone
+            if not changes or (is_current and gone.address in created):
+                created.pop(gone.address, None)
+                yield replace(gone, is_deleted=is_current)
     for entry in created.values():
         yield replace(entry.as_object(entry.change.after, NULL), exists=False)
 

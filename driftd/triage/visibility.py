@@ -11,6 +11,7 @@ from driftd.checks import attributes, boot_disks, labels
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
+from driftd.model.findings import Basis
 from driftd.model.memory import Record
 from driftd.model.projects import ProjectFilter
 from driftd.model.reads import UNASKED, ListAll, Read
@@ -59,6 +60,8 @@ class Visibility:
         estate, ref = self.evidence.estate, record.finding.resource
         check = self._checks.get(record.finding.check)
         origin = self.origin(record)
+        if check and not ref:
+            return self._view_of_deletion(record)
         if check is None or ref.project not in self.project_filter:
             return View.OUT_OF_SCOPE
         if origin is None and any(
@@ -77,6 +80,15 @@ class Visibility:
         if ref in estate.owners and ref not in estate.managed:
             return View.OUT_OF_SCOPE
         return View.CLEAR if self._saw_cloud(check, record) else View.BLOCKED
+
+    def _view_of_deletion(self, record: Record) -> View:
+        """Only the plan that recorded the deletion of something outside the catalog can tell that it is over."""
+        estate, address = self.evidence.estate, record.finding.address
+        if record.origin in self.blocked_sources:
+            return View.BLOCKED
+        plans = [s for s in estate.states if s.basis is Basis.PLAN and self.keys[s.source] == record.origin]
+        standing = (each for plan in plans for each in plan.unclaimed_deletions if each.address == address)
+        return View.CLEAR if plans and all(each in estate.deletions for each in standing) else View.OUT_OF_SCOPE
 
     def _saw_cloud(self, check: Check, record: Record) -> bool:
         finding = record.finding

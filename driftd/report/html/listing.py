@@ -46,7 +46,8 @@ class Listing:
         counts = {facet: Counter(row.facets[facet] for row in self._rows) for facet in FACETS}
         fixed: dict[str, Sequence[str]] = {"severity": list(Severity), "status": statuses}
         self._options = {
-            facet: {value: seen[value] for value in fixed.get(facet) or sorted(seen)} for facet, seen in counts.items()
+            facet: {value: seen[value] for value in fixed.get(facet) or sorted(filter(None, seen))}
+            for facet, seen in counts.items()
         }
 
     def everything(self) -> FindingsPage:

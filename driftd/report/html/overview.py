@@ -23,6 +23,7 @@ class Tally:
 class Overview:
     verdict: str
     coverage: str
+    projects: str
     tone: Tone
     tallies: tuple[Tally, ...]
 
@@ -33,7 +34,9 @@ def overview(report: Report) -> Overview:
         *(Tally(severity, counts[severity], f"severity={severity}&status={Status.OPEN}") for severity in Severity),
         *(Tally(status, counts[status], f"status={status}") for status in Status if counts[status]),
     )
-    return Overview(summary.verdict(report), summary.coverage(report), _tone(report, counts), tallies)
+    return Overview(
+        summary.verdict(report), summary.coverage(report), summary.projects(report), _tone(report, counts), tallies
+    )
 
 
 def _tone(report: Report, counts: Counter[str]) -> Tone:
