@@ -31,9 +31,9 @@ def verdict(report: Report) -> str:
     elif not (report.coverage.compared or report.planned_changes):
         text = "Nothing was compared."
     elif report.gaps:
-        text = "No open findings in what could be read."
+        text = f"No open findings in what could be read{_extent(report, ': ')}."
     else:
-        text = f"{'No open findings' if others else 'No drift found'}{_extent(report)}."
+        text = f"{'No open findings' if others else 'No drift found'}{_extent(report, ' in ')}."
     if others:
         text += f" Also {series(f'{number:,} {status}' for status, number in sorted(others.items()))}."
     if not report.complete:
@@ -41,12 +41,12 @@ def verdict(report: Report) -> str:
     return text
 
 
-def _extent(report: Report) -> str:
+def _extent(report: Report, lead: str) -> str:
     """What an all-clear covers."""
     if report.planned_changes is not None:
         return ""
     compared, left_out = (sum(each.values()) for each in (report.coverage.compared, report.coverage.not_compared))
-    text = f" in {count(compared, 'resource')}"
+    text = lead + count(compared, "resource")
     return f"{text}; {left_out:,} {'was' if left_out == 1 else 'were'} not compared" if left_out else text
 
 
