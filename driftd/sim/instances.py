@@ -69,7 +69,7 @@ def _plan_disk(cloud: Cloud, vm: Target, index: int, sent: Body) -> tuple[Body, 
         "type": wanted.get("diskType"),
         "sizeGb": wanted.get("diskSizeGb"),
         "sourceImage": wanted.get("sourceImage"),
-        "labels": wanted.get("labels"),
+        **{key: wanted.get(key) for key in ("labels", "provisionedIops", "provisionedThroughput", "resourcePolicies")},
     }
     return attachment | {"source": disk.link}, disk_fields(cloud, disk, fields)
 
