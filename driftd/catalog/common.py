@@ -1,5 +1,6 @@
 """Fields and readers that several kinds share."""
 
+import re
 from datetime import datetime
 from decimal import Decimal
 from sys import intern
@@ -9,6 +10,10 @@ import msgspec
 
 from driftd.catalog.entry import Field
 from driftd.model.refs import GLOBAL, Ref, resolve
+
+LOGINS = ("ssh-keys", "windows-keys")
+"""The metadata that logging in, or resetting a password, adds a line to."""
+_EXPIRING = re.compile(r' google-ssh \{|^\s*\{.*"expireOn"')
 
 
 def texts(values: list[Any]) -> list[str]:
@@ -22,9 +27,9 @@ def metadata(items: list[Any]) -> dict[str, Any]:
     return {item.get("key", ""): item.get("value") for item in items}
 
 
-def lasting_keys(ssh_keys: str) -> list[str]:
-    """Without those that the console adds for a few minutes."""
-    return sorted(line.strip() for line in ssh_keys.splitlines() if line.strip() and " google-ssh {" not in line)
+def lasting_keys(text: str) -> list[str]:
+    """The keys under one of LOGINS, without those that the console adds for a few minutes."""
+    return sorted(line.strip() for line in text.splitlines() if line.strip() and not _EXPIRING.search(line))
 
 
 def read_templates(values: list[Any], owner: Ref) -> frozenset[Ref]:

@@ -86,6 +86,11 @@ NEIGHBOURS = {
         metadata({}, {"windows-keys": "b"}),
         metadata({"windows-keys": "a"}, {"windows-keys": "b"}),
     ),
+    "expiring Windows keys": (
+        "metadata.windows-keys",
+        metadata({"windows-keys": '{"expireOn":"x"}'}, {"windows-keys": '{"expireOn":"x"}\n{"expireOn":"y"}'}),
+        metadata({"windows-keys": '{"expireOn":"x"}'}, {"windows-keys": '{"expireOn":"x"}\n{"userName":"b"}'}),
+    ),
     "SSH keys": (
         "metadata.ssh-keys",
         metadata({"ssh-keys": "a:k"}, {"ssh-keys": 'a:k\nb:k google-ssh {"expireOn":"x"}'}),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from driftd.catalog import values
-from driftd.catalog.common import lasting_keys, metadata
+from driftd.catalog.common import LOGINS, lasting_keys, metadata
 from driftd.catalog.instances import users_labels
 from driftd.catalog.overrides.override import (
     ASSIGNED,
@@ -51,7 +51,7 @@ def _declared_metadata(attributes: Document, _: Ref) -> Any:
     if "metadata" not in attributes:
         return UNKNOWN
     # Logging in from the console adds keys, so they are Terraform's business only where it sets them itself.
-    declared = {"ssh-keys": UNKNOWN, "windows-keys": UNKNOWN, **(attributes["metadata"] or {})}
+    declared = dict.fromkeys(LOGINS, UNKNOWN) | (attributes["metadata"] or {})
     return declared | {_STARTUP: UNKNOWN} if attributes.get("metadata_startup_script") else declared
 
 
@@ -61,8 +61,7 @@ def _live_metadata(body: Document, _: Ref) -> dict[str, Any]:
 
 
 def _as_metadata(raw: Any, owner: Ref) -> dict[str, Any]:
-    if isinstance(keys := raw.get("ssh-keys"), str):
-        raw = raw | {"ssh-keys": "\n".join(lasting_keys(keys))}
+    raw = raw | {name: "\n".join(lasting_keys(raw[name])) for name in LOGINS if isinstance(raw.get(name), str)}
     return {key: value if value is UNKNOWN else values.as_digest(value, owner) for key, value in raw.items() if value}
 
 

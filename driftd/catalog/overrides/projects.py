@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from driftd.catalog import grants, values
-from driftd.catalog.common import lasting_keys
+from driftd.catalog.common import LOGINS, lasting_keys
 from driftd.catalog.overrides.machines import METADATA
 from driftd.catalog.overrides.override import IDENTITY, Override, Table, default
 from driftd.catalog.tree import UNKNOWN, Document
@@ -14,7 +14,7 @@ from driftd.model.refs import Ref
 
 def _value(item: Document, _: Ref) -> Any:
     value = item.get("value")
-    return "\n".join(lasting_keys(value)) if value and item.get("key") == "ssh-keys" else value
+    return "\n".join(lasting_keys(value)) if value and item.get("key") in LOGINS else value
 
 
 def _is_host(attributes: Document, _: Ref) -> Any:
