@@ -121,6 +121,6 @@ SSH_KEY_ADDED = Check(
     meaning="A VM or project whose state sets no SSH keys has one that does not expire.",
     causes="`gcloud compute ssh` or the console added it. A refresh copies it into state, which ends the finding.",
     cure="Remove the key from the `ssh-keys` metadata, or add it to the configuration.",
-    reads=lambda evidence: evidence.reads_of((INSTANCES, PROJECTS, _METADATA_ITEMS)),
+    reads=lambda evidence: evidence.reads_to_find((INSTANCES, PROJECTS, _METADATA_ITEMS)),
     findings=_added_keys,
 )

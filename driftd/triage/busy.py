@@ -10,6 +10,7 @@ from driftd.checks.evidence import Evidence
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.locks import BusyState
+from driftd.model.refs import ORGANIZATION
 from driftd.model.text import count
 
 _STUCK_AFTER = timedelta(hours=1)
@@ -27,7 +28,8 @@ def hold_back(
     kept = []
     for finding in findings:
         withhold = CHECKS[finding.check].needs_every_state
-        causes = [state.source for state in busy if finding.project in state.projects] if withhold else []
+        # Any state could be adding its first resource to an organisation.
+        causes = [state.source for state in busy if withhold and finding.project in (*state.projects, ORGANIZATION)]
         if busy and not withhold:
             owners = (c for ref in (finding.resource, *finding.related) for c in evidence.estate.owners.get(ref, ()))
             causes = sorted({state.source for state in busy} & {finding.source, *(claim.source for claim in owners)})

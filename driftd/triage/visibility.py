@@ -7,7 +7,7 @@ from functools import cached_property
 
 from driftd.catalog import PARTIAL_TYPES, is_kind, read_for
 from driftd.catalog.instances import INSTANCES
-from driftd.checks import attributes, boot_disks, labels
+from driftd.checks import access, attributes, boot_disks, labels
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
@@ -71,7 +71,8 @@ class Visibility:
         if origin in self.blocked_sources:
             return View.BLOCKED
         rests_on_all_states = origin is None or check is CLAIMED_TWICE
-        if rests_on_all_states and ref.project in self.blocked_projects and not self._is_gone(record):
+        is_uncertain = ref.project in estate.touched_projects and estate.is_uncertain(ref.project)
+        if rests_on_all_states and (is_uncertain or ref.project in self.blocked_projects) and not self._is_gone(record):
             return View.BLOCKED
         if origin not in self._read_keys and (origin or ref.project not in estate.touched_projects):
             return View.OUT_OF_SCOPE
@@ -79,7 +80,20 @@ class Visibility:
             return View.CLEAR
         if ref in estate.owners and ref not in estate.managed:
             return View.OUT_OF_SCOPE
+        if is_uncertain and self._may_be_withheld(check, record):
+            return View.BLOCKED
         return View.CLEAR if self._saw_cloud(check, record) else View.BLOCKED
+
+    def _may_be_withheld(self, check: Check, record: Record) -> bool:
+        """Whether it still stands, if an unread state does not own what was added."""
+        ref = record.finding.resource
+        live, claim = self.evidence.live(ref), self.evidence.estate.managed.get(ref)
+        if not (live and claim):
+            return False
+        if check is access.SSH_KEY_ADDED:
+            return bool(live.ssh_users)
+        differing = {change.field for change in self.evidence.differences(claim, live)}
+        return any(change.field in differing for change in record.finding.changes)
 
     def _view_of_deletion(self, record: Record) -> View:
         """Only the plan that recorded the deletion of something outside the catalog can tell that it is over."""

@@ -4,7 +4,7 @@ import pytest
 
 from driftd.sim import Fault
 from tests.checks.policies import ORGANIZATION, armor_rule, as_state, firewall_rule, other_state, policy, rule_part
-from tests.estate import REGION, found
+from tests.estate import REGION, found, lock, reasons
 
 WIDER, OTHER = "firewall-widened", "attribute-drift"
 FIREWALL, ARMOR = "firewallPolicies", "securityPolicies"
@@ -174,3 +174,29 @@ def test_a_policy_that_no_state_manages_is_not_even_read(estate):
     estate.vm("vm")
     estate.live("global", FIREWALL, "p", rules=[firewall_rule(match=EVERYONE)])
     assert (checks(estate), estate.asked("Policies")) == ([], [])
+
+
+@pytest.mark.parametrize("scope", ["global", ORGANIZATION])
+@pytest.mark.parametrize(("attributes", "check"), [({}, "firewall-unmanaged"), ({"rule": []}, WIDER)])
+def test_an_added_rule_stays_open_while_a_state_that_could_own_it_is_unreadable(
+    estate, timeline, scope, attributes, check
+):
+    path = policy(estate, FIREWALL, scope, [firewall_rule(match=EVERYONE)], **attributes)
+    other = other_state(estate)
+    assert timeline.statuses(estate.save(), other) == [(check, "open")]
+
+    other.write_text("{")
+    assert timeline.statuses(estate.save(), other) == [(check, "open")]
+
+    estate.world[path]["rules"] = []
+    assert timeline.statuses(estate.save(), other) == []
+
+
+def test_an_organisations_open_rule_is_withheld_while_any_state_is_being_applied(estate):
+    policy(estate, FIREWALL, ORGANIZATION, [firewall_rule(match=EVERYONE)])
+    states = other_state(estate, *estate.resources), estate.save(resources=[])
+    lock(estate)
+
+    report = estate.scan(*states)
+
+    assert (report.findings, reasons(report)) == ((), ["state-busy"])
