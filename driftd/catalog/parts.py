@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from driftd.catalog import grants
+from driftd.catalog.sets import tail
 from driftd.catalog.tree import Document, pick
 
 _Entries = Callable[[Document], Iterable[tuple[str, Document]]]
@@ -41,20 +42,16 @@ class Part:
     """The API drops one that has nothing in it, and the provider does not call that gone."""
 
 
-def _last(link: Any) -> str:
-    return str(link).rpartition("/")[2]
-
-
 def _attribute(name: str) -> Callable[[Document], str]:
-    return lambda attributes: _last(attributes[name])
+    return lambda attributes: tail(attributes[name])
 
 
 def _each(path: str, key: str = "name") -> _Entries:
-    return lambda parent: ((_last(entry.get(key, 0)), entry) for entry in pick(parent, path))
+    return lambda parent: ((tail(entry.get(key, 0)), entry) for entry in pick(parent, path))
 
 
 def _names(path: str) -> _Entries:
-    return lambda parent: ((_last(name), {}) for name in pick(parent, path))
+    return lambda parent: ((tail(name), {}) for name in pick(parent, path))
 
 
 def _inside(collection: str, key: str = "name") -> Part:
@@ -76,7 +73,7 @@ def _preserving_config(attributes: Document) -> str:
 
 
 def _endpoint_key(instance: Any, fqdn: Any, address: Any, port: Any) -> str:
-    host = "/".join(_last(each) for each in (instance, fqdn, address) if each)
+    host = "/".join(tail(each) for each in (instance, fqdn, address) if each)
     return f"{host}:{port}" if int(port or 0) else host
 
 

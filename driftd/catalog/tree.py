@@ -3,18 +3,20 @@
 A block's value is a tuple in the order of its children, which is small to keep and quick to find equal.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from itertools import starmap, zip_longest
 from typing import Any
 
+from driftd.catalog.sets import between, tail, unmatched
 from driftd.model.findings import SENSITIVE, Change, Value
 from driftd.model.refs import Ref, is_same_link
 
 Document = Mapping[str, Any]
 Convert = Callable[[Any, Ref], Any]
+_Keyed = dict[str, tuple[Any, ...]]
 
 
 class _Unknown(Enum):
@@ -97,7 +99,7 @@ class Leaf(Node):
             yield Change(path, expected or None, actual or None).masked()
         elif not isinstance(expected, tuple):
             yield from () if is_same_link(expected, actual) else [Change(path, expected, actual)]
-        elif any(odd := _unmatched(expected, actual, is_same_link)):
+        elif any(odd := unmatched(expected, actual, is_same_link, (tail, tail))):
             yield between(path, *odd)
         elif self.ordered and not all(starmap(is_same_link, zip_longest(expected, actual))):
             yield Change(path, plain(expected), plain(actual))
@@ -250,12 +252,8 @@ class Members(Block):
         return tuple(self.entries(raw, owner, is_state=is_state))
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
-        def is_same(want: tuple[Any, ...], have: tuple[Any, ...]) -> bool:
-            return not any(Block.compare(self, want, have, ""))
-
         wanted, found = self._keyed(expected), self._keyed(actual)
-        # An entry with an unknown value, or a link in another spelling, can be the same under another key.
-        gone, added = _unmatched([*wanted], [*found], lambda old, new: is_same(wanted[old], found[new]))
+        gone, added = self._unmatched(wanted, found)
         if gone or added:
             yield between(path, gone, added)
         by_field: dict[str, list[str]] = {}
@@ -273,11 +271,27 @@ class Members(Block):
         keyed = self._keyed(value)
         return tuple(sorted(self._labelled(key, entry, path) if path else key for key, entry in keyed.items()))
 
+    def _unmatched(self, wanted: _Keyed, found: _Keyed) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """An entry with an unknown value, or a link in another spelling, can be the same under another key."""
+        scalars = [
+            position
+            for position, column in enumerate(zip(*wanted.values(), *found.values(), strict=True))
+            if not any(value is UNKNOWN or isinstance(value, tuple | dict) for value in column)
+        ]
+
+        def is_same(old: str, new: str) -> bool:
+            return not any(Block.compare(self, wanted[old], found[new], ""))
+
+        def hint(side: _Keyed) -> Callable[[str], tuple[str, ...]]:
+            return lambda key: tuple(tail(side[key][position]) for position in scalars)
+
+        return unmatched(wanted, found, is_same, (hint(wanted), hint(found)))
+
     def _labelled(self, key: str, entry: tuple[Any, ...], path: str) -> str:
         return f"{key}: {plain(super().at(entry, path))}"
 
-    def _keyed(self, entries: Any) -> dict[str, tuple[Any, ...]]:
-        keyed: dict[str, tuple[Any, ...]] = {}
+    def _keyed(self, entries: Any) -> _Keyed:
+        keyed: _Keyed = {}
         for entry in entries:
             first = Block.at(self, entry, self.key) if self.key else self.describe(entry)
             key, copies = first if isinstance(first, str) else plain(first), 1
@@ -286,25 +300,6 @@ class Members(Block):
                 key = f"{first} ({copies})"
             keyed[key] = entry
         return keyed
-
-
-def _unmatched(
-    expected: Sequence[str], actual: Sequence[str], is_same: Callable[[str, str], bool]
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Of each side, the members that have no counterpart on the other."""
-    common = set(expected) & set(actual)
-    gone, added = [], [member for member in actual if member not in common]
-    for member in (member for member in expected if member not in common):
-        if (counterpart := next((other for other in added if is_same(member, other)), None)) is None:
-            gone.append(member)
-        else:
-            added.remove(counterpart)
-    return tuple(gone), tuple(added)
-
-
-def between(path: str, expected: tuple[str, ...], actual: tuple[str, ...]) -> Change:
-    """For a set, a change holds just the members that were removed and added."""
-    return Change(path, tuple(sorted({*expected} - {*actual})), tuple(sorted({*actual} - {*expected})))
 
 
 def plain(value: Value) -> str:

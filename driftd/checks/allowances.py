@@ -9,8 +9,8 @@ from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS, POOLS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.network import ADDRESSES, BACKEND_SERVICES
 from driftd.catalog.services import is_controllers_member
+from driftd.catalog.sets import between
 from driftd.catalog.shared_fields import ANY_SUBNETWORK
-from driftd.catalog.tree import between
 from driftd.catalog.vpc import SUBNETWORKS
 from driftd.checks.evidence import Evidence
 from driftd.checks.members import own_sides

@@ -10,6 +10,7 @@ from driftd import Change
 from driftd.catalog import KINDS
 from driftd.catalog.index import facts_of
 from driftd.catalog.overrides import OVERRIDES
+from driftd.catalog.sets import tail, unmatched
 from driftd.model.refs import is_same_link
 from driftd.report import Format, render
 from tests.estate import API
@@ -139,3 +140,12 @@ def test_a_scan_builds_the_attributes_of_only_the_kinds_that_it_reads(estate):
         [sys.executable, "-c", program, estate.save(), estate.sim.url], capture_output=True, check=True
     )
     assert result.stdout.split() == [b"instanceTemplates", b"instances"]
+
+
+def test_large_sets_that_differ_wholly_are_not_compared_pair_by_pair():
+    tries = []
+    expected, actual = ([f"projects/acme/global/things/{side}-{number}" for number in range(1000)] for side in "ab")
+
+    odd = unmatched([*expected, "web"], [*actual, SERVICE], lambda *pair: not tries.append(pair), (tail, tail))
+
+    assert (odd, tries) == ((tuple(expected), tuple(actual)), [("web", SERVICE)])

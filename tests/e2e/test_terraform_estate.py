@@ -67,7 +67,7 @@ def compared(block, prefix="", api=(), shown_as=None):
             shown = shown or prefix.rstrip(".")
         if isinstance(child, Block):
             yield from compared(child, f"{path}.", api + child.api_path, shown)
-        else:
+        elif child.api_path:
             # An edit's path stops short of the key of a map, and of the key of a metadata item.
             is_key = child.api_path[-1:] == ("{key}",) or child.api_path[-2:] == ("items", "key")
             keys = api + (child.api_path[:-1] if is_key else child.api_path)
