@@ -9,6 +9,7 @@ import msgspec
 from driftd.catalog import TERRAFORM_TYPES
 from driftd.model.errors import UnreadableError
 from driftd.model.resources import Role
+from driftd.terraform.identity import identity, project_of
 from driftd.terraform.objects import NULL, Object, address_of, decode_attributes, role_of
 
 
@@ -132,6 +133,9 @@ def _planned(prior: Object, entry: _ResourceChange) -> Object:
         return prior
     unknown = msgspec.json.decode(entry.change.after_unknown)
     attributes = _known(dict(after.attributes), unknown, dict(prior.attributes))
+    # A part is told from its siblings by more than a name: a rule by its priority, and a grant by its member.
+    if len({identity(prior.type, each, project_of(each)) for each in (prior.attributes, attributes)}) > 1:
+        return prior
     return replace(prior, attributes=attributes, sensitive=prior.sensitive | after.sensitive)
 
 

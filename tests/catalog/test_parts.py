@@ -7,7 +7,7 @@ import pytest
 from driftd import Change, Ref
 from driftd.sim import Fault
 from driftd.sim.paths import project_number
-from tests.estate import API, REGION, ZONE, found, reasons
+from tests.estate import API, REGION, ZONE, found, reasons, scan
 
 POLICY = "locations/global/firewallPolicies/1234"
 VIEWER = "roles/compute.viewer"
@@ -298,3 +298,22 @@ def test_a_number_that_google_will_not_name_is_a_gap_and_nothing_is_missed(estat
 
     assert (report.findings, report.coverage.not_compared) == ((), {"google_compute_router_nat": 1})
     assert "compute.projects.get" in report.gaps[0].message
+
+
+@pytest.mark.parametrize("edit", [{"priority": 8}, {"security_policy": "other"}])
+def test_a_plan_to_replace_a_part_with_another_says_nothing_of_the_one_that_exists(estate, edit):
+    estate.live("global", "securityPolicies", "edge", rules=[{"priority": 7, "action": "allow"}])
+    named = {"type": "google_compute_security_policy_rule", "name": "it"}
+    before = {"project": "acme", "security_policy": "edge", "priority": 7, "action": "allow"}
+    change = {"actions": ["delete", "create"], "before": before, "after": before | edit}
+    plan = {
+        "format_version": "1.2",
+        "planned_values": {},
+        "prior_state": {"values": {"root_module": {"resources": [named | {"values": before}]}}},
+        "resource_changes": [named | {"change": change}],
+    }
+    (estate.folder / "plan.json").write_text(json.dumps(plan))
+
+    report = scan(estate.sim.url, [], plans=[estate.folder / "plan.json"])
+
+    assert (report.findings, report.gaps, sum(report.coverage.compared.values())) == ((), (), 1)

@@ -40,8 +40,10 @@ def _part(kind: str, collection: str, message: str, at: str, parent: str, **more
     return Recipe(kind, collection, message=message, at=at, state=state, body=body, **more)
 
 
-def _rule(kind: str, collection: str, message: str, parent: str, text: str = "NAME", scope: str = "") -> Recipe:
-    return Recipe(kind, collection, scope, message, "rules", {parent: text, "priority": 7}, {"priority": 7})
+def _rule(kind: str, collection: str, message: str, parent: str) -> Recipe:
+    return Recipe(
+        kind, collection, message=message, at="rules", state={parent: "NAME", "priority": 7}, body={"priority": 7}
+    )
 
 
 def _member(kind: str, collection: str, state: dict[str, Any], parent: dict[str, Any], scope: str = "") -> Recipe:
@@ -49,10 +51,10 @@ def _member(kind: str, collection: str, state: dict[str, Any], parent: dict[str,
     return Recipe(kind, collection, scope, at="", state=state, parent=parent)
 
 
-def _endpoint(parent: str, **place: Any) -> Recipe:
+def _endpoint(parent: str) -> Recipe:
     body = {"ipAddress": "10.0.0.1", "port": 80}
     unfilled = ("instance", "fqdn")
-    state = {parent: "NAME", "ip_address": "10.0.0.1", "port": 80, **place}
+    state = {parent: "NAME", "ip_address": "10.0.0.1", "port": 80}
     at = "/networkEndpoints/one"
     return Recipe(
         "networkEndpoints", "networkEndpointGroups", "", "NetworkEndpoint", at, state, body, unfilled=unfilled
@@ -83,8 +85,6 @@ _PEERING = _part("networkPeerings", "networks", "NetworkPeering", "peerings", "n
 _INSTANCE = Recipe(unfilled=("reservationAffinity.key", "reservationAffinity.values"))
 _TEMPLATE = Recipe(state={"id": "PATH"}, unfilled=tuple(f"properties.{path}" for path in _INSTANCE.unfilled))
 _GROUP = Recipe(state={"id": "PATH"}, unfilled=("versions[].targetSize.fixed",))
-
-
 # The provider reads some fields only where another has a certain value.
 _HASHING = Recipe(body={"localityLbPolicy": "MAGLEV"})
 
