@@ -42,6 +42,9 @@ _OWNER_NAMES = re.compile(
     # GKE's Gateway and multi-cluster controllers, and its managed certificates.
     r"|(gkegw|gkemcg)\d-|mci-[0-9a-z]{6}-|mcrt-[0-9a-f]{8}-"
 )
+# People give these prefixes to firewall rules too, and one that is taken for GKE's can hide an open port.
+_CLUSTER_PREFIX = re.compile(r"(gke|gk3|k8s)-")
+_HASH = re.compile(r"-a?[0-9a-f]{8,}(-|$)")
 # Cloud Service Mesh; service connection policies; Secure Web Proxy; Cloud DNS's inbound forwarders.
 _SERVICE_NAMES = re.compile(r"gsmrsvd-|sca-auto-(addr|fr)-|swg-autogen-router-|dns-forwarding-[0-9a-f]{16}$")
 # GKE makes none of these, and people do call them `gke-router` or `k8s-waf`.
@@ -72,7 +75,9 @@ def is_controllers_member(member: str) -> bool:
 def _by_name_or_description(descriptions: list[Any], ref: Ref) -> bool:
     if _SERVICE_NAMES.match(ref.name):
         return True
-    is_marked = _OWNER_NAMES.match(ref.name) or any(m in d for d in texts(descriptions) for m in _OWNER_DESCRIPTIONS)
+    lacks_hash = _CLUSTER_PREFIX.match(ref.name) and ref.collection == "firewalls" and not _HASH.search(ref.name)
+    is_named = _OWNER_NAMES.match(ref.name) and not lacks_hash
+    is_marked = is_named or any(m in d for d in texts(descriptions) for m in _OWNER_DESCRIPTIONS)
     return bool(is_marked) and ref.collection not in _USERS_COLLECTIONS
 
 

@@ -32,7 +32,7 @@ def test_what_google_and_kubernetes_make_is_left_out(estate):
     estate.live("global", "routes", "default-route-1a2b")
     estate.live("global", "routes", "anything", nextHopPeering="peer")
     estate.live("global", "firewalls", "default-allow-ssh")
-    estate.live("global", "firewalls", "k8s-fw-a1")
+    estate.live("global", "firewalls", "k8s-fw-a0123456789abcdef0123456789abcde")
     estate.live("global", "snapshots", "nightly", autoCreated=True)
     estate.live(REGION, "addresses", "nat-auto-ip-1-2")
     estate.live(REGION, "forwardingRules", "a" + "0" * 31)
