@@ -43,6 +43,8 @@ class Estate:
     """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
     unread_states: Sequence[KnownState] = ()
     """States that the ledger remembers, and that this scan was not given or could not read."""
+    remembered_states: Sequence[KnownState] = ()
+    """All that the ledger remembers, as they were before this scan."""
 
     @cached_property
     def all_projects(self) -> frozenset[str]:
@@ -53,6 +55,9 @@ class Estate:
     def touched_projects(self) -> frozenset[str]:
         """``projects``, and wherever else something is compared."""
         return self.projects.union(*self.projects_by_kind.values())
+
+    def was_managed(self, ref: Ref) -> bool:
+        return any(ref in state.resources for state in self.remembered_states)
 
     def is_uncertain(self, project: str) -> bool:
         """Whether a state that was not read could own something there. Any state could in an organisation."""
@@ -165,6 +170,8 @@ def _owners(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
     for state, claim in holders:
         by_fields[claim.type if claim.type in PARTIAL_TYPES else ""].append((state, claim))
     setters = [_rivals(each) for _, each in sorted(by_fields.items())]
+    # These set no value that two states could disagree on.
+    setters = [each[:1] if each[0].type.endswith(("_iam_member", "_vpc_host_project")) else each for each in setters]
     if len(setters) == 1 or max(map(len, setters)) > 1:
         return max(setters, key=len)
     return (_joined([claim for (claim,) in setters]),)

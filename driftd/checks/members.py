@@ -4,7 +4,7 @@ They are taken out of both sides before the comparison, since a masked change ca
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,8 +12,9 @@ from driftd.catalog import KINDS, kind_of
 from driftd.catalog.overrides.policies import DEFAULT_RULE
 from driftd.catalog.tree import UNKNOWN, Block, Node
 from driftd.checks.estate import Estate
+from driftd.checks.evidence import Evidence
 from driftd.model.refs import Ref
-from driftd.model.resources import Resource
+from driftd.model.resources import Claim, Resource
 
 _GKE_KEY = re.compile(r"gke-.+-(secondary-ranges|cidr)")
 _GENERATED_GKE_KEY = re.compile(r"gke-.+-[0-9a-f]{8}-(secondary-ranges|cidr)")
@@ -57,9 +58,23 @@ def own_sides(estate: Estate, declared: Resource, live: Resource) -> tuple[Resou
     return replace(declared, attributes=tuple(expected)), replace(live, attributes=tuple(actual))
 
 
-def _own(
-    estate: Estate, ref: Ref, node: Node, expected: Any, actual: Any, part_kind: str, is_excused: _Excuse
-) -> tuple[Any, Any]:
+def destroyed_parts(evidence: Evidence) -> Iterator[tuple[Claim, Ref]]:
+    """The parts that Terraform has destroyed and that their parent's entry still lists, each with that parent.
+
+    The ledger must remember them until a refresh, or the copy would look like a member that someone removed.
+    """
+    estate = evidence.estate
+    for claim in (claim for name in _LISTS for claim in estate.claims(KINDS[name])):
+        kind = kind_of(claim.ref)
+        for node, members in zip(kind.attributes.children, claim.resource.attributes, strict=True):
+            if node.name in _LISTS[kind.name] and members is not UNKNOWN:
+                parts = _parts(claim.ref, node, members, _LISTS[kind.name][node.name][0])
+                gone = (part for part in parts if part not in estate.owners and not evidence.live(part))
+                yield from ((claim, part) for part in gone if estate.was_managed(part))
+
+
+def _parts(parent: Ref, node: Node, members: Any, part_kind: str) -> list[Ref]:
+    """For each member in order, the path that it has as a part."""
     part = KINDS[part_kind].part
     assert part is not None
 
@@ -69,18 +84,25 @@ def _own(
         # What an old state does not record is empty, as in a part's own entry.
         return part.key({name: None if value is UNKNOWN else value for name, value in node.named(member).items()})
 
-    declared, live = ({key_of(member) for member in side} for side in (expected, actual))
+    return [parent.whole.part(part.collection, key_of(member)) for member in members]
+
+
+def _own(
+    estate: Estate, ref: Ref, node: Node, expected: Any, actual: Any, part_kind: str, is_excused: _Excuse
+) -> tuple[Any, Any]:
+    in_state, in_cloud = (_parts(ref, node, side, part_kind) for side in (expected, actual))
+    declared, live = set(in_state), set(in_cloud)
     passed = {
-        key
-        for key in declared | live
-        if ref.whole.part(part.collection, key) in estate.owners
-        or is_excused(key, key in declared, key in live)
-        or (key not in declared and estate.is_uncertain(ref.project))
+        part
+        for part in declared | live
+        if part in estate.owners
+        or is_excused(part.name, part in declared, part in live)
+        or (part not in declared and estate.is_uncertain(ref.project))
+        or (part not in live and estate.was_managed(part))
     }
 
-    def kept(side: Any) -> Any:
-        if isinstance(side, Mapping):
-            return {key: value for key, value in side.items() if key not in passed}
-        return tuple(member for member in side if key_of(member) not in passed)
+    def kept(side: Any, parts: list[Ref]) -> Any:
+        members = [member for member, part in zip(side, parts, strict=True) if part not in passed]
+        return {key: side[key] for key in members} if isinstance(side, Mapping) else tuple(members)
 
-    return kept(expected), kept(actual)
+    return kept(expected, in_state), kept(actual, in_cloud)

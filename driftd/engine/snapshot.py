@@ -125,6 +125,7 @@ def take_snapshot(inputs: StateReader, cloud: LiveReads, scope: ScanScope, prior
         estate = replace(
             _estate(inputs, project_filter, lost),
             drifted_attachments=prior.drifted_attachments,
+            remembered_states=[*prior.states, *prior.other_states],
             unread_states=[
                 *unread,
                 *known_states.displaced(prior.states, inputs.items),

@@ -200,3 +200,19 @@ def test_an_organisations_open_rule_is_withheld_while_any_state_is_being_applied
     report = estate.scan(*states)
 
     assert (report.findings, reasons(report)) == ((), ["state-busy"])
+
+
+def test_a_rule_that_terraform_destroyed_is_no_drift_while_its_policy_keeps_a_copy(estate, timeline):
+    rule = armor_rule()
+    path = inline(estate, ARMOR, [rule], [rule])
+    policy_alone = list(estate.resources)
+    assert timeline.statuses(estate.save(resources=[*policy_alone, rule_part(path, rule)])) == []
+
+    estate.world[path]["rules"] = []
+    assert [timeline.statuses(estate.save(serial=2)) for _ in range(3)] == [[], [], []]
+
+    # The policy's own entry now declares it, so its loss counts.
+    estate.world[path]["rules"] = [rule]
+    assert timeline.statuses(estate.save(serial=3)) == []
+    estate.world[path]["rules"] = []
+    assert timeline.statuses(estate.save(serial=3)) == [(WIDER, "open")]
