@@ -60,9 +60,14 @@ class Evidence:
     def _seen(self, ref: Ref) -> Resource | None:
         if found := self._listed.get(ref):
             return found
-        if (whole := ref.whole) is ref:
+        if ref.whole is ref:
             return next(iter(self.lookup(ref).resources.values()), None)
-        return self.lookup(whole).parts.get(ref) or self._emptied(ref)
+        return self._fetched_part(ref) or self._emptied(ref)
+
+    def _fetched_part(self, ref: Ref) -> Resource | None:
+        """State may name the parent by its numeric ID, where the API gives its name."""
+        answer = self.lookup(ref.whole)
+        return next((answer.parts.get(parent.part(ref.collection, ref.name)) for parent in answer.resources), None)
 
     def _emptied(self, ref: Ref) -> Resource | None:
         """A part that the API has dropped for having nothing in it."""
@@ -124,7 +129,7 @@ class Evidence:
     def is_gone(self, ref: Ref) -> bool:
         """By a GET of it, or of its parent."""
         answer = self.lookup(ref.whole)
-        return answer.complete and not (answer.resources if ref.whole is ref else ref in answer.parts)
+        return answer.complete and not (answer.resources if ref.whole is ref else self._fetched_part(ref))
 
     @cached_property
     def _listed(self) -> dict[Ref, Resource]:

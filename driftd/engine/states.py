@@ -97,7 +97,7 @@ class StateReader:
     def name_projects(self, look_up: Callable[[set[str]], Mapping[str, str]]) -> None:
         """Give each project that a state knows only by number its ID, from another state or from ``look_up``.
 
-        What is in a project that neither can name is not compared.
+        If neither can name it, the state counts as unread, since it could own anything in any project.
         """
         if numbers := {number for state in self.states for number in project_numbers.numbers_in(state)}:
             ids = {number: id_ for state in self.states for number, id_ in state.project_ids.items()}
@@ -144,8 +144,10 @@ class StateReader:
 def _with_project_ids(item: Input, ids: Mapping[str, str]) -> Input:
     if item.state is None or not (numbers := project_numbers.numbers_in(item.state)):
         return item
-    named = project_numbers.without_projects(item.state, numbers - ids.keys())
-    return replace(item, state=project_numbers.with_project_ids(named, ids))
+    if unnamed := sorted(numbers - ids.keys()):
+        problem = f"knows project {series(unnamed)} only by number, and its ID could not be looked up."
+        return replace(item, state=None, problem=problem)
+    return replace(item, state=project_numbers.with_project_ids(item.state, ids))
 
 
 def _without_disagreeing_copies(items: Sequence[Input]) -> list[Input]:

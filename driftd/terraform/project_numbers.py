@@ -1,12 +1,11 @@
 """A provider that is given a project's number records that, except in links that came from the API."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
 from driftd.model.refs import Ref
-from driftd.model.resources import Claim, Role, SharedField, State
+from driftd.model.resources import Claim, SharedField, State
 
 
 def numbers_in(state: State) -> set[str]:
@@ -36,15 +35,4 @@ def with_project_ids(state: State, ids: Mapping[str, str]) -> State:
         shared_fields=tuple(map(shared_with_ids, state.shared_fields)),
         projects=frozenset(ids.get(project, project) for project in state.projects),
         mentioned_projects=frozenset(ids.get(project, project) for project in state.mentioned_projects),
-    )
-
-
-def without_projects(state: State, numbers: set[str]) -> State:
-    """With what it holds in these projects counted as not compared."""
-    dropped = (claim.type for claim in state.claims if claim.ref.project in numbers and claim.role is Role.MANAGED)
-    return replace(
-        state,
-        claims=tuple(claim for claim in state.claims if claim.ref.project not in numbers),
-        projects=state.projects - numbers,
-        unclaimed=Counter(state.unclaimed) + Counter(dropped),
     )

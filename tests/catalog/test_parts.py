@@ -291,13 +291,47 @@ def test_another_state_that_knows_the_number_saves_the_request(estate, by_number
     assert (report.findings, report.coverage.not_compared, estate.asked(project_number("acme"))) == ((), {}, [])
 
 
-def test_a_number_that_google_will_not_name_is_a_gap_and_nothing_is_missed(estate, by_number):
+def test_a_number_that_google_will_not_name_leaves_its_state_unread(estate, timeline, by_number):
+    by_number["nats"][0]["minPortsPerVm"] = 128
+    assert timeline.statuses() == [("attribute-drift", "open")]
     estate.sim.faults.append(Fault("permission-denied", path=f"projects/{project_number('acme')}"))
 
-    report = estate.scan()
+    report = timeline.scan()
 
-    assert (report.findings, report.coverage.not_compared) == ((), {"google_compute_router_nat": 1})
-    assert "compute.projects.get" in report.gaps[0].message
+    assert (found(report), reasons(report)) == ([("attribute-drift", "out")], ["permission-denied", "state-unreadable"])
+    assert any("compute.projects.get" in gap.message for gap in report.gaps)
+
+
+def test_no_template_is_deleted_while_a_project_that_could_use_it_has_no_name(estate, shop):
+    estate.vm("web")
+    estate.template("old", managed=False)
+    declare(estate, "project_metadata_item", project=project_number("other"), key="a", value="b")
+    estate.sim.faults.append(Fault("permission-denied", path=f"projects/{project_number('other')}"))
+
+    report = shop.fix()
+
+    assert (report.complete, report.actions, shop.writes) == (False, (), [])
+
+
+def test_a_part_that_names_its_parent_by_numeric_id_is_found(estate):
+    policy = estate.world[estate.live("global", "firewallPolicies", "edge", rules=[{"priority": 7, "action": "allow"}])]
+    declare(
+        estate, "network_firewall_policy_rule", project="acme", firewall_policy=policy["id"], priority=7, action="deny"
+    )
+
+    assert found(estate.scan()) == [("firewall-widened", "7")]
+
+
+def test_states_that_ask_for_the_same_grant_or_the_same_host_are_no_rivals(estate, shared_subnet):
+    declare(estate, "subnetwork_iam_member", subnetwork=shared_subnet, role=VIEWER, member="allUsers")
+    declare(estate, "shared_vpc_host_project", project="acme", id="acme")
+    other = estate.save("other.tfstate", lineage="other")
+    declare(estate, "project_default_network_tier", project="acme", network_tier="STANDARD")
+    estate.world["projects/acme"] = {"xpnProjectStatus": "HOST"}
+
+    report = estate.scan(estate.save(), other)
+
+    assert found(report) == [("attribute-drift", "acme"), ("resource-missing", f"{VIEWER}/allUsers")]
 
 
 @pytest.mark.parametrize("edit", [{"priority": 8}, {"security_policy": "other"}])
