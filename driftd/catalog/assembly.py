@@ -1,15 +1,17 @@
 """Build a kind's tree of attributes from its generated facts and its overrides."""
 
+import fnmatch
 import re
+from collections import defaultdict
 from dataclasses import fields, replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 from driftd.catalog import values
 from driftd.catalog.index import Fact, facts_of
 from driftd.catalog.overrides import OVERRIDES
 from driftd.catalog.overrides.override import IDENTITY, Override, Table
-from driftd.catalog.tree import Block, Blocks, Convert, Leaf, LeftOut, Map, Members, Node, pick
+from driftd.catalog.repeated import Blocks, Members
+from driftd.catalog.tree import Block, Convert, Leaf, LeftOut, Map, Node, pick
 from driftd.model.refs import Ref
 
 NOT_READ = LeftOut("The provider does not read it back, so no plan shows a change to it either")
@@ -30,14 +32,17 @@ def tree_of(kind: str, *, has_labels: bool) -> Block:
 class _Assembly:
     def __init__(self, facts: dict[str, Fact], table: Table) -> None:
         self._facts = facts
-        self._table = [(glob, entry) for globs, entry in table.items() for glob in globs.split()]
-        self._below: dict[str, list[str]] = {}
+        self._overrides: dict[str, list[Override | LeftOut]] = defaultdict(list)
+        for glob, entry in ((glob, entry) for globs, entry in table.items() for glob in globs.split()):
+            for path in fnmatch.filter(facts, glob) if "*" in glob else [glob]:
+                self._overrides[path].append(entry)
+        self._below: dict[str, list[str]] = defaultdict(list)
         for path in sorted(facts):
-            self._below.setdefault(path.rpartition(".")[0], []).append(path)
+            self._below[path.rpartition(".")[0]].append(path)
 
     def contents(self, block: str, override: Override) -> dict[str, Any]:
         """The ``children`` and ``left_out`` of the block at a path."""
-        built = {path.rpartition(".")[2]: self._node(path, block) for path in self._below.get(block, ())}
+        built = {path.rpartition(".")[2]: self._node(path, block) for path in self._below[block]}
         names = dict.fromkeys([*(name for name in override.first.split() if name in built), *built])
         return {
             "children": tuple(node for name in names if isinstance(node := built[name], Node)),
@@ -46,7 +51,7 @@ class _Assembly:
 
     def _override(self, path: str) -> Override | LeftOut:
         merged = Override()
-        for entry in (entry for glob, entry in self._table if fnmatchcase(path, glob)):
+        for entry in self._overrides[path]:
             if isinstance(entry, LeftOut):
                 return entry
             given = {each.name: getattr(entry, each.name) for each in fields(entry)}

@@ -16,7 +16,6 @@ from driftd.model.refs import Ref, is_same_link
 
 Document = Mapping[str, Any]
 Convert = Callable[[Any, Ref], Any]
-_Keyed = dict[str, tuple[Any, ...]]
 
 
 class _Unknown(Enum):
@@ -25,6 +24,7 @@ class _Unknown(Enum):
 
 UNKNOWN = _Unknown.UNKNOWN
 """The value of what one side does not record. It compares as equal to every value."""
+_EMPTY: tuple[Any, ...] = (None, "", [])
 _NOBODY = Ref("projects//global//")
 
 
@@ -92,7 +92,7 @@ class Leaf(Node):
     ordered: bool = False
 
     def reduce(self, raw: Any, owner: Ref, *, is_state: bool) -> Any:
-        return self.empty if raw is None or raw == "" or raw == [] else self.convert(raw, owner)
+        return self.empty if raw in _EMPTY else self.convert(raw, owner)
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         if self.secret:
@@ -165,9 +165,11 @@ class Block(Node):
         values = dict(zip((child.name for child in self.children), entry, strict=True))
         for child in self.children:
             if isinstance(child, Block) and (value := values[child.name]) not in (None, UNKNOWN):
-                is_many = isinstance(child, Blocks | Members)
-                values[child.name] = list(map(child.named, value)) if is_many else child.named(value)
+                values[child.name] = child.all_named(value)
         return values
+
+    def all_named(self, value: Any) -> Any:
+        return self.named(value)
 
     def entries(self, raw: Any, owner: Ref, *, is_state: bool) -> list[tuple[Any, ...]]:
         if self.is_map and raw and not is_state:
@@ -177,10 +179,23 @@ class Block(Node):
 
     def read(self, entry: Document, owner: Ref, *, is_state: bool) -> tuple[Any, ...]:
         if is_state:
-            return tuple([child.from_state(entry, owner) for child in self.children])
+            return tuple(
+                [
+                    empty if name and entry.get(name, UNKNOWN) in _EMPTY else read(entry, owner)
+                    for name, empty, read in self._state_readers
+                ]
+            )
         return tuple(
             [absent if key and key not in entry else read(entry, owner) for key, absent, read in self._api_readers]
         )
+
+    @cached_property
+    def _state_readers(self) -> list[tuple[str | None, Any, Convert]]:
+        """Most attributes in state are empty, and what an empty one reads as is the same for every resource."""
+        return [
+            (None, None, c.from_state) if c.in_state else (c.name, c.from_state({c.name: None}, _NOBODY), c.from_state)
+            for c in self.children
+        ]
 
     @cached_property
     def _api_readers(self) -> list[tuple[str | None, Any, Convert]]:
@@ -217,89 +232,6 @@ class Block(Node):
 
     def shown(self, value: Any) -> Value:
         return None if self.implied and value == self._defaults else self.at(value, "")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Blocks(Block):
-    """An ordered list. Fields get an index only if there are several."""
-
-    def reduce(self, raw: Any, owner: Ref, *, is_state: bool) -> Any:
-        return tuple(self.entries(raw, owner, is_state=is_state))
-
-    def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
-        most = max(len(expected), len(actual))
-        for index in range(most):
-            want, have = (side[index] if index < len(side) else None for side in (expected, actual))
-            yield from super().compare(want, have, f"{path}.{index}" if most > 1 else path)
-
-    def at(self, value: Any, path: str) -> Value:
-        head, _, rest = path.partition(".")
-        index, path = (int(head), rest) if head.isdigit() else (0, path)
-        return super().at(value[index] if index < len(value) else None, path)
-
-    def shown(self, value: Any) -> Value:
-        return self.describe(value[0]) if len(value) == 1 else tuple(str(self.describe(entry)) for entry in value)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Members(Block):
-    """A set of blocks. Its own field is the set of their keys, and each other field a set of ``key: value``."""
-
-    key: str | None = None
-    """The child that tells members apart. Without one, a member that changes is removed and another added."""
-
-    def reduce(self, raw: Any, owner: Ref, *, is_state: bool) -> Any:
-        return tuple(self.entries(raw, owner, is_state=is_state))
-
-    def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
-        wanted, found = self._keyed(expected), self._keyed(actual)
-        gone, added = self._unmatched(wanted, found)
-        if gone or added:
-            yield between(path, gone, added)
-        by_field: dict[str, list[str]] = {}
-        secret: set[str] = set()
-        for key in sorted(wanted.keys() & found.keys()):
-            for change in super().compare(wanted[key], found[key], "") if wanted[key] != found[key] else ():
-                by_field.setdefault(change.field, []).append(key)
-                secret.update([change.field] if change.digests else ())
-        for name, keys in by_field.items():
-            want, have = (tuple(self._labelled(key, side[key], name) for key in keys) for side in (wanted, found))
-            change = Change(f"{path}.{name}", want, have)
-            yield change.masked() if name in secret else change
-
-    def at(self, value: Any, path: str) -> Value:
-        keyed = self._keyed(value)
-        return tuple(sorted(self._labelled(key, entry, path) if path else key for key, entry in keyed.items()))
-
-    def _unmatched(self, wanted: _Keyed, found: _Keyed) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """An entry with an unknown value, or a link in another spelling, can be the same under another key."""
-        scalars = [
-            position
-            for position, column in enumerate(zip(*wanted.values(), *found.values(), strict=True))
-            if not any(value is UNKNOWN or isinstance(value, tuple | dict) for value in column)
-        ]
-
-        def is_same(old: str, new: str) -> bool:
-            return not any(Block.compare(self, wanted[old], found[new], ""))
-
-        def hint(side: _Keyed) -> Callable[[str], tuple[str, ...]]:
-            return lambda key: tuple(tail(side[key][position]) for position in scalars)
-
-        return unmatched(wanted, found, is_same, (hint(wanted), hint(found)))
-
-    def _labelled(self, key: str, entry: tuple[Any, ...], path: str) -> str:
-        return f"{key}: {plain(super().at(entry, path))}"
-
-    def _keyed(self, entries: Any) -> _Keyed:
-        keyed: _Keyed = {}
-        for entry in entries:
-            first = Block.at(self, entry, self.key) if self.key else self.describe(entry)
-            key, copies = first if isinstance(first, str) else plain(first), 1
-            while key in keyed:
-                copies += 1
-                key = f"{first} ({copies})"
-            keyed[key] = entry
-        return keyed
 
 
 def plain(value: Value) -> str:

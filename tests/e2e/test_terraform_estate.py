@@ -6,7 +6,8 @@ from collections import defaultdict
 import pytest
 
 from driftd.catalog import TERRAFORM_TYPES, kind_of
-from driftd.catalog.tree import Block, Map, Members
+from driftd.catalog.repeated import Members
+from driftd.catalog.tree import Block, Map
 from driftd.model.refs import Ref
 from driftd.sim import Simulator
 from driftd.sim.paths import ROOT
