@@ -81,11 +81,6 @@ def _by_name_or_description(descriptions: list[Any], ref: Ref) -> bool:
     return bool(is_marked) and ref.collection not in _USERS_COLLECTIONS
 
 
-def _by_source(sources: list[Any], _: Ref) -> bool:
-    """No user can change or delete a firewall policy that a service made."""
-    return "SYSTEM" in sources
-
-
 def _by_label(maps: list[Any], _: Ref) -> bool:
     return any(key.startswith(_OWNER_LABELS) for labels in maps for key in labels)
 
@@ -97,8 +92,7 @@ def _by_metadata(items: list[Any], _: Ref) -> bool:
 def service_marks(labels: str | None) -> list[Field]:
     """The signs of a service's work that any kind can bear. ``labels`` is where the API keeps those."""
     by_label = [Field("service_owned", _by_label, api=(labels,))] if labels else []
-    by_source = Field("service_owned", _by_source, api=("policySource",))
-    return [Field("service_owned", _by_name_or_description, api=("description",)), by_source, *by_label]
+    return [Field("service_owned", _by_name_or_description, api=("description",)), *by_label]
 
 
 TEMPLATE_MARK = Field("service_owned", _by_metadata, api=("properties.metadata.items",))

@@ -5,6 +5,7 @@ import ipaddress
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from driftd.catalog.tree import UNKNOWN, Convert
@@ -23,7 +24,11 @@ def as_text(raw: Any, _: Ref) -> str:
 
 def as_any(raw: Any, _: Ref) -> str:
     """A link as its relative path, and any other text as it is. State keeps some of the API's numbers as text."""
-    text = str(raw) if type(raw) is int else _text(raw)
+    return _link_or_text(str(raw) if type(raw) is int else _text(raw))
+
+
+@lru_cache(maxsize=4096)
+def _link_or_text(text: str) -> str:
     if path := relative_link(text):
         return Ref(path) if parse_link(path) == path else path
     return sys.intern(text)

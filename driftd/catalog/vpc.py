@@ -7,6 +7,11 @@ _DEFAULT_RULES = frozenset(f"default-allow-{what}" for what in ("icmp", "interna
 
 FIREWALLS = kind("firewalls", Field("service_owned", lambda _, ref: ref.name in _DEFAULT_RULES, api=("name",)))
 NETWORKS = kind("networks", Field("service_owned", lambda _, ref: ref.name == "default", api=("name",)))
+NETWORK_POLICIES = kind(
+    "networkFirewallPolicies",
+    # No user can change or delete one that a service made.
+    Field("service_owned", lambda sources, _: "SYSTEM" in sources, api=("policySource",)),
+)
 SUBNETWORKS = kind("subnetworks")
 ROUTES = kind(
     "routes",

@@ -142,9 +142,9 @@ class Evidence:
 
     @cached_property
     def _with_boot_disks(self) -> dict[Ref, Resource]:
-        """The managed VMs whose boot disk was seen, each with that disk's values."""
-        vms = {}
-        for claim in self.estate.claims(INSTANCES):
+        """The managed VMs whose boot disk was asked for and seen, each with that disk's values."""
+        vms, wanted = {}, {read.project for read in self.boot_disks.reads(LABELS | SETTINGS)}
+        for claim in (claim for claim in self.estate.claims(INSTANCES) if claim.ref.project in wanted):
             if (vm := self._seen(claim.ref)) and (disk := self.boot_disks.find(vm)):
                 kept = self._joined.get(claim.ref)
                 if not (kept and kept[0] is vm and kept[1] is disk):

@@ -1,6 +1,7 @@
 """One spelling for every way that Terraform and the Compute API name a resource."""
 
 import re
+from functools import lru_cache
 from typing import Self
 
 GLOBAL = "global"
@@ -46,8 +47,8 @@ class Ref(str):
 
     @property
     def project(self) -> str:
-        root, project, *_ = self.split("/", 2)
-        return project if root == PROJECTS else ORGANIZATION
+        segments = self.split("/", 2)
+        return segments[1] if segments[0] == PROJECTS else ORGANIZATION
 
     @property
     def scope_type(self) -> str:
@@ -108,6 +109,7 @@ def region_of(scope: str) -> str:
     return f"{REGIONS}/{location.rpartition('-')[0]}" if kind == ZONES else scope
 
 
+@lru_cache(maxsize=1024)
 def parse_link(text: str, project: str | None = None) -> Ref | None:
     """Read a URL or partial path, whatever its host, API version and query. ``project`` fills in a missing one."""
     path = text.partition("?")[0]

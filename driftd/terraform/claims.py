@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES, outlives_destroy
+from driftd.catalog.entry import Kind
 from driftd.catalog.instances import TEMPLATES
 from driftd.catalog.shared_fields import SHARED_FIELDS
 from driftd.model.findings import Basis
@@ -95,14 +97,19 @@ def _claim(item: Object, ref: Ref, source: str, basis: Basis, shares: Sequence[S
         basis=basis,
         owns_all_labels="effective_labels" not in item.attributes,
         inherited_labels=inherited_labels,
-        sensitive=frozenset(
-            path.removeprefix("terraform_").removeprefix("effective_")
-            for path in item.sensitive
-            # The provider marks every encryption key, set or not, which would mask the whole block around it.
-            if "." not in path
-            or path.startswith("labels.")
-            or not any(f"{path}.".startswith(f"{out}.") for out in kind.left_out)
-        ),
+        sensitive=_masked_paths(kind, item.sensitive),
         outlives_destroy=outlives_destroy(item.type),
         shown_on=tuple(share.subject for share in shares) if kind.part and kind.part.shown_on_parent else (),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _masked_paths(kind: Kind, marked: frozenset[str]) -> frozenset[str]:
+    return frozenset(
+        path.removeprefix("terraform_").removeprefix("effective_")
+        for path in marked
+        # The provider marks every encryption key, set or not, which would mask the whole block around it.
+        if "." not in path
+        or path.startswith("labels.")
+        or not any(f"{path}.".startswith(f"{out}.") for out in kind.left_out)
     )
