@@ -83,7 +83,7 @@ def _row(measure: str, reached: float, target: float, unit: str, *, at_least: bo
 
 def _targets(results: Results) -> Iterator[str]:
     times = "\N{MULTIPLICATION SIGN}"
-    for size, faster in ((1_000, 7), (10_000, 30)):
+    for size, faster in ((1_000, 9.5), (10_000, 30)):
         if rival := results.terraform.get((size, 10)):
             yield _row(
                 f"{size:,}: faster than Terraform", rival.wall / results.scans[size].wall, faster, times, at_least=True
