@@ -149,3 +149,9 @@ def test_large_sets_that_differ_wholly_are_not_compared_pair_by_pair():
     odd = unmatched([*expected, "web"], [*actual, SERVICE], lambda *pair: not tries.append(pair), (tail, tail))
 
     assert (odd, tries) == ((tuple(expected), tuple(actual)), [("web", SERVICE)])
+
+
+def test_a_range_that_came_with_a_switch_is_named_beside_it(estate):
+    declared = {"enable_ula_internal_ipv6": False, "internal_ipv6_range": ""}
+    live = {"enableUlaInternalIpv6": True, "internalIpv6Range": "fd20:1:2:0:0:0:0:0/48"}
+    assert [change.actual for change in changes(estate, "network", declared, live)] == [True, "fd20:1:2::/48"]

@@ -79,7 +79,7 @@ _NETWORK: Table = {
     "bgp_inter_region_cost": default("DEFAULT"),
     "mtu": default(1460),
     "network_firewall_policy_enforcement_order": default("AFTER_CLASSIC_FIREWALL"),
-    "internal_ipv6_range": FILLED_IN,
+    "internal_ipv6_range": RANGE,
 }
 
 
@@ -108,7 +108,7 @@ _SUBNETWORK: Table = {
         in_api=lambda log, _: _custom_fields(log, "metadataFields"),
     ),
     "log_config.filter_expr": default("true"),
-    "external_ipv6_prefix internal_ipv6_prefix": Override(convert=values.as_range, filled_in=True),
+    "external_ipv6_prefix internal_ipv6_prefix": RANGE,
     "ip_collection resolve_subnet_mask": AT_CREATION,
 }
 
