@@ -69,7 +69,6 @@ def show(lines: Iterable["Text"]) -> None:
 
 
 def emit(report: Report, form: Format, output: Path | None = None) -> None:
-    from driftd.report import table
     from driftd.runtime.logs import log
 
     if output or form is Format.PROMETHEUS:
@@ -83,6 +82,8 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
         if output:
             _write_atomically(output, render(report, form))
         elif form is Format.TABLE:
+            from driftd.report import table
+
             show(table.lines(report))
         else:
             sys.stdout.write(render(report, form))

@@ -3,7 +3,8 @@
 import dataclasses
 import os
 import typing
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from pydantic_core import ErrorDetails
 
 from driftd.checks import CHECKS, DEFAULT_CHECKS
 from driftd.checks.selection import toggled
-from driftd.config.file import anchor, anchor_rule, anchor_source, read_file
 from driftd.config.schema import Config, with_nulls_blank
 from driftd.model.errors import ConfigError
 from driftd.model.rules import GapRule, IgnoreRule
@@ -43,6 +43,9 @@ def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | N
 
 
 def _from_file(path: Path) -> dict[str, Any]:
+    # Imported here, so that a scan without a file does not wait for PyYAML.
+    from driftd.config.file import anchor, anchor_rule, anchor_source, read_file
+
     written = read_file(path)
     for key in ("ignore", "accept_gaps"):
         if isinstance(rules := written.get(key), list):
@@ -53,17 +56,17 @@ def _from_file(path: Path) -> dict[str, Any]:
         "states": [each.model_copy(update={"source": anchor_source(each.source, folder)}) for each in config.states],
         "exclude_states": [anchor_rule(rule, folder) for rule in config.exclude_states],
         "ledger": config.ledger and anchor(str(config.ledger), folder),
-        "ignore": _with_anchored_twins(config.ignore, folder),
-        "accept_gaps": _with_anchored_twins(config.accept_gaps, folder),
+        "ignore": _with_anchored_twins(config.ignore, partial(anchor_rule, folder=folder)),
+        "accept_gaps": _with_anchored_twins(config.accept_gaps, partial(anchor_rule, folder=folder)),
     }
 
 
-def _with_anchored_twins(rules: Sequence[IgnoreRule | GapRule], folder: Path) -> list[IgnoreRule | GapRule]:
+def _with_anchored_twins(
+    rules: Sequence[IgnoreRule | GapRule], anchored: Callable[[str], str]
+) -> list[IgnoreRule | GapRule]:
     """A rule's ``source`` may be written as the file gives it, or as the report shows it."""
     twins = (
-        dataclasses.replace(rule, source=anchor_rule(rule.source, folder))
-        for rule in rules
-        if rule.source and not rule.blank_keys
+        dataclasses.replace(rule, source=anchored(rule.source)) for rule in rules if rule.source and not rule.blank_keys
     )
     # The rules keep their places, by which notes name them.
     written = set(rules)
