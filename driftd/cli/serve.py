@@ -1,5 +1,7 @@
 """``driftd serve``"""
 
+from functools import partial
+
 from driftd.cli import options
 
 
@@ -21,7 +23,8 @@ def serve(
     """Scan on a schedule, and serve metrics and a status page."""
     from driftd.daemon import lifecycle
 
-    settings = options.configure(
+    load = partial(
+        options.configure,
         config,
         states=[*(state or ()), *(sources or ())],
         projects=project,
@@ -35,4 +38,4 @@ def serve(
         interval=interval,
         log_level=log_level,
     )
-    lifecycle.serve(settings)
+    lifecycle.serve(load)

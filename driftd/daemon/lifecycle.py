@@ -1,10 +1,11 @@
-"""Start the daemon, and stop it on a signal."""
+"""Start the daemon, and reload or stop it on a signal."""
 
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import NoReturn
 
 from filelock import Timeout
@@ -15,14 +16,40 @@ from driftd.daemon.monitor import Monitor
 from driftd.daemon.scheduler import Scheduler
 from driftd.daemon.server import Server
 from driftd.ledger.database import Database
-from driftd.model.errors import LedgerError
-from driftd.runtime.logs import log
+from driftd.model.errors import ConfigError, LedgerError, UserError, describe_bug
+from driftd.model.text import series
+from driftd.runtime.logs import configure, log
 
 _SECONDS_FOR_A_REPAIR = 3
+_FIXED = ("ledger", "listen", "shard")
+"""The settings that only a restart can change."""
+
+
+@dataclass
+class Daemon:
+    url: str
+    config: Config
+    monitor: Monitor
+    schedule: Scheduler
+
+    def reload(self, load: Callable[[], Config]) -> None:
+        """Take new settings and scan at once. If they cannot be used, say why and keep the old ones."""
+        try:
+            config = load()
+            if changed := [name for name in _FIXED if getattr(config, name) != getattr(self.config, name)]:
+                raise ConfigError(f"Only a restart can change {series(changed)}.")
+            self.monitor.reconfigure(config)
+        except Exception as error:  # noqa: BLE001 - no mistake in a file may end the daemon
+            configure(self.config.log_level)
+            log.error("config refused", cause=str(error) if isinstance(error, UserError) else describe_bug(error))
+            return
+        self.config = config
+        log.info("config reloaded")
+        self.schedule.reconfigure(config)
 
 
 @contextmanager
-def running(config: Config, notice: str | None = None) -> Iterator[Server]:
+def running(config: Config, notice: str | None = None) -> Iterator[Daemon]:
     monitor = Monitor(config, Database(config.ledger_or_default), notice)
     schedule = Scheduler(config, monitor)
     with Server(config.listen, monitor, schedule.trouble) as server:
@@ -30,21 +57,29 @@ def running(config: Config, notice: str | None = None) -> Iterator[Server]:
         threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
         log.info("listening", url=server.url, version=__version__, ledger=str(config.ledger_or_default))
         try:
-            yield server
+            yield Daemon(server.url, config, monitor, schedule)
         finally:
             schedule.stop()
             server.shutdown()
 
 
-def serve(config: Config, notice: str | None = None, clean_up: Callable[[], None] = lambda: None) -> NoReturn:
-    """Run until SIGTERM or SIGINT, then end the process."""
-    stop = threading.Event()
+def serve(
+    load: Callable[[], Config], notice: str | None = None, clean_up: Callable[[], None] = lambda: None
+) -> NoReturn:
+    """Run until SIGTERM or SIGINT, then end the process. ``load`` is called at the start and at each SIGHUP."""
+    stop, hung_up = threading.Event(), threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
-    with running(config, notice):
+    signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
+    config = load()
+    may_be_writing = config.remediation.mode == "enforce"
+    with running(config, notice) as daemon:
         while not stop.wait(0.2):
-            pass
-    if config.remediation.mode == "enforce":
+            if hung_up.is_set():
+                hung_up.clear()
+                daemon.reload(load)
+                may_be_writing |= daemon.config.remediation.mode == "enforce"
+    if may_be_writing:
         # Lets a repair under way end, and keeps the next from starting.
         with suppress(Timeout, LedgerError):
             lock = Database(config.ledger_or_default).write_lock()

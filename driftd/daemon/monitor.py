@@ -30,8 +30,7 @@ class Published:
 
 class Monitor:
     def __init__(self, config: Config, ledger: Database, notice: str | None = None) -> None:
-        if any(state.source == "-" for state in config.states):
-            raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
+        self.reconfigure(config)
         self._scanner = Scanner(config, ledger)
         self._ledger, self._notice = ledger, notice
         self._totals = prometheus.Totals(config.territory)
@@ -41,10 +40,20 @@ class Monitor:
         self.scanning_since: float | None = None
         self.published = Published(self._metrics(), StatusPage(None, notice=notice))
 
+    def reconfigure(self, config: Config) -> None:
+        """From the next scan on. Raises ConfigError if the daemon cannot scan by these settings."""
+        if any(state.source == "-" for state in config.states):
+            raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
+        ScanScope.of(config)
+        self._config = config
+
     def scan(self) -> None:
         """Never raises. After a failure the last report stays up, and is marked as old."""
         self.scanning_since = time.monotonic()
         try:
+            if (config := self._config) is not self._scanner.config:
+                self._scanner.close()
+                self._scanner = Scanner(config, self._ledger)
             report = flows.scan_and_repair(self._scanner, self._ledger, datetime.now(UTC), self._count)
             body = json.render(report).encode()
         except Exception as error:  # noqa: BLE001 - a failing scan must not end the daemon

@@ -27,15 +27,9 @@ class Scheduler:
     """A scan at the start, then on time. One that falls due while another runs is dropped."""
 
     def __init__(self, config: Config, monitor: Monitor) -> None:
-        self._monitor, self._when = monitor, config.schedule
-        # Settling the journal, scanning, planning repairs and making them each get the timeout.
-        self._longest_scan = config.timeout * (1 if config.remediation.mode == "disabled" else 4) + _PATIENCE
+        self._monitor = monitor
+        self._follow(config)
         self._scheduler = BackgroundScheduler(executors={"default": ThreadPoolExecutor(1)}, timezone=UTC)
-        self._trigger = (
-            cron_trigger(self._when.cron)
-            if self._when.cron
-            else IntervalTrigger(seconds=max(self._when.interval, _SHORTEST_INTERVAL).total_seconds(), timezone=UTC)
-        )
         # With the default grace time, a start-up that takes over a second would lose the first scan.
         self._job = self._scheduler.add_job(
             self._scan, self._trigger, next_run_time=datetime.now(UTC), misfire_grace_time=None
@@ -44,6 +38,25 @@ class Scheduler:
         self._due = time.monotonic()
         self._stopping = threading.Event()
         self._clock_watcher = threading.Thread(target=self._follow_clock, args=(_clock_offset(),), daemon=True)
+
+    def _follow(self, config: Config) -> None:
+        self._when = config.schedule
+        # Settling the journal, scanning, planning repairs and making them each get the timeout.
+        self._longest_scan = config.timeout * (1 if config.remediation.mode == "disabled" else 4) + _PATIENCE
+        self._trigger = (
+            cron_trigger(self._when.cron)
+            if self._when.cron
+            else IntervalTrigger(seconds=max(self._when.interval, _SHORTEST_INTERVAL).total_seconds(), timezone=UTC)
+        )
+
+    def reconfigure(self, config: Config) -> None:
+        """Scan as soon as no scan is running, and then follow these settings' schedule."""
+        self._follow(config)
+        self._job.reschedule(self._trigger)
+        # One may be running and one waiting. A third would add nothing, since the second takes the newest settings.
+        self._scheduler.add_job(
+            self._scan, id="at once", replace_existing=True, max_instances=2, misfire_grace_time=None
+        )
 
     def start(self) -> None:
         self._scheduler.start()
