@@ -112,9 +112,13 @@ def test_a_secret_inside_a_member_shows_neither_itself_nor_its_digest(estate, li
     assert change.expected in ("(sensitive)", ("main: header_name=x-key header_value=(sensitive)",))
 
 
-def test_a_computed_number_that_state_holds_as_zero_is_a_value(estate):
-    declared, live = {"cdn_policy": [{"default_ttl": 0}]}, {"cdnPolicy": {"defaultTtl": 3600}}
-    assert changes(estate, "backend_bucket", declared, live) == [Change("cdn_policy.default_ttl", 0, 3600)]
+@pytest.mark.parametrize("type_name", ["backend_bucket", "backend_service"])
+@pytest.mark.parametrize(
+    ("name", "key"), [("default_ttl", "defaultTtl"), ("signed_url_cache_max_age_sec", "signedUrlCacheMaxAgeSec")]
+)
+def test_a_time_to_live_that_state_holds_as_zero_is_a_value(estate, type_name, name, key):
+    declared, live = {"cdn_policy": [{name: 0}]}, {"cdnPolicy": {key: 3600}}
+    assert changes(estate, type_name, declared, live) == [Change(f"cdn_policy.{name}", 0, 3600)]
 
 
 def test_every_override_matches_an_attribute_of_a_kind_that_it_is_for():

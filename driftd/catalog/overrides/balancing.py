@@ -82,7 +82,6 @@ def _live_hash(body: Document, _: Ref) -> Any:
 
 _CDN: Table = {
     "compression_mode": default("DISABLED"),
-    "cdn_policy.signed_url_cache_max_age_sec": default(3600),
     "cdn_policy.negative_caching_policy cdn_policy.bypass_cache_on_request_headers": Override(type="set"),
     "edge_security_policy": link("securityPolicies"),
 }
