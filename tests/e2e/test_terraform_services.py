@@ -9,6 +9,7 @@ import pytest
 
 from driftd.sim import Simulator
 from driftd.sim.paths import ROOT
+from scripts.generate.catalog.probe import NEWEST, start_terraform
 from tests.e2e.conftest import PUBLIC_IMAGES
 from tests.e2e.terraform import REPOSITORY, Terraform
 from tests.estate import scan
@@ -81,6 +82,23 @@ def test_a_plan_to_replace_everything_shows_no_drift(services):
     services.terraform.state.write_text(json.dumps(state))
 
     assert findings(services, plan=services.terraform.plan_json()) == []
+
+
+def test_the_provider_takes_the_import_block_of_every_type(services, tmp_path):
+    state = json.loads(services.state)
+    kept = [each for each in state["resources"] if each["type"] == "google_compute_snapshot_settings"]
+    services.terraform.state.write_text(json.dumps(state | {"resources": kept}))
+    report = scan(services.sim.url, [services.terraform.state], checks={"enable": ["resource-unmanaged"]})
+    blocks = {finding.snippet.split()[4].partition(".")[0]: finding for finding in report.findings if finding.snippet}
+    importer = start_terraform(services.sim, tmp_path, NEWEST)
+    (importer.folder / "imports.tf").write_text("\n".join(finding.snippet for finding in blocks.values()))
+
+    # Terraform's draft of a configuration needs editing for some types, so the plan as a whole fails.
+    output = importer.run("plan", "-generate-config-out=draft.tf", expect=1)
+
+    drafted = set(re.findall(r'^resource "(\w+)"', (importer.folder / "draft.tf").read_text(), flags=re.M))
+    assert drafted == blocks.keys(), output.stderr
+    assert len(drafted) > 45
 
 
 def test_no_secret_is_kept_and_every_link_is_in_full(services):
