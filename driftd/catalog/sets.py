@@ -3,7 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable
 
-from driftd.model.findings import Change
+from driftd.model.findings import Change, Value
+
+
+def members_of(value: Value) -> tuple[str, ...]:
+    """Of a set, or none if the value is unknown."""
+    return value if isinstance(value, tuple) else ()
 
 
 def between(path: str, expected: tuple[str, ...], actual: tuple[str, ...]) -> Change:

@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 from driftd.catalog import is_kind, kind_of, value_of
 from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS, POOLS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.network import ADDRESSES, BACKEND_SERVICES
 from driftd.catalog.services import is_controllers_member
-from driftd.catalog.sets import between
+from driftd.catalog.sets import between, members_of
 from driftd.catalog.shared_fields import ANY_SUBNETWORK
 from driftd.catalog.vpc import SUBNETWORKS
 from driftd.checks.evidence import Evidence
 from driftd.checks.members import own_sides
 from driftd.checks.rollouts import id_lists
+from driftd.checks.shared_sets import shared_changes
 from driftd.checks.templates import spellings
 from driftd.model.findings import Change, Value
 from driftd.model.reads import ListAll, ListMembers, Read
@@ -23,10 +23,6 @@ from driftd.model.resources import Claim, Resource
 
 _Rule = Callable[[Evidence, Claim, Resource, Change], Change | None]
 
-_SHARED_SETS = ("attached_disk", "named_port", "instances", "resource_policies")
-"""Sets to which another Terraform resource, in any state, may add members."""
-_SHARED_DETAILS = ("attached_disk.device_name", "attached_disk.mode")
-"""Fields of such members, which the resource that adds one also sets."""
 _GKE_RANGE = re.compile(r"gke-.+-[0-9a-f]{8}")
 _VOLUME = re.compile(r"[/-]pvc-[0-9a-f]{8}-[^/]*$")
 
@@ -45,13 +41,7 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
 
 def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
     changes = {change.field: change for change in _own_differences(evidence, claim, live)}
-    declared = evidence.estate.shared_fields.get(claim.ref, {})
-    is_group = is_kind(claim.ref, INSTANCE_GROUPS)
-    for field in _SHARED_SETS:
-        if field in changes or field in declared or (is_group and field == "instances"):
-            changes[field] = _shared_set(evidence, claim, live, field)
-    for field in declared.keys() & _SHARED_DETAILS:
-        changes[field] = _shared_detail(changes.get(field, Change(field, (), ())), declared[field], live)
+    changes |= shared_changes(evidence, claim, live, changes)
     kind = kind_of(claim.ref).name
     judged = (
         _RULES.get((kind, re.sub(r"\.\d+", "", field)), _keep)(evidence, claim, live, change)
@@ -67,36 +57,6 @@ def _own_differences(evidence: Evidence, claim: Claim, live: Resource) -> Iterab
     return kind_of(claim.ref).attributes.compare(expected.attributes, actual.attributes, "")
 
 
-def _members(value: Value) -> tuple[str, ...]:
-    return value if isinstance(value, tuple) else ()
-
-
-def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) -> Change:
-    shares = tuple(filter(None, evidence.estate.shared_fields.get(claim.ref, {}).get(field, ())))
-    own, actual = value_of(claim.resource, field), _members(value_of(live, field))
-    if field == "instances" and is_kind(claim.ref, INSTANCE_GROUPS):
-        answer = evidence.members(claim.ref)
-        own, actual = own if answer.complete else None, tuple(answer.resources)
-    if own is None:
-        return Change(field, (), ())
-    change = between(field, (*_members(own), *shares), actual)
-    # A state that was not read may have added what is there.
-    is_unclear = evidence.estate.is_uncertain(claim.ref.project) and not is_kind(claim.ref, POOLS)
-    return replace(change, actual=()) if is_unclear else change
-
-
-def _shared_detail(own: Change, shares: Iterable[str | None], live: Resource) -> Change:
-    """Members read ``key: value``. Where another resource names a key, the subject's own state holds only a copy."""
-
-    def by_key(members: Iterable[str]) -> dict[str, str]:
-        return {member.partition(": ")[0]: member for member in members}
-
-    expected = by_key(_members(own.expected)) | by_key(filter(None, shares))
-    actual = by_key(_members(value_of(live, own.field)))
-    keys = expected.keys() & actual.keys()
-    return between(own.field, tuple(expected[key] for key in keys), tuple(actual[key] for key in keys))
-
-
 def _keep(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     return change
 
@@ -104,24 +64,24 @@ def _keep(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> C
 def _attached_disks(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """Kubernetes attaches and detaches volumes, and a refresh may have caught one. No state holds such a disk."""
     known = evidence.estate.known
-    removed = tuple(disk for disk in _members(change.expected) if disk in known or not _VOLUME.search(disk))
-    added = tuple(disk for disk in _members(change.actual) if disk in known or not is_controllers_member(disk))
+    removed = tuple(disk for disk in members_of(change.expected) if disk in known or not _VOLUME.search(disk))
+    added = tuple(disk for disk in members_of(change.actual) if disk in known or not is_controllers_member(disk))
     return Change(change.field, removed, added)
 
 
 def _backends(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """GKE adds its groups. Configurations commonly name them too, and the loss of one is an outage."""
     known = evidence.estate.known
-    added = tuple(group for group in _members(change.actual) if group in known or not is_controllers_member(group))
-    return Change(change.field, _members(change.expected), added)
+    added = tuple(group for group in members_of(change.actual) if group in known or not is_controllers_member(group))
+    return Change(change.field, members_of(change.expected), added)
 
 
 def _secondary_ranges(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """GKE adds ranges, under its own names or those that node pools in state give. A refresh may have caught one."""
     shared = evidence.estate.shared_fields
     named = {name for ref in (claim.ref, ANY_SUBNETWORK) for name in shared.get(ref, {}).get(change.field, ())}
-    removed = tuple(name for name in _members(change.expected) if not _GKE_RANGE.fullmatch(name))
-    added = tuple(name for name in _members(change.actual) if not (name in named or is_controllers_member(name)))
+    removed = tuple(name for name in members_of(change.expected) if not _GKE_RANGE.fullmatch(name))
+    added = tuple(name for name in members_of(change.actual) if not (name in named or is_controllers_member(name)))
     return Change(change.field, removed, added)
 
 
@@ -129,7 +89,7 @@ def _pool_members(evidence: Evidence, claim: Claim, live: Resource, change: Chan
     """A MIG's VMs are the MIG's to add and remove, and one that no longer exists may have been a MIG's."""
 
     def standalone(vms: Value) -> tuple[str, ...]:
-        refs = (Ref(vm) for vm in _members(vms))
+        refs = (Ref(vm) for vm in members_of(vms))
         return tuple(ref for ref in refs if is_kind(ref, INSTANCES) and (vm := evidence.live(ref)) and not vm.group)
 
     return Change(change.field, standalone(change.expected), standalone(change.actual))
@@ -163,7 +123,7 @@ def _versions(evidence: Evidence, claim: Claim, live: Resource, change: Change) 
     if not all(answer.complete for answer in lists):
         return None
     names: dict[str, str] = {s: t.ref for answer in lists for t in answer.resources.values() for s in spellings(t)}
-    expected, actual = (tuple(names.get(m, m) for m in _members(side)) for side in (change.expected, change.actual))
+    expected, actual = (tuple(names.get(m, m) for m in members_of(side)) for side in (change.expected, change.actual))
     return between(change.field, expected, actual)
 
 

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 
 from driftd.catalog import KINDS, is_kind, value_of
 from driftd.catalog.instances import BOOT_PARAMS, boot_params, users_labels, with_boot_params
+from driftd.catalog.sets import members_of
 from driftd.catalog.storage import DISKS
 from driftd.checks.commands import gcloud
 from driftd.checks.estate import Estate
-from driftd.model.findings import Change, Command, Finding, Value
+from driftd.model.findings import Change, Command, Finding
 from driftd.model.reads import UNASKED, Answer, ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
@@ -81,15 +82,11 @@ class BootDisks:
                 yield change
                 continue
             gone, added = (
-                tuple(name for name in _names(side) if disk.part(_ATTACHMENTS, name) not in owners)
+                tuple(name for name in members_of(side) if disk.part(_ATTACHMENTS, name) not in owners)
                 for side in (change.expected, change.actual)
             )
             if gone or added:
                 yield Change(change.field, gone, added)
-
-
-def _names(value: Value) -> tuple[str, ...]:
-    return value if isinstance(value, tuple) else ()
 
 
 def named_disk(finding: Finding) -> Ref | None:
@@ -121,6 +118,6 @@ def _put_back(disk: Ref, change: Change) -> Iterator[Command]:
         yield gcloud("disks update", disk, f"--{flag}={change.expected}")
         return
     # Removal comes first, since a disk can have only so many policies.
-    for verb, names in (("remove", _names(change.actual)), ("add", _names(change.expected))):
+    for verb, names in (("remove", members_of(change.actual)), ("add", members_of(change.expected))):
         if names:
             yield gcloud(f"disks {verb}-resource-policies", disk, f"--resource-policies={','.join(names)}")

@@ -9,6 +9,7 @@ from sqlite3 import Connection
 from driftd.catalog.groups import GROUPS
 from driftd.checks.attachments import STILL_ATTACHED
 from driftd.checks.members import destroyed_parts
+from driftd.checks.shared_sets import destroyed_members
 from driftd.engine import known_states
 from driftd.engine.scope import ScanScope
 from driftd.engine.snapshot import PriorScan, Snapshot
@@ -45,7 +46,7 @@ def save(
     displaced = known_states.displaced(prior.states, snapshot.items)
     leaving = [state for state in (*snapshot.ended, *displaced) if state.key not in missed]
     read = known_states.to_remember(snapshot.items, leaving, prior.other_states, snapshot.serials)
-    for parent, part in destroyed_parts(snapshot.evidence):
+    for parent, part in (*destroyed_parts(snapshot.evidence), *destroyed_members(snapshot.evidence)):
         read = [replace(row, resources=row.resources | {part}) if row.name == parent.source else row for row in read]
     ended = [state.key for state in snapshot.ended]
     tables.save_states(connection, [*snapshot.unread, *snapshot.missed, *read], ended, clock.stamp)

@@ -351,3 +351,35 @@ def test_a_plan_to_replace_a_part_with_another_says_nothing_of_the_one_that_exis
     report = scan(estate.sim.url, [], plans=[estate.folder / "plan.json"])
 
     assert (report.findings, report.gaps, sum(report.coverage.compared.values())) == ((), (), 1)
+
+
+def test_an_attachment_that_terraform_destroyed_is_no_drift_while_its_vm_keeps_a_copy(estate, timeline):
+    vm, disk = estate.vm("web"), estate.of_type("google_compute_disk", "data")
+    estate.attributes(vm)["attached_disk"] = [{"source": API + disk}]
+    estate.world[vm]["disks"] = attached = [{"source": API + disk}]
+    declare(estate, "attached_disk", instance=vm, disk=disk, project="acme", zone="us-central1-a")
+    assert timeline.statuses() == []
+
+    estate.resources.pop()
+    estate.world[vm]["disks"] = []
+    assert [timeline.statuses(estate.save(serial=2)) for _ in range(3)] == [[], [], []]
+
+    # The VM's own entry now declares it, so its loss counts.
+    estate.world[vm]["disks"] = attached
+    assert timeline.statuses(estate.save(serial=3)) == []
+    estate.world[vm]["disks"] = []
+    assert timeline.statuses(estate.save(serial=3)) == [("attribute-drift", "open")]
+
+
+def test_a_named_port_that_terraform_destroyed_is_no_drift_on_its_mig(estate, timeline):
+    group = estate.group("web", estate.template("t"), scope=ZONE)
+    estate.attributes(group)["named_port"] = [{"name": "http", "port": 80}]
+    estate.world[group]["namedPorts"] = [{"name": "http", "port": 80}]
+    declare(
+        estate, "instance_group_named_port", group="web", name="http", port=80, project="acme", zone="us-central1-a"
+    )
+    assert timeline.statuses() == []
+
+    estate.resources.pop()
+    del estate.world[group]["namedPorts"]
+    assert [timeline.statuses(estate.save(serial=2)) for _ in range(2)] == [[], []]
