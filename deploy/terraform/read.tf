@@ -1,6 +1,6 @@
 locals {
   read_permissions  = jsondecode(file("${path.module}/read-permissions.json"))
-  image_permissions = [for name in local.read_permissions : name if startswith(name, "compute.images.get")]
+  image_permissions = ["compute.images.get", "compute.images.getFromFamily"]
 
   # A project's custom role can be granted only there, so each project gets its own.
   readable = merge(
