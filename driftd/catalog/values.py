@@ -59,10 +59,6 @@ def as_upper(raw: Any, _: Ref) -> str:
     return sys.intern(_text(raw).upper())
 
 
-def as_lower(raw: Any, _: Ref) -> str:
-    return sys.intern(_text(raw).lower())
-
-
 def as_key(raw: Any, owner: Ref) -> str:
     """A Cloud KMS key. The API adds the version that it used."""
     return as_any(_text(raw).partition("/cryptoKeyVersions/")[0], owner)
@@ -99,10 +95,6 @@ def to_link(collection: str, scope: Callable[[Ref], str] = lambda _: GLOBAL) -> 
 
 def own_scope(owner: Ref) -> str:
     return owner.scope
-
-
-def own_region(owner: Ref) -> str:
-    return owner.region
 
 
 def as_subnetwork(raw: Any, owner: Ref) -> Any:
