@@ -28,7 +28,7 @@ def demo(
         folder = tempfile.TemporaryDirectory(prefix="driftd-demo-", ignore_cleanup_errors=True)
         daemon = {"ledger": f"{folder.name}/ledger.db", "listen": listen, "schedule": {"interval": "5s"}}
         with folder, simulated_estate(**daemon) as settings:
-            lifecycle.serve(lambda: settings, NOTICE, folder.cleanup)
+            lifecycle.serve(settings, NOTICE, folder.cleanup)
     with simulated_estate() as settings, progress() as tell:
         report = pipeline.scan(settings, progress=tell)
     emit(report, form)

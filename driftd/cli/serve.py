@@ -38,4 +38,4 @@ def serve(
         interval=interval,
         log_level=log_level,
     )
-    lifecycle.serve(load)
+    lifecycle.serve(load(), reload=load)

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -38,6 +39,8 @@ class Daemon:
             config = load()
             if changed := [name for name in _FIXED if getattr(config, name) != getattr(self.config, name)]:
                 raise ConfigError(f"Only a restart can change {series(changed)}.")
+            if self.config.states and not config.states:
+                raise ConfigError("It names no states, so the file may have been cut short.")
             self.monitor.reconfigure(config)
         except Exception as error:  # noqa: BLE001 - no mistake in a file may end the daemon
             configure(self.config.log_level)
@@ -64,21 +67,24 @@ def running(config: Config, notice: str | None = None) -> Iterator[Daemon]:
 
 
 def serve(
-    load: Callable[[], Config], notice: str | None = None, clean_up: Callable[[], None] = lambda: None
+    config: Config,
+    notice: str | None = None,
+    clean_up: Callable[[], None] = lambda: None,
+    reload: Callable[[], Config] | None = None,
 ) -> NoReturn:
-    """Run until SIGTERM or SIGINT, then end the process. ``load`` is called at the start and at each SIGHUP."""
-    stop, hung_up = threading.Event(), threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    signal.signal(signal.SIGHUP, lambda *_: hung_up.set())
-    config = load()
+    """Run until SIGTERM or SIGINT, then end the process. SIGHUP takes the settings from ``reload``, or else ends it."""
+    # Not an Event, whose lock a handler could wait on while the code that it interrupted holds it.
+    received: set[int] = set()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda which, _: received.add(which))
     may_be_writing = config.remediation.mode == "enforce"
     with running(config, notice) as daemon:
-        while not stop.wait(0.2):
-            if hung_up.is_set():
-                hung_up.clear()
-                daemon.reload(load)
+        while not received - ({signal.SIGHUP} if reload else set()):
+            if reload and signal.SIGHUP in received:
+                received.discard(signal.SIGHUP)
+                daemon.reload(reload)
                 may_be_writing |= daemon.config.remediation.mode == "enforce"
+            time.sleep(0.1)
     if may_be_writing:
         # Lets a repair under way end, and keeps the next from starting.
         with suppress(Timeout, LedgerError):

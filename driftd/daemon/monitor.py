@@ -44,7 +44,7 @@ class Monitor:
         """From the next scan on. Raises ConfigError if the daemon cannot scan by these settings."""
         if any(state.source == "-" for state in config.states):
             raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
-        ScanScope.of(config)
+        ScanScope.of(config)  # Refuses settings that leave no check to run.
         self._config = config
 
     def scan(self) -> None:

@@ -24,11 +24,12 @@ _SECONDS_OF_SHIFT_TO_IGNORE = 30
 
 
 class Scheduler:
-    """A scan at the start, then on time. One that falls due while another runs is dropped."""
+    """A scan at the start, then on time. One that falls due while the last on the schedule runs is dropped."""
 
     def __init__(self, config: Config, monitor: Monitor) -> None:
         self._monitor = monitor
         self._follow(config)
+        self._longest_scan = self._next_limit
         self._scheduler = BackgroundScheduler(executors={"default": ThreadPoolExecutor(1)}, timezone=UTC)
         # With the default grace time, a start-up that takes over a second would lose the first scan.
         self._job = self._scheduler.add_job(
@@ -42,7 +43,7 @@ class Scheduler:
     def _follow(self, config: Config) -> None:
         self._when = config.schedule
         # Settling the journal, scanning, planning repairs and making them each get the timeout.
-        self._longest_scan = config.timeout * (1 if config.remediation.mode == "disabled" else 4) + _PATIENCE
+        self._next_limit = config.timeout * (1 if config.remediation.mode == "disabled" else 4) + _PATIENCE
         self._trigger = (
             cron_trigger(self._when.cron)
             if self._when.cron
@@ -78,6 +79,8 @@ class Scheduler:
         return None
 
     def _scan(self) -> None:
+        # Only now, so that a scan under way is not held to the limit of newer settings.
+        self._longest_scan = self._next_limit
         self._monitor.scan()
         self._due = time.monotonic() + self._longest_wait().total_seconds()
 

@@ -2,6 +2,7 @@
 
 import json
 import signal
+from datetime import timedelta
 
 import pytest
 
@@ -47,6 +48,20 @@ def test_a_reload_during_a_scan_is_followed_by_another_under_the_new_settings(es
         assert open_after(daemon.url, 3) == 0
 
 
+def test_a_scan_under_way_keeps_the_time_that_its_own_settings_allowed(estate):
+    estate.vm("web")
+    with held_up(estate) as asked, running(settings(estate, **DAILY, timeout="1h")) as daemon:
+        asked.wait(90)
+        daemon.reload(lambda: settings(estate, **DAILY, timeout="1m"))
+        assert [daemon.schedule.trouble(timedelta(minutes=n)) for n in (30, 90)] == [None, "a scan is stuck"]
+
+
+def test_sighup_ends_the_demo_which_has_nothing_to_reload(tmp_path):
+    with daemon_process(tmp_path / "log", "demo", "--serve") as (process, _):
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(30) == 0
+
+
 def test_the_new_schedule_is_followed(estate):
     stuck_pool(estate)
     with running(settings(estate, **DAILY)) as daemon:
@@ -60,6 +75,7 @@ def test_the_new_schedule_is_followed(estate):
         ({"listen": "127.0.0.1:1"}, "Only a restart can change listen"),
         ({"shard": "0/2"}, "Only a restart can change shard"),
         ({"ledger": "other.db"}, "Only a restart can change ledger"),
+        ({"states": []}, "names no states"),
         ({"states": ["-"]}, "Standard input"),
         ({"checks": {"disable": ["*"]}}, "Every check is disabled"),
     ],
