@@ -14,7 +14,8 @@ from driftd.engine.states import Input, pattern_keys
 from driftd.model.findings import Basis, digest
 from driftd.model.globs import matches, matches_path
 from driftd.model.memory import KnownState
-from driftd.model.resources import Role, State
+from driftd.model.refs import Ref
+from driftd.model.resources import Claim, Role, State
 from driftd.model.urls import is_url
 from driftd.sources import local
 from driftd.sources.folders import Found
@@ -111,12 +112,18 @@ def to_remember(
     leaving: Iterable[KnownState],
     known: Iterable[KnownState],
     serials: Mapping[str | None, int],
+    destroyed: Sequence[tuple[Claim, Ref]],
 ) -> list[KnownState]:
-    """The rows for the states that were read, and for those that are ``leaving`` the path they were known by."""
+    """The rows for the states that were read, and for those that are ``leaving`` the path they were known by.
+
+    A ``destroyed`` part stays in the row of each state that holds its parent, whose entry still has a copy of it.
+    """
     by_path, without_path = [], list(leaving)
     for item in items:
         if item.state and item.basis is Basis.STATE:
+            held = {claim.ref for claim in item.state.claims} if destroyed else set()
             row = _row(item, item.state)
+            row = replace(row, resources=row.resources.union(part for parent, part in destroyed if parent.ref in held))
             if item.state.has_compute and item.version and item.version.id:
                 by_path.append(replace(row, serial=serials.get(row.lineage, 0)))
             elif row.lineage or row.resources or row.templates:

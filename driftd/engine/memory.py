@@ -45,9 +45,8 @@ def save(
     missed = {state.key for state in snapshot.vanished}
     displaced = known_states.displaced(prior.states, snapshot.items)
     leaving = [state for state in (*snapshot.ended, *displaced) if state.key not in missed]
-    read = known_states.to_remember(snapshot.items, leaving, prior.other_states, snapshot.serials)
-    for parent, part in (*destroyed_parts(snapshot.evidence), *destroyed_members(snapshot.evidence)):
-        read = [replace(row, resources=row.resources | {part}) if row.name == parent.source else row for row in read]
+    destroyed = [*destroyed_parts(snapshot.evidence), *destroyed_members(snapshot.evidence)]
+    read = known_states.to_remember(snapshot.items, leaving, prior.other_states, snapshot.serials, destroyed)
     ended = [state.key for state in snapshot.ended]
     tables.save_states(connection, [*snapshot.unread, *snapshot.missed, *read], ended, clock.stamp)
     tables.save_memory(connection, memory)

@@ -1,5 +1,7 @@
 """Firewall policies and Cloud Armor: what counts as letting more through, and rules that are in no state."""
 
+import os
+
 import pytest
 
 from driftd.sim import Fault
@@ -216,3 +218,20 @@ def test_a_rule_that_terraform_destroyed_is_no_drift_while_its_policy_keeps_a_co
     assert timeline.statuses(estate.save(serial=3)) == []
     estate.world[path]["rules"] = []
     assert timeline.statuses(estate.save(serial=3)) == [(WIDER, "open")]
+
+
+def test_a_destroyed_rule_is_remembered_for_a_state_that_is_piped_in(estate, driftd):
+    rule = armor_rule()
+    path = inline(estate, ARMOR, [rule], [rule])
+
+    def exit_code(state):
+        with state.open() as piped, open(os.dup(0)) as own:  # noqa: PTH123 - a descriptor
+            os.dup2(piped.fileno(), 0)
+            try:
+                return driftd(*estate.arguments("-"), "--ledger", estate.folder / "ledger.db").code
+            finally:
+                os.dup2(own.fileno(), 0)
+
+    assert exit_code(estate.save(resources=[*estate.resources, rule_part(path, rule)])) == 0
+    estate.world[path]["rules"] = []
+    assert [exit_code(estate.save(serial=2)) for _ in range(3)] == [0, 0, 0]
