@@ -11,6 +11,7 @@ from driftd.model.reads import Get, ListAll, ListParts, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 
+# Every Kind in these modules counts, whether or not anything imports it.
 _NAMED = {
     each.name: each
     for family in (groups, images, instances, network, storage, vpc)

@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from driftd.catalog.entry import Field
-from driftd.model.refs import GLOBAL, Ref, resolve
+from driftd.catalog.tree import Document
+from driftd.model.refs import GLOBAL, Ref, parse_link, resolve
 
 LOGINS = ("ssh-keys", "windows-keys")
 """The metadata that logging in, or resetting a password, adds a line to."""
@@ -30,6 +31,17 @@ def metadata(items: list[Any]) -> dict[str, Any]:
 def lasting_keys(text: str) -> list[str]:
     """The keys under one of LOGINS, without those that the console adds for a few minutes."""
     return sorted(line.strip() for line in text.splitlines() if line.strip() and not _EXPIRING.search(line))
+
+
+def location_of(attributes: Document, scope_type: str) -> str:
+    """The zone or region that an object in state is in, or ``""``."""
+    if location := str(attributes.get(scope_type.removesuffix("s")) or "").rpartition("/")[2]:
+        return location
+    # Some types leave the provider's default place out of state, except in an ID: a path, or PROJECT/PLACE/...
+    segments = str(attributes.get("id")).split("/")
+    if link := parse_link("/".join(segments[:6])):
+        return link.location
+    return segments[1] if len(segments) > 3 else ""
 
 
 def read_templates(values: list[Any], owner: Ref) -> frozenset[Ref]:

@@ -34,6 +34,8 @@ _OWNER_LABELS = (
     "batch-job-id",
     "managed-by-cnrm",
 )
+CLUSTER_HASH = r"(?!\d{8})[0-9a-f]{8}"
+"""As a pattern. One in forty has only digits, and is given up so that a date in a name is not taken for one."""
 _OWNER_METADATA = ("kube-env", "cluster-name")
 # GKE, its load balancers (some named after a Service's UID) and volumes; App Engine; serverless VPC access; NAT; VPCs.
 _OWNER_NAMES = re.compile(

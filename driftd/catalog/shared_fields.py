@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+from driftd.catalog.common import location_of
 from driftd.catalog.tree import Document, pick
 from driftd.model.refs import REGIONS, ZONES, Ref, parse_link, resolve
 from driftd.model.resources import SharedField
@@ -10,10 +11,7 @@ ANY_SUBNETWORK = Ref.of("*", f"{REGIONS}/*", "subnetworks", "*")
 
 
 def _ref(attributes: Document, key: str, collection: str, place: str = ZONES) -> Ref:
-    location = str(attributes.get(place.removesuffix("s")) or "").rpartition("/")[2]
-    # Some types leave the provider's default place out of state, except in an ID of the form PROJECT/PLACE/...
-    location = location or str(attributes.get("id")).partition("/")[2].partition("/")[0]
-    scope = f"{place}/{location}"
+    scope = f"{place}/{location_of(attributes, place)}"
     return resolve(str(attributes.get(key)), Ref.of(str(attributes.get("project")), scope, "", ""), collection, scope)
 
 

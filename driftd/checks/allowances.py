@@ -7,7 +7,7 @@ from driftd.catalog import is_kind, kind_of, value_of
 from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS, POOLS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.network import ADDRESSES, BACKEND_SERVICES
-from driftd.catalog.services import is_controllers_member
+from driftd.catalog.services import CLUSTER_HASH, is_controllers_member
 from driftd.catalog.sets import between, members_of
 from driftd.catalog.shared_fields import ANY_SUBNETWORK
 from driftd.catalog.vpc import SUBNETWORKS
@@ -23,7 +23,7 @@ from driftd.model.resources import Claim, Resource
 
 _Rule = Callable[[Evidence, Claim, Resource, Change], Change | None]
 
-_GKE_RANGE = re.compile(r"gke-.+-[0-9a-f]{8}")
+_GKE_RANGE = re.compile(rf"gke-.+-{CLUSTER_HASH}")
 _VOLUME = re.compile(r"[/-]pvc-[0-9a-f]{8}-[^/]*$")
 
 

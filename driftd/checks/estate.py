@@ -60,7 +60,7 @@ class Estate:
         return any(ref in state.resources for state in self.remembered_states)
 
     def is_uncertain(self, project: str) -> bool:
-        """Whether a state that was not read could own something there. Any state could in an organisation."""
+        """Whether a state that was not read could own something there. Outside ``projects``, any could."""
         return project in self.uncertain or (self.has_unread_state and project not in self.projects)
 
     @cached_property
@@ -131,6 +131,7 @@ def assemble(read: Sequence[State], project_filter: ProjectFilter, unread: Seque
         (superseded if state.lineage and (state.serial or 0) < newest[state.lineage] else states).append(state)
 
     everywhere = project_filter.only or frozenset(project for state in states for project in state.projects)
+    everywhere -= {ORGANIZATION}
     scanned = frozenset(project for project in everywhere if project in project_filter)
     touched = frozenset(project for state in states for project in state.touched_projects)
     in_scope = frozenset(project for project in touched if project in project_filter)

@@ -10,6 +10,7 @@ from typing import Any
 
 from driftd.catalog import KINDS, kind_of
 from driftd.catalog.overrides.policies import DEFAULT_RULE
+from driftd.catalog.services import CLUSTER_HASH
 from driftd.catalog.tree import UNKNOWN, Block, Node
 from driftd.checks.estate import Estate
 from driftd.checks.evidence import Evidence
@@ -17,7 +18,7 @@ from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
 _GKE_KEY = re.compile(r"gke-.+-(secondary-ranges|cidr)")
-_GENERATED_GKE_KEY = re.compile(r"gke-.+-[0-9a-f]{8}-(secondary-ranges|cidr)")
+_GENERATED_GKE_KEY = re.compile(rf"gke-.+-{CLUSTER_HASH}-(secondary-ranges|cidr)")
 
 _Excuse = Callable[[str, bool, bool], bool]
 """Whether to pass over a member, given its key, whether state lists it, and whether the cloud has it."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from driftd.catalog import is_kind, value_of
-from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS, POOLS
+from driftd.catalog import is_kind, kind_of, value_of
+from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS
 from driftd.catalog.instances import INSTANCES
 from driftd.catalog.sets import between, members_of, tail
 from driftd.checks.evidence import Evidence
@@ -14,22 +14,21 @@ from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
 _SETS = {
-    "attached_disk": "disks",
-    "named_port": "namedPorts",
-    "instances": "instances",
-    "resource_policies": "resourcePolicies",
+    INSTANCES: {"attached_disk": "disks", "resource_policies": "resourcePolicies"},
+    GROUPS: {"named_port": "namedPorts"},
+    INSTANCE_GROUPS: {"named_port": "namedPorts", "instances": "instances"},
 }
-"""Each with the collection of the parts that add to it."""
+"""By kind and field, the collection of the parts that add to it."""
 _DETAILS = ("attached_disk.device_name", "attached_disk.mode")
 """Fields of such members, which the resource that adds one also sets."""
 
 
 def shared_changes(evidence: Evidence, claim: Claim, live: Resource, own: Mapping[str, Change]) -> dict[str, Change]:
-    """By field, what stands in place of the ``own`` changes once other resources have had their say."""
+    """By field, the changes to these sets with other resources' members counted in. They replace those in ``own``."""
     declared = evidence.estate.shared_fields.get(claim.ref, {})
     changes = {
         field: _shared_set(evidence, claim, live, field)
-        for field in _SETS
+        for field in _SETS.get(kind_of(claim.ref), ())
         if field in own or field in declared or _is_listed_apart(claim, field)
     }
     for field in declared.keys() & _DETAILS:
@@ -38,13 +37,13 @@ def shared_changes(evidence: Evidence, claim: Claim, live: Resource, own: Mappin
 
 
 def destroyed_members(evidence: Evidence) -> Iterator[tuple[Claim, Ref]]:
-    """As ``members.destroyed_parts``, for the parts that add to these sets."""
-    for kind in (INSTANCES, GROUPS, INSTANCE_GROUPS):
+    """The parts that Terraform has destroyed and whose member their parent's entry still lists, with that parent."""
+    for kind, fields in _SETS.items():
         for claim in evidence.estate.claims(kind):
             live = evidence.live(claim.ref)
             if live and kind is not INSTANCE_GROUPS and claim.resource.attributes == live.attributes:
                 continue
-            for field in _SETS:
+            for field in fields:
                 actual = (live and _actual(evidence, claim, live, field)) or ()
                 yield from ((claim, part) for part in _destroyed(evidence, claim, field, actual).values())
 
@@ -66,7 +65,7 @@ def _destroyed(evidence: Evidence, claim: Claim, field: str, actual: tuple[str, 
     if is_kind(parent, GROUPS):
         parent = Ref.of(parent.project, parent.scope, INSTANCE_GROUPS.collection, parent.name)
     parts = {
-        member: parent.part(_SETS[field], re.sub(r"^name=(.*) port=", r"\1:", tail(member)))
+        member: parent.part(_SETS[kind_of(claim.ref)][field], re.sub(r"^name=(.*) port=", r"\1:", tail(member)))
         for member in {*members_of(value_of(claim.resource, field))}.difference(actual)
     }
     return {m: part for m, part in parts.items() if part not in estate.shown_on_parents and estate.was_managed(part)}
@@ -80,8 +79,7 @@ def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) ->
     kept = {*members_of(own)}.difference(_destroyed(evidence, claim, field, actual))
     change = between(field, (*kept, *shares), actual)
     # A state that was not read may have added what is there.
-    is_unclear = evidence.estate.is_uncertain(claim.ref.project) and not is_kind(claim.ref, POOLS)
-    return replace(change, actual=()) if is_unclear else change
+    return replace(change, actual=()) if evidence.estate.is_uncertain(claim.ref.project) else change
 
 
 def _shared_detail(own: Change, shares: Iterable[str | None], live: Resource) -> Change:

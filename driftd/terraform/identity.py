@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from driftd.catalog import TERRAFORM_TYPES, is_kind
+from driftd.catalog.common import location_of
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import Scope
 from driftd.catalog.tree import Document
@@ -61,8 +62,5 @@ def _named(kind: Kind, scope: Scope, text: str, attributes: Document, project: s
 def _place(scope: Scope, attributes: Document) -> str:
     if scope.type == GLOBAL:
         return GLOBAL
-    location = text_of(attributes, scope.type.removesuffix("s")).rpartition("/")[2]
-    # Some types leave the provider's default place out of state, except in an ID of the form PROJECT/PLACE/...
-    if not location and (id_ := text_of(attributes, "id")).count("/") > 2:
-        location = link.location if (link := parse_link("/".join(id_.split("/")[:6]))) else id_.split("/")[1]
+    location = location_of(attributes, scope.type)
     return f"{scope.type}/{location}" if location else ""

@@ -149,6 +149,16 @@ def test_only_shard_0_scans_what_an_organisation_owns(estate):
 
 
 @pytest.mark.usefixtures("organisation_rule")
+def test_a_scan_of_named_projects_takes_in_the_organisation_only_if_that_is_named_too(estate):
+    estate.vm("web")
+    without, named = (estate.scan(projects=["acme", *more]) for more in ([], ["(organization)"]))
+
+    assert (found(without), without.coverage.not_compared) == ([], {"google_compute_firewall_policy_rule": 1})
+    assert (found(named), named.gaps) == ([("resource-missing", "7")], ())
+    assert estate.asked("(organization)") == []
+
+
+@pytest.mark.usefixtures("organisation_rule")
 def test_a_refusal_in_the_organisation_is_a_gap_that_says_where_to_grant(estate):
     estate.sim.faults.append(Fault("permission-denied"))
 

@@ -81,6 +81,11 @@ NEIGHBOURS = {
     "a lost backend": ("backend", backends([], [NEG]), backends([NEG], [])),
     "an added range": ("secondary_ip_range", ranges([], ["gke-pods"]), ranges([], ["pods"])),
     "a lost range": ("secondary_ip_range", ranges(["gke-a-pods-0a1b2c3d"], []), ranges(["gke-pods"], [])),
+    "a lost range with a date": (
+        "secondary_ip_range",
+        ranges(["gke-a-pods-2024010a"], []),
+        ranges(["gke-a-pods-20240101"], []),
+    ),
     "Windows keys": (
         "metadata.windows-keys",
         metadata({}, {"windows-keys": "b"}),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from driftd.catalog import TERRAFORM_TYPES, outlives_destroy
+from driftd.catalog import TERRAFORM_TYPES, kind_of, outlives_destroy
 from driftd.catalog.tree import Block, LeftOut, walk
 from driftd.sim import Fault, Simulator
 from driftd.terraform.identity import identity, project_of
@@ -23,8 +23,17 @@ pytestmark = pytest.mark.xdist_group("catalog")
 
 # Made-up bodies name images that do not exist and labels that no configuration has.
 CHECKS = {"disable": ["template-image-missing", "label-unmanaged"]}
-# The bare body of these lacks what Google always gives, such as a priority or the address of a service account.
-NEVER_BARE = re.compile(r"_(firewall|route|subnetwork|mirroring|backend_service|manager|instance|template)$")
+# A bare body lacks what Google always gives, such as a rule's priority or the address of a service account.
+NEVER_BARE = {
+    "backendServices": {"iap.enabled"},
+    "firewalls": {"log_config", "priority"},
+    "instanceGroupManagers": {"auto_healing_policies"},
+    "instances": {"guest_accelerator", "scheduling.automatic_restart", "service_account"},
+    "instanceTemplates": {"guest_accelerator", "scheduling.automatic_restart", "service_account"},
+    "packetMirrorings": {"priority"},
+    "routes": {"priority"},
+    "subnetworks": {"log_config"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +71,16 @@ def test_every_type_of_the_provider_is_probed(probes):
     assert len(probes[NEWEST].types) == 156
 
 
+def is_unreal(finding):
+    fields = {change.field for change in finding.changes}
+    return fields and fields <= NEVER_BARE.get(kind_of(finding.resource).name, set())
+
+
 def test_state_that_the_provider_wrote_gives_no_finding_against_the_same_body(probed):
     report = probed.scan()
 
-    bare = {f"{name}.{each.samples[1].name}" for name, each in probed.readings.items() if NEVER_BARE.search(name)}
-    assert [(f.address, f.check, f.changes) for f in report.findings if f.address not in bare] == []
+    bare = {f"{name}.{each.samples[1].name}" for name, each in probed.readings.items()}
+    assert [(f.address, f.check, f.changes) for f in report.findings if not (f.address in bare and is_unreal(f))] == []
     assert (report.gaps, report.coverage.not_compared) == ((), {})
     assert report.coverage.compared == {name: len(each.samples) for name, each in probed.readings.items()}
 
