@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable
 
-from driftd.model.findings import Change, Value
+from driftd.model.changes import Change, Value
 
 
 def members_of(value: Value) -> tuple[str, ...]:

@@ -26,11 +26,7 @@ def _named_port(attributes: Document) -> Iterator[SharedField]:
 
 
 def _attached_disk(attributes: Document) -> Iterator[SharedField]:
-    vm, disk = _ref(attributes, "instance", "instances"), _ref(attributes, "disk", "disks")
-    yield SharedField(vm, "attached_disk", disk)
-    for detail in ("device_name", "mode"):
-        if value := attributes.get(detail):
-            yield SharedField(vm, f"attached_disk.{detail}", f"{disk}: {value}")
+    yield SharedField(_ref(attributes, "instance", "instances"), "attached_disk", _ref(attributes, "disk", "disks"))
 
 
 def _membership(attributes: Document) -> Iterator[SharedField]:

@@ -4,7 +4,7 @@ A block's value is a tuple in the order of its children, which is small to keep 
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from itertools import compress, count, repeat, starmap, zip_longest
@@ -12,7 +12,7 @@ from operator import ne
 from typing import Any, NamedTuple
 
 from driftd.catalog.sets import between, tail, unmatched
-from driftd.model.findings import SENSITIVE, Change, Value
+from driftd.model.changes import SENSITIVE, Change, Edit, Value, member_edits
 from driftd.model.refs import Ref, is_same_link
 
 Document = Mapping[str, Any]
@@ -85,7 +85,17 @@ class Node:
         return self.at(value, "")
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
+        """``path`` is this node's own field. The paths of the edits start below this node."""
         raise NotImplementedError
+
+    def content(self, value: Any, used: list["Node"]) -> Any:
+        """The whole value as in JSON, or ``None`` if it is the default. Adds each node that has a value to ``used``."""
+        raise NotImplementedError
+
+    @property
+    def hides_values(self) -> bool:
+        """Whether ``shown`` leaves out some of a value that is no secret."""
+        return False
 
     def at(self, value: Any, path: str) -> Value:
         """The value that a change's field names, as ``compare`` would show it. ``path`` is what follows this node."""
@@ -106,13 +116,19 @@ class Leaf(Node):
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         if self.secret:
-            yield Change(path, expected or None, actual or None).masked()
+            yield _whole(path, expected or None, actual or None).masked()
         elif not isinstance(expected, tuple):
-            yield from () if is_same_link(expected, actual) else [Change(path, expected, actual)]
+            yield from () if is_same_link(expected, actual) else [_whole(path, expected, actual)]
         elif any(odd := unmatched(expected, actual, is_same_link, (tail, tail))):
-            yield between(path, *odd)
+            yield replace(between(path, *odd), detail=member_edits((), *odd))
         elif self.ordered and not all(starmap(is_same_link, zip_longest(expected, actual))):
-            yield Change(path, plain(expected), plain(actual))
+            yield Change(path, plain(expected), plain(actual), detail=(Edit((), expected, actual),))
+
+    def content(self, value: Any, used: list[Node]) -> Any:
+        if value == self.empty:
+            return None
+        used.append(self)
+        return value
 
     def shown(self, value: Any) -> Value:
         return SENSITIVE if self.secret else self.at(value, "")
@@ -134,8 +150,13 @@ class Map(Node):
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         for key in sorted({*expected, *actual}):
             if (want := expected.get(key)) is not UNKNOWN and want != actual.get(key):
-                change = Change(f"{path}.{key}", want, actual.get(key))
+                change = _whole(f"{path}.{key}", want, actual.get(key)).below(key)
                 yield change.masked() if self.secret else change
+
+    def content(self, value: Any, used: list[Node]) -> Any:
+        known = {key: each for key, each in value.items() if each is not UNKNOWN}
+        used += [self] if known else []
+        return known or None
 
     def shown(self, value: Any) -> Value:
         return tuple(sorted(f"{key}:{SENSITIVE if self.secret else text}" for key, text in value.items()))
@@ -218,11 +239,29 @@ class Block(Node):
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         if expected is None or actual is None:
-            yield Change(path, self.describe(expected), self.describe(actual))
+            yield Change(path, self.describe(expected), self.describe(actual), detail=(self.edit(expected, actual),))
             return
         for child, want, have in zip(self.children, expected, actual, strict=True):
             if want != have and want is not UNKNOWN and have is not UNKNOWN:
-                yield from child.compare(want, have, f"{path}.{child.name}" if path else child.name)
+                changes = child.compare(want, have, f"{path}.{child.name}" if path else child.name)
+                yield from (change.below(child.name) for change in changes)
+
+    def edit(self, gone: tuple[Any, ...] | None, added: tuple[Any, ...] | None) -> Edit:
+        """The edit that removes or adds a whole entry. It is masked if the entry holds a secret."""
+        used: list[Node] = []
+        before, after = (None if entry is None else self.entry_content(entry, used) for entry in (gone, added))
+        has_secret = any(isinstance(node, Leaf | Map) and node.secret for node in used)
+        is_hidden = added is not None and (has_secret or any(node.hides_values for node in used))
+        edit = Edit((), before, after, is_shown_whole=not is_hidden)
+        return edit.masked() if has_secret else edit
+
+    def content(self, value: Any, used: list[Node]) -> Any:
+        content = None if value is None else self.entry_content(value, used)
+        return None if self.implied and not content else content
+
+    def entry_content(self, entry: tuple[Any, ...], used: list[Node]) -> dict[str, Any]:
+        known = ((child, value) for child, value in zip(self.children, entry, strict=True) if value is not UNKNOWN)
+        return {child.name: content for child, value in known if (content := child.content(value, used)) is not None}
 
     def at(self, value: Any, path: str) -> Value:
         if not path or value is None:
@@ -257,6 +296,10 @@ class _Layout(NamedTuple):
     """By place, for the children that no single key holds."""
     of_nothing: tuple[list[Any], list[Any]]
     """As in ``Reading.last``, with every child absent."""
+
+
+def _whole(path: str, expected: Value, actual: Value) -> Change:
+    return Change(path, expected, actual, detail=(Edit((), expected, actual),))
 
 
 def plain(value: Value) -> str:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from driftd.catalog import is_kind, kind_of, value_of
 from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS, instance_group_of
 from driftd.catalog.instances import INSTANCES
+from driftd.catalog.repeated import Members
 from driftd.catalog.sets import between, members_of, tail
 from driftd.checks.evidence import Evidence
-from driftd.model.findings import Change
+from driftd.model.changes import Change
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
@@ -19,20 +20,20 @@ _SETS = {
     INSTANCE_GROUPS: {"named_port": "namedPorts", "instances": "instances"},
 }
 """By kind and field, the collection of the parts that add to it."""
-_DETAILS = ("attached_disk.device_name", "attached_disk.mode")
-"""Fields of such members, which the resource that adds one also sets."""
+_DETAILS = ("device_name", "mode")
+"""The fields of an attached disk that the resource which attaches it also sets."""
 
 
 def shared_changes(evidence: Evidence, claim: Claim, live: Resource, own: Mapping[str, Change]) -> dict[str, Change]:
     """By field, the changes to these sets with other resources' members counted in. They replace those in ``own``."""
     declared = evidence.estate.shared_fields.get(claim.ref, {})
     changes = {
-        field: _shared_set(evidence, claim, live, field)
+        field: _shared_set(evidence, claim, live, field, own.get(field))
         for field in _SETS.get(kind_of(claim.ref), ())
         if field in own or field in declared or _is_listed_apart(claim, field)
     }
-    for field in declared.keys() & _DETAILS:
-        changes[field] = _shared_detail(own.get(field, Change(field, (), ())), declared[field], live)
+    if "attached_disk" in declared:
+        changes |= _disk_details(evidence, claim, live, filter(None, declared["attached_disk"]))
     return changes
 
 
@@ -74,7 +75,8 @@ def _destroyed(evidence: Evidence, claim: Claim, field: str, actual: tuple[str, 
     return {m: part for m, part in parts.items() if part not in estate.shown_on_parents and estate.was_managed(part)}
 
 
-def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) -> Change:
+def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str, found: Change | None) -> Change:
+    """``found`` is the change that the resource's own entry gives, whose edits hold whole members."""
     shares = filter(None, evidence.estate.shared_fields.get(claim.ref, {}).get(field, ()))
     own, actual = value_of(claim.resource, field), _actual(evidence, claim, live, field)
     if own is None or actual is None:
@@ -82,16 +84,24 @@ def _shared_set(evidence: Evidence, claim: Claim, live: Resource, field: str) ->
     kept = {*members_of(own)}.difference(_destroyed(evidence, claim, field, actual))
     change = between(field, (*kept, *shares), actual)
     # A state that was not read may have added what is there.
-    return replace(change, actual=()) if evidence.estate.is_uncertain(claim.ref.project) else change
+    change = replace(change, actual=()) if evidence.estate.is_uncertain(claim.ref.project) else change
+    whole = {edit.listed_as: edit for edit in (found.edits if found else ())}
+    return replace(change, detail=tuple(whole.get(edit.listed_as, edit) for edit in change.edits))
 
 
-def _shared_detail(own: Change, shares: Iterable[str | None], live: Resource) -> Change:
-    """Members read ``key: value``. Where another resource names a key, the subject's own state holds only a copy."""
-
-    def by_key(members: Iterable[str]) -> dict[str, str]:
-        return {member.partition(": ")[0]: member for member in members}
-
-    expected = by_key(members_of(own.expected)) | by_key(filter(None, shares))
-    actual = by_key(members_of(value_of(live, own.field)))
-    keys = expected.keys() & actual.keys()
-    return between(own.field, tuple(expected[key] for key in keys), tuple(actual[key] for key in keys))
+def _disk_details(evidence: Evidence, claim: Claim, live: Resource, disks: Iterable[str]) -> dict[str, Change]:
+    """Where another resource attaches a disk, the VM's own entry holds only a copy of that resource's values."""
+    place = INSTANCES.attributes.places["attached_disk"]
+    node = INSTANCES.attributes.children[place]
+    assert isinstance(node, Members)
+    expected, actual = (
+        {entry[node.places["source"]]: entry for entry in entries} if isinstance(entries, tuple) else {}
+        for entries in (claim.resource.attributes[place], live.attributes[place])
+    )
+    for disk in actual.keys() & disks:
+        if part := evidence.estate.shown_on_parents.get(claim.ref.part("disks", tail(disk))):
+            given = {node.places[name]: value_of(part.resource, name) for name in _DETAILS}
+            expected[disk] = tuple(given.get(at) or value for at, value in enumerate(expected.get(disk, actual[disk])))
+    changes = {f"{node.name}.{name}": Change(f"{node.name}.{name}", (), ()) for name in _DETAILS}
+    found = node.compare(tuple(expected.values()), tuple(actual.values()), node.name)
+    return changes | {change.field: change.below(node.name) for change in found if change.field in changes}

@@ -2,21 +2,22 @@
 
 import dataclasses
 import hashlib
-import json
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from driftd.model.changes import SENSITIVE as SENSITIVE
+from driftd.model.changes import Change as Change
+from driftd.model.changes import Value as Value
+from driftd.model.changes import digest as digest
 from driftd.model.refs import Ref
 from driftd.model.text import without_indices
 
-SENSITIVE = "(sensitive)"
 NO_RESOURCE = Ref("")
 """For a finding on something that is not in Compute Engine. Its address stands in."""
 NO_PROJECT = ""
 """The project of such a finding, and where coverage counts its resource."""
 
-Value = str | bool | int | float | tuple[str, ...] | None
 Command = tuple[str, ...]
 
 
@@ -42,21 +43,6 @@ class Basis(StrEnum):
     STATE = "state"
     PLAN = "plan"
     HISTORY = "history"
-
-
-@dataclass(frozen=True, slots=True)
-class Change:
-    """One field that differs. ``None`` means absent."""
-
-    field: str
-    expected: Value
-    actual: Value
-    digests: tuple[str | None, str | None] | None = dataclasses.field(default=None, repr=False, compare=False)
-    """Of the two values, where they may be secret. They let the ledger follow the change, and go nowhere else."""
-
-    def masked(self) -> "Change":
-        expected, actual = (None if value is None else SENSITIVE for value in (self.expected, self.actual))
-        return Change(self.field, expected, actual, self.digests or (digest(self.expected), digest(self.actual)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,11 +77,6 @@ def finding_id(check: str | None, subject: str) -> str:
     return hashlib.sha256(f"{check}\n{subject}".encode()).hexdigest()[:12]
 
 
-def digest(value: Value) -> str | None:
-    """``None`` for every kind of emptiness."""
-    return None if value in (None, "", ()) else hashlib.sha256(json.dumps(value).encode()).hexdigest()
-
-
 @dataclass(frozen=True, slots=True)
 class Raised:
     """When a finding took its present urgency."""
@@ -103,6 +84,15 @@ class Raised:
     at: datetime
     batch: datetime
     """The same time for the first of the findings that it is notified with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reopened:
+    """What a finding held before an acceptance that no longer covers all of it was applied."""
+
+    message: str
+    changes: tuple[Change, ...]
+    """The accepted ones too."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -134,6 +124,26 @@ class Finding:
     """Of the resource's block or, if that is outside the repository, of the nearest module call inside it."""
     ignored_by: str | None = None
     """What made it ``ignored``, in words."""
+    reopened: Reopened | None = dataclasses.field(default=None, repr=False)
+    """Set if it was accepted and is open again. ``changes`` then leaves out those that are still accepted."""
+
+    @property
+    def all_changes(self) -> tuple[Change, ...]:
+        """Its changes, with any that are still accepted."""
+        return self.reopened.changes if self.reopened else self.changes
+
+    @property
+    def values(self) -> frozenset[str]:
+        """Differs whenever its changes do, even in a masked value or inside an added member."""
+        return frozenset(edit.identity for change in self.changes for edit in change.edits)
+
+    @property
+    def fingerprint(self) -> str | None:
+        """For a critical finding, a digest of its values that is safe to show."""
+        if self.severity is not Severity.CRITICAL:
+            return None
+        edits = (edit.publishable(self.resource) for change in self.all_changes for edit in change.edits)
+        return hashlib.sha256("\n".join([self.id, *sorted(edit.identity for edit in edits)]).encode()).hexdigest()[:24]
 
     @property
     def id(self) -> str:
@@ -141,11 +151,16 @@ class Finding:
         return finding_id(self.check, f"{subject}\n{self.source}" if self.is_per_source else subject)
 
     @property
+    def is_active(self) -> bool:
+        """Whether it counts at its severity: it is open, or it is critical and state has only absorbed it."""
+        return self.status is Status.OPEN or (self.status is Status.ABSORBED and self.severity is Severity.CRITICAL)
+
+    @property
     def urgency(self) -> Severity | Status | None:
-        """Its severity if open, and ``ABSORBED`` if absorbed. ``None`` if it deserves no alert."""
+        """Its severity if it is active, and ``ABSORBED`` for an absorbed warning. ``None`` if it deserves no alert."""
         if self.severity is Severity.INFO or self.status not in (Status.OPEN, Status.ABSORBED):
             return None
-        return self.severity if self.status is Status.OPEN else self.status
+        return self.severity if self.is_active else self.status
 
     @property
     def block(self) -> str | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from driftd.model.findings import Finding
+from driftd.model.findings import Finding, Severity
 from driftd.model.gaps import Gap
 from driftd.model.globs import matches, matches_path
 
@@ -53,8 +53,16 @@ class IgnoreRule(_Rule):
     block: str | None = None
     ignore_changes: str | tuple[str, ...] | None = None
     """As in Terraform's ``lifecycle`` block."""
+    fingerprint: str | None = None
+
+    def covers(self, subject: Finding | Gap, today: date) -> bool:
+        """An ID stays the same when a finding gets worse, so it covers a critical one only with its fingerprint."""
+        is_critical = isinstance(subject, Finding) and subject.severity is Severity.CRITICAL
+        return not (self.id and is_critical and self.fingerprint is None) and super().covers(subject, today)
 
     def _matches(self, key: str, glob: str, text: str | None) -> bool:
+        if key == "fingerprint":
+            return glob == text
         # Such a rule is about one root, and another's states may lie in a folder below its own.
         is_one_root = key == "source" and self.ignore_changes
         return matches_path(glob, text) if is_one_root and text else matches(glob, text)

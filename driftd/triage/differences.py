@@ -1,12 +1,16 @@
 """Split findings into the differences that they consist of, and tell whether each still stands."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from driftd.catalog import value_of
+from driftd.catalog.sets import members_of
 from driftd.checks import CHECKS
 from driftd.checks.boot_disks import named_disk
-from driftd.model.findings import Change, Finding, Value, digest
+from driftd.model.changes import Change, Edit, digest, listed
+from driftd.model.findings import Finding
 from driftd.model.memory import Difference
 from driftd.model.resources import Resource
 
@@ -15,17 +19,26 @@ Identity = tuple[str, str | None, str | None, str | None]
 
 
 def split(finding: Finding) -> Iterator[Difference]:
+    """One difference for each field, or for each member of a set. A masked member is known by its digest."""
     for change in finding.changes:
-        if isinstance(change.expected, tuple) and isinstance(change.actual, tuple):
-            members = CHECKS[finding.check].members(set(change.expected), set(change.actual))
-            yield from (Difference(change, member) for member in sorted(members))
-        else:
+        by_member: dict[str, list[Edit]] = defaultdict(list)
+        for edit in change.edits:
+            for member in {*filter(None, edit.listed_as)}:
+                by_member[member].append(edit)
+        if not (by_member or change.is_set):
             yield Difference(change)
+            continue
+        # Each difference is stored, so it holds only its own part of a change that may have thousands of members.
+        common = change.with_edits(())
+        for member in sorted(CHECKS[finding.check].members(*listed(change.edits))):
+            yield Difference(common.with_edits(tuple(by_member[member])), member)
 
 
 def identity(difference: Difference) -> Identity:
     change, member = difference.change, difference.member
-    expected, actual = change.digests or (_token(change.expected, member), _token(change.actual, member))
+    if member is None:
+        return change.field, None, *(change.digests or (digest(change.expected), digest(change.actual)))
+    expected, actual = (member if member in side else None for side in listed(change.edits))
     return change.field, member, expected, actual
 
 
@@ -37,33 +50,55 @@ def opposite(difference: Difference) -> Identity:
 def has_actual_value(resource: Resource, difference: Difference) -> bool:
     """Whether a resource, live or declared, has the value that the cloud had when this was found."""
     field, member, expected, actual = identity(difference)
-    return expected != actual == _token(value_of(resource, field), member)
-
-
-def _token(value: Value, member: str | None) -> str | None:
     if member is None:
-        return digest(value)
-    return member if isinstance(value, tuple) and member in value else None
+        return expected != actual == digest(value_of(resource, field))
+    members = _members(_Same(resource), field, is_masked=bool(difference.change.digests))
+    return expected != actual and (member in members) == (actual is not None)
+
+
+@dataclass(frozen=True, eq=False)
+class _Same:
+    """A resource as a cache's key, which is equal only for the same object."""
+
+    resource: Resource
+
+    def __hash__(self) -> int:
+        return id(self.resource)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.resource is self.resource
+
+
+@lru_cache(maxsize=8)
+def _members(key: _Same, field: str, *, is_masked: bool) -> Collection[str | None]:
+    """A large set is asked about once for each of its differences."""
+    members = members_of(value_of(key.resource, field))
+    return set(map(digest, members)) if is_masked else set(members)
 
 
 def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
     """The finding, reduced to these differences."""
-    latest = {difference.change.field: difference.change for difference in differences}
-    changes = tuple(
-        _with_members(change, [d for d in differences if d.change.field == field])
-        for field, change in sorted(latest.items())
-    )
+    by_field: dict[str, list[Difference]] = defaultdict(list)
+    for difference in differences:
+        by_field[difference.change.field].append(difference)
+    changes = tuple(_joined(by_field[field]) for field in sorted(by_field))
+    if finding.reopened:
+        finding = replace(finding, message=finding.reopened.message, reopened=None)
     if changes == finding.changes:
-        return finding
+        return replace(finding, changes=changes)
     members = {difference.member for difference in differences}
     related = tuple(ref for ref in finding.related if ref in members or ref == named_disk(finding))
     return CHECKS[finding.check].with_changes(replace(finding, related=related), changes)
 
 
-def _with_members(change: Change, differences: Iterable[Difference]) -> Change:
-    if not (isinstance(change.expected, tuple) and isinstance(change.actual, tuple)):
-        return change
-    sides = [identity(difference)[2:] for difference in differences]
-    common = set(change.expected) & set(change.actual)
-    expected, actual = (tuple(sorted(common.union(filter(None, side)))) for side in zip(*sides, strict=True))
-    return Change(change.field, expected, actual)
+def _joined(differences: list[Difference]) -> Change:
+    """The change that one field's differences make up. Of two values, the later counts."""
+    latest = differences[-1]
+    if latest.member is None:
+        return latest.change
+    alike = (each for each in differences if bool(each.change.digests) == bool(latest.change.digests))
+    return latest.change.with_edits(tuple({edit.identity: edit for edit in _own_edits(alike)}.values()))
+
+
+def _own_edits(differences: Iterable[Difference]) -> Iterator[Edit]:
+    return (edit for each in differences for edit in each.change.edits if each.member in edit.listed_as)

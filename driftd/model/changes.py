@@ -1,0 +1,170 @@
+"""What differs between state and the cloud.
+
+An ``Edit`` is one value that differs, with its place and its whole content. Ignoring, accepting and masking work on
+edits. A ``Change`` gathers the edits of one field, and its ``field``, ``expected`` and ``actual`` are how reports show
+them. The ledger stores both under their field names.
+"""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+SENSITIVE = "(sensitive)"
+
+Value = str | bool | int | float | tuple[str, ...] | None
+
+_SLOW = "scrypt:"
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A step to one member of a set."""
+
+    key: str
+    index: int | None = dataclasses.field(default=None, compare=False)
+    """Where state lists it, if it is a block that state has."""
+
+
+Step = str | int | Member
+"""An attribute's name or a map's key, a list's index, or a member. A block that cannot be repeated has no index."""
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """One value that differs. Its two sides are as in JSON, with a block as a map, and ``None`` means absent."""
+
+    path: tuple[Step, ...]
+    before: Any
+    after: Any
+    listed_as: tuple[str | None, str | None] = (None, None)
+    """Below a set, the members of its change's ``expected`` and ``actual`` that stand for it. Digests, once masked."""
+    is_shown_whole: bool = True
+    """Its change shows all of it. That is not so for an added member that is shown by its key."""
+    digest: str | None = None
+    """Stands for the path and values of a masked edit."""
+
+    @property
+    def member(self) -> Member | None:
+        """The outermost member on its path."""
+        return next((step for step in self.path if isinstance(step, Member)), None)
+
+    @property
+    def identity(self) -> str:
+        """A text that is the same for the same path and values."""
+        path = [[step.key] if isinstance(step, Member) else step for step in self.path]
+        return self.digest or json.dumps([path, self.before, self.after], sort_keys=True)
+
+    def scalars(self) -> Iterator[object]:
+        """Every member's key, text, number and flag that it holds."""
+        yield from (step.key for step in self.path if isinstance(step, Member))
+        yield from _scalars([self.before, self.after])
+
+    def below(self, step: Step) -> "Edit":
+        """The edit with one more step at the start of its path."""
+        longer = self.digest and digest((str(step.key if isinstance(step, Member) else step), self.digest))
+        return Edit((step, *self.path), self.before, self.after, self.listed_as, self.is_shown_whole, longer)
+
+    def masked(self) -> "Edit":
+        """The edit with a digest in place of its values and its members' keys."""
+        path = tuple(replace(step, key=SENSITIVE) if isinstance(step, Member) else step for step in self.path)
+        before, after = (None if side is None else SENSITIVE for side in (self.before, self.after))
+        return replace(self, path=path, before=before, after=after, digest=self.digest or digest(self.identity))
+
+    def publishable(self, resource: str) -> "Edit":
+        """The edit as it may be committed or shown. A secret's digest is salted, and made too slow to guess from."""
+        if self.digest is None or self.digest.startswith(_SLOW):
+            return self
+        return replace(self, listed_as=(None, None), digest=_slow_digest(self.digest, resource))
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One field that differs. ``None`` means absent."""
+
+    field: str
+    expected: Value
+    actual: Value
+    digests: tuple[str | None, str | None] | None = dataclasses.field(default=None, repr=False, compare=False)
+    """Of the two values, where they may be secret. They let the ledger follow the change, and go nowhere else."""
+    detail: tuple[Edit, ...] = dataclasses.field(default=(), repr=False, compare=False)
+    """Its edits. They may be left out where the field is a plain path and the two values are whole."""
+
+    @property
+    def is_set(self) -> bool:
+        return isinstance(self.expected, tuple) and isinstance(self.actual, tuple)
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        if self.detail:
+            return self.detail
+        path = tuple(int(step) if step.isdecimal() else step for step in self.field.split("."))
+        if not (isinstance(self.expected, tuple) and isinstance(self.actual, tuple)):
+            return (Edit(path, self.expected, self.actual),)
+        return member_edits(path, {*self.expected} - {*self.actual}, {*self.actual} - {*self.expected})
+
+    def only(self, is_kept: Callable[[Edit], object]) -> "Change | None":
+        """The change with only some of its edits, or ``None`` if none is left."""
+        edits = self.edits
+        if not (kept := tuple(filter(is_kept, edits))):
+            return None
+        return self if len(kept) == len(edits) else self.with_edits(kept)
+
+    def with_edits(self, edits: tuple[Edit, ...]) -> "Change":
+        """The change with these edits of its field. A set lists their members, and any that both its sides had."""
+        if not (isinstance(self.expected, tuple) and isinstance(self.actual, tuple)):
+            return replace(self, detail=edits)
+        common = set(self.expected) & set(self.actual)
+        expected, actual = (tuple(sorted(common | side)) for side in listed(edits))
+        return Change(self.field, expected, actual, detail=edits)
+
+    def below(self, step: Step) -> "Change":
+        """The change with one more step at the start of its edits' paths."""
+        return Change(self.field, self.expected, self.actual, self.digests, tuple(e.below(step) for e in self.detail))
+
+    def masked(self) -> "Change":
+        """The change with digests in place of all its values."""
+        expected, actual = (None if value is None else SENSITIVE for value in (self.expected, self.actual))
+        if self.digests:
+            return replace(self, expected=expected, actual=actual, detail=tuple(edit.masked() for edit in self.detail))
+        edits = tuple(
+            replace(e.masked(), listed_as=(digest(e.listed_as[0]), digest(e.listed_as[1]))) for e in self.edits
+        )
+        return Change(self.field, expected, actual, (digest(self.expected), digest(self.actual)), edits)
+
+
+def member_edits(path: tuple[Step, ...], gone: Iterable[str], added: Iterable[str]) -> tuple[Edit, ...]:
+    """The edits of a set of texts."""
+    return (
+        *(Edit((*path, Member(member)), member, None, (member, None)) for member in sorted(gone)),
+        *(Edit((*path, Member(member)), None, member, (None, member)) for member in sorted(added)),
+    )
+
+
+def listed(edits: Iterable[Edit]) -> tuple[set[str], set[str]]:
+    """The members that stand for these edits in ``expected`` and in ``actual``."""
+    pairs = [edit.listed_as for edit in edits]
+    return {gone for gone, _ in pairs if gone}, {added for _, added in pairs if added}
+
+
+def digest(value: Value) -> str | None:
+    """``None`` for every kind of emptiness."""
+    return None if value in (None, "", ()) else hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+@lru_cache(maxsize=65536)
+def _slow_digest(fast: str, resource: str) -> str:
+    """It takes 8 MiB and about 20 ms. Baselines and rules hold the result, so the parameters must never change."""
+    salt = f"driftd {resource}".encode(errors="replace")
+    return _SLOW + hashlib.scrypt(fast.encode(), salt=salt, n=2**13, r=8, p=1, dklen=16).hex()
+
+
+def _scalars(value: Any) -> Iterator[object]:
+    if isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _scalars(each)
+    elif value is not None:
+        yield value
