@@ -1,8 +1,9 @@
-# Sends driftd's alerts to Slack. Use it as it is, or copy the driftd route and its receivers into your own file.
+# Sends driftd's alerts to Slack. Use the whole file, or copy the driftd route and its receivers into your own file.
 # docs/alerts.md explains the grouping.
 global:
-  # Holds the URL of a Slack incoming webhook.
-  slack_api_url_file: /etc/alertmanager/secrets/slack/url
+  # Replace this with the URL of a Slack incoming webhook, and keep the result in a Secret.
+  # An Alertmanager that can mount a file may use slack_api_url_file instead. GKE's managed one cannot.
+  slack_api_url: https://slack-webhook.invalid
 
 route:
   receiver: driftd-health

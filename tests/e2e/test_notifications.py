@@ -14,9 +14,8 @@ from tests.e2e.monitoring import RULES, daemon, monitoring
 MENTION = "<!channel> <https://example.com|*here*> &lt; {{ 1 }}"
 
 
-def to_slack(folder, url):
-    (folder / "url").write_text(url)
-    text = re.sub(r"(slack_api_url_file:).*", rf"\1 {folder / 'url'}", ALERTMANAGER.read_text())
+def to_slack(url):
+    text = re.sub(r"(slack_api_url:).*", rf"\1 {url}", ALERTMANAGER.read_text())
     text = re.sub(r"(group_wait:).*", r"\1 5s", text)
     return yaml.safe_load(re.sub(r"(group_interval:).*", r"\1 500ms", text))
 
@@ -50,7 +49,7 @@ def test_each_finding_is_sent_once_by_name_and_a_mass_change_as_one(estate, tmp_
 
     with ExitStack() as running:
         running.enter_context(serve())
-        with monitoring(tmp_path, address, rules, partial(to_slack, tmp_path)) as watch:
+        with monitoring(tmp_path, address, rules, to_slack) as watch:
 
             def sent(name=""):
                 return [a for each in watch.messages for a in each["attachments"] if name in a["text"]]
