@@ -16,7 +16,7 @@ from driftd.checks.selection import toggled
 from driftd.config.schema import Config, SettingsFile, with_nulls_blank
 from driftd.config.sources import StateSource
 from driftd.model.errors import ConfigError
-from driftd.model.rules import GapRule, IgnoreRule
+from driftd.model.rules import AnchoredSource, GapRule, IgnoreRule
 from driftd.model.text import nearest
 from driftd.model.urls import display_name
 
@@ -86,12 +86,13 @@ def _with_anchored_twins(
     rules: Sequence[IgnoreRule | GapRule], anchored: Callable[[str], str]
 ) -> list[IgnoreRule | GapRule]:
     """A rule's ``source`` may be written as the file gives it, or as the report shows it."""
-    twins = (
-        dataclasses.replace(rule, source=anchored(rule.source)) for rule in rules if rule.source and not rule.blank_keys
-    )
     # The rules keep their places, by which notes name them.
-    written = set(rules)
-    return [*rules, *(twin for twin in twins if twin not in written)]
+    twins = []
+    for rule in rules:
+        if rule.source and not rule.blank_keys and (source := AnchoredSource(anchored(rule.source))) != rule.source:
+            source.written = rule.source
+            twins.append(dataclasses.replace(rule, source=source))
+    return [*rules, *twins]
 
 
 def _merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:

@@ -12,9 +12,10 @@ from driftd.ledger.database import Database
 from driftd.model.accepted import TimedIgnore
 from driftd.model.actions import Result
 from driftd.model.errors import LedgerError
+from driftd.model.findings import Finding, Status
 from driftd.model.memory import LEDGER_LOST
 from driftd.model.report import Report
-from driftd.triage.accepted import Acceptances, covers, key, pin
+from driftd.triage.accepted import Acceptances, covers, entry_of, key, pin
 from driftd.triage.batches import Batching, as_raised
 from driftd.triage.history import compare, restated
 from driftd.triage.unused import EXPIRED_SHOWN_FOR
@@ -80,7 +81,7 @@ def listed(ledger: Database, now: datetime) -> list[tuple[TimedIgnore, Standing]
             return Standing.EXPIRED
         if (found := by_id.get(ignore.finding_id) or by_key.get(key(ignore.accepted))) is None:
             return Standing.UNMATCHED
-        return Standing.ACTIVE if covers(ignore.accepted, found, ignore.absorbed) else Standing.CHANGED
+        return Standing.ACTIVE if covers([entry_of(ignore, found)], found) else Standing.CHANGED
 
     return [(each, standing(each)) for each in entries if now - each.until <= EXPIRED_SHOWN_FOR]
 
@@ -92,7 +93,7 @@ def refreshed(report: Report, ledger: Database, scanned: Snapshot, alerts: Alert
     with ledger.transaction() as connection:
         accepted = Acceptances(scanned.scope.baseline, ignores.load(connection), clock.now + elapsed)
         before = {f.id: f for f in report.findings if accepted.applied(f) != f}
-        after = {name: accepted.applied(finding) for name, finding in before.items()}
+        after = {name: _reapplied(finding, accepted) for name, finding in before.items()}
         if after:
             memory, stamp = tables.load_memory(connection), clock.stamp + elapsed
             records = (
@@ -110,3 +111,10 @@ def refreshed(report: Report, ledger: Database, scanned: Snapshot, alerts: Alert
         return report
     log_changes(compare(before, after), list(after.values()))
     return replace(report, findings=tuple(after.get(finding.id, finding) for finding in report.findings))
+
+
+def _reapplied(finding: Finding, accepted: Acceptances) -> Finding:
+    """Only a scan can fit commands and HCL to another set of changes, so it has none until the next."""
+    judged = accepted.applied(finding)
+    is_same = judged.values == finding.values or judged.status is Status.IGNORED
+    return judged if is_same else replace(judged, commands=(), snippet=None)

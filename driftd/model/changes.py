@@ -135,6 +135,12 @@ class Change:
         )
         return Change(self.field, expected, actual, (digest(self.expected), digest(self.actual)), edits)
 
+    def publishable(self, resource: str) -> "Change":
+        """The change as it may be committed. It keeps its edits unless its two values say all that they do."""
+        if (shown := Change(self.field, self.expected, self.actual)).edits == self.edits:
+            return shown
+        return replace(shown, detail=tuple(edit.publishable(resource) for edit in self.edits))
+
 
 def member_edits(path: tuple[Step, ...], gone: Iterable[str], added: Iterable[str]) -> tuple[Edit, ...]:
     """The edits of a set of texts."""

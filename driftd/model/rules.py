@@ -14,6 +14,12 @@ ALL, UNKNOWN = "all", "unknown"
 _ABOUT_CHANGES = ("field", "ignore_changes")
 
 
+class AnchoredSource(str):
+    """A rule's ``source`` as seen from the folder of its file. Loading adds a twin of the rule that has it."""
+
+    written: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class _Rule:
     note: str | None = None

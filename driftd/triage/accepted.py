@@ -1,39 +1,38 @@
-"""Apply the baseline and ``driftd ignore``. Each ignores a finding only while it is no worse than was accepted."""
+"""Apply the baseline and ``driftd ignore``. Each accepts a finding's changes only at the values that they had then."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from driftd.checks import CHECKS, access, attributes, unmanaged
+from driftd.checks import CHECKS, access, attributes, pools, unmanaged
 from driftd.model.accepted import Accepted, Baseline, TimedIgnore
-from driftd.model.findings import SENSITIVE, Basis, Change, Finding, Status
-from driftd.model.memory import Difference
-from driftd.triage.differences import Identity, identity, split
+from driftd.model.changes import SENSITIVE, Change, Edit
+from driftd.model.findings import Basis, Finding, Reopened, Status
 
 BY_BASELINE = "the baseline"
 _BY_COMMAND = "driftd ignore"
 _CHANGED = " It has changed since it was accepted."
+_PINNED_TOO_LITTLE = " An older driftd accepted it without recording all its values, so check it and accept it again."
 _MILDER = {attributes.WIDENED.name: attributes.DRIFT.name, access.FIREWALL_UNMANAGED.name: unmanaged.UNMANAGED.name}
 """The checks that take another's place when the same drift gets worse."""
+_DIVISIBLE = {name for name, check in CHECKS.items() if check.reword or check.absorbs} | {pools.STALE_MEMBER.name}
+"""The checks whose changes can be undone one by one. Any other's changes describe one thing together."""
 
 Key = tuple[str, str, str]
 
 
 def pin(finding: Finding, baseline: Baseline | None = None) -> Accepted:
-    """The finding as it stands. For a ``baseline``, it has no digests and no path of this checkout."""
-    changes, plan = finding.changes, None if finding.resource else finding.source
-    if baseline:
-        changes = tuple(Change(each.field, each.expected, each.actual) for each in changes)
-        plan = plan and baseline.plan_name(plan)
+    """The finding as it stands. For a ``baseline``, a plan is named without the path of this checkout."""
+    plan = None if finding.resource else finding.source
     return Accepted(
         check=finding.check,
         resource=finding.resource,
         address=finding.address,
         severity=finding.severity,
-        changes=changes,
+        changes=finding.all_changes,
         basis=finding.basis,
-        plan=plan,
+        plan=baseline.plan_name(plan) if plan and baseline else plan,
     )
 
 
@@ -54,36 +53,92 @@ def as_finding(accepted: Accepted) -> Finding:
     )
 
 
-def covers(then: Accepted, now: Accepted, absorbed: Iterable[Difference] = ()) -> bool:
-    """Whether a finding is as it was accepted, or has only lost differences or severity."""
-    if then.check != now.check or now.severity.rank < then.severity.rank:
+class _Pins:
+    """The edits that some changes record. A change that was stored without its edits has only what it shows."""
+
+    def __init__(self, changes: Iterable[Change], resource: str) -> None:
+        self._resource = resource
+        self._edits: set[str] = set()
+        self._shown: set[Hashable] = set()
+        for change in changes:
+            for edit in change.edits:
+                self._edits.add(self._identity(edit))
+                self._shown.update(() if change.detail else _shown(change, edit))
+
+    def has(self, change: Change, edit: Edit) -> bool:
+        if self._identity(edit) in self._edits:
+            return True
+        is_whole = edit.is_shown_whole and (change.actual != SENSITIVE or (change.field, change.digests) in self._shown)
+        return is_whole and self.looks_like(change, edit)
+
+    def rest_of(self, change: Change) -> Change | None:
+        return change.only(lambda edit: not self.has(change, edit))
+
+    def looks_like(self, change: Change, edit: Edit) -> bool:
+        """Whether a change that was stored without its edits shows the same as this one."""
+        return self._shown.issuperset(_shown(change, edit)) or self._shown.issuperset(_shown(_bare(change), edit))
+
+    def _identity(self, edit: Edit) -> str:
+        return edit.publishable(self._resource).identity
+
+
+def _shown(change: Change, edit: Edit) -> list[Hashable]:
+    if change.is_set:
+        return [(change.field, side, member) for side, member in enumerate(edit.listed_as) if member]
+    return [(change.field, change.digests or (change.expected, change.actual))]
+
+
+def _bare(change: Change) -> Change:
+    return Change(change.field, change.expected, change.actual)
+
+
+def not_accepted(changes: Iterable[Change], entries: Sequence[Accepted]) -> tuple[Change, ...]:
+    """The changes, less what any of these entries for their resource has accepted."""
+    pins = _Pins((change for entry in entries for change in entry.changes), entries[0].resource)
+    return tuple(filter(None, map(pins.rest_of, changes)))
+
+
+def covers(entries: Sequence[Accepted], now: Accepted) -> bool:
+    """Whether a finding is as these entries accepted it, or has only lost differences or severity."""
+    entries = [then for then in entries if now.check in (then.check, _MILDER.get(then.check))]
+    if not any(now.severity.rank >= then.severity.rank for then in entries) or not_accepted(now.changes, entries):
         return False
-    accepted, current = _identities(then), _identities(_masked_like(then, now))
-    if now.basis is Basis.HISTORY:
-        return current <= accepted.union(map(identity, absorbed))
+    return now.basis is Basis.HISTORY or not all(_is_worse_for_a_loss(then, now) for then in entries)
+
+
+def _is_worse_for_a_loss(then: Accepted, now: Accepted) -> bool:
+    """Whether putting back some of what was accepted may have made the rest worse."""
+    ended = _ended(then, now)
     # A rule's fields limit each other, so it can let more through once a narrowed one is put back.
     if now.check in _MILDER:
-        return current == accepted
-    return current <= accepted and not _lost_a_replacement(accepted - current, current)
+        return bool(ended)
 
+    def fields(edits: Iterable[tuple[Change, Edit]], *, added: bool) -> set[str]:
+        return {change.field for change, e in edits if e.member and (e.before if added else e.after) is None}
 
-def _masked_like(then: Accepted, now: Accepted) -> Accepted:
-    """A field that a baseline pinned by name stays so, even if its values can now be shown."""
-    by_name = {c: c for c in then.changes if SENSITIVE in (c.expected, c.actual) and not c.digests}
-    return replace(now, changes=tuple(by_name.get(c.masked(), c) for c in now.changes)) if by_name else now
-
-
-def _identities(accepted: Accepted) -> set[Identity]:
-    return set(map(identity, split(as_finding(accepted))))
-
-
-def _lost_a_replacement(ended: set[Identity], current: set[Identity]) -> bool:
-    """Whether a set has lost a member that stood in for one which is still missing."""
-
-    def fields(differences: set[Identity], *, added: bool) -> set[str]:
-        return {field for field, member, _, actual in differences if member is not None and (actual is None) != added}
-
+    # A set has lost a member that stood in for one which is still missing.
+    current = [(change, edit) for change in now.changes for edit in change.edits]
     return bool(fields(ended, added=True) & fields(current, added=False) - fields(ended, added=False))
+
+
+def _ended(then: Accepted, now: Accepted) -> list[tuple[Change, Edit]]:
+    """The accepted edits that the finding no longer has."""
+    pins = _Pins((*now.changes, *map(_bare, now.changes)), now.resource)
+    return [
+        (change, edit)
+        for change in then.changes
+        for edit in change.edits
+        if not (pins.has(change, edit) or (not change.detail and pins.looks_like(change, edit)))
+    ]
+
+
+def _pinned_too_little(entries: Sequence[Accepted], now: Accepted) -> bool:
+    """Whether it looks as it did, so that only what the entries failed to record can have changed."""
+    pins, rest = (
+        _Pins((c for entry in entries for c in entry.changes), now.resource),
+        not_accepted(now.changes, entries),
+    )
+    return bool(rest) and all(pins.looks_like(change, edit) for change in rest for edit in change.edits)
 
 
 def is_accepted(finding: Finding) -> bool:
@@ -92,17 +147,23 @@ def is_accepted(finding: Finding) -> bool:
 
 def has_changed(finding: Finding) -> bool:
     """Whether it is open again because it is no longer as it was accepted."""
-    return _CHANGED in finding.message
+    return finding.reopened is not None
 
 
 def unaccepted(finding: Finding) -> Finding:
-    """The finding as it was before ``Acceptances`` was applied to it."""
+    """The finding as it was before ``Acceptances`` was applied to it, but for its advice."""
     if is_accepted(finding):
         status = Status.ABSORBED if finding.basis is Basis.HISTORY else Status.OPEN
         return replace(finding, status=status, ignored_by=None)
-    if has_changed(finding):
-        return replace(finding, message=finding.message.replace(_CHANGED, ""))
+    if finding.reopened:
+        return replace(finding, message=finding.reopened.message, changes=finding.reopened.changes, reopened=None)
     return finding
+
+
+def entry_of(ignore: TimedIgnore, now: Accepted) -> Accepted:
+    """What a timed ignore accepts of this finding. Of an absorbed one, also what lay absorbed behind it then."""
+    behind = (each.change for each in ignore.absorbed) if now.basis is Basis.HISTORY else ()
+    return replace(ignore.accepted, changes=(*ignore.accepted.changes, *behind))
 
 
 class Acceptances:
@@ -116,27 +177,27 @@ class Acceptances:
             if now < ignore.until:
                 self._ignores[key(ignore.accepted)].append(ignore)
 
-    def applied(self, finding: Finding) -> Finding:
-        """Ignored, or saying that it has changed, or as it is. What an ignore rule ignores is left to that rule."""
-        finding = unaccepted(finding)
-        if finding.status is Status.IGNORED or finding.check not in CHECKS:
+    def applied(self, given: Finding) -> Finding:
+        """The finding as ignored, or with only the changes that are not accepted. An ignore rule's is left alone."""
+        finding = unaccepted(given)
+        if finding.status is Status.IGNORED or finding.check not in CHECKS or not (self._entries or self._ignores):
             return finding
-        verdicts = list(self._verdicts(finding))
-        if ignored_by := next(filter(None, verdicts), None):
-            return replace(finding, status=Status.IGNORED, ignored_by=ignored_by)
-        if verdicts and finding.basis is not Basis.HISTORY:
-            return replace(finding, message=finding.message + _CHANGED)
-        return finding
-
-    def _verdicts(self, finding: Finding) -> Iterator[str | None]:
-        """For each time that it was accepted, what ignores it, or ``None`` if it has changed since."""
-        if self._entries:
-            now = pin(finding, self._baseline)
-            yield from (BY_BASELINE if covers(entry, now) else None for entry in self._entries.get(key(now), ()))
-        if self._ignores:
-            now = pin(finding)
-            for ignore in self._ignores.get(key(now), ()):
-                yield _described(ignore) if covers(ignore.accepted, now, ignore.absorbed) else None
+        now = pin(finding)
+        accepted = [(BY_BASELINE, entry) for entry in self._entries.get(key(pin(finding, self._baseline)), ())]
+        accepted += ((_described(each), entry_of(each, now)) for each in self._ignores.get(key(now), ()))
+        if not (entries := [entry for _, entry in accepted]):
+            return finding
+        if covers(entries, now):
+            by = next((by for by, entry in accepted if covers([entry], now)), accepted[-1][0])
+            return replace(finding, status=Status.IGNORED, ignored_by=by)
+        changes = (finding.check in _DIVISIBLE and not_accepted(now.changes, entries)) or now.changes
+        if given.reopened and given.values == replace(finding, changes=changes).values:
+            return given
+        rest = finding if changes == now.changes else CHECKS[finding.check].with_changes(finding, changes)
+        why = "" if now.basis is Basis.HISTORY else _PINNED_TOO_LITTLE if _pinned_too_little(entries, now) else _CHANGED
+        return replace(
+            rest, changes=changes, message=rest.message + why, reopened=Reopened(finding.message, now.changes)
+        )
 
 
 def _described(ignore: TimedIgnore) -> str:

@@ -7,9 +7,9 @@ from functools import cached_property
 from driftd.catalog import kind_of
 from driftd.checks import CHECKS
 from driftd.model.accepted import Accepted, Baseline
-from driftd.model.findings import Basis, Finding, Status
+from driftd.model.findings import Basis, Finding
 from driftd.model.memory import Record
-from driftd.triage.accepted import BY_BASELINE, as_finding, covers, pin
+from driftd.triage.accepted import BY_BASELINE, as_finding, covers, not_accepted, pin
 from driftd.triage.differences import split
 from driftd.triage.visibility import View, Visibility
 
@@ -75,22 +75,35 @@ class Rewritten:
 
 
 def rewritten(earlier: Baseline, findings: Iterable[Finding], sight: Sight) -> Rewritten:
-    """Every open finding, and the earlier entries that the scan does not show to be over."""
+    """Every open or critical absorbed finding, and the earlier entries that the scan does not show to be over."""
     old = {_name(entry): entry for entry in earlier.entries}
     new, standing = {}, set()
     for finding in findings:
         entry = replace(pin(finding, earlier), lineage=sight.lineage(finding))
-        standing.add(_name(entry))
-        if finding.basis is not Basis.HISTORY and (finding.status is Status.OPEN or finding.ignored_by == BY_BASELINE):
-            new[_name(entry)] = entry
+        standing.add(name := _name(entry))
+        if finding.is_active or finding.ignored_by == BY_BASELINE:
+            new[name] = _for_the_file(entry, finding, old.get(name))
     unseen = {
         name: entry
         for name, entry in old.items()
-        if not sight.could_see(entry, earlier) and (name not in new or covers(entry, new[name]))
+        if not sight.could_see(entry, earlier) and (name not in new or covers([entry], new[name]))
     }
     entries = {name: entry for name, entry in old.items() if name in standing} | new | unseen
-    added = sum(entry != old.get(name) for name, entry in entries.items())
+    added = sum(name not in old or _values(entry) != _values(old[name]) for name, entry in entries.items())
     return Rewritten(tuple(entries.values()), added, len(old.keys() - entries.keys()), len(unseen.keys() - new.keys()))
+
+
+def _for_the_file(entry: Accepted, finding: Finding, old: Accepted | None) -> Accepted:
+    """The entry without what only `driftd ignore` accepts, and with no digest that a secret could be guessed from."""
+    elsewhere = not_accepted(entry.changes, [replace(entry, changes=finding.changes), *filter(None, [old])])
+    changes = not_accepted(entry.changes, [replace(entry, changes=elsewhere)])
+    # A scan without a ledger finds the same drift in state, if it finds it at all.
+    basis = Basis.STATE if entry.basis is Basis.HISTORY else entry.basis
+    return replace(entry, basis=basis, changes=tuple(change.publishable(entry.resource) for change in changes))
+
+
+def _values(entry: Accepted) -> object:
+    return replace(entry, changes=()), as_finding(entry).values
 
 
 def combined(target: Baseline, others: Sequence[Accepted]) -> Baseline:

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from itertools import accumulate, product
 
 from driftd.checks import CHECKS
 from driftd.checks.estate import Estate
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
-from driftd.model.globs import is_glob, matches
+from driftd.model.globs import fixed_start, is_glob, matches
 from driftd.model.rules import GapRule, IgnoreRule
 from driftd.model.text import series
 from driftd.triage.ignore_changes import still_planned
@@ -25,25 +26,37 @@ class IgnoreRules:
 
     def __init__(self, rules: Iterable[IgnoreRule], estate: Estate, today: date) -> None:
         self._estate, self._today = estate, today
-        self._by_block: dict[str | None, list[IgnoreRule]] = defaultdict(list)
-        for rule in rules:
-            self._by_block[None if is_glob(rule.block or "*") else rule.block].append(rule)
+        self._index: dict[tuple[str | None, str], list[tuple[int, IgnoreRule]]] = defaultdict(list)
+        """By block, unless that is a glob, and by the folder or name that the source starts with."""
+        for number, rule in enumerate(rules):
+            start = fixed_start(source := rule.source or "*")
+            block = None if is_glob(rule.block or "*") else rule.block
+            self._index[block, start.rpartition("/")[0] if is_glob(source) else source].append((number, rule))
 
     def covering(self, finding: Finding) -> list[IgnoreRule]:
-        rules = (rule for block in dict.fromkeys((None, finding.block)) for rule in self._by_block.get(block, ()))
-        return [rule for rule in rules if rule.covers(finding, self._today)]
+        return [rule for rule in self._candidates(finding) if rule.covers(finding, self._today)]
+
+    def _candidates(self, finding: Finding) -> list[IgnoreRule]:
+        """The rules that may match. Those with an ID come last, since a fingerprint is of what the others leave."""
+        starts = {"", *accumulate((finding.source or "").split("/"), lambda start, step: f"{start}/{step}")}
+        found = (each for key in product({None, finding.block}, starts) for each in self._index.get(key, ()))
+        return [rule for _, rule in sorted(found, key=lambda each: (bool(each[1].id), each[0]))]
 
     def applied(self, finding: Finding) -> Finding:
-        """Ignored, or without the changes that are."""
-        kept = finding.changes
-        for rule in self.covering(finding):
+        """The finding as ignored, or without the changes that are."""
+        rest = finding
+        for rule in self._candidates(finding) if self._index else ():
+            if not rule.covers(rest, self._today):
+                continue
             if rule.ignore_changes:
-                kept = still_planned(replace(finding, changes=kept), rule.ignore_changes, self._estate)
+                rest = replace(rest, changes=still_planned(rest, rule.ignore_changes, self._estate))
             elif rule.field:
-                kept = tuple(change for change in kept if not matches(rule.field, change.field))
-            if not (rule.ignore_changes or rule.field) or (finding.changes and not kept):
+                rest = replace(rest, changes=tuple(c for c in rest.changes if not matches(rule.field, c.field)))
+            if not (rule.ignore_changes or rule.field) or (finding.changes and not rest.changes):
                 return replace(finding, status=Status.IGNORED, ignored_by=_described(rule))
-        return finding if kept == finding.changes else CHECKS[finding.check].with_changes(finding, kept)
+        if rest is finding or rest.values == finding.values:
+            return finding
+        return CHECKS[finding.check].with_changes(finding, rest.changes)
 
 
 def _described(rule: IgnoreRule) -> str:

@@ -3,18 +3,16 @@
 Only a scan that would have seen a match says that there is none.
 """
 
-import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from driftd.checks import CHECKS
 from driftd.model.accepted import Baseline, TimedIgnore
-from driftd.model.findings import Finding
+from driftd.model.findings import Finding, Severity
 from driftd.model.globs import is_glob, matches
-from driftd.model.rules import IgnoreRule
+from driftd.model.rules import AnchoredSource, IgnoreRule
 from driftd.model.text import count, series
 from driftd.triage.accepted import key, pin
 from driftd.triage.baseline import Sight
@@ -49,18 +47,33 @@ def rule_notes(
 ) -> Iterator[str]:
     """Rules are named by their place, since a source may hold a password."""
     expired, unused = [], []
+    critical = [finding for finding in findings if finding.severity is Severity.CRITICAL and finding.is_active]
     for number, spellings in _as_written(rules).items():
         rule, name = spellings[0], f"`ignore[{number}]`"
-        if rule.ignore_changes or rule.blank_keys:
-            continue
         if rule.until and rule.until < today:
             expired.append(name)
-        elif reach and any(map(reach.includes, spellings)) and not any(_is_used(r, findings, today) for r in spellings):
+        elif any(_is_used(each, findings, today) for each in spellings):
+            continue
+        elif missed := _missed_for_its_fingerprint(spellings, critical, today):
+            yield (
+                f"The rule {name} does not cover the critical finding {missed.id}. To accept that as it is now, give "
+                f"the rule `fingerprint: {missed.fingerprint}`."
+            )
+        elif reach and any(map(reach.includes, spellings)):
             unused.append(name)
     if expired:
         yield _note("Expired", "ignore rule", expired)
     if unused:
         yield _note("Matching nothing in this scan", "ignore rule", unused)
+
+
+def _missed_for_its_fingerprint(
+    rules: Sequence[IgnoreRule], critical: Sequence[Finding], today: date
+) -> Finding | None:
+    named = ((rule, finding) for rule in rules if rule.id for finding in critical if matches(rule.id, finding.id))
+    missed = [f for rule, f in named if replace(rule, fingerprint=f.fingerprint).covers(f, today)]
+    # The finding is given as the checks found it, and last as it is reported.
+    return missed[-1] if missed else None
 
 
 def _is_used(rule: IgnoreRule, findings: Sequence[Finding], today: date) -> bool:
@@ -69,21 +82,10 @@ def _is_used(rule: IgnoreRule, findings: Sequence[Finding], today: date) -> bool
 
 
 def _as_written(rules: Sequence[IgnoreRule]) -> dict[int, list[IgnoreRule]]:
-    """Each rule by its place, with the twin that loading appends to spell its ``source`` from the file's folder."""
-    written: dict[int, list[IgnoreRule]] = {}
-    alike: dict[IgnoreRule, list[tuple[int, str]]] = defaultdict(list)
-    for number, rule in enumerate(rules):
-        if not rule.source:
-            written[number] = [rule]
-            continue
-        earlier = alike[replace(rule, source="*")]
-        originals = [place for place, ending in earlier if f"/{rule.source}".endswith(ending)]
-        for place in originals:
-            written[place].append(rule)
-        if not originals:
-            written[number] = [rule]
-            earlier.append((number, re.sub(r"^(/\.\.?(?=/|$))+", "", f"/{posixpath.normpath(rule.source)}")))
-    return written
+    """The rules that may get a note, by their places. Each comes with its twin, if loading gave it one."""
+    own = {number: rule for number, rule in enumerate(rules) if not (rule.ignore_changes or rule.blank_keys)}
+    twins = {replace(r, source=r.source.written): [r] for r in own.values() if isinstance(r.source, AnchoredSource)}
+    return {n: [rule, *twins.get(rule, ())] for n, rule in own.items() if not isinstance(rule.source, AnchoredSource)}
 
 
 def baseline_notes(baseline: Baseline | None, findings: Sequence[Finding], sight: Sight) -> Iterator[str]:

@@ -36,11 +36,11 @@ def accepted(*changes, severity=Severity.WARNING):
     ],
 )
 def test_only_fewer_differences_are_covered(then, now, is_covered):
-    assert covers(accepted(*then), accepted(*now)) is is_covered
+    assert covers([accepted(*then)], accepted(*now)) is is_covered
 
 
 def test_a_higher_severity_is_not_covered():
-    assert [covers(accepted(), accepted(severity=each)) for each in Severity] == [False, True, True]
+    assert [covers([accepted()], accepted(severity=each)) for each in Severity] == [False, True, True]
 
 
 @pytest.mark.parametrize(
