@@ -4,24 +4,36 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from driftd.model.accepted import Accepted, Baseline
+from driftd.model.changes import Change, Edit, Member, Value
 from driftd.model.errors import ConfigError
-from driftd.model.findings import Basis, Change, Severity, Value
+from driftd.model.findings import Basis, Severity
 from driftd.model.refs import Ref
 
-_VERSION_KEY, _VERSION = "baseline_version", 1
+_VERSION_KEY, _VERSION = "baseline_version", 2
+"""Version 1 is the same without ``edits``."""
 
 
-class _Change(msgspec.Struct, forbid_unknown_fields=True):
-    """It has no place for a digest."""
+class _Member(msgspec.Struct, forbid_unknown_fields=True):
+    key: str
 
+
+class _Edit(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    path: tuple[str | int | _Member, ...]
+    before: Any = None
+    after: Any = None
+    digest: Annotated[str, msgspec.Meta(pattern="^scrypt:")] | None = None
+
+
+class _Change(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     field: str
     expected: Value
     actual: Value
+    edits: tuple[_Edit, ...] = ()
 
 
 class _Entry(msgspec.Struct, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -66,9 +78,9 @@ def _entries(document: Any, path: Path) -> list[_Entry]:
     version = document.get(_VERSION_KEY) if isinstance(document, dict) else None
     if type(version) is not int:
         raise ConfigError(f"{path} is not a baseline: it has no `{_VERSION_KEY}`.")
-    if version != _VERSION:
+    if not 1 <= version <= _VERSION:
         raise ConfigError(
-            f"The baseline {path} has format version {version}, and this driftd reads {_VERSION}. "
+            f"The baseline {path} has format version {version}, and this driftd reads up to {_VERSION}. "
             "Run the driftd that wrote it."
         )
     try:
@@ -78,9 +90,14 @@ def _entries(document: Any, path: Path) -> list[_Entry]:
 
 
 def _accepted(entry: _Entry) -> Accepted:
-    changes = tuple(Change(each.field, each.expected, each.actual) for each in entry.changes)
+    changes = tuple(Change(c.field, c.expected, c.actual, detail=tuple(map(_edit, c.edits))) for c in entry.changes)
     fields: dict[str, Any] = {**msgspec.structs.asdict(entry), "resource": Ref(entry.resource), "changes": changes}
     return Accepted(**fields)
+
+
+def _edit(stored: _Edit) -> Edit:
+    path = tuple(Member(step.key) if isinstance(step, _Member) else step for step in stored.path)
+    return Edit(path, stored.before, stored.after, digest=stored.digest)
 
 
 def render(entries: Iterable[Accepted]) -> str:
@@ -90,7 +107,16 @@ def render(entries: Iterable[Accepted]) -> str:
 
 
 def _entry(accepted: Accepted) -> _Entry:
-    changes = sorted((_Change(c.field, c.expected, c.actual) for c in accepted.changes), key=lambda each: each.field)
+    publishable = (change.publishable(accepted.resource) for change in accepted.changes)
+    changes = sorted(map(_stored, publishable), key=lambda each: each.field)
     fields = {name: getattr(accepted, name) for name in _Entry.__struct_fields__}
     fields.update(resource=str(accepted.resource), changes=tuple(changes))
     return _Entry(**fields)
+
+
+def _stored(change: Change) -> _Change:
+    def path(edit: Edit) -> tuple[str | int | _Member, ...]:
+        return tuple(_Member(step.key) if isinstance(step, Member) else step for step in edit.path)
+
+    edits = tuple(_Edit(path(edit), edit.before, edit.after, edit.digest) for edit in change.detail)
+    return _Change(change.field, change.expected, change.actual, edits)

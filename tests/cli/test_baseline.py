@@ -92,19 +92,18 @@ def test_a_plans_deletion_is_known_by_the_plans_place_beside_the_baseline(estate
     assert codes == [0, 1]
 
 
-def test_a_masked_field_is_pinned_by_name_alone(estate, run):
-    vm = estate.vm("vm")
-    estate.attributes(vm)["metadata"] = {"token": "hush-1"}
-    estate.world[vm]["metadata"] = {"items": [{"key": "token", "value": "hush-2"}]}
+def test_a_masked_field_is_pinned_by_a_slow_digest_that_is_salted_by_its_resource(estate, run):
+    for vm in (estate.vm("a"), estate.vm("b")):
+        estate.attributes(vm)["metadata"] = {"token": "hush-1"}
+        estate.world[vm]["metadata"] = {"items": [{"key": "token", "value": "hush-2"}]}
     run("--write-baseline", FILE)
-    first = (estate.folder / FILE).read_text()
-    assert json.loads(first)["findings"][0]["changes"] == [
-        {"field": "metadata.token", "expected": "(sensitive)", "actual": "(sensitive)"}
-    ]
-    estate.world[vm]["metadata"] = {"items": [{"key": "token", "value": "hush-3"}]}
+    written = (estate.folder / FILE).read_text()
+    assert (len(set(re.findall("scrypt:[0-9a-f]{32}", written))), re.findall("hush|[0-9a-f]{64}", written)) == (2, [])
     assert run("--baseline", FILE).code == 0
-    run("--write-baseline", FILE)
-    assert (estate.folder / FILE).read_text() == first
+    assert "0 new or changed" in run("--write-baseline", FILE).err
+    assert (estate.folder / FILE).read_text() == written
+    estate.world[vm]["metadata"] = {"items": [{"key": "token", "value": "hush-3"}]}
+    assert [f["resource"] for f in open_findings(run("--baseline", FILE, "--format=json"))] == [vm]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -125,7 +124,7 @@ def test_it_reads_the_same_with_crlf_and_a_bom(estate, run, encoding):
         (b"{\n<<<<<<< HEAD", "line 2 is not valid JSON"),
         (b"\xff\xff", "not valid JSON"),
         (b'{"version": 4, "resources": ["hush"]}', "no `baseline_version`"),
-        (b'{"baseline_version": 2}', "format version 2"),
+        (b'{"baseline_version": 3}', "format version 3"),
         (b'{"baseline_version": 1, "findings": [{"check": "x", "severity": "info"}]}', "$.findings[0]"),
     ],
 )
