@@ -32,7 +32,7 @@ def explain(check_or_id: Subject = None, config: options.ConfigFile = None, ledg
         from driftd.engine import recall
         from driftd.ledger.database import Database
 
-        database = Database(options.configure(config, ledger=ledger).ledger_or_default, create=False)
+        database = Database(options.configure(config, ledger=ledger).ledger_or_default, read_only=True)
         now = datetime.now(UTC)
         lines = explanation.of_finding(recall.finding(database, check_or_id.lower(), now), now, screen())
     else:

@@ -15,6 +15,6 @@ def journal(
     entries = []
     # Before the first repair there is no default ledger. One that was named and is missing may be a typing error.
     if settings.ledger or settings.ledger_or_default.exists():
-        with Database(settings.ledger_or_default, create=False).transaction() as connection:
+        with Database(settings.ledger_or_default, read_only=True).transaction() as connection:
             entries = load(connection)
     emit_actions(entries, as_json=form is options.ListFormat.JSON)
