@@ -8,7 +8,7 @@ import typer
 
 from driftd.cli import options
 from driftd.cli.confirm import confirmed, require_terminal_or_yes
-from driftd.cli.output import check_output, emit, fail, progress, screen
+from driftd.cli.output import check_output, emit, fail, progress, screen, tell
 from driftd.cli.process import orderly_termination
 from driftd.model.actions import ActionName
 from driftd.report import Format
@@ -63,6 +63,7 @@ def fix(
     or gap.
     """
     from driftd.engine.pipeline import Scanner
+    from driftd.ledger import tables
     from driftd.ledger.database import Database
     from driftd.remedy import flows
     from driftd.remedy.planning import RepairFilter
@@ -93,13 +94,21 @@ def fix(
         allow_empty_pool=allow_empty_pool,
     )
     database = Database(settings.ledger_or_default)
+    with database.transaction() as connection:
+        was_empty = tables.is_empty(connection)
     wanted = RepairFilter(action or None, finding or (), match or ())
     with closing(Scanner(settings, database)) as scanner:
-        with progress() as tell:
+        with progress() as say:
             proposal = flows.propose_repairs(
-                scanner, database, wanted, now=datetime.now(UTC), plans=plan or (), progress=tell
+                scanner, database, wanted, now=datetime.now(UTC), plans=plan or (), progress=say
             )
         check_output(output, proposal.report)
+        # A dry run says it too, since the ledger is no longer empty when --apply follows.
+        if was_empty and (apply or proposal.has_work):
+            tell(
+                f"This run starts an empty ledger at {database.path}, which knows of no `driftd ignore`. "
+                "If a daemon or another run keeps one, name it with --ledger."
+            )
         go = apply and proposal.has_work and confirmed(yes, table.lines(proposal.report, screen(is_stderr=True)))
         try:
             with orderly_termination():

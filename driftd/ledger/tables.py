@@ -85,6 +85,12 @@ def forget_sightings_before(connection: Connection, cutoff: datetime) -> None:
     connection.execute("DELETE FROM attachments WHERE last_seen < ?", (cutoff.timestamp(),))
 
 
+def is_empty(connection: Connection) -> bool:
+    """Whether the ledger holds no scan, write or ignore."""
+    query = "SELECT 1 FROM scans UNION ALL SELECT 1 FROM journal UNION ALL SELECT 1 FROM ignores LIMIT 1"
+    return connection.execute(query).fetchone() is None
+
+
 def is_lost(connection: Connection) -> bool:
     """Whether this file took the place of a ledger that was in use, and nobody has acknowledged that."""
     return bool(connection.execute("SELECT replaces_lost FROM identity").fetchone()[0])
