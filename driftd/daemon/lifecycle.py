@@ -24,6 +24,8 @@ from driftd.runtime.logs import configure, log
 _SECONDS_FOR_A_REPAIR = 3
 _FIXED = ("ledger", "listen", "shard")
 """The settings that only a restart can change."""
+_RELOADED = "The daemon's settings were reloaded during this scan. The next scan follows the new ones."
+_REFUSED = "A reload was refused, so the daemon makes no repairs. Mend the config file, and send SIGHUP again."
 
 
 @dataclass
@@ -34,7 +36,11 @@ class Daemon:
     schedule: Scheduler
 
     def reload(self, load: Callable[[], Config]) -> None:
-        """Take new settings and scan at once. If they cannot be used, say why and keep the old ones."""
+        """Take new settings and scan at once. If they cannot be used, say why, and go on scanning by the old ones.
+
+        Either way no write begins under the old ones, since the edit may have been meant to prevent it.
+        """
+        self.monitor.stop_writes(_RELOADED)
         try:
             config = load()
             if changed := [name for name in _FIXED if getattr(config, name) != getattr(self.config, name)]:
@@ -44,7 +50,10 @@ class Daemon:
             self.monitor.reconfigure(config)
         except Exception as error:  # noqa: BLE001 - no mistake in a file may end the daemon
             configure(self.config.log_level)
-            log.error("config refused", cause=str(error) if isinstance(error, UserError) else describe_bug(error))
+            self.monitor.stop_writes(_REFUSED)
+            cause = str(error) if isinstance(error, UserError) else describe_bug(error)
+            held = {"summary": _REFUSED} if self.config.remediation.mode == "enforce" else {}
+            log.error("config refused", cause=cause, **held)
             return
         self.config = config
         log.info("config reloaded")
@@ -52,8 +61,10 @@ class Daemon:
 
 
 @contextmanager
-def running(config: Config, notice: str | None = None) -> Iterator[Daemon]:
-    monitor = Monitor(config, Database(config.ledger_or_default), notice)
+def running(
+    config: Config, notice: str | None = None, is_signalled: Callable[[], bool] = lambda: False
+) -> Iterator[Daemon]:
+    monitor = Monitor(config, Database(config.ledger_or_default), notice, is_signalled)
     schedule = Scheduler(config, monitor)
     with Server(config.listen, monitor, schedule.trouble) as server:
         schedule.start()
@@ -62,6 +73,7 @@ def running(config: Config, notice: str | None = None) -> Iterator[Daemon]:
         try:
             yield Daemon(server.url, config, monitor, schedule)
         finally:
+            monitor.stop_writes("The daemon is stopping.")
             schedule.stop()
             server.shutdown()
 
@@ -77,16 +89,24 @@ def serve(
     received: set[int] = set()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda which, _: received.add(which))
+    # The entry point blocks SIGHUP while the daemon starts.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGHUP})
+
+    def load_again() -> Config:
+        # The signal holds writes back until here, where the reload has stopped them. A later one gives another reload.
+        received.discard(signal.SIGHUP)
+        assert reload
+        return reload()
+
     may_be_writing = config.remediation.mode == "enforce"
-    with running(config, notice) as daemon:
+    with running(config, notice, lambda: bool(received)) as daemon:
         while not received - ({signal.SIGHUP} if reload else set()):
             if reload and signal.SIGHUP in received:
-                received.discard(signal.SIGHUP)
-                daemon.reload(reload)
+                daemon.reload(load_again)
                 may_be_writing |= daemon.config.remediation.mode == "enforce"
             time.sleep(0.1)
     if may_be_writing:
-        # Lets a repair under way end, and keeps the next from starting.
+        # Lets a write that has been sent end, and reach the journal.
         with suppress(Timeout, LedgerError):
             lock = Database(config.ledger_or_default).write_lock()
             lock.acquire(timeout=_SECONDS_FOR_A_REPAIR)

@@ -3,6 +3,7 @@
 import gc
 import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -43,8 +44,25 @@ class Published:
         return self.report_metrics + self.total_metrics + prometheus.of_feed_age(age)
 
 
+@dataclass
+class _Settings:
+    """One loading of the config. A scan keeps the one that it began with."""
+
+    config: Config
+    stop_reason: str | None = None
+    """Why no write may begin under these settings any more."""
+
+
 class Monitor:
-    def __init__(self, config: Config, ledger: Database, notice: str | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        ledger: Database,
+        notice: str | None = None,
+        is_signalled: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """No write begins while ``is_signalled`` says that a signal is waiting to be acted on."""
+        self._is_signalled = is_signalled
         self.reconfigure(config)
         self._scanner = Scanner(config, ledger)
         self._poller: Poller | None = None
@@ -69,17 +87,31 @@ class Monitor:
         if any(state.source == "-" for state in config.states):
             raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
         ScanScope.of(config)  # Refuses settings that leave no check to run, and a bad baseline.
-        self._config = config
+        self._settings = _Settings(config)
+
+    @property
+    def _config(self) -> Config:
+        return self._settings.config
+
+    def stop_writes(self, reason: str) -> None:
+        """Let no write begin under the present settings, in the scan under way or in a later one."""
+        self._settings.stop_reason = reason
 
     def scan(self) -> None:
         """Never raises. After a failure the last report stays up, and is marked as old."""
         self.scanning_since, self._follower = time.monotonic(), None
-        earlier = self._last
+        earlier, settings = self._last, self._settings
+
+        def stop_reason() -> str | None:
+            return "The daemon was told to reload or stop." if self._is_signalled() else settings.stop_reason
+
         try:
-            if (config := self._config) is not self._scanner.config:
+            if (config := settings.config) is not self._scanner.config:
                 self._scanner.close()
                 self._scanner, self._poller = Scanner(config, self._ledger), None
-            report = flows.scan_and_repair(self._scanner, self._ledger, datetime.now(UTC), self._count, self._announce)
+            report = flows.scan_and_repair(
+                self._scanner, self._ledger, datetime.now(UTC), self._count, self._announce, stop_reason
+            )
             if config.changes.poll:
                 self._poller = self._poller or Poller(self._scanner, config.changes.poll)
                 self._follower = Follower(self._poller, report)

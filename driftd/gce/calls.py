@@ -87,17 +87,25 @@ class Caller:
         self.api_offset: float | None = None
         """The API's Unix time less ``time.monotonic()``, once it has answered."""
 
-    def make(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], *, is_write: bool = False) -> Decoded:
+    def make(
+        self,
+        call: Call | RawCall,
+        decode: Callable[[bytes], Decoded],
+        *,
+        is_write: bool = False,
+        before_sending: Callable[[], None] = lambda: None,
+    ) -> Decoded:
         """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows.
 
         A write that Google certainly did not act on is not sent again from here: its checks would be stale by then.
+        ``before_sending`` is called for each try, after every wait, and may raise to stop it.
         """
         is_in_doubt = False
 
         def attempt() -> Decoded:
             nonlocal is_in_doubt
             try:
-                return self._attempt(call, decode)
+                return self._attempt(call, decode, before_sending)
             except CallError as error:
                 if error.throttled:
                     self._limiter.throttled(call.subject.project)
@@ -112,7 +120,9 @@ class Caller:
         with self._deadline.applied():
             return Retries(self._retries, self._settings.backoff.total_seconds()).call(attempt)
 
-    def _attempt(self, call: Call | RawCall, decode: Callable[[bytes], Decoded]) -> Decoded:
+    def _attempt(
+        self, call: Call | RawCall, decode: Callable[[bytes], Decoded], before_sending: Callable[[], None]
+    ) -> Decoded:
         wait = self._limiter.reserve(call.subject.project, self._deadline.remaining)
         if wait is None and self._deadline.remaining:
             cause = "its request budget does not allow it in the time left"
@@ -123,6 +133,7 @@ class Caller:
             timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
             if timeout <= 0:
                 raise CallError(call.subject.out_of_time())
+            before_sending()
             return self._exchange(call, decode, timeout)
 
     def _exchange(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], timeout: float) -> Decoded:

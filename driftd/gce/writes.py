@@ -56,6 +56,10 @@ class BusyError(WriteError, RetryableError):
     throttled = True
 
 
+class StoppedError(WriteError):
+    """A write was not sent, or not sent again, because the writer's ``stop_reason`` gave a reason."""
+
+
 class _InvalidError(WriteError):
     """Google answered 400."""
 
@@ -71,7 +75,11 @@ _BY_CODE: dict[str, type[WriteError]] = {
 class Writer:
     """Each method returns once the operation is done. They raise WriteError, or its StaleError or BusyError."""
 
-    def __init__(self, clients: Clients, deadline: Deadline) -> None:
+    def __init__(
+        self, clients: Clients, deadline: Deadline, stop_reason: Callable[[], str | None] = lambda: None
+    ) -> None:
+        self.stop_reason = stop_reason
+        """Says why no write may begin any more, if that is so. It is asked just before each one is sent."""
         # A rate limit of its own: a wait between checking and writing would make the check stale.
         self._caller = Caller(clients, deadline, RateLimiter(clients.settings.requests_per_minute))
         self._deadline = deadline
@@ -131,8 +139,17 @@ class Writer:
         subject = replace(_subject(ref, permission), verb="change", quotes_google=permission != "create")
         request_id = OWN_REQUEST_PREFIX + str(uuid.uuid4())[len(OWN_REQUEST_PREFIX) :]
         call = RawCall(verb, path, subject, body, {"requestId": request_id} if once else {}, api=api)
+        was_sent = False
+
+        def before_sending() -> None:
+            nonlocal was_sent
+            if reason := self.stop_reason():
+                raise StoppedError(reason, may_have_landed=was_sent)
+            was_sent = True
+
         try:
-            operation = self._caller.make(call, msgspec.json.Decoder(_Operation).decode, is_write=True)
+            decode = msgspec.json.Decoder(_Operation).decode
+            operation = self._caller.make(call, decode, is_write=True, before_sending=before_sending)
         except CallError as error:
             raise (BusyError if error.is_passing else _BY_STATUS.get(error.status, WriteError))(
                 error.gap.message, may_have_landed=not error.is_refusal, rejected_by_api=error.is_refusal

@@ -28,7 +28,15 @@ _IGNORED = Refusal("evidence", "The finding has been ignored since the scan.")
 
 
 class Applier:
-    def __init__(self, scanner: Scanner, ledger: Database, plan: RepairPlan, notify: Callable[[Action], None]) -> None:
+    def __init__(
+        self,
+        scanner: Scanner,
+        ledger: Database,
+        plan: RepairPlan,
+        notify: Callable[[Action], None],
+        stop_reason: Callable[[], str | None],
+    ) -> None:
+        self._stop_reason = stop_reason
         self._scanner, self._ledger, self._plan, self._notify = scanner, ledger, plan, notify
         self._deadline = Deadline(scanner.config.timeout.total_seconds())
         self.actions = {action.id: action for action in plan.actions}
@@ -45,9 +53,13 @@ class Applier:
         self._notify(action)
 
     def _apply(self, action: Action) -> Action:
+        if reason := self._stop_reason():
+            return action.refused(Refusal("unattended", reason))
         case, context = self._plan.cases[action.id], self._plan.context
         finding, repair, clock = case.finding, case.repair, self._plan.scan.snapshot.clock
-        with write_session(self._scanner.clients, self._ledger, self._deadline, self._ended, clock.current) as session:
+        with write_session(
+            self._scanner.clients, self._ledger, self._deadline, self._ended, clock.current, self._stop_reason
+        ) as session:
             reads = repair.all_reads(finding, context.evidence, context.policy) if repair.rereads else ()
             evidence = self._read_again(context.evidence, reads)
             case = replace(case, steps=repair.steps_for(finding, evidence))
@@ -84,6 +96,9 @@ class Applier:
             newer = (each for each in ignores.load(connection) if each not in self._plan.scan.ignores)
         if any(each.finding_id == case.finding.id for each in newer):
             return _IGNORED
+        # The writer asks too, but by then the action is in the journal, and its grace starts again.
+        if reason := self._stop_reason():
+            return Refusal("unattended", reason)
         return guards.refusals([case], replace(context, evidence=evidence, ledger_lost=is_lost)).get(case.finding.id)
 
     def _read_again(self, evidence: Evidence, reads: Iterable[Read]) -> Evidence:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from driftd.gce.writes import BusyError
+from driftd.gce.writes import BusyError, StoppedError
 from driftd.model.actions import Action, Refusal, Result, Step
 from driftd.model.errors import MovedError, StaleError, WriteError
 from driftd.model.text import count
@@ -129,6 +129,8 @@ class Execution:
         except (StaleError, BusyError):
             raise
         except WriteError as error:
+            if isinstance(error, StoppedError) and not error.may_have_landed:
+                raise _RefusedError(Refusal("unattended", str(error))) from None
             # If the change is there all the same, someone else made it, and an undo must not take it away.
             if error.rejected_by_api and not self._has_written:
                 raise

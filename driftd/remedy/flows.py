@@ -21,6 +21,8 @@ _RECENT = 20
 
 Notify = Callable[[Action], None]
 """Told of each write as soon as it is done or has failed."""
+StopReason = Callable[[], str | None]
+"""Says why no write may begin any more, or returns ``None``. It is asked just before each write."""
 
 
 def propose_repairs(
@@ -45,6 +47,7 @@ def scan_and_repair(
     now: datetime,
     notify: Notify = lambda _: None,
     before_writing: Callable[[Report], None] = lambda _: None,
+    stop_reason: StopReason = lambda: None,
 ) -> Report:
     """One of the daemon's scans, with whatever repairs ``remediation.mode`` allows."""
     policy = scanner.config.remediation
@@ -57,7 +60,7 @@ def scan_and_repair(
     if policy.mode != "enforce" or not proposal.has_work:
         return proposal.report
     before_writing(proposal.report)
-    return proposal.apply(notify)
+    return proposal.apply(notify, stop_reason)
 
 
 class ProposedRepairs:
@@ -71,14 +74,14 @@ class ProposedRepairs:
     def has_work(self) -> bool:
         return any(action.result is Result.PLANNED for action in self._plan.actions)
 
-    def apply(self, notify: Notify = lambda _: None) -> Report:
+    def apply(self, notify: Notify = lambda _: None, stop_reason: StopReason = lambda: None) -> Report:
         """If this raises, ``report`` says what was written up to then."""
         if not self.has_work:
             return self.report
         # Imported here, so that the code that writes is not loaded by a dry run.
         from driftd.remedy.applying import Applier
 
-        applier = Applier(self._scanner, self._ledger, self._plan, notify)
+        applier = Applier(self._scanner, self._ledger, self._plan, notify, stop_reason)
         try:
             applier.run()
         finally:

@@ -46,6 +46,7 @@ def write_session(
     deadline: Deadline,
     notify: Callable[[Action], None] = lambda _: None,
     clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    stop_reason: Callable[[], str | None] = lambda: None,
 ) -> Iterator[WriteSession]:
     """Hold the ledger's write lock. An entry that is pending by then belongs to no live process, and is settled."""
     lock = ledger.write_lock()
@@ -54,7 +55,7 @@ def write_session(
     except Timeout:
         raise LedgerError(f"Another driftd is writing from {ledger.path}. Try again later.") from None
     try:
-        session = WriteSession(ledger, Writer(clients, deadline), notify, clock)
+        session = WriteSession(ledger, Writer(clients, deadline, stop_reason), notify, clock)
         for entry in session.entries():
             if entry.result is Result.PENDING and entry.was_made_at(clients.settings.endpoint):
                 _settle(session, entry)
