@@ -6,16 +6,15 @@ The names exported here are the public API. Every other module is internal.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from driftd.model.errors import ConfigError, LedgerError
-from driftd.model.findings import Basis, Change, Finding, LastWrite, Location, Severity, Status
-from driftd.model.gaps import Gap, Reason
-from driftd.model.refs import Ref
-from driftd.model.report import Coverage, Report, StateInfo
-
 if TYPE_CHECKING:
     from driftd.config.load import load_config
     from driftd.config.schema import Config
     from driftd.engine.pipeline import scan
+    from driftd.model.errors import ConfigError, LedgerError
+    from driftd.model.findings import Basis, Change, Finding, LastWrite, Location, Severity, Status
+    from driftd.model.gaps import Gap, Reason
+    from driftd.model.refs import Ref
+    from driftd.model.report import Coverage, Report, StateInfo
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,8 +38,22 @@ __all__ = [
     "scan",
 ]
 
-# Imported on first use, which keeps `driftd --help` quick.
-_LAZY = {"Config": "driftd.config.schema", "load_config": "driftd.config.load", "scan": "driftd.engine.pipeline"}
+# Imported on first use, which keeps `driftd --help` quick, and lets `driftd serve` hold back SIGHUP from its start.
+_MODULES = {
+    "driftd.config.load": ("load_config",),
+    "driftd.config.schema": ("Config",),
+    "driftd.engine.pipeline": ("scan",),
+    "driftd.model.errors": ("ConfigError", "LedgerError"),
+    "driftd.model.findings": ("Basis", "Change", "Finding", "LastWrite", "Location", "Severity", "Status"),
+    "driftd.model.gaps": ("Gap", "Reason"),
+    "driftd.model.refs": ("Ref",),
+    "driftd.model.report": ("Coverage", "Report", "StateInfo"),
+}
+_LAZY = {name: module for module, names in _MODULES.items() for name in names}
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
 
 
 def __getattr__(name: str) -> Any:
