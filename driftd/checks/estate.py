@@ -43,10 +43,16 @@ class Estate:
     """Those that another shard reports."""
     drifted_attachments: frozenset[tuple[str, str]] = frozenset()
     """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
+    found_missing: frozenset[Ref] = frozenset()
+    """Resources that earlier scans found missing. A refresh may have dropped them from state since."""
     unread_states: Sequence[KnownState] = ()
     """States that the ledger remembers, and that this scan was not given or could not read."""
     remembered_states: Sequence[KnownState] = ()
     """All that the ledger remembers, as they were before this scan."""
+    without_rules: frozenset[tuple[str, str]] = frozenset()
+    """The policies whose block is known to write no rule, each as its state's name and its block's address."""
+    unlisted_workspaces: Sequence[str] = ()
+    """The states whose root may have other workspaces, which the credentials may not list."""
 
     @cached_property
     def all_projects(self) -> frozenset[str]:

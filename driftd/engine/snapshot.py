@@ -38,6 +38,8 @@ class PriorScan:
     """Those that only other sources have led to."""
     drifted_attachments: frozenset[tuple[str, str]] = frozenset()
     """MIGs and pools that were found wrongly attached, whatever state may have absorbed since."""
+    found_missing: frozenset[Ref] = frozenset()
+    """Resources of this scan's states that were found missing."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Snapshot:
     """The absent states whose resources still exist."""
     prior: PriorScan
     clock: Clock
+    excluded: tuple[str, ...]
+    """The names of the states and roots that ``exclude_states`` left out."""
 
     @property
     def missed(self) -> list[KnownState]:
@@ -155,6 +159,7 @@ def take_snapshot(
         estate = replace(
             _estate(inputs, project_filter, lost),
             drifted_attachments=prior.drifted_attachments,
+            found_missing=frozenset(ref for ref in prior.found_missing if ref.project in project_filter),
             remembered_states=[*prior.states, *prior.other_states],
             unread_states=[
                 *unread,
@@ -169,7 +174,7 @@ def take_snapshot(
             evidence = cloud.gather(checks, replace(evidence, now=clock.now))
         changed, busy = inputs.check_for_changes()
         if not (changed and may_read_again and cloud.has_time):
-            return Snapshot(evidence, scope, inputs.items, busy, unread, absent, lost, prior, clock)
+            return Snapshot(evidence, scope, inputs.items, busy, unread, absent, lost, prior, clock, inputs.excluded)
         # The new state is newer than what was read of its projects, so they are read again too.
         cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.touched_projects})
         may_read_again = False

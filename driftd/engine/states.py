@@ -25,6 +25,8 @@ from driftd.sources.local import path_text
 from driftd.sources.remote import OUT_OF_TIME
 from driftd.terraform import project_numbers
 
+_ALL_EXCLUDED = "matches only states that exclude_states leaves out. Change one or the other."
+
 
 @dataclass(frozen=True, eq=False)
 class Input:
@@ -89,11 +91,13 @@ class StateReader:
         """
         self._config, self._deadline = config, deadline
         known = {(item.key, item.name, item.basis): item for item in earlier if item.source}
+        located, excluded = _search(config, scope.states, scope.plans, locator, deadline)
+        self.excluded = tuple(sorted(set(excluded)))
         self.as_read = [
             replace(item, version=old.version, state=old.state, problem=old.problem)
             if item.source and (old := known.get((item.key, item.name, item.basis)))
             else item
-            for item in locate(config, scope.states, scope.plans, locator, deadline)
+            for item in located
         ]
         self.as_read += [
             Input(path_text(root.folder), Basis.STATE, frozenset(), frozenset(), False, problem=root.problem)
@@ -238,7 +242,15 @@ def locate(
     config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: sources.Locator, deadline: Deadline
 ) -> list[Input]:
     """Every state and plan that the sources lead to, once each, unread."""
+    return _search(config, states, plans, locator, deadline)[0]
+
+
+def _search(
+    config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: sources.Locator, deadline: Deadline
+) -> tuple[list[Input], list[str]]:
+    """Return what ``locate`` does, and the names of the states that ``exclude_states`` left out."""
     entries = _entries(states, plans)
+    excluded: list[str] = []
 
     def expand(number: int) -> list[Input]:
         entry, basis = entries[number]
@@ -247,7 +259,10 @@ def locate(
             found = locator.locate_all(entry, exclude)
         except UnreadableError as error:
             return [replace(blank, problem=str(error))]
-        return [replace(blank, name=source.name, source=source) for source in found]
+        excluded.extend(found.excluded)
+        if found.excluded and not found.sources:
+            return [replace(blank, problem=_ALL_EXCLUDED)]
+        return [replace(blank, name=source.name, source=source) for source in found.sources]
 
     addresses = {number: entry.source for number, (entry, _) in enumerate(entries)}
     located = _run(expand, addresses, deadline, lambda n: [replace(_unlocated(*entries[n]), problem=OUT_OF_TIME)])
@@ -262,7 +277,7 @@ def locate(
                 assume_unlocked=first.assume_unlocked or item.assume_unlocked,
                 encryption=first.encryption or item.encryption,
             )
-    return sorted(found.values(), key=lambda item: item.name)
+    return sorted(found.values(), key=lambda item: item.name), list(excluded)
 
 
 def _entries(states: Sequence[StateSource], plans: Sequence[str]) -> list[tuple[StateSource, Basis]]:

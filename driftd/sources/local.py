@@ -29,6 +29,7 @@ def path_text(path: str | Path) -> str:
 class File:
     path: Path
     problem: str | None = None
+    is_folder: bool = False
 
     @property
     def name(self) -> str:
@@ -82,17 +83,15 @@ class StandardInput:
             return _read(0, limit)
 
 
-def locate(pattern: str, exclude: Sequence[str]) -> Sequence[Source]:
+def locate(pattern: str) -> Sequence[Source]:
     if pattern == "-":
         return [StandardInput()]
     with _explained():
         found = set(find_states(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
     if not found:
         raise MissingError("matches no state file. Check the path; a folder is searched for *.tfstate.")
-    kept = [each for each in found if not any(is_excluded(each, rule) for rule in exclude)]
-    if not kept:
-        raise MissingError("matches only states that exclude_states leaves out. Change one or the other.")
-    return [File(each.path, each.problem) for each in sorted(kept, key=lambda each: (each.path, each.problem or ""))]
+    in_order = sorted(found, key=lambda each: (each.path, each.problem or ""))
+    return [File(each.path, each.problem, each.is_folder) for each in in_order]
 
 
 def is_excluded(found: Found, rule: str) -> bool:

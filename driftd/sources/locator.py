@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Protocol, TypeVar, cast
 
 from driftd.config.sources import StateSource
@@ -12,6 +13,7 @@ from driftd.model.urls import is_url, resembles_url
 from driftd.runtime.retries import Retries
 from driftd.sources import buckets, local
 from driftd.sources.base import MissingError, Source
+from driftd.sources.folders import Found
 from driftd.sources.remote import Limits
 
 _OPTIONS = {"headers_from_env", "region", "hostname", "tags"}
@@ -22,6 +24,15 @@ class _Closable(Protocol):
 
 
 Backend = TypeVar("Backend", bound=_Closable)
+
+
+@dataclass(frozen=True)
+class Located:
+    """What a configured source leads to."""
+
+    sources: Sequence[Source]
+    excluded: Sequence[str]
+    """The names of the states that ``exclude_states`` left out."""
 
 
 class Locator:
@@ -40,23 +51,24 @@ class Locator:
         self._backends: dict[object, _Closable] = {}
         self._opening = threading.Lock()
 
-    def locate_all(self, entry: StateSource, exclude: Sequence[str]) -> Sequence[Source]:
+    def locate_all(self, entry: StateSource, exclude: Sequence[str]) -> Located:
         """The states of a configured source, with those of its other workspaces. Raises UnreadableError."""
         options, found, missing = entry.model_dump(include=_OPTIONS), [], []
         for pattern in filter(None, (entry.source, entry.workspaces)):
             try:
-                found.append(self.locate(pattern, exclude=exclude, **options))
+                found.append(self.locate(pattern, **options))
             except MissingError as error:
                 missing.append(error)
         if not found:
             raise missing[0]
-        return [*filter(_may_exist, found[0]), *found[1]] if len(found) == 2 else found[0]
+        every = [*filter(_may_exist, found[0]), *found[1]] if len(found) == 2 else found[0]
+        excluded = {source.name for source in every if any(_is_excluded(source, rule) for rule in exclude)}
+        return Located([source for source in every if source.name not in excluded], sorted(excluded))
 
     def locate(
         self,
         pattern: str,
         *,
-        exclude: Sequence[str] = (),
         headers_from_env: Mapping[str, str] = {},
         region: str | None = None,
         hostname: str | None = None,
@@ -76,10 +88,8 @@ class Locator:
                 "with no space, quote or prefix before it."
             )
         if scheme is None:
-            return local.locate(pattern, exclude)
-        return _without_excluded(
-            self._locate_remote(scheme, pattern, headers_from_env, region, hostname, tags), exclude
-        )
+            return local.locate(pattern)
+        return self._locate_remote(scheme, pattern, headers_from_env, region, hostname, tags)
 
     def close(self) -> None:
         with self._opening:
@@ -135,15 +145,13 @@ def _may_exist(source: Source) -> bool:
 
 def _is_on_disk(pattern: str) -> bool:
     try:
-        return all(os.path.lexists(source.name) for source in local.locate(pattern, ()))
+        return all(os.path.lexists(source.name) for source in local.locate(pattern))
     except UnreadableError:
         return False
 
 
-def _without_excluded(found: Sequence[Source], rules: Sequence[str]) -> Sequence[Source]:
-    """As for local paths, a rule's ``*`` crosses segments, and a rule that names a folder covers what is in it."""
-    globs = [glob for rule in rules for glob in (rule, f"{rule.rstrip('/')}/*")]
-    kept = [source for source in found if not any(matches(glob, source.name) for glob in globs)]
-    if found and not kept:
-        raise MissingError("matches only states that exclude_states leaves out. Change one or the other.")
-    return kept
+def _is_excluded(source: Source, rule: str) -> bool:
+    """A rule's ``*`` crosses segments, and a rule that names a folder covers what is in it."""
+    if isinstance(source, local.File):
+        return local.is_excluded(Found(source.path, is_folder=source.is_folder), rule)
+    return is_url(source.name) and any(matches(glob, source.name) for glob in (rule, f"{rule.rstrip('/')}/*"))

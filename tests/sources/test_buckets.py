@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
 from driftd.model.locks import Lock
 from driftd.runtime.retries import RetryableError
@@ -77,10 +78,10 @@ def test_globs_and_folders_take_states_from_every_page(bucket, locator, pattern,
 
 
 @pytest.mark.parametrize("rule", ["gs://b/a", "gs://b/a/", "*/a/*"])
-def test_excluded_states_are_left_out(gcs, locator, failure, rule):
+def test_excluded_states_are_left_out_and_named(gcs, locator, rule):
     gcs.objects["a/deep/x.tfstate"] = STATE
-    assert [source.name for source in locator.locate("gs://b/", exclude=[rule])] == [gcs.state]
-    assert "exclude_states" in failure("gs://b/a/", exclude=[rule])
+    found = locator.locate_all(StateSource(source="gs://b/"), [rule])
+    assert ([source.name for source in found.sources], found.excluded) == ([gcs.state], ["gs://b/a/deep/x.tfstate"])
 
 
 def test_a_stamp_follows_the_content_without_downloading_it(bucket, locator):

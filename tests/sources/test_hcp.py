@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
 from driftd.model.locks import Lock
 from driftd.runtime.deadline import Deadline
@@ -64,7 +65,8 @@ def api(serve, monkeypatch):
 def test_a_glob_pages_and_passes_over_workspaces_with_no_state(api, locator, relates):
     api.relates = relates
     assert [source.name for source in locator.locate("hcp://acme/prod-*")] == ["hcp://acme/prod-a", "hcp://acme/prod-b"]
-    assert [source.name for source in locator.locate("hcp://acme", exclude=["*/prod-?"])] == ["hcp://acme/dev"]
+    found = locator.locate_all(StateSource(source="hcp://acme"), ["*/prod-?"])
+    assert [source.name for source in found.sources] == ["hcp://acme/dev"]
     assert locator.locate("hcp://acme/*-new") == []
 
 
