@@ -6,18 +6,29 @@
 # All shards are scraped as the one job. `max` makes one alert of what several of them report.
 #
 # The labels `since` and `batch` make a later finding a new alert, and never change for an earlier one: see
-# docs/alerts.md. Each drift alert has two rules, because a critical finding does not wait. Their second half is for
+# docs/alerts.md. Each drift alert has two rules, because a critical finding does not wait. Their last part is for
 # a daemon that is too old to give driftd_alert_findings.
+#
+# A critical finding's alert goes on unchanged when state absorbs it. The first part of those rules adds up the two
+# statuses, which the range would count twice just after a refresh.
 groups:
   - name: driftd-drift
     interval: 30s
     rules:
       - alert: DriftdPoolDrift
         expr: |
-          max by (namespace, job, project, check, severity, since, batch) (max_over_time(
-            driftd_alert_findings{job="driftd", status="open", severity="critical", check=~"target-pool-.*"}[5m]
+          sum without (status) (max by (namespace, job, project, check, severity, since, batch, status) (
+            driftd_alert_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check=~"target-pool-.*"
+            }
+          )) or max by (namespace, job, project, check, severity, since, batch) (max_over_time(
+            driftd_alert_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check=~"target-pool-.*"
+            }[5m]
           )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{job="driftd", status="open", severity="critical", check=~"target-pool-.*"}[5m]
+            driftd_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check=~"target-pool-.*"
+            }[5m]
           )) > 0
         for: 0s
         labels:
@@ -28,7 +39,8 @@ groups:
             Open {{ $labels.check }} findings: {{ $value }}.{{ if gt $value 10.0 }} Among them:{{ end }}
             {{- $match := printf "namespace=%q, job=%q, project=%q, check=%q, since=%q, severity=%q"
               $labels.namespace $labels.job $labels.project $labels.check $labels.since $labels.severity }}
-            {{- $names := printf "last_over_time(driftd_alert_finding_info{%s, status='open'}[5m])" $match }}
+            {{- $status := "open" }}{{ if eq $labels.severity "critical" }}{{ $status = "open|absorbed" }}{{ end }}
+            {{- $names := printf "last_over_time(driftd_alert_finding_info{%s, status=~%q}[5m])" $match $status }}
             {{- range printf "topk(10, max by (resource, address, link) (%s))" $names | query | sortByLabel "resource" }}
             {{ .Labels.resource }}{{ with .Labels.address }} ({{ . }}){{ end }}{{ with .Labels.link }} {{ . }}{{ end }}
             {{- end }}
@@ -47,10 +59,18 @@ groups:
 
       - alert: DriftdLabelDrift
         expr: |
-          max by (namespace, job, project, check, severity, since, batch) (max_over_time(
-            driftd_alert_findings{job="driftd", status="open", severity="critical", check=~"label-.*"}[5m]
+          sum without (status) (max by (namespace, job, project, check, severity, since, batch, status) (
+            driftd_alert_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check=~"label-.*"
+            }
+          )) or max by (namespace, job, project, check, severity, since, batch) (max_over_time(
+            driftd_alert_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check=~"label-.*"
+            }[5m]
           )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{job="driftd", status="open", severity="critical", check=~"label-.*"}[5m]
+            driftd_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check=~"label-.*"
+            }[5m]
           )) > 0
         for: 0s
         labels:
@@ -73,10 +93,18 @@ groups:
 
       - alert: DriftdOrphanedTemplates
         expr: |
-          max by (namespace, job, project, check, severity, since, batch) (max_over_time(
-            driftd_alert_findings{job="driftd", status="open", severity="critical", check="template-orphaned"}[5m]
+          sum without (status) (max by (namespace, job, project, check, severity, since, batch, status) (
+            driftd_alert_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check="template-orphaned"
+            }
+          )) or max by (namespace, job, project, check, severity, since, batch) (max_over_time(
+            driftd_alert_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check="template-orphaned"
+            }[5m]
           )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{job="driftd", status="open", severity="critical", check="template-orphaned"}[5m]
+            driftd_findings{
+              job="driftd", status=~"open|absorbed", severity="critical", check="template-orphaned"
+            }[5m]
           )) > 0
         for: 0s
         labels:
@@ -99,13 +127,20 @@ groups:
 
       - alert: DriftdOtherDrift
         expr: |
-          max by (namespace, job, project, check, severity, since, batch) (max_over_time(
+          sum without (status) (max by (namespace, job, project, check, severity, since, batch, status) (
             driftd_alert_findings{
-              job="driftd", status="open", severity="critical", check!~"target-pool-.*|label-.*|template-orphaned"
+              job="driftd", status=~"open|absorbed", severity="critical",
+              check!~"target-pool-.*|label-.*|template-orphaned"
+            }
+          )) or max by (namespace, job, project, check, severity, since, batch) (max_over_time(
+            driftd_alert_findings{
+              job="driftd", status=~"open|absorbed", severity="critical",
+              check!~"target-pool-.*|label-.*|template-orphaned"
             }[5m]
           )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
             driftd_findings{
-              job="driftd", status="open", severity="critical", check!~"target-pool-.*|label-.*|template-orphaned"
+              job="driftd", status=~"open|absorbed", severity="critical",
+              check!~"target-pool-.*|label-.*|template-orphaned"
             }[5m]
           )) > 0
         for: 0s
@@ -131,13 +166,13 @@ groups:
           severity: warning
         annotations: *others
 
-      # Starts as the finding's own alert ends. Always a warning, since someone may have meant the change.
+      # Starts as a warning's own alert ends.
       - alert: DriftdAbsorbedDrift
         expr: |
-          sum without (severity) (max by (namespace, job, project, check, severity, since, batch) (max_over_time(
-            driftd_alert_findings{job="driftd", status="absorbed"}[5m]
-          ))) or ignoring (since, batch) max by (namespace, job, project, check) (max_over_time(
-            driftd_findings{job="driftd", status="absorbed", severity!="info"}[5m]
+          max by (namespace, job, project, check, since, batch) (max_over_time(
+            driftd_alert_findings{job="driftd", status="absorbed", severity="warning"}[5m]
+          )) or ignoring (since, batch) max by (namespace, job, project, check) (max_over_time(
+            driftd_findings{job="driftd", status="absorbed", severity="warning"}[5m]
           )) > 0
         for: 5m
         labels:
@@ -146,7 +181,7 @@ groups:
           summary: Terraform state took on drift in {{ $labels.project }} that nobody repaired.
           description: |-
             Absorbed {{ $labels.check }} findings: {{ $value }}. Repair or acknowledge each.
-            {{- $match := printf "namespace=%q, job=%q, project=%q, check=%q, since=%q"
+            {{- $match := printf "namespace=%q, job=%q, project=%q, check=%q, since=%q, severity='warning'"
               $labels.namespace $labels.job $labels.project $labels.check $labels.since }}
             {{- $names := printf "last_over_time(driftd_alert_finding_info{%s, status='absorbed'}[5m])" $match }}
             {{- range printf "topk(10, max by (resource, address, link) (%s))" $names | query | sortByLabel "resource" }}

@@ -67,9 +67,8 @@ def save(
 
 
 def _trend_point(report: Report) -> TrendPoint:
-    severities = Counter(finding.severity for finding in report.findings if finding.status is Status.OPEN)
-    absorbed = sum(finding.status is Status.ABSORBED for finding in report.findings)
-    critical, warning, info = (severities[severity] for severity in Severity)
+    counts = Counter(finding.severity if finding.is_active else finding.status for finding in report.findings)
+    critical, warning, info, absorbed = (counts[name] for name in (*Severity, Status.ABSORBED))
     return TrendPoint(report.started_at, critical, warning, info, absorbed, report.complete)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from driftd.model.actions import Action
-from driftd.model.findings import Finding, Severity, Status
+from driftd.model.findings import Finding, Severity
 from driftd.model.gaps import Gap
 from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
@@ -38,7 +38,7 @@ class Coverage:
 
 @dataclass(frozen=True, slots=True)
 class TrendPoint:
-    """How many findings one scan left open at each severity, and how many absorbed."""
+    """How many active findings one scan left at each severity, and how many milder ones were absorbed."""
 
     time: datetime
     critical: int
@@ -68,6 +68,8 @@ class Report:
     territory: ProjectFilter = field(default_factory=ProjectFilter)
     """The projects and shard that the scan was limited to."""
     disabled_checks: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    """The names of the states and roots that ``exclude_states`` left out."""
     api_requests: Mapping[tuple[str, str], int] = field(default_factory=dict)
     """Requests sent, by collection and HTTP status."""
     front_ends: Mapping[Ref, tuple[Ref, ...]] = field(default_factory=dict)
@@ -99,9 +101,9 @@ class Report:
         return all(gap.accepted or gap.project in set(self.projects) - {project} for gap in self.gaps)
 
     def exit_code(self, fail_on: Severity | None = Severity.WARNING) -> int:
-        """2 with a gap that is not accepted, 1 with an open finding at ``fail_on`` or above, else 0."""
+        """2 with a gap that is not accepted, 1 with an active finding at ``fail_on`` or above, else 0."""
         if not self.complete:
             return 2
         if fail_on is None:
             return 0
-        return int(any(f.status is Status.OPEN and f.severity.rank <= fail_on.rank for f in self.findings))
+        return int(any(f.is_active and f.severity.rank <= fail_on.rank for f in self.findings))

@@ -55,7 +55,8 @@ class Edit:
             f"expected {finding.changes[at].field}: {summary.shown(finding.changes[at].expected, finding.resource)}"
             for at in self._varying
         )
-        return [*map(str, filter(None, (*own, not self.source and finding.source))), *expected]
+        last = (not self.source and finding.source, finding.fingerprint and f"fingerprint {finding.fingerprint}")
+        return [*map(str, filter(None, (*own, *last))), *expected]
 
     @cached_property
     def by_writer(self) -> list[list[Finding]]:

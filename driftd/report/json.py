@@ -33,6 +33,7 @@ def as_data(report: Report) -> dict[str, Any]:
             "not_compared": report.coverage.not_compared,
             "attributes_not_compared": report.coverage.attributes_not_compared,
             "disabled_checks": report.disabled_checks,
+            "excluded_states": report.excluded,
         },
         "findings": [_finding(finding, report.started_at) for finding in report.findings],
         "gaps": [asdict(gap) for gap in report.gaps],
@@ -67,6 +68,7 @@ def _finding(finding: Finding, now: datetime) -> dict[str, Any]:
     urls = links(finding, now)
     return {
         "id": finding.id,
+        "fingerprint": finding.fingerprint,
         "check": finding.check,
         "severity": finding.severity,
         "status": finding.status,

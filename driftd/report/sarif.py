@@ -33,7 +33,7 @@ def render(report: Report) -> str:
     gaps = [gap for gap in report.gaps if not gap.accepted]
     # GitHub does not read `suppressions`, so an ignored finding would be an alert like any other.
     findings = [finding for finding in report.findings if finding.status is not Status.IGNORED]
-    findings.sort(key=lambda finding: (finding.status is not Status.OPEN, finding.severity.rank))
+    findings.sort(key=lambda finding: (not finding.is_active, finding.severity.rank))
     results = [*map(_gap, gaps), *map(_finding, findings[:MOST_RESULTS])][:MOST_RESULTS]
     invocation = {
         # Where this is false, GitHub does not close the alerts that the scan could not see.
@@ -99,12 +99,13 @@ def _gap(gap: Gap) -> Object:
 
 
 def _finding(finding: Finding) -> Object:
-    # An error fails a pull request's check, and only an open finding may do that, as with the exit code.
-    level = _LEVELS[finding.severity] if finding.status is Status.OPEN else "note"
+    # An error fails a pull request's check, and only an active finding may do that, as with the exit code.
+    level = _LEVELS[finding.severity] if finding.is_active else "note"
     properties = {
         "id": finding.id,
         "severity": finding.severity,
         "status": finding.status,
+        "fingerprint": finding.fingerprint,
         "resource": finding.resource or None,
         "address": finding.address,
     }

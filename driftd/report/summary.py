@@ -20,17 +20,16 @@ def sections(report: Report) -> Iterator[tuple[str, list[Finding]]]:
     """What can alert comes first, since a long report is cut from its end. Ignored findings are only counted."""
     grouped: dict[str, list[Finding]] = {name: [] for name in _SECTIONS}
     for finding in report.findings:
-        grouped[finding.severity if finding.status is Status.OPEN else finding.status].append(finding)
+        grouped[finding.severity if finding.is_active else finding.status].append(finding)
     return ((name, findings) for name, findings in grouped.items() if findings and name != Status.IGNORED)
 
 
 def verdict(report: Report) -> str:
     """Never says that there is no drift when part of the estate was not seen."""
-    open_counts = Counter(f.severity for f in report.findings if f.status is Status.OPEN)
-    others = Counter(f.status for f in report.findings if f.status is not Status.OPEN)
-    if open_counts:
-        parts = ", ".join(f"{open_counts[severity]:,} {severity}" for severity in Severity if open_counts[severity])
-        text = f"{count(open_counts.total(), 'finding')}: {parts}."
+    active = [finding for finding in report.findings if finding.is_active]
+    others = Counter(finding.status for finding in report.findings if not finding.is_active)
+    if active:
+        text = f"{count(len(active), 'finding')}: {', '.join(_by_severity(active))}."
     elif report.planned_changes is not None and not (report.gaps or others):
         text = "No known hazard in this plan."
     elif not (report.coverage.compared or report.planned_changes):
@@ -44,6 +43,14 @@ def verdict(report: Report) -> str:
     if not report.complete:
         text = f"Incomplete: {count(sum(not gap.accepted for gap in report.gaps), 'gap')}. {text}"
     return text
+
+
+def _by_severity(findings: Sequence[Finding]) -> Iterator[str]:
+    for severity in Severity:
+        statuses = Counter(finding.status for finding in findings if finding.severity is severity)
+        absorbed = f" ({statuses[Status.ABSORBED]:,} absorbed)" if statuses[Status.ABSORBED] else ""
+        if statuses:
+            yield f"{statuses.total():,} {severity}{absorbed}"
 
 
 def _extent(report: Report, lead: str) -> str:
@@ -79,6 +86,8 @@ def coverage(report: Report) -> str:
     if report.planned_changes is not None:
         text = f"Checked {count(sum(report.planned_changes.values()), 'planned change')}."
         left_out.append("state with the cloud, which `driftd scan --plan` does")
+    if report.excluded:
+        left_out.append(f"{series(report.excluded)}, which `exclude_states` left out")
     if covered.not_compared:
         left_out.append(f"{count(sum(covered.not_compared.values()), 'resource')} ({_types(covered.not_compared)})")
     if covered.compared and covered.attributes_not_compared:

@@ -74,6 +74,8 @@ def edit_lines(edit: Edit, now: datetime, layout: Layout) -> Iterator[Text]:
         yield from layout.name_row("plan" if first.basis is Basis.PLAN else "state", edit.source)
     if edit.location:
         yield from layout.name_row("location", edit.location)
+    if edit.is_single and first.fingerprint:
+        yield from layout.name_row("fingerprint", first.fingerprint)
     if seen := [time for each in edit.findings for time in (each.first_seen, each.last_seen) if time]:
         yield from layout.row("seen", f"{min(seen):%Y-%m-%d %H:%M} to {max(seen):%Y-%m-%d %H:%M %Z}")
     if edit.is_single and first.changed_by is not None:

@@ -15,8 +15,8 @@ A finding's next status depends on its ``View`` and on what the checks found. Th
     BLOCKED       otherwise                  any other                  kept, under this scan's ignore rules
 
 A difference is absorbed when the cloud still has the drifted value, state now has it too, no plan says otherwise, and
-``absorbed_ttl`` has not run out. A finding with no earlier record counts as CLEAR. An old copy of a state does not
-overrule what was learnt from a newer one.
+it is critical or ``absorbed_ttl`` has not run out. A finding with no earlier record counts as CLEAR. An old copy of a
+state does not overrule what was learnt from a newer one.
 """
 
 from collections import defaultdict
@@ -28,7 +28,7 @@ from functools import cached_property
 from driftd.catalog.applies import may_be_left
 from driftd.checks import CHECKS
 from driftd.checks.check import Wording
-from driftd.model.findings import Basis, Finding, Status
+from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.memory import AbsorbedValue, Difference, FindingChanges, Memory, Record
 from driftd.model.refs import Ref
 from driftd.triage.absorbed import worded_as_absorbed
@@ -211,9 +211,13 @@ class History:
             ):
                 # Behind an open finding it is not shown, so its time does not run.
                 since = self.now if new and new.status is Status.OPEN else difference.absorbed_at or self.now
-                if self.now - since < self.absorbed_ttl:
+                if not self._has_expired(old.finding, since):
                     surviving.append(replace(difference, absorbed_at=since))
         return tuple(surviving)
+
+    def _has_expired(self, finding: Finding, absorbed_at: datetime) -> bool:
+        is_old = self.now - absorbed_at >= self.absorbed_ttl
+        return is_old and self.apply_rules(finding).severity is not Severity.CRITICAL
 
     def _absorbed(self, old: Record, differences: Iterable[Difference]) -> Finding | None:
         claim = self.visibility.evidence.estate.managed.get(old.finding.resource)

@@ -20,7 +20,9 @@ TO_ALERTMANAGER = SCRAPE + wait(DRIFT["interval"])
 
 
 def waits(severity):
-    return [wait(rule["for"]) for rule in DRIFT["rules"] if f'severity="{severity}"' in rule["expr"]]
+    """An absorbed warning's alert is left out, since it takes no finding after it has begun."""
+    rules = (rule for rule in DRIFT["rules"] if rule["alert"] != "DriftdAbsorbedDrift")
+    return [wait(rule["for"]) for rule in rules if rule["labels"]["severity"] == severity]
 
 
 def test_a_critical_finding_is_sent_within_five_minutes():

@@ -62,6 +62,8 @@ CASES = {
         [
             ({POOL: ALWAYS}, "critical", 0),
             ({POOL: f"0x9 {ALWAYS}"}, "critical", 10),
+            # A refresh copies it into state.
+            ({POOL: "1x9 stale", POOL.replace("open", "absorbed"): f"_x10 {ALWAYS}"}, "critical", 0),
             ({finding("target-pool-stale-member"): ALWAYS}, "warning", 15),
             # The pod is replaced, and for three minutes nothing is scraped.
             (
@@ -81,6 +83,7 @@ CASES = {
         [
             ({finding("label-drift"): ALWAYS}, "warning", 15),
             ({finding("label-drift", "critical"): ALWAYS}, "critical", 0),
+            ({finding("label-drift", "critical", "absorbed"): ALWAYS}, "critical", 0),
         ],
         [{finding("label-unmanaged", "info"): ALWAYS}, {finding("label-drift", status="ignored"): ALWAYS}],
     ),
@@ -94,6 +97,7 @@ CASES = {
     "DriftdOtherDrift": (
         [
             ({finding(name, "critical"): ALWAYS for name in OTHER_CHECKS}, "critical", 0),
+            ({finding(name, "critical", "absorbed"): ALWAYS for name in OTHER_CHECKS}, "critical", 0),
             ({finding("attribute-drift"): ALWAYS}, "warning", 15),
         ],
         [
@@ -102,7 +106,7 @@ CASES = {
         ],
     ),
     "DriftdAbsorbedDrift": (
-        [({finding("target-pool-still-attached", "critical", "absorbed"): ALWAYS}, "warning", 5)],
+        [({finding("label-drift", status="absorbed"): ALWAYS}, "warning", 5)],
         [{finding("label-unmanaged", "info", "absorbed"): ALWAYS}],
     ),
     "DriftdRepairFailed": (
@@ -226,7 +230,12 @@ def naming():
         inputs[raised("firewall-widened", "critical", "open", "alert_finding_info", since, resource=since, **more)] = (
             values
         )
-    inputs[raised("label-drift", "critical", "absorbed")] = inputs[raised("label-drift", status="absorbed")] = ALWAYS
+    # Of two findings that were raised together, one has just been absorbed.
+    inputs[raised("resource-missing", "critical")] = f"2x17 {ALWAYS}"
+    inputs[raised("resource-missing", "critical", "absorbed")] = f"_x18 {ALWAYS}"
+    for status in ("open", "absorbed"):
+        inputs[raised("resource-missing", "critical", status, "alert_finding_info", resource=status)] = ALWAYS
+    inputs[raised("label-drift", status="absorbed")] = ALWAYS
     inputs[raised("label-drift", "warning", "absorbed", "alert_finding_info", resource="vm")] = ALWAYS
 
     def alert(name, check, severity, since, summary, description):
@@ -239,11 +248,12 @@ def naming():
         "DriftdOtherDrift": [
             ("firewall-widened", "critical", since, summary, f"Open firewall-widened findings: 1.\n{line}")
             for since, line in (("one", "one (module.a.b) https://page/?q=1"), ("two", "two"))
-        ],
+        ]
+        + [("resource-missing", "critical", "one", summary, "Open resource-missing findings: 2.\nabsorbed\nopen")],
         "DriftdAbsorbedDrift": [
             (
                 *("label-drift", "warning", "one", "Terraform state took on drift in acme that nobody repaired."),
-                "Absorbed label-drift findings: 2. Repair or acknowledge each.\nvm",
+                "Absorbed label-drift findings: 1. Repair or acknowledge each.\nvm",
             )
         ],
     }

@@ -68,15 +68,15 @@ def test_every_check_is_a_rule_at_its_configured_severity():
     assert (levels, run["results"]) == (dict.fromkeys(CHECKS, "note") | {"scan-incomplete": "error"}, [])
 
 
-def test_only_open_findings_rise_above_a_note_and_ignored_ones_are_left_out():
+def test_only_active_findings_rise_above_a_note_and_ignored_ones_are_left_out():
     others = [finding(status, status=status, severity=Severity.CRITICAL) for status in Status if status != "open"]
     results = run_of(report_of(*others, *(finding(severity, severity=severity) for severity in Severity)))["results"]
     assert [(result["level"], result["message"]["text"].splitlines()[0]) for result in results] == [
+        ("error", "Absorbed: Drifted."),
         ("error", "Drifted."),
         ("warning", "Drifted."),
         ("note", "Drifted."),
         ("note", "Provisional: Drifted."),
-        ("note", "Absorbed: Drifted."),
     ]
 
 

@@ -42,7 +42,7 @@ def test_first_seen_holds_until_the_finding_is_resolved(estate, timeline, vm):
 def test_a_refresh_does_not_hide_a_pool_that_is_still_attached(timeline, absorbed):
     report = timeline.scan()
     [finding] = report.findings
-    assert (finding.status, finding.basis, report.exit_code()) == ("absorbed", "history", 0)
+    assert (finding.status, finding.basis, report.exit_code()) == ("absorbed", "history", 1)
     assert (finding.changes, finding.related) == ((Change("target_pools", (), (absorbed[0],)),), (absorbed[0],))
     assert finding.first_seen == timeline.START + timedelta(minutes=5)
     assert finding.message.count("State was changed") == 1
@@ -122,8 +122,9 @@ def test_a_sensitive_value_is_followed_without_being_stored(estate, timeline):
     assert b"hush" not in timeline.ledger.read_bytes()
 
 
-def test_an_absorbed_finding_ends_after_its_time(timeline, absorbed):
-    assert timeline.statuses(after=timedelta(days=6)) == [(ATTACHED, "absorbed")]
+def test_an_absorbed_warning_ends_after_its_time(estate, timeline, vm):
+    estate.attributes(vm).update(labelled(a="2", b="1"))
+    assert timeline.statuses() == timeline.statuses(after=timedelta(days=6)) == [(DRIFT, "absorbed")]
     assert timeline.statuses(after=timedelta(days=1)) == []
 
 
@@ -256,7 +257,8 @@ def test_a_relapse_to_the_absorbed_value_is_absorbed_again(estate, timeline, abs
         assert timeline.statuses() == []
         estate.world[group]["targetPools"] = [API + pool]
         assert timeline.statuses() == timeline.statuses() == [(ATTACHED, "absorbed")]
-    assert timeline.statuses(after=timedelta(days=8)) == timeline.statuses() == []
+    mild = {"severity": {ATTACHED: "warning"}}
+    assert timeline.statuses(after=timedelta(days=8), checks=mild) == timeline.statuses() == []
 
 
 def test_a_narrower_scan_does_not_make_a_gap_end_a_finding(estate, timeline, vm):

@@ -29,9 +29,15 @@ class Overview:
 
 
 def overview(report: Report) -> Overview:
-    counts = Counter[str](f.severity if f.status is Status.OPEN else f.status for f in report.findings)
+    counts = Counter[str](finding.severity for finding in report.findings if finding.is_active)
+    counts.update(finding.status for finding in report.findings if finding.status is not Status.OPEN)
+    # The filter takes one status, and the critical findings may have two.
+    mixed = {finding.severity for finding in report.findings if finding.is_active and finding.status is not Status.OPEN}
+    queries = {
+        each: f"severity={each}" if each in mixed else f"severity={each}&status={Status.OPEN}" for each in Severity
+    }
     tallies = (
-        *(Tally(severity, counts[severity], f"severity={severity}&status={Status.OPEN}") for severity in Severity),
+        *(Tally(severity, counts[severity], query) for severity, query in queries.items()),
         *(Tally(status, counts[status], f"status={status}") for status in Status if counts[status]),
     )
     return Overview(

@@ -54,6 +54,7 @@ def _facts(edit: Edit, now: datetime) -> Iterator[str]:
     first, facts = edit.first, {"Source": edit.source, "Location": edit.location}
     if edit.is_single:
         facts = {"Resource": first.resource, "Address": first.address, **facts, "ID": first.id}
+        facts["Fingerprint"] = first.fingerprint
     yield from (f"{label}: {code(value)}" for label, value in facts.items() if value)
     if edit.is_single and first.changed_by is not None:
         yield writers.sentence(first.changed_by, code)

@@ -1,0 +1,77 @@
+"""A refresh does not make a critical finding any less critical."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from driftd.report import html, markdown, prometheus, sarif, summary, table
+from tests.estate import labelled
+
+
+@pytest.fixture
+def firewall(estate):
+    body = {"sourceRanges": ["10.0.0.0/8"], "allowed": [{"IPProtocol": "tcp", "ports": ["22"]}], "direction": "INGRESS"}
+    path = estate.live("global", "firewalls", "ssh", **body)
+    allow = [{"protocol": "tcp", "ports": ["22"]}]
+    estate.declare("firewall", path, source_ranges=["10.0.0.0/8"], allow=allow, direction="INGRESS", description="")
+    estate.world[path]["sourceRanges"] = ["0.0.0.0/0"]
+    return path
+
+
+@pytest.fixture
+def reports(estate, timeline, firewall):
+    """The reports from before and after a refresh copied the open range into state."""
+    before = timeline.scan()
+    estate.attributes(firewall)["source_ranges"] = ["0.0.0.0/0"]
+    after = timeline.scan()
+    assert [(f.check, f.status) for f in after.findings] == [("firewall-widened", "absorbed")]
+    return before, after
+
+
+def test_it_fails_the_scan_and_leads_the_headline(reports):
+    _, report = reports
+    assert report.exit_code() == report.exit_code(report.findings[0].severity) == 1
+    assert report.exit_code(None) == 0
+    assert summary.verdict(report) == "1 finding: 1 critical (1 absorbed)."
+
+
+def test_every_format_shows_it_as_critical(reports):
+    _, report = reports
+    assert table.render(report).lower().startswith("critical")
+    assert "### Critical (1)" in markdown.render(report)
+    assert [result["level"] for result in json.loads(sarif.render(report))["runs"][0]["results"]] == ["error"]
+    page = " ".join(html.render(report).split())
+    assert all(part in page for part in ("<b>1</b> critical", 'class="verdict critical"', 'class="finding critical"'))
+    assert (report.trend[-1].critical, report.trend[-1].absorbed) == (1, 0)
+
+
+def test_its_alert_keeps_its_labels_and_so_is_not_sent_again(reports):
+    def labels(report):
+        families = text_string_to_metric_families(prometheus.render(report))
+        [sample] = next(family for family in families if family.name == "driftd_alert_findings").samples
+        return sample.labels
+
+    before, after = map(labels, reports)
+    assert after == before | {"status": "absorbed"}
+
+
+def test_it_does_not_expire(timeline, reports):
+    assert timeline.scan(after=timedelta(days=400)).exit_code() == 1
+
+
+def test_it_ends_when_the_firewall_is_closed(estate, timeline, firewall, reports):
+    estate.world[firewall]["sourceRanges"] = ["10.0.0.0/8"]
+    assert timeline.statuses() == []
+
+
+@pytest.mark.parametrize(("severity", "code", "later"), [("warning", 0, 0), ("critical", 1, 1)])
+def test_the_configured_severity_decides(estate, timeline, severity, code, later):
+    vm = estate.vm("vm", a="1")
+    estate.world[vm]["labels"] = {"a": "2"}
+    checks = {"severity": {"label-drift": severity}}
+    timeline.scan(checks=checks)
+    estate.attributes(vm).update(labelled(a="2"))
+    assert timeline.scan(checks=checks).exit_code() == code
+    assert len(timeline.scan(checks=checks, after=timedelta(days=8)).findings) == later
