@@ -48,6 +48,8 @@ class Record:
     differences: tuple[Difference, ...] = ()
     told: Told | None = field(default=None, compare=False)
     """For ``driftd explain``, and the page after a restart. Nothing is decided by it."""
+    held_since: datetime | None = None
+    """When scans began to wait for an apply on its resource to reach state. ``None`` if they are not waiting."""
 
 
 @dataclass(frozen=True, slots=True)

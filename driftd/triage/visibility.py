@@ -48,7 +48,7 @@ class Visibility:
     touched: Touched | None = None
     """In a partial scan, the only resources that were read again."""
     left_alone: frozenset[str] = frozenset()
-    """The IDs of findings on them that it must not change all the same."""
+    """The IDs of open findings that stay as they are, since an apply may be changing their resources."""
 
     def origin(self, record: Record) -> str | None:
         """The key of the state that a record rests on. Its resource may have moved since the record was made."""
@@ -64,7 +64,9 @@ class Visibility:
     def view(self, record: Record) -> View:
         estate, ref = self.evidence.estate, record.finding.resource
         check = self._checks.get(record.finding.check)
-        if self.touched is not None and (ref not in self.touched or record.finding.id in self.left_alone):
+        if record.finding.id in self.left_alone:
+            return View.BLOCKED
+        if self.touched is not None and ref not in self.touched:
             return View.OUT_OF_SCOPE
         origin = self.origin(record)
         if check and not ref:
