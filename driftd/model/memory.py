@@ -112,6 +112,8 @@ class KnownState:
     vanished_at: datetime | None = None
     lineage: str | None = None
     serial: int = 0
-    """The highest serial seen for its lineage."""
+    """The highest serial seen at its path."""
     templates: frozenset[Ref] = frozenset()
     """The templates that it used or read as a data source, without managing them."""
+    has_own_serial: bool = False
+    """False in a row of an older ledger, whose serial is the highest of any state with its lineage."""
