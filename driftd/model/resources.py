@@ -46,6 +46,10 @@ class Resource(msgspec.Struct, frozen=True):
     autoscaled: bool = False
     ssh_users: frozenset[str] = frozenset()
     """Who has an SSH key in its metadata that does not expire."""
+    ssh_keys: frozenset[tuple[str, str, str]] = frozenset()
+    """Its lasting SSH keys, each as the metadata key that holds it, its user and its digest."""
+    cluster_ranges: Mapping[str, frozenset[str]] | None = None
+    """Of a project, the metadata keys in which GKE records a cluster's ranges, each with the ranges that it names."""
     access_configs: tuple[tuple[str, str], ...] = ()
     """For each of a VM's NICs, its name and that of its access config, if any. Only a GET of the VM fills this."""
     attributes: tuple[object, ...] = ()
