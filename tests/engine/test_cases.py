@@ -24,7 +24,7 @@ def test_each_case_gives_exactly_its_findings_and_writes_nothing(folder, run, dr
     with Simulator(read_json(folder / "world.json")) as sim:
         result = driftd(*run["args"], "--endpoint", sim.url, "--format", "json")
     jsonschema.validate(result.report, SCHEMA)
-    key = "resource" if run["needs"] == "scan" else "address"
+    key = "resource" if run["needs"] in ("scan", "defaults") else "address"
     got = sorted((f["check"], f[key]) for f in result.report["findings"])
     assert got == sorted((f["check"], f[key]) for f in run["findings"])
     assert (result.code, result.report["gaps"], result.err) == (run["exit"], [], "")
