@@ -8,6 +8,7 @@ from driftd.checks.evidence import Evidence
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.pipeline import Scanner
 from driftd.engine.states import current_versions, locate
+from driftd.gce.writes import Writer
 from driftd.ledger import ignores, tables
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Refusal, Result, Step
@@ -15,11 +16,11 @@ from driftd.model.errors import WriteError
 from driftd.model.findings import Basis, Finding
 from driftd.model.memory import AbsorbedValue
 from driftd.model.reads import Read
-from driftd.remedy import guards
-from driftd.remedy.execution import Execution
+from driftd.remedy import batches, guards
+from driftd.remedy.execution import Execution, undo_of
 from driftd.remedy.planning import RepairPlan, inputs_behind
 from driftd.remedy.repairs.repair import Case, Context
-from driftd.remedy.session import write_session
+from driftd.remedy.session import WriteSession, write_session
 from driftd.runtime.deadline import Deadline
 from driftd.triage.differences import identity, split
 
@@ -75,6 +76,7 @@ class Applier:
                 replace(action, steps=case.steps, message=repair.summary(case.steps)),
                 last_check=lambda steps: self._last_check(case, context, steps),
                 late_steps=lambda: self._late_steps(case),
+                undo_if_harmful=lambda made: self._undo_if_harmful(session, case, context, made),
             ).run()
             if ended.result is Result.DONE:
                 self._swap_absorbed(doubted, [replace(value, corrected=True) for value in doubted])
@@ -101,10 +103,10 @@ class Applier:
             return Refusal("unattended", reason)
         return guards.refusals([case], replace(context, evidence=evidence, ledger_lost=is_lost)).get(case.finding.id)
 
-    def _read_again(self, evidence: Evidence, reads: Iterable[Read]) -> Evidence:
+    def _read_again(self, evidence: Evidence, reads: Iterable[Read], deadline: Deadline | None = None) -> Evidence:
         if not (reads := set(reads)):
             return evidence
-        with closing(LiveReads(self._scanner.clients, self._deadline)) as cloud:
+        with closing(LiveReads(self._scanner.clients, deadline or self._deadline)) as cloud:
             return replace(evidence, answers={**evidence.answers, **cloud.read(reads)})
 
     def _check_states(self, case: Case) -> Refusal | None:
@@ -134,6 +136,35 @@ class Applier:
             raise WriteError(f"Whether anything is left to do could not be checked. {reason} Scan again.")
         return tuple(case.repair.late_steps(case.finding, evidence))
 
+    def _undo_if_harmful(self, session: WriteSession, case: Case, context: Context, made: Action) -> str | None:
+        """Ask the repair's joint guards, such as ``empty-pool``, once more, and undo the repair if one now refuses.
+
+        Two runs with separate ledgers can each pass such a guard, and then both write. Each reads again after its own
+        write, so at least one of them sees both.
+        """
+        repair = case.repair
+        joint = [guard for name, guard in guards.PER_PROJECT.items() if name in repair.joint_guards]
+        # A guard that the settings turn off asks for no reads.
+        if not (joint and set(repair.guard_reads(case.finding, context.policy))):
+            return None
+        reads = set(repair.reads(case.finding, context.evidence))
+        # The repair may have used up its time, and must still be checked.
+        deadline = Deadline(self._scanner.config.timeout.total_seconds())
+        evidence = self._read_again(context.evidence, reads, deadline)
+        if reason := guards.failed_read(reads, evidence):
+            raise WriteError(f"Its effect could not be checked. {reason}")
+        case, context = replace(case, steps=made.steps), replace(context, evidence=evidence)
+        if (seen := next(filter(None, (guard(case, context, [case]) for guard in joint)), None)) is None:
+            return None
+        writer = Writer(self._scanner.clients, deadline, self._stop_reason)
+        undo = _undo(replace(session, writer=writer), made)
+        if undo is None:
+            return None
+        cause = f"Something else changed the cloud at the same time. {seen}"
+        if undo.result is Result.DONE:
+            return f"It was undone, as {undo.id}. {cause}"
+        return f"Run `driftd undo {made.id}` now. {cause} driftd could not undo the repair itself. {undo.message}"
+
     def _stale_values(self, finding: Finding) -> list[AbsorbedValue]:
         """After a repair that rests on a plan, state still holds the drift. No later scan may put that back.
 
@@ -149,6 +180,21 @@ class Applier:
                 memory = tables.load_memory(connection)
                 kept = (value for value in memory.absorbed_values if value not in old)
                 tables.save_memory(connection, replace(memory, absorbed_values=(*kept, *new)))
+
+
+def _undo(session: WriteSession, made: Action) -> Action | None:
+    """Reverse whatever of an action is in place. Returns ``None`` if nothing is."""
+
+    def left() -> tuple[Step, ...]:
+        return batches.left_to_undo(session.writer, batches.reversal(session.writer, made.steps))
+
+    undo = undo_of(made, session.clock())
+    try:
+        steps = left()
+    except WriteError as error:
+        return undo.ended(Result.FAILED, str(error))
+    # A zonal MIG goes on taking its VMs out until it is attached again, so more may be left afterwards.
+    return Execution(session, replace(undo, steps=steps), late_steps=left).run() if steps else None
 
 
 def _still_holds(case: Case, evidence: Evidence) -> bool:

@@ -65,5 +65,15 @@ def read(writer: Writer, steps: tuple[Step, ...]) -> Batch:
     return Batch(steps, writer.fetch(steps[0].subject))
 
 
+def reversal(writer: Writer, steps: Sequence[Step]) -> list[Batch]:
+    """The batches that would undo these steps."""
+    return read_all(writer, [STEP_KINDS[step.part].reverse(step) for step in steps])
+
+
+def left_to_undo(writer: Writer, reversing: Sequence[Batch]) -> tuple[Step, ...]:
+    """The steps of a ``reversal`` that are outstanding, and can still be made."""
+    return tuple(step for batch in reversing for step in batch.outstanding if batch.kind.can_undo(writer, step))
+
+
 def read_all(writer: Writer, steps: Sequence[Step]) -> list[Batch]:
     return [read(writer, group) for group in grouped(steps)]

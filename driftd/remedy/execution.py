@@ -1,10 +1,12 @@
 """Make one action's steps: journal first, then write, then read back."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from driftd.gce.writes import BusyError, StoppedError
-from driftd.model.actions import Action, Refusal, Result, Step
+from driftd.model.actions import UNDO, Action, Refusal, Result, Step
 from driftd.model.errors import MovedError, StaleError, WriteError
 from driftd.model.text import count
 from driftd.remedy import batches
@@ -23,6 +25,14 @@ class _RefusedError(Exception):
         self.refusal = refusal
 
 
+def undo_of(entry: Action, now: datetime) -> Action:
+    """A planned undo of an action, with no steps yet."""
+    planned = entry.ended(Result.PLANNED, f"Undo {entry.action} {entry.id}.")
+    return replace(
+        planned, id=secrets.token_hex(6), action=UNDO, undoes=entry.id, time=now, steps=(), rejected_by_api=False
+    )
+
+
 @dataclass
 class Execution:
     session: WriteSession
@@ -33,6 +43,11 @@ class Execution:
     """Asked just before each try at a write, with the steps that it would make."""
     late_steps: Callable[[], Sequence[Step]] = tuple
     """Any further steps that turn out to be needed once the others are made."""
+    undo_if_harmful: Callable[[Action], str | None] = lambda _: None
+    """Called last, if anything may have been written. Says what harm the cloud shows, and what was done about it.
+
+    It raises WriteError if it cannot tell.
+    """
     _journalled: bool = field(default=False, init=False)
     _deleted: Body | None = field(default=None, init=False)
     """Saved with each update of the entry, so that it survives a ledger that is lost part-way."""
@@ -41,27 +56,44 @@ class Execution:
     def run(self) -> Action:
         """Returns the action as it ended. It is in the journal if any write was tried."""
         try:
-            self._make_all()
-        except _RefusedError as error:
-            ended = self._failed(WriteError(str(error))) if self._has_written else self.action.refused(error.refusal)
-        except WriteError as error:
-            if self._journalled and error.may_have_landed:
-                self.session.notify(failed := self.action.ended(Result.FAILED, f"{error} {_UNCONFIRMED}"))
-                self._save(replace(failed, result=Result.PENDING))
-                return failed
-            ended = self._failed(error)
+            ended = self._checked(self._attempt())
         except BaseException:
             if self._journalled:
                 self.session.notify(self.action.ended(Result.FAILED, f"It was interrupted. {_UNCONFIRMED}"))
             raise
-        else:
-            ended = replace(self.action, result=Result.DONE)
+        told = replace(ended, result=Result.FAILED) if ended.result is Result.PENDING else ended
         # Before the journal is updated, which may fail.
         if ended.result is not Result.REFUSED:
-            self.session.notify(ended)
+            self.session.notify(told)
         if self._journalled:
             self._save(ended)
-        return ended
+        return told
+
+    def _attempt(self) -> Action:
+        """Make the steps, and return the action as the journal should have it."""
+        try:
+            self._make_all()
+        except _RefusedError as error:
+            return self._failed(WriteError(str(error))) if self._has_written else self.action.refused(error.refusal)
+        except WriteError as error:
+            if self._journalled and error.may_have_landed:
+                return self.action.ended(Result.PENDING, f"{error} {_UNCONFIRMED}")
+            return self._failed(error)
+        return replace(self.action, result=Result.DONE)
+
+    def _checked(self, ended: Action) -> Action:
+        """An action that stopped part-way is checked too: one detach is enough for a zonal MIG to empty a pool."""
+        if not self._journalled or ended.changed_nothing:
+            return ended
+        try:
+            harm = self.undo_if_harmful(ended)
+        except WriteError as error:
+            if ended.result is not Result.DONE:
+                return ended
+            return ended.ended(Result.FAILED, f"It was made. {error} `driftd undo {ended.id}` reverses it.")
+        if harm is None:
+            return ended
+        return ended.ended(Result.PENDING if ended.result is Result.PENDING else Result.FAILED, harm)
 
     def _failed(self, error: WriteError) -> Action:
         if self._has_written:

@@ -1,6 +1,5 @@
 """Reverse one entry of the journal."""
 
-import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -10,10 +9,10 @@ from driftd.engine.clock import Clock
 from driftd.gce.clients import Clients
 from driftd.ledger import journal
 from driftd.ledger.database import Database
-from driftd.model.actions import UNDO, Action, Refusal, Result
+from driftd.model.actions import Action, Refusal, Result
 from driftd.model.errors import LedgerError, WriteError
 from driftd.remedy import batches
-from driftd.remedy.execution import Execution
+from driftd.remedy.execution import Execution, undo_of
 from driftd.remedy.repairs import STEP_KINDS
 from driftd.remedy.session import WriteSession, write_session
 from driftd.runtime.deadline import Deadline
@@ -65,9 +64,7 @@ def _find(entries: Sequence[Action], action_id: str) -> Action:
 def _propose(session: WriteSession, action_id: str, now: datetime) -> Action:
     entries = session.entries()
     entry = _find(entries, action_id)
-    action = replace(
-        entry, id=secrets.token_hex(6), action=UNDO, undoes=entry.id, time=now, steps=(), rejected_by_api=False
-    )
+    action = undo_of(entry, now)
     undos = [other.result for other in entries if other.undoes == entry.id and not other.changed_nothing]
     if entry.undoes:
         return action.refused(Refusal(None, "That entry is itself an undo. To repair again, run `driftd fix`."))
@@ -76,13 +73,13 @@ def _propose(session: WriteSession, action_id: str, now: datetime) -> Action:
     # Of an action that stopped part-way, or whose undo did, whatever is in place is reversed.
     is_whole = entry.result is Result.DONE and not undos
     try:
-        read = batches.read_all(session.writer, [STEP_KINDS[step.part].reverse(step) for step in entry.steps])
-        steps = [step for batch in read for step in batch.outstanding]
-        if any(batch.changed_by_someone_else for batch in read) or (is_whole and len(steps) < len(entry.steps)):
+        read = batches.reversal(session.writer, entry.steps)
+        left = sum(len(batch.outstanding) for batch in read)
+        if any(batch.changed_by_someone_else for batch in read) or (is_whole and left < len(entry.steps)):
             return action.refused(Refusal("evidence", "The resource has changed since, so it was left alone."))
-        steps = [step for step in steps if STEP_KINDS[step.part].can_undo(session.writer, step)]
+        steps = batches.left_to_undo(session.writer, read)
     except WriteError as error:
         return action.ended(Result.FAILED, str(error))
     if not steps:
         return action.refused(Refusal("evidence", "Nothing of it is left to undo."))
-    return replace(action.ended(Result.PLANNED, f"Undo {entry.action} {entry.id}."), steps=tuple(steps))
+    return replace(action, steps=steps)

@@ -5,16 +5,20 @@ import os
 import signal
 import threading
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 
 import pytest
 import requests
 
 from driftd import ConfigError
 from driftd.daemon.lifecycle import running
+from driftd.daemon.monitor import Monitor
+from driftd.ledger.database import Database
 from driftd.sim import Fault
 from tests.daemon.test_daemon import held_up, settings
 from tests.estate import stuck_pool
 from tests.remedy.repair_driver import POLICY
+from tests.remedy.test_emptied_pools import Race
 from tests.running import daemon_process, metric, wait_for
 
 ENFORCE = POLICY | {"mode": "enforce", "grace": "0s"}
@@ -160,3 +164,22 @@ def test_sighup_stops_writes_before_the_file_has_been_read(estate):
             process.send_signal(signal.SIGHUP)
         [action] = scans_end(url, 1)["actions"]
     assert (action["result"], writes(estate)) == ("refused", [])
+
+
+def test_a_repair_that_should_be_undone_after_a_reload_says_so_and_writes_no_more(shop):
+    Race(shop, "detach-pool")
+    detach_theirs, estate = shop.sim.on_request, shop.estate
+    shop.sim.clock = shop.sim.date = lambda: datetime.now(UTC)
+    config = enforcing(estate)
+    watcher = Monitor(config, Database(config.ledger))
+
+    def reload_at_the_write(method, path):
+        detach_theirs(method, path)
+        if path.endswith("setTargetPools"):
+            watcher.stop_writes("It was reloaded.")
+
+    shop.sim.on_request = reload_at_the_write
+    watcher.scan()
+    [action] = json.loads(watcher.published.report)["actions"]
+    assert (action["result"], writes(estate)) == ("failed", ["setTargetPools"])
+    assert action["message"].startswith(f"Run `driftd undo {action['id']}` now.")
