@@ -93,6 +93,7 @@ def triage(
             *(f"{name} is older than a copy that was seen before." for name in snapshot.rolled_back),
         ),
         checks=severities,
+        excluded=snapshot.excluded,
         territory=scope.project_filter,
         disabled_checks=selection.turned_off(scope.checks),
     )
