@@ -1,10 +1,9 @@
 """Give findings their ``changed_by``, from the change feed and from what the ledger has kept of it."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from driftd.checks.boot_disks import named_disk, param_of
 from driftd.engine.feed import OVERLAP, ChangeFeed, FeedRead
 from driftd.engine.snapshot import Snapshot
 from driftd.ledger import last_writes
@@ -15,52 +14,79 @@ from driftd.model.findings import Finding, LastWrite, Status
 from driftd.model.memory import Memory
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.runtime.deadline import Deadline
-from driftd.triage.writers import MOST_WRITES, last_events
+from driftd.triage.writers import MOST_WRITES, last_events, written
 
 HISTORY = timedelta(days=30)
 """How far back audit logs are searched for a new finding."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Attribution:
+    """Finds out, for one scan, who last wrote to resources. It asks the feed about each resource once."""
+
     feed: ChangeFeed
     ledger: Database | None
     retention: timedelta
+    snapshot: Snapshot
+    deadline: Deadline
+    read: FeedRead = field(default_factory=FeedRead)
+    _asked: set[Ref] = field(default_factory=set)
+    _known: dict[Ref, Known] = field(default_factory=dict)
+    _learnt: dict[Ref, Known] = field(default_factory=dict)
 
-    def apply(
-        self,
-        findings: Sequence[Finding],
-        snapshot: Snapshot,
-        memory: Memory,
-        deadline: Deadline,
-        polled: FeedRead | None,
-    ) -> tuple[Sequence[Finding], FeedRead]:
-        """Reads the feed only where there are findings. What an organisation owns is in no project's feed."""
-        resources = {ref for f in findings if f.resource and f.project != ORGANIZATION for ref in _written(f)}
-        if not (self.feed.is_on and resources):
-            return findings, FeedRead()
-        now, (known, own) = snapshot.clock.stamp, self._load(resources)
-        recent = known.keys() & self.feed.searched
-        since = {ref: known[ref].read_at - OVERLAP if ref in recent else now - HISTORY for ref in resources}
-        read = self.feed.of_resources(since, deadline.remaining, polled)
-        learnt = _learnt(resources - read.unread, read, known, own, snapshot)
-        self.feed.searched.update(learnt)
-        self._save(learnt, memory, snapshot.clock.now)
+    def newest_writes(self, resources: Iterable[Ref]) -> dict[Ref, LastWrite]:
+        """Return each resource's newest write, even one that has not ended. One whose feed failed is left out."""
+        self._ask(resources, None)
+        newest = {}
+        for ref, known in self._learnt.items():
+            events = (*known.events, *self.read.events_on(ref, _numeric_id(ref, self.snapshot), under_way=True))
+            if writes := [event.write for event in events if event.is_write]:
+                newest[ref] = max(writes, key=lambda write: write.time)
+        return newest
+
+    def _ask(self, resources: Iterable[Ref], polled: FeedRead | None) -> None:
+        """What an organisation owns is in no project's feed."""
+        wanted = {ref for ref in resources if ref.project != ORGANIZATION} - self._asked
+        if not (self.feed.is_on and wanted):
+            return
+        feed, now, (known, own) = self.feed, self.snapshot.clock.stamp, self._load(wanted)
+        read_at = feed.given_up | {ref: known[ref].read_at for ref in known.keys() & feed.searched}
+        since = {ref: read_at[ref] - OVERLAP if ref in read_at else now - HISTORY for ref in wanted}
+        read = feed.of_resources(since, self.deadline.remaining, polled)
+        learnt = _learnt(wanted - read.unread, read, known, own, self.snapshot)
+        # That a long feed has no recent write to a resource does not show that it has none.
+        unfound = {ref for ref in learnt if ref in feed.given_up and not learnt[ref].events}
+        unfound |= {ref for ref in read.unread - feed.searched if read.answers[ref.project].is_too_long}
+        learnt = {ref: each for ref, each in learnt.items() if ref not in unfound}
+        feed.given_up = {r: time for r, time in feed.given_up.items() if r not in learnt} | dict.fromkeys(unfound, now)
+        feed.searched.update(learnt)
+        self.read = self.read.joined(read)
+        self._asked |= wanted
+        self._known |= known
+        self._learnt |= learnt
+
+    def apply(self, findings: Sequence[Finding], memory: Memory, polled: FeedRead | None) -> Sequence[Finding]:
+        """Give findings their last writes. The feed is read only where there are findings."""
+        self._ask((ref for finding in findings if finding.resource for ref in written(finding)), polled)
+        if not self._asked:
+            return findings
+        known, learnt = self._known, self._learnt
+        self._save(learnt, memory, self.snapshot.clock.now)
         changed_at = {
             r.finding.id: r.unchanged_since for r in memory.records if r.finding.status is not Status.ABSORBED
         }
 
         def with_writes(finding: Finding) -> Finding:
             writes: list[LastWrite] = []
-            for ref in _written(finding):
+            for ref in written(finding):
                 kept = learnt.get(ref) or known.get(ref)
                 # What was read before the finding took its present form would name the wrong writer as the last.
                 if kept is None or (ref not in learnt and kept.read_at < changed_at.get(finding.id, kept.read_at)):
                     return finding
-                writes += (event.write for event in kept.events)
+                writes += (event.write for event in kept.events if event.is_write)
             return replace(finding, changed_by=tuple(sorted(writes, key=lambda w: w.time, reverse=True)[:MOST_WRITES]))
 
-        return [with_writes(finding) for finding in findings], read
+        return [with_writes(finding) for finding in findings]
 
     def _load(self, resources: Collection[Ref]) -> tuple[dict[Ref, Known], set[str]]:
         if self.ledger is None:
@@ -72,14 +98,13 @@ class Attribution:
         if self.ledger:
             with self.ledger.transaction() as connection:
                 last_writes.save(connection, learnt)
-                current = {ref for record in memory.records for ref in _written(record.finding)}
+                current = {ref for record in memory.records for ref in written(record.finding)}
                 last_writes.forget_before(connection, now - self.retention, keep=current)
 
 
-def _written(finding: Finding) -> tuple[Ref, ...]:
-    """Its resource and, where some of its fields are the boot disk's, that too."""
-    disk = named_disk(finding) if any(param_of(change.field) for change in finding.changes) else None
-    return (finding.resource.whole, disk) if disk else (finding.resource.whole,)
+def _numeric_id(ref: Ref, snapshot: Snapshot) -> str | None:
+    live, claim = snapshot.evidence.live(ref), snapshot.evidence.estate.managed.get(ref)
+    return (live and live.numeric_id) or (claim.resource.numeric_id if claim else None)
 
 
 def _learnt(
@@ -87,11 +112,11 @@ def _learnt(
 ) -> dict[Ref, Known]:
     learnt = {}
     for ref in resources:
-        live, claim = snapshot.evidence.live(ref), snapshot.evidence.estate.managed.get(ref)
+        live = snapshot.evidence.live(ref)
         live_id = live.numeric_id if live else None
         fresh = (
             replace(event, write=replace(event.write, tool=OWN_TOOL)) if event.id in own else event
-            for event in read.events_on(ref, live_id or (claim.resource.numeric_id if claim else None))
+            for event in read.events_on(ref, _numeric_id(ref, snapshot))
         )
         events = (*fresh, *(known[ref].events if ref in known else ()))
         learnt[ref] = Known(snapshot.clock.stamp, last_events(events, live_id))

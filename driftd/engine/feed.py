@@ -2,15 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING
 
 from driftd.config.schema import Config
 from driftd.gce.clients import Clients
 from driftd.model.feed import LATE, Event, FeedAnswer
-from driftd.model.refs import Ref
+from driftd.model.refs import GLOBAL, Ref
 from driftd.model.text import series
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.rate_limit import RateLimiter
@@ -19,6 +19,7 @@ from driftd.runtime.workers import Job, Result, WorkQueues
 if TYPE_CHECKING:
     from driftd.gce.calls import Caller
     from driftd.gce.feeds.audit_logs import Query
+    from driftd.gce.feeds.operations import Wanted
 
 OVERLAP = timedelta(minutes=2)
 """How far a read reaches back before the last one, since an entry takes time to become searchable."""
@@ -36,7 +37,7 @@ class FeedRead:
     """By project."""
     requests: Counter[tuple[str, str]] = field(default_factory=Counter)
     unread: frozenset[Ref] = frozenset()
-    """Of the resources that were asked about, those whose writes may be missing."""
+    """Of the resources that were asked about, those whose last write may be missing."""
 
     @property
     def outcomes(self) -> dict[str, bool]:
@@ -47,17 +48,45 @@ class FeedRead:
     def problems(self) -> dict[str, str]:
         return {project: answer.problem for project, answer in self.answers.items() if answer.problem}
 
-    def events_on(self, ref: Ref, numeric_id: str | None) -> tuple[Event, ...]:
-        """A write may name its target by ID."""
+    def events_on(self, ref: Ref, numeric_id: str | None, *, under_way: bool = False) -> tuple[Event, ...]:
+        """Return the operations on a resource that succeeded, or those ``under_way``. They may name it by ID."""
         names = (ref, f"{ref.rpartition('/')[0]}/{numeric_id}")
-        return tuple(event for name in names for event in self._by_target.get(name, ()))
+        return tuple(event for name in names for event in self._by_target.get((name, under_way), ()))
+
+    def joined(self, later: "FeedRead") -> "FeedRead":
+        """Combine two reads that asked about different resources."""
+        answers = dict(self.answers)
+        for project, new in later.answers.items():
+            old = answers.get(project, new)
+            answers[project] = new if old is new else _joined(old, new)
+        return FeedRead(answers, self.requests + later.requests, self.unread | later.unread)
 
     @cached_property
-    def _by_target(self) -> Mapping[str, list[Event]]:
-        events: dict[str, list[Event]] = defaultdict(list)
-        for event in (event for answer in self.answers.values() for event in answer.events):
-            events[event.target].append(event)
+    def _by_target(self) -> Mapping[tuple[str, bool], list[Event]]:
+        events: dict[tuple[str, bool], list[Event]] = defaultdict(list)
+        for answer in self.answers.values():
+            for under_way, listed in ((False, answer.events), (True, answer.under_way)):
+                for event in listed:
+                    events[event.target, under_way].append(event)
         return events
+
+
+def _joined(old: FeedAnswer, new: FeedAnswer) -> FeedAnswer:
+    return FeedAnswer(
+        [*old.events, *new.events],
+        old.pages + new.pages,
+        old.problem or new.problem,
+        [*old.under_way, *new.under_way],
+        is_whole=old.is_whole and new.is_whole,
+        has_holes=old.has_holes or new.has_holes,
+        is_too_long=all(each.is_too_long for each in (old, new) if each.problem) and bool(old.problem or new.problem),
+    )
+
+
+def _read(answers: Mapping[str, FeedAnswer], asked: Collection[Ref]) -> FeedRead:
+    """A read that was cut short still answers for the resources whose last write it reached."""
+    written = {ref for answer in answers.values() if answer.problem for ref in answer.written}
+    return FeedRead(answers, unread=frozenset(r for r in asked if answers[r.project].problem and r not in written))
 
 
 def notes(problems: Mapping[str, str], consequence: str) -> Iterator[str]:
@@ -74,6 +103,8 @@ class ChangeFeed:
         self.reads_logs = config.changes.source == "audit-logs"
         self.searched: set[Ref] = set()
         """The resources whose whole history it has read. The ledger's may come from another source."""
+        self.given_up: dict[Ref, datetime] = {}
+        """When a search found no write to a resource in as much of a long feed as can be read."""
         self._clients, self._limiter = compute, compute.read_limiter
         if self.reads_logs:
             simulator = config.compute.endpoint if (config.compute.endpoint or "").startswith("http://") else None
@@ -85,8 +116,16 @@ class ChangeFeed:
     def drop_connections(self) -> None:
         self._clients.drop_connections()
 
-    def of_projects(self, since: Mapping[str, datetime], seconds: float = _MOST_SECONDS) -> FeedRead:
-        """Every write to these projects since each one's time, and perhaps earlier ones."""
+    def of_projects(
+        self,
+        since: Mapping[str, datetime],
+        seconds: float = _MOST_SECONDS,
+        scopes: Mapping[str, Collection[str]] | None = None,
+    ) -> FeedRead:
+        """Read every write to these projects since each one's time, and perhaps earlier ones.
+
+        Of a long list of operations, only the global ones and those in the project's ``scopes`` are sure to be read.
+        """
         if not (self.is_on and since):
             return FeedRead()
         # Imported here, so that a scan that needs no cloud does not wait for Google's libraries.
@@ -94,32 +133,50 @@ class ChangeFeed:
 
         if self.reads_logs:
             return self._query(list(audit_logs.project_queries(since)), seconds)
-        answers, requests = self._run(operations.read, since.keys(), lambda _: _LATE, seconds)
-        return FeedRead(answers, requests)
+        wanted = {
+            project: dict.fromkeys((GLOBAL, *sorted((scopes or {}).get(project, ()))), operations.Wanted(time))
+            for project, time in since.items()
+        }
+        return self._list(wanted, seconds)
 
     def of_resources(self, since: Mapping[Ref, datetime], seconds: float, polled: FeedRead | None = None) -> FeedRead:
-        """The same for resources. A list of operations that was just ``polled`` is not asked for again."""
-        if self.reads_logs and since:
-            from driftd.gce.feeds import audit_logs
+        """Read each resource's last writes since its time. Operations that were just ``polled`` are used if they do."""
+        from driftd.gce.feeds import audit_logs, operations
 
+        if self.reads_logs:
             return self._query(list(audit_logs.resource_queries(since)), seconds)
-        projects = {ref.project: time for ref, time in since.items()}
-        known = {p: answer for p, answer in polled.answers.items() if p in projects} if polled else {}
-        read = self.of_projects({p: time for p, time in projects.items() if p not in known}, seconds)
-        answers = {**known, **read.answers}
-        return FeedRead(answers, read.requests, frozenset(ref for ref in since if answers[ref.project].problem))
+        asked: dict[str, dict[str, set[Ref]]] = defaultdict(lambda: defaultdict(set))
+        for ref in since:
+            asked[ref.project][ref.scope].add(ref)
+        known = {
+            project: answer
+            for project, answer in (polled.answers if polled else {}).items()
+            if project in asked
+            and (answer.is_whole or answer.problem or set().union(*asked[project].values()) <= answer.written)
+        }
+        wanted = {
+            project: {s: operations.Wanted(min(since[r] for r in refs), frozenset(refs)) for s, refs in scopes.items()}
+            for project, scopes in asked.items()
+            if project not in known
+        }
+        read = self._list(wanted, seconds)
+        return replace(_read({**known, **read.answers}, since), requests=read.requests)
+
+    def _list(self, wanted: Mapping[str, Mapping[str, "Wanted"]], seconds: float) -> FeedRead:
+        from driftd.gce.feeds import operations
+
+        def read(caller: "Caller", project: str) -> FeedAnswer:
+            return operations.read(caller, project, wanted[project])
+
+        return FeedRead(*self._run(read, wanted.keys(), lambda _: _LATE, seconds))
 
     def _query(self, queries: Collection["Query"], seconds: float) -> FeedRead:
         from driftd.gce.feeds import audit_logs
 
         self._clients.start_scan()
         results, requests = self._run(audit_logs.read, queries, lambda q: dict.fromkeys(q.projects, _LATE), seconds)
-        answers: dict[str, FeedAnswer] = {}
-        for project, new in (each for result in results.values() for each in result.items()):
-            old = answers.get(project, FeedAnswer())
-            answers[project] = FeedAnswer([*old.events, *new.events], old.pages + new.pages, old.problem or new.problem)
-        unread = (ref for query, result in results.items() for ref in query.resources if result[ref.project].problem)
-        return FeedRead(answers, requests, frozenset(unread))
+        reads = (_read(answers, query.resources) for query, answers in results.items())
+        return reduce(FeedRead.joined, reads, FeedRead(requests=requests))
 
     def _run(
         self,

@@ -1,9 +1,10 @@
 """Keep a scheduled scan's report current: poll, and scan what the poll found touched. Nothing here writes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from driftd.engine import feed, ignoring
 from driftd.engine.partial import PartialScans
@@ -38,6 +39,16 @@ class Follower:
         """Those whose feed is polled."""
         return self.scans.projects if self._poller.scanner.feed.is_on else frozenset()
 
+    @cached_property
+    def _scopes(self) -> Mapping[str, set[str]]:
+        """By project, the zones and regions in which the scheduled scan met a resource."""
+        evidence, scopes = self._scanned.evidence, defaultdict(set)
+        for refs in (evidence.estate.owners, *(answer.resources for answer in evidence.answers.values())):
+            # One resource stands for its collection, since an estate has far fewer of those.
+            for ref in {ref.rpartition("/")[0]: ref for ref in refs}.values():
+                scopes[ref.project].add(ref.scope)
+        return scopes
+
     @property
     def report(self) -> Report:
         report = self.scans.report
@@ -50,7 +61,7 @@ class Follower:
         if scanner.ledger:
             alerts = scanner.config.alerts
             self.scans.report = ignoring.refreshed(self.scans.report, scanner.ledger, self._scanned, alerts, now)
-        touched, read = self._poller.touched(self.projects, self._clock)
+        touched, read = self._poller.touched(self.projects, self._clock, self._scopes)
         states = self._poller.changed_states(self._sources, self.scans.versions)
         try:
             partial = self.scans.run(touched, states, read, now) if touched or states else None

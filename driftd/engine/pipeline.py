@@ -83,8 +83,9 @@ class Scanner:
         # Before the ledger keeps their commands.
         found = warned(found, snapshot.evidence, cloud, together=False)
         result = self._remember(snapshot, found) if self.ledger else triage(self.config, snapshot, found, None)
-        attribution = Attribution(self.feed, self.ledger, self.config.retention)
-        findings, read = attribution.apply(result.report.findings, snapshot, result.memory, deadline, polled)
+        attribution = Attribution(self.feed, self.ledger, self.config.retention, snapshot, deadline)
+        findings = attribution.apply(result.report.findings, result.memory, polled)
+        read = attribution.read
         memory.log_changes(result.changes, findings)
         if self.ledger:
             findings = tuple(own_commands.completed(findings, self.config, snapshot.scope, self.ledger.path))

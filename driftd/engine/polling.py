@@ -49,8 +49,13 @@ class Poller:
     _polls: Counter[str] = field(default_factory=Counter)
     _next_state_poll: int = 0
 
-    def touched(self, projects: Collection[str], scanned: Clock) -> tuple[set[Ref], FeedRead]:
-        """The targets of writes that no earlier poll has seen. ``scanned`` is the last scheduled scan's clock."""
+    def touched(
+        self, projects: Collection[str], scanned: Clock, scopes: Mapping[str, Collection[str]]
+    ) -> tuple[set[Ref], FeedRead]:
+        """Return the targets of writes that no earlier poll has seen.
+
+        ``scanned`` is the last scheduled scan's clock, and ``scopes`` the zones and regions that each project uses.
+        """
         self._polls["feed"] += 1
         self._positions = {project: self._positions.get(project) or _Position() for project in projects}
         waiting = sorted(self._positions.items(), key=lambda pair: (pair[1].next_poll, pair[0]))
@@ -58,13 +63,15 @@ class Poller:
         due = {p: position for p, position in waiting[:most] if position.next_poll <= self._polls["feed"]}
         since = {p: max(scanned.stamp, each.read_at or scanned.stamp) - OVERLAP for p, each in due.items()}
         now, longest = scanned.current(), max((position.pages for position in due.values()), default=0)
-        read = self.scanner.feed.of_projects(since, _MOST_SECONDS + longest)
+        read = self.scanner.feed.of_projects(since, _MOST_SECONDS + longest, scopes)
         touched: set[Ref] = set()
         for project, answer in read.answers.items():
             seen = due[project].seen
             # Operations go back for days, and what ended before the scan began is in its result.
-            new = (e for e in answer.events if (e.ended >= since[project] if seen is None else e.id not in seen))
-            touched.update(event.target for event in new)
+            # Two reads of a long list may also stop at different places, so an unseen event there need not be new.
+            unseen = (event for event in answer.events if event.is_write and event.id not in (seen or ()))
+            is_exact = seen is not None and answer.is_whole
+            touched.update(event.target for event in unseen if is_exact or event.ended >= since[project])
             self._advance(due[project], answer, now)
         standing = {p: problem for p, problem in self.problems.items() if p in projects and p not in read.answers}
         if failing := sorted(read.problems.keys() - self.problems.keys()):

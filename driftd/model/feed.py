@@ -12,10 +12,21 @@ OWN_TOOL = "driftd"
 OWN_REQUEST_PREFIX = "d71f7d00"
 """Starts the ID of each request that driftd sends, which Google repeats in the feed."""
 
+_LEAVE_TARGET_UNCHANGED = frozenset(
+    {
+        # Copies, probes and reports.
+        *("createSnapshot", "ScheduledSnapshots", "invalidateCache", "sendDiagnosticInterrupt"),
+        *("getHealth", "getVersion", "testIamPermissions", "reportFaulty", "reportHostAsFaulty"),
+        # A VM restarts or moves to another host, with the settings that it had.
+        *("reset", "automaticRestart", "migrateOnHostMaintenance", "upcomingMaintenance"),
+        *("performMaintenance", "simulateMaintenanceEvent"),
+    }
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """A write that has ended, and succeeded."""
+    """An operation that has succeeded or, in ``FeedAnswer.under_way``, has begun."""
 
     id: str
     """The name of its operation, which is the same in both sources."""
@@ -26,6 +37,11 @@ class Event:
     ended: datetime
     write: LastWrite
 
+    @property
+    def is_write(self) -> bool:
+        """Whether it can have changed its target. A snapshot, for one, names its disk and leaves it as it was."""
+        return self.write.operation not in _LEAVE_TARGET_UNCHANGED
+
 
 @dataclass(frozen=True, slots=True)
 class FeedAnswer:
@@ -33,6 +49,19 @@ class FeedAnswer:
     pages: int = 0
     problem: str | None = None
     """Why events may be missing, with the cure."""
+    under_way: Sequence[Event] = ()
+    """Operations that have not ended. The cloud may already show what they change."""
+    is_whole: bool = False
+    """The feed was read to its end."""
+    has_holes: bool = False
+    """Newer events may be missing. Otherwise a target's events are its newest, even if the read was cut short."""
+    is_too_long: bool = False
+    """The feed answered, but has more than can be read in the time and pages allowed."""
+
+    @property
+    def written(self) -> set[Ref]:
+        """The resources whose last write the answer holds."""
+        return set() if self.has_holes else {event.target for event in self.events if event.is_write}
 
 
 @dataclass(frozen=True, slots=True)

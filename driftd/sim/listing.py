@@ -3,6 +3,7 @@
 import base64
 from bisect import bisect_right
 from dataclasses import dataclass
+from datetime import datetime
 from fnmatch import fnmatchcase
 
 from driftd.sim.cloud import Cloud
@@ -13,6 +14,8 @@ from driftd.sim.messages import Body
 from driftd.sim.paths import Target
 
 MAX_RESULTS = 500
+_NEWEST_FIRST = "creationTimestamp desc"
+_FAR_FUTURE = 1e10
 
 # The scopes that an aggregated list names even when they are empty, if the collection can be in that type of scope.
 _SCOPES = (
@@ -65,7 +68,14 @@ def list_collection(cloud: Cloud, target: Target, query: dict[str, str], fault: 
         paths, bodies = cloud.paths(target.project, target.collection), cloud.world
     if not aggregated:
         paths = paths[bisect_right(paths, f"{target.path}/") : bisect_right(paths, f"{target.path}0")]
-    page = paginate(cloud, paths, query, empty=kind == FaultKind.EMPTY_PAGE)
+    is_empty = kind == FaultKind.EMPTY_PAGE
+    if _wants_newest_first(query, aggregated=aggregated):
+        # Each scope is ordered by itself, and the scopes follow one another.
+        keyed = {f"{path.rpartition('/')[0]} {_age(bodies[path])} {path}": path for path in paths}
+        page = paginate(cloud, sorted(keyed), query, empty=is_empty)
+        page = Page([keyed[key] for key in page.paths], page.token)
+    else:
+        page = paginate(cloud, paths, query, empty=is_empty)
 
     usual = [scope for scope in _SCOPES if (target.collection, scope.partition("/")[0]) in COLLECTIONS]
     scopes: dict[str, list[Body]] = {scope: [] for scope in (usual if aggregated else [target.scope])}
@@ -84,6 +94,20 @@ def list_collection(cloud: Cloud, target: Target, query: dict[str, str], fault: 
     if kind == FaultKind.PARTIAL:
         reply["warning"] = {"code": "PARTIAL_SUCCESS", "message": "Some results could not be retrieved."}
     return reply
+
+
+def _wants_newest_first(query: dict[str, str], *, aggregated: bool) -> bool:
+    """The only other order is by name, which is the default. A plain list takes an order or a filter, not both."""
+    order = query.get("orderBy", "")
+    if order not in ("", "name", _NEWEST_FIRST) or (order and query.get("filter") and not aggregated):
+        raise invalid("orderBy", order)
+    return order == _NEWEST_FIRST
+
+
+def _age(body: Body) -> str:
+    """Return a text that sorts newer bodies first."""
+    created = body.get("insertTime") or body.get("creationTimestamp")
+    return f"{_FAR_FUTURE - (datetime.fromisoformat(created).timestamp() if created else 0):015.3f}"
 
 
 def _surviving(paths: list[str], fault: Fault | None) -> list[str]:

@@ -2,18 +2,27 @@
 
 from collections.abc import Iterable
 
+from driftd.checks.boot_disks import named_disk, param_of
 from driftd.model.feed import Event
-from driftd.model.refs import PROJECTS
+from driftd.model.findings import Finding
+from driftd.model.refs import PROJECTS, Ref
 
 MOST_WRITES = 5
 
 
-def last_events(events: Iterable[Event], live_id: str | None) -> tuple[Event, ...]:
-    """The newest, less those on an earlier resource of the same name. ``live_id`` is ``None`` if it was not seen.
+def written(finding: Finding) -> tuple[Ref, ...]:
+    """Return a finding's whole resource and, where some of its fields are the boot disk's, that disk."""
+    disk = named_disk(finding) if any(param_of(change.field) for change in finding.changes) else None
+    return (finding.resource.whole, disk) if disk else (finding.resource.whole,)
 
-    Where an event is given twice, the account that names more counts.
+
+def last_events(events: Iterable[Event], live_id: str | None) -> tuple[Event, ...]:
+    """Return the newest writes, less those on an earlier resource of the same name.
+
+    ``live_id`` is ``None`` if the resource was not seen. Where an event is given twice, the fuller account counts.
     """
-    by_id = {event.id: event for event in sorted(events, key=lambda e: (bool(e.write.principal), bool(e.write.tool)))}
+    writes = (event for event in events if event.is_write)
+    by_id = {event.id: event for event in sorted(writes, key=lambda e: (bool(e.write.principal), bool(e.write.tool)))}
     ordered = sorted(by_id.values(), key=lambda event: (event.write.time, event.ended, event.id), reverse=True)
     # A project is never created again, and the feed gives its number where the API gives another ID.
     if ordered and ordered[0].target.scope_type == PROJECTS:

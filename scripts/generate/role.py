@@ -32,8 +32,8 @@ def _in_full(names: Iterable[str]) -> list[str]:
 
 
 def _reads() -> set[str]:
-    # The aggregated list of operations needs the global permission alone, though it spans regions and zones.
-    names = {"compute.images.getFromFamily", "compute.globalOperations.list"}
+    # The aggregated list of operations needs the global permission alone. A long one is read by zone and region.
+    names = {"compute.images.getFromFamily", *(f"compute.{each}.list" for each in _OPERATIONS.values())}
     for kind in KINDS.values():
         if kind.parent and kind.part and kind.part.request:
             scopes = (scope for scope in kind.parent.scopes if scope.type in {each.type for each in kind.scopes})

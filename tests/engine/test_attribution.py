@@ -6,7 +6,7 @@ import pytest
 
 from driftd import LastWrite
 from driftd.gce.feeds import common
-from driftd.sim import Fault
+from driftd.sim import Fault, log_filter
 from tests.checks.policies import armor_rule, policy, rule_part
 from tests.estate import CASES, found, read_json
 
@@ -129,21 +129,25 @@ def test_every_page_is_followed_even_an_empty_one(estate, scan, write, source):
     assert writers(scan()) == [f"{number}@example.com" for number in (3, 2, 1, 0)]
 
 
-def test_a_feed_past_the_page_limit_names_nobody_and_says_why(estate, scan, write, monkeypatch):
+def test_a_feed_past_the_page_limit_names_the_newest_and_says_why(estate, scan, write, source, monkeypatch):
     monkeypatch.setattr(common, "MOST_PAGES", 2)
     vm = drifted(estate)
     for _ in range(3):
         write(vm)
     estate.sim.page_size = 1
     report = scan()
-    assert (writers(report), len(feed_requests(estate)), report.complete) == (None, 2, True)
+    assert (writers(report), len(feed_requests(estate)), report.complete) == (
+        ["ops@example.com"] * (2 if source == "operations" else 1),
+        2,
+        True,
+    )
     assert "more than the limit of 2 pages" in report.notes[0]
 
 
 def test_operations_are_asked_for_without_a_filter_that_google_could_misread(estate, write):
     write(drifted(estate))
     estate.scan()
-    assert not {"filter", "orderBy"} & feed_requests(estate)[0].query.keys()
+    assert "filter" not in feed_requests(estate)[0].query
 
 
 @pytest.mark.parametrize(
@@ -267,3 +271,30 @@ def test_logs_that_are_refused_everywhere_are_not_asked_project_by_project(estat
     estate.sim.faults.append(Fault("permission-denied", FEEDS["audit-logs"]))
     report = timeline.scan(changes={"source": "audit-logs"})
     assert (len(feed_requests(estate)), set(report.feed_reads.values())) == (17, {False})
+
+
+@pytest.mark.parametrize(
+    "operation", ["createSnapshot", "ScheduledSnapshots", "migrateOnHostMaintenance", "reset", "invalidateCache"]
+)
+def test_operations_that_leave_their_target_as_it_was_push_out_no_writer(estate, scan, write, operation):
+    write(vm := drifted(estate))
+    for _ in range(6):
+        write(vm, operation, caller="system")
+    assert writers(scan()) == ["ops@example.com"]
+
+
+def test_the_logs_are_searched_by_indexed_fields(estate, write, timeline, monkeypatch):
+    filters, parse = [], log_filter.parse
+    monkeypatch.setattr(log_filter, "parse", lambda text: filters.append(text) or parse(text))
+    write(drifted(estate))
+    assert writers(timeline.scan(changes={"source": "audit-logs"})) == ["ops@example.com"]
+    log = "projects/acme/logs/cloudaudit.googleapis.com%2F"
+    indexed = {f'logName=("{log}activity" OR "{log}system_event")', 'resource.type="gce_instance"'}
+    assert indexed | {'resource.labels.project_id="acme"'} <= set(filters[0].splitlines())
+
+
+def test_the_log_names_of_many_long_project_ids_fit_the_filter(estate, write, timeline):
+    for number in range(100):
+        estate.project = f"a-project-with-a-long-name-{number:03}"
+        write(drifted(estate, f"{'v' * 55}-{number}"))
+    assert all(finding.changed_by for finding in timeline.scan(changes={"source": "audit-logs"}).findings)

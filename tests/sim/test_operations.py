@@ -1,6 +1,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import requests
 
 from driftd.sim import Fault, Simulator
 from driftd.sim.paths import ROOT, project_number
@@ -115,6 +116,40 @@ def test_operations_are_paged_by_project_in_no_order_of_time(sim, api):
     assert pages[0]["items"]["zones/us-central1-a"]["warning"]["code"] == "NO_RESULTS_ON_PAGE"
     sim.operations.clear()
     assert api.names("operations") == []
+
+
+def test_newest_first_orders_each_scope_by_itself(sim, api):
+    start, sim.page_size = sim.clock(), 2
+    for minutes in range(6):
+        sim.clock = lambda minutes=minutes: start + timedelta(minutes=minutes)
+        sim.record(f"{SHOP}/zones/us-central1-a/disks/d" if minutes % 2 else WALL, caller=str(minutes))
+
+    def users(path, read):
+        query, found = "orderBy=creationTimestamp desc", []
+        while True:
+            page = requests.get(f"{sim.url}/compute/v1/{SHOP}/{path}?{query}", timeout=5).json()
+            found += (each["user"] for each in read(page["items"]))
+            if "nextPageToken" not in page:
+                return "".join(found)
+            query = f"orderBy=creationTimestamp desc&pageToken={page['nextPageToken']}"
+
+    assert users("global/operations", list) == "420"
+    assert (
+        users("aggregated/operations", lambda s: [o for v in s.values() for o in v.get("operations", ())]) == "420531"
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "status"),
+    [
+        ("global/operations?orderBy=insertTime", 400),
+        ("global/operations?orderBy=creationTimestamp desc&filter=status=DONE", 400),
+        ("aggregated/operations?orderBy=creationTimestamp desc&filter=status=DONE", 200),
+        ("global/operations?orderBy=name", 200),
+    ],
+)
+def test_an_order_is_refused_where_google_refuses_it(sim, path, status):
+    assert requests.get(f"{sim.url}/compute/v1/{SHOP}/{path}", timeout=5).status_code == status
 
 
 def test_a_world_may_hold_past_operations(sim):

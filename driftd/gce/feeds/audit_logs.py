@@ -1,7 +1,7 @@
 """Cloud Audit Logs as a change feed. One request asks about many projects, since the quota is the caller's."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -10,17 +10,31 @@ import msgspec
 
 from driftd.gce.calls import Caller, RawCall
 from driftd.gce.failures import CallError, Subject
-from driftd.gce.feeds.common import read_pages
+from driftd.gce.feeds.common import PLENTY, Pager
 from driftd.gce.feeds.entries import LOGS, SERVICE, Entry, events
 from driftd.model.feed import FeedAnswer
 from driftd.model.gaps import Gap, Reason
-from driftd.model.refs import PROJECTS, Ref
+from driftd.model.refs import GLOBAL, PROJECTS, REGIONS, ZONES, Ref
 
 _MOST_PROJECTS = 100
 _MOST_SPLITS = 8
 """Enough to single out one refused project in a hundred. Where all are refused, more would only use up the quota."""
 _LONGEST_NAMES = 19_000
 """Google takes a filter of 20,000 characters. The rest is for its other lines."""
+_TYPES = {
+    (ZONES, "autoscalers"): "gce_autoscaler",
+    (ZONES, "disks"): "gce_disk",
+    (ZONES, "instanceGroupManagers"): "gce_instance_group_manager",
+    (ZONES, "instances"): "gce_instance",
+    (REGIONS, "routers"): "gce_router",
+    (REGIONS, "subnetworks"): "gce_subnetwork",
+    (REGIONS, "targetPools"): "gce_target_pool",
+    (GLOBAL, "firewalls"): "gce_firewall_rule",
+    (GLOBAL, "instanceTemplates"): "gce_instance_template",
+    (GLOBAL, "routes"): "gce_route",
+    (GLOBAL, "targetHttpsProxies"): "gce_target_https_proxy",
+}
+"""Logging's ``resource.type``, where it is known. It follows no rule, and a wrong one would hide every write."""
 
 
 class _Subject(Subject):
@@ -58,24 +72,33 @@ class Query:
 
 def project_queries(since: Mapping[str, datetime]) -> Iterator[Query]:
     """For every write to these projects, each since its time or earlier."""
-    projects = sorted(since, key=lambda project: (since[project], project))
-    for start in range(0, len(projects), _MOST_PROJECTS):
-        yield Query(tuple(projects[start : start + _MOST_PROJECTS]), since[projects[start]])
+    for batch in _batches(Ref(f"{PROJECTS}/{p}") for p in sorted(since, key=lambda p: (since[p], p))):
+        yield Query(tuple(ref.project for ref in batch), since[batch[0].project])
 
 
 def resource_queries(since: Mapping[Ref, datetime]) -> Iterator[Query]:
-    """For the writes to these resources. Those that reach furthest back come first."""
+    """For the writes to these resources. Each query has one type of resource, so that Logging can use that index."""
+    by_type: dict[str | None, list[Ref]] = {}
+    for ref in sorted(since, key=lambda ref: (since[ref], ref)):
+        by_type.setdefault(_type(ref), []).append(ref)
+    for batch in (batch for refs in by_type.values() for batch in _batches(refs)):
+        yield Query(tuple(sorted({ref.project for ref in batch})), since[batch[0]], tuple(batch))
+
+
+def _batches(refs: Iterable[Ref]) -> list[list[Ref]]:
+    """Split resources, in order, into groups that fit one request."""
     batches: list[list[Ref]] = []
     projects: set[str] = set()
     length = 0
-    for ref in sorted(since, key=lambda ref: (since[ref], ref)):
+    for ref in refs:
+        own, logs = (len(" OR ".join([*terms, ""])) for terms in ([_term(ref)], _log_names([ref.project])))
+        length += own if ref.project in projects else own + logs
         projects.add(ref.project)
-        length += (added := len(_term(ref)) + len(" OR "))
         if not batches or length > _LONGEST_NAMES or len(projects) > _MOST_PROJECTS:
             batches.append([])
-            projects, length = {ref.project}, added
+            projects, length = {ref.project}, own + logs
         batches[-1].append(ref)
-    return (Query(tuple(sorted({ref.project for ref in refs})), since[refs[0]], tuple(refs)) for refs in batches)
+    return batches
 
 
 def read(caller: Caller, query: Query) -> dict[str, FeedAnswer]:
@@ -90,15 +113,25 @@ def _read(caller: Caller, query: Query, splits: Iterator[int]) -> dict[str, Feed
         "orderBy": "timestamp desc",
         "pageSize": 1000,
     }
-    listed = read_pages(
-        caller, _ListEntries("POST", "entries:list", SUBJECT, body, api="v2"), _decode, "Try again later."
-    )
+    listed = Pager(caller, _ListEntries("POST", "entries:list", SUBJECT, body, api="v2"), _decode, "Try again later.")
+    unnamed = set(query.resources)
+    while listed.has_more and not (query.resources and not unnamed and len(listed.items) >= PLENTY):
+        # An operation's last entry may name nobody, so it does not end the search without its first.
+        page, _ = events(listed.read_page())
+        unnamed -= {event.target for event in page if event.is_write and event.write.principal}
     if listed.error and _may_be_one_project(listed.error) and (half := len(query.projects) // 2) and next(splits, 0):
         first, second = _only(query, query.projects[:half]), _only(query, query.projects[half:])
         return _read(caller, first, splits) | _read(caller, second, splits)
-    found, problem = list(events(listed.items)), _problem(listed.error) if listed.error else None
+    found, under_way = events(listed.items)
     return {
-        project: FeedAnswer([event for event in found if event.target.project == project], listed.pages, problem)
+        project: FeedAnswer(
+            [event for event in found if event.target.project == project],
+            listed.pages,
+            _problem(listed.error) if listed.error else None,
+            [event for event in under_way if event.target.project == project],
+            is_whole=listed.has_ended,
+            is_too_long=listed.is_too_long,
+        )
         for project in query.projects
     }
 
@@ -130,9 +163,31 @@ def _term(ref: Ref) -> str:
     return json.dumps(_path(ref), ensure_ascii=False)
 
 
+def _type(ref: Ref) -> str | None:
+    return _TYPES.get(ref.place[:2])
+
+
+def _log_names(projects: Iterable[str]) -> list[str]:
+    return [json.dumps(f"{PROJECTS}/{project}/logs/{log}", ensure_ascii=False) for project in projects for log in LOGS]
+
+
 def _filter(query: Query) -> str:
+    """Logging indexes ``logName``, ``resource`` and ``timestamp``, and nothing under ``protoPayload``.
+
+    A choice with ``OR`` may use no index, so whatever the whole query shares is also given as a plain equality.
+    """
+    shared = {
+        "resource.type": set(map(_type, query.resources)),
+        "resource.labels.project_id": set(query.projects),
+    }
     lines = [
-        f"logName:({' OR '.join(map(json.dumps, LOGS))})",
+        f"logName=({' OR '.join(_log_names(query.projects))})",
+        *(
+            f"{name}={json.dumps(value, ensure_ascii=False)}"
+            for name, values in shared.items()
+            for value in values
+            if value and len(values) == 1
+        ),
         f'protoPayload.serviceName="{SERVICE}"',
         f'timestamp>="{query.since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"',
     ]

@@ -5,7 +5,7 @@ Most writes leave two entries that share an operation. The first has the request
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import msgspec
 
@@ -77,8 +77,10 @@ class Entry(msgspec.Struct, rename="camel"):
     proto_payload: _Payload = msgspec.field(default_factory=_Payload)
 
 
-def events(entries: Iterable[Entry]) -> Iterator[Event]:
-    """One for each write whose outcome is among the entries, and is success."""
+def events(entries: Iterable[Entry]) -> tuple[list[Event], list[Event]]:
+    """Return the operations that succeeded, and those whose outcome is not among the entries."""
+    succeeded: list[Event] = []
+    under_way: list[Event] = []
     by_write: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: entry.timestamp):
         if entry.log_name.endswith(LOGS) and entry.proto_payload.service_name == SERVICE:
@@ -87,7 +89,7 @@ def events(entries: Iterable[Entry]) -> Iterator[Event]:
     for (name, path), steps in by_write.items():
         has_ended = any(entry.operation is None or entry.operation.last for entry in steps)
         has_failed = any(entry.proto_payload.status.code for entry in steps)
-        if has_ended and not has_failed and (target := target_of(path, _project(steps[0]))):
+        if not has_failed and (target := target_of(path, _project(steps[0]))):
             payloads = [entry.proto_payload for entry in steps]
             write = LastWrite(
                 _first(name for payload in payloads for name in _principals(payload)),
@@ -95,7 +97,9 @@ def events(entries: Iterable[Entry]) -> Iterator[Event]:
                 method_of(payloads[0].method_name),
                 _first(_tool(payload.request_metadata.caller_supplied_user_agent) for payload in payloads),
             )
-            yield Event(name, target, _first(map(_target_id, steps)), steps[-1].timestamp, write)
+            event = Event(name, target, _first(map(_target_id, steps)), steps[-1].timestamp, write)
+            (succeeded if has_ended else under_way).append(event)
+    return succeeded, under_way
 
 
 def _first(values: Iterable[str | None]) -> str | None:
