@@ -10,7 +10,7 @@ from driftd.catalog import TERRAFORM_TYPES
 from driftd.model.errors import UnreadableError
 from driftd.model.resources import Role
 from driftd.model.text import without_indices
-from driftd.terraform.configured import arguments_set
+from driftd.terraform.configured import Arguments, arguments_by_block, arguments_set
 from driftd.terraform.identity import identity, project_of
 from driftd.terraform.objects import NULL, Object, address_of, decode_attributes, role_of
 from driftd.terraform.unenforced import Unenforced
@@ -72,9 +72,9 @@ class _Plan(msgspec.Struct):
     variables: msgspec.Raw = NULL
     errored: bool = False
 
-    def arguments_set(self) -> dict[str, frozenset[str]]:
+    def arguments(self) -> dict[str, Arguments]:
         try:
-            return arguments_set(*(msgspec.json.decode(raw) or {} for raw in (self.configuration, self.variables)))
+            return arguments_by_block(*(msgspec.json.decode(raw) or {} for raw in (self.configuration, self.variables)))
         except (AttributeError, LookupError, TypeError):
             raise ValueError("its configuration has the wrong type") from None
 
@@ -98,14 +98,15 @@ def shown_plan(text: str) -> Iterator[Object]:
     if plan.errored:
         raise UnreadableError("is a plan that failed, so it is incomplete. Fix Terraform's error and plan again.")
     changes, drift = _current(plan.resource_changes), _current(plan.resource_drift)
-    configured = plan.arguments_set()
+    by_block = plan.arguments()
     for prior in _state_objects(plan.prior_state):
         if prior.role is not Role.MANAGED or prior.type not in TERRAFORM_TYPES:
             yield prior
             continue
         entry, edit = changes.get(prior.address), drift.get(prior.address)
-        arguments = configured.get(without_indices(prior.address), frozenset())
-        item = _enforced(_stored(prior, edit), prior, entry, arguments) if edit else _planned(prior, entry)
+        planned = _planned(prior, entry)
+        arguments = arguments_set(by_block.get(without_indices(prior.address), ()), planned.attributes)
+        item = _enforced(_stored(prior, edit), prior, entry, arguments) if edit else planned
         yield replace(item, configured=arguments)
 
     created = {address: entry for address, entry in changes.items() if entry.change.actions == ["create"]}

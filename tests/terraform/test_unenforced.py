@@ -3,7 +3,7 @@
 import pytest
 
 from driftd.sim import Simulator
-from driftd.terraform.configured import arguments_set
+from driftd.terraform.configured import arguments_by_block, arguments_set
 from tests.estate import CASES, read_json, scan
 from tests.terraform.test_plans import entry, write_plan
 
@@ -70,6 +70,12 @@ def test_the_stored_value_stands_unless_the_configuration_sets_the_field(reporte
     assert reported(module, variables={"unset": {"value": None}, "given": {"value": ["edited"]}}) == fields
 
 
+@pytest.mark.parametrize("value", [False, True, 0, [], {}, "staging", ["other"]])
+def test_a_variable_that_may_only_be_a_condition_hides_no_edit(reported, value):
+    """A plan records `var.on ? ["web"] : null` just as it does `var.on`."""
+    assert reported(setting(tags={"references": ["var.on"]}), variables={"on": {"value": value}}) == ["tags"]
+
+
 def test_a_field_that_the_provider_does_not_compute_follows_the_plan(reported):
     assert reported({}, type_name="google_compute_instance") == []
 
@@ -100,12 +106,27 @@ def test_a_field_that_an_upgrade_added_to_a_block_is_no_edit(estate, actions):
     assert [change.field for change in finding.changes] == ["timeout_sec"]
 
 
-@pytest.mark.parametrize(("given", "is_set"), [({}, False), ({"tags": {"references": ["var.given"]}}, True)])
-def test_a_modules_null_variable_sets_nothing(given, is_set):
+@pytest.mark.parametrize(
+    ("given", "is_set"),
+    [
+        ({}, False),
+        ({"tags": {"references": ["var.given"]}}, True),
+        ({"tags": {"references": ["var.on"]}}, False),
+        ({"tags": {"constant_value": ["db"]}}, True),
+        ({"tags": {"constant_value": []}}, False),
+    ],
+)
+def test_a_modules_variable_sets_a_field_only_to_its_own_value(given, is_set):
     inner = setting(tags={"references": ["var.tags"]}) | {"variables": {"tags": {"default": None}}}
     configuration = {"root_module": {"module_calls": {"db": {"module": inner, "expressions": given}}}}
-    arguments = arguments_set(configuration, {"given": {"value": ["db"]}})
-    assert arguments == {f"module.db.{FROM_TEMPLATE}.vm": {"tags"} if is_set else set()}
+    blocks = arguments_by_block(configuration, {"given": {"value": ["db"]}, "on": {"value": False}})
+    assert arguments_set(blocks[f"module.db.{FROM_TEMPLATE}.vm"], {"tags": ["db"]}) == ({"tags"} if is_set else set())
+
+
+def test_a_variable_sets_a_nested_field_whatever_its_type():
+    module = setting(disk=[{"size": {"references": ["var.size"]}, "type": {"references": ["var.size"]}}])
+    [block] = arguments_by_block({"root_module": module}, {"size": {"value": "20"}}).values()
+    assert arguments_set(block, {"disk": [{"size": 20, "type": "pd-ssd"}]}) == {"disk", "disk.size"}
 
 
 @pytest.mark.parametrize(("module", "left"), [(setting(), ["absorbed"]), (setting(tags={"constant_value": ["b"]}), [])])
