@@ -57,6 +57,10 @@ class StateSource(Section):
     """Where it may own resources. That limits what is withheld while it cannot be read."""
     headers_from_env: dict[Text, Text] = {}
     assume_unlocked: bool = False
+    ignore_changes_known: bool = False
+    """Its code has no ``ignore_changes`` but those under ``ignore``. The daemon then repairs without reading it."""
+    may_be_unapplied: bool = False
+    """Its root may never have been applied. If its backend then has no state, that is a note and not a gap."""
     workspaces: Text | None = None
     """A glob of the states of the root's other workspaces. Either it or ``source`` may then lead to nothing."""
     region: Annotated[str, Field(pattern=r"^[a-z0-9-]+$")] | None = None

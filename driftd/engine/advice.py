@@ -1,6 +1,7 @@
 """Fit each finding's advice to the scan and the repository: cautions, HCL, and commands that run there."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,7 +15,11 @@ from driftd.engine.live_reads import LiveReads
 from driftd.engine.origins import Origin
 from driftd.engine.outcome import ScanResult
 from driftd.model.findings import Command, Finding
+from driftd.model.text import series
 from driftd.sources.local import path_text
+
+_PROGRAMS = ("terraform", "tofu")
+_TAKE_VARIABLES = ("apply", "plan", "import", "refresh", "destroy")
 
 
 def in_context(findings: Sequence[Finding], scan: ScanResult, config: Config, cloud: LiveReads) -> tuple[Finding, ...]:
@@ -33,24 +38,40 @@ def in_context(findings: Sequence[Finding], scan: ScanResult, config: Config, cl
         if source in by_opentofu:
             finding = for_opentofu(finding)
         if origin := snapshot.origins.get(source or ""):
-            finding = replace(finding, commands=tuple(c for each in finding.commands for c in _in_root(each, origin)))
+            finding = _in_root(finding, origin)
         return finding
 
     return tuple(map(fitted, findings))
 
 
-def _in_root(command: Command, origin: Origin) -> list[Command]:
-    (program, *arguments), root = command, origin.root
-    if program not in ("terraform", "tofu"):
+def _in_root(finding: Finding, origin: Origin) -> Finding:
+    """Make the Terraform commands run in the root. Where its variables' values are in doubt, give none."""
+    own = [command for command in finding.commands if command[0] in _PROGRAMS]
+    planning = [command for command in own if command[1] in _TAKE_VARIABLES]
+    if planning and origin.var_files is None:
+        wanted = series(f"`{shlex.join(command[1:])}`" for command in own)
+        advice = (
+            f"{finding.advice} No Terraform command is given, since driftd cannot tell which `-var-file` this state "
+            f"needs, and another environment's values could destroy resources. Run {wanted} in "
+            f"{path_text(os.path.normpath(origin.root.folder))} with this environment's backend, workspace and values."
+        )
+        return replace(finding, advice=advice, commands=tuple(c for c in finding.commands if c not in own))
+    return replace(finding, commands=tuple(c for each in finding.commands for c in _commands_for(each, origin)))
+
+
+def _commands_for(command: Command, origin: Origin) -> list[Command]:
+    if command[0] not in _PROGRAMS:
         return [command]
+    (program, *arguments), root = command, origin.root
     folder = path_text(os.path.normpath(root.folder))
-    workspace = ("env", f"TF_WORKSPACE={origin.workspace}") if origin.workspace else ()
+    variables = {"TF_DATA_DIR": root.data_folder and path_text(root.data_folder), "TF_WORKSPACE": origin.workspace}
+    settings = [f"{name}={value}" for name, value in variables.items() if value]
+    environment = ("env", *settings) if settings else ()
     if root.is_terragrunt:
-        return [(*workspace, "terragrunt", "run", f"--working-dir={folder}", "--", *arguments)]
+        return [(*environment, "terragrunt", "run", f"--working-dir={folder}", "--", *arguments)]
+    if arguments[0] in _TAKE_VARIABLES:
+        arguments[1:1] = (f"-var-file={path_text(file)}" for file in origin.var_files or ())
     start = (program, *([f"-chdir={folder}"] if folder != "." else []))
-    init = (
-        [(*start, "init", "-reconfigure", f"-backend-config={path_text(root.backend_file)}")]
-        if root.backend_file
-        else []
-    )
-    return [*init, (*workspace, *start, *arguments)]
+    backend = [f"-backend-config={path_text(root.backend_file)}"] if root.backend_file else []
+    init = [(*start, "init", "-reconfigure", *backend)] if root.needs_init else []
+    return [*init, (*environment, *start, *arguments)]

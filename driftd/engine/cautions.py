@@ -13,10 +13,10 @@ from driftd.catalog.holders import links_in
 from driftd.checks import CHECKS, attributes, existence, templates
 from driftd.checks.cures import cure_of
 from driftd.config.schema import Config
+from driftd.engine.block_rules import BlockRules
 from driftd.engine.outcome import ScanResult
 from driftd.model.findings import Basis, Finding, Status
 from driftd.model.refs import Ref
-from driftd.model.rules import UNKNOWN
 from driftd.model.text import duration, series
 from driftd.triage import vanished
 from driftd.triage.differences import split
@@ -31,7 +31,7 @@ class Cautions:
         self._old_copies = set(snapshot.rolled_back)
         self._busy = {state.source for state in snapshot.busy}
         self._busy |= {item.name for item in snapshot.items if item.version and item.version.lock}
-        self._unknown_blocks = [r for r in (*config.ignore, *snapshot.ignore_changes) if r.ignore_changes == UNKNOWN]
+        self._blocks = BlockRules(config, snapshot)
         absorbed = scan.memory.absorbed_values
         self._absorbed = {(each.resource, each.difference.change.field, each.difference.member) for each in absorbed}
         self._open: dict[Ref, list[Finding]] = defaultdict(list)
@@ -65,7 +65,7 @@ class Cautions:
             yield f"{series(older)} has a lower serial than was seen before, so check that it is not an old copy."
         if finding.project in estate.uncertain:
             yield "A state that could not be read may have a say in this project, so mend that first."
-        if any(rule.covers(finding, self._evidence.now.date()) for rule in self._unknown_blocks):
+        if self._blocks.why_unread(finding):
             yield "Its block's `ignore_changes` could not be read, so check that this change is not meant."
 
     def _of_evidence(self, finding: Finding) -> Iterator[str]:

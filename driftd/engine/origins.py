@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from driftd.engine.states import Input, pattern_keys
@@ -21,45 +22,112 @@ class Origin:
     """Usually one. Where the backends of several lead to a state, the one that names it most closely is first."""
     workspace: str | None = None
     """``None`` unless a command has to name it."""
+    var_files: Sequence[Path] | None = ()
+    """What an apply must be given, from the root's folder. ``None`` if that, or the backend, is in doubt."""
+    is_guess: bool = False
+    """No backend leads to the state. The root only has some of its blocks."""
 
     @property
     def root(self) -> "Root":
         return self.roots[0]
 
+    @property
+    def is_beside(self) -> bool:
+        """Whether the root was read only because the state lies beside it."""
+        return bool(self.root.given)
+
 
 def origins(roots: Sequence["Root"], items: Sequence[Input]) -> dict[str, Origin]:
     """By the input's name."""
+    if not roots:
+        return {}
+    beside: dict[str, list[Root]] = defaultdict(list)
+    for root in roots:
+        for key in root.given:
+            beside[key].append(root)
+    own = _by_backend(roots, items, beside)
+    found = _with_environments(own, roots)
+    if not (rest := [(item, item.state) for item in items if item.state and item not in own]):
+        return found
+    named = [root for root in roots if not root.given]
+    only = named if len(named) == 1 else []
+    unlocated = [root for root in named if not root.states and root.locations]
+    holders = {ref: item for item in reversed(own) if item.state for ref in item.state.refs}
+    for item, state in rest:
+        if twins := {holders[ref].name for ref in state.refs if ref in holders}:
+            found[item.name] = found[min(twins)]
+        elif likely := (
+            [root for root in beside.get(item.key, ()) if _has_blocks(root, state) or _is_unread(root)]
+            or [root for root in only if state.basis is Basis.PLAN and (_has_blocks(root, state) or _is_unread(root))]
+            or [root for root in unlocated if _has_blocks(root, state)]
+        ):
+            is_one = len({(root.folder, root.selector) for root in likely if root.folder == likely[0].folder}) == 1
+            files = likely[0].variables.files_for(likely[0].selector, None, ()) if is_one else None
+            found[item.name] = Origin(likely, var_files=files, is_guess=True)
+    return found
+
+
+_Owners = dict[Input, list[tuple["Root", str | None]]]
+"""For each state, the roots whose backend leads to it, and its workspace in each."""
+
+
+def _by_backend(roots: Sequence["Root"], items: Sequence[Input], beside: Mapping[str, Sequence["Root"]]) -> _Owners:
     by_pattern: dict[str, list[Root]] = defaultdict(list)
     for root in roots:
         for key in pattern_keys(root.states.source) if root.states else ():
             by_pattern[key].append(root)
-    own = {
-        item: [root for key in sorted(keys, key=lambda key: (-len(key), key)) for root in by_pattern[key]]
-        for item in items
-        if (keys := item.patterns & by_pattern.keys())
-    }
-    states = Counter(id(each[0]) for each in own.values())
-    found = {}
-    for item, each in own.items():
-        workspace = each[0].workspace(item.name)
-        found[item.name] = Origin(each, None if workspace == "default" and states[id(each[0])] == 1 else workspace)
+    found: _Owners = {}
     for item in items:
-        if roots and item.state and item not in own:
-            twin = next((each for each in own if each.state and each.state.refs & item.state.refs), None)
-            if origin := found[twin.name] if twin else _likely_origin(item.state, roots):
-                found[item.name] = origin
+        keys = sorted((key for key in item.patterns if key in by_pattern), key=lambda key: (-len(key), key))
+        own = [(root, root.workspace(item.name)) for key in keys for root in by_pattern[key]]
+        if own := own or [(root, root.given[item.key]) for root in beside.get(item.key, ()) if root.given[item.key]]:
+            if own[1:] and (state := item.state):
+                own = sorted(own, key=lambda each: not _has_blocks(each[0], state))
+            found[item] = own
     return found
 
 
-def _likely_origin(state: State, roots: Sequence["Root"]) -> Origin | None:
-    """For a plan or a state that shares no resource with a root's own state."""
-    if state.basis is Basis.PLAN and len(roots) == 1:
-        return Origin(roots)
-    blocks = {without_indices(claim.address) for claim in state.claims}
-    likely = [root for root in roots if not root.states and any(map(root.location, blocks))]
-    return Origin(likely) if likely else None
+def _with_environments(own: _Owners, roots: Sequence["Root"]) -> dict[str, Origin]:
+    """Give each state the workspace and the files of values that set it apart from its folder's other states."""
+    from driftd.repository.variables import name_of
+
+    environments: dict[Path, set[tuple[Path | None, str | None]]] = defaultdict(set)
+    for root in roots:
+        environments[root.folder].update((root.selector, each) for each in ("default", *root.local_workspaces))
+    for (root, workspace), *_ in own.values():
+        environments[root.folder].add((root.selector, workspace or "default"))
+    names = {folder: Counter(name_of(*each) for each in known) for folder, known in environments.items()}
+    states = Counter(id(each[0][0]) for each in own.values())
+    found = {}
+    for item, each in own.items():
+        root, workspace = each[0]
+        name = name_of(root.selector, workspace)
+        others = {other for other, times in names[root.folder].items() if other != name or times > 1}
+        files = root.variables.files_for(root.selector, workspace, others)
+        is_only = workspace == "default" and states[id(root)] == 1 and not root.local_workspaces
+        found[item.name] = Origin([root for root, _ in each], None if is_only else workspace, files)
+    return found
+
+
+def _has_blocks(root: "Root", state: State) -> bool:
+    return any(root.location(without_indices(claim.address)) for claim in state.claims)
+
+
+def _is_unread(root: "Root") -> bool:
+    """Return whether a file of the root could not be read, so that it may have any block."""
+    return any(rule.block == "*" for rule in root.rules)
 
 
 def rules_of(found: Mapping[str, Origin]) -> list[IgnoreRule]:
     roots = ((name, root) for name, origin in found.items() for root in origin.roots)
     return [replace(rule, source=name) for name, root in roots for rule in root.rules]
+
+
+def without_rules(found: Mapping[str, Origin]) -> frozenset[tuple[str, str]]:
+    """Return the policies whose block writes no rule of its own, each as its state's name and its block's address."""
+    return frozenset(
+        (name, block)
+        for name, origin in found.items()
+        for block in origin.root.without_rules
+        if all(block in root.without_rules for root in origin.roots)
+    )

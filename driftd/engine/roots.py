@@ -1,7 +1,7 @@
 """Which states the settings stand for, and the roots of Terraform configuration that they belong to."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,16 +20,28 @@ _UNSEEN = "is a root whose state is in a remote backend, and no remote source is
 
 @dataclass(frozen=True)
 class Sources:
-    states: Sequence[StateSource]
+    rootless: Sequence[StateSource]
+    """The sources that no root's backend gave."""
     roots: Sequence["Root"] = ()
     notes: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    """The folders and state files that ``exclude_states`` kept out of a search for roots."""
+    read: Sequence["Root"] = ()
+    """Every root that was read on the way, whether or not it gives a state or a gap."""
+
+    @property
+    def states(self) -> list[StateSource]:
+        return [*self.rootless, *filter(None, (root.source for root in self.roots))]
 
 
 def sources_of(config: Config, *, has_plans: bool) -> Sources:
     if config.repos:
         return _with_roots(config, [(repo, _read(repo, config)) for repo in config.repos])
     if config.states or has_plans:
-        return Sources(config.states, list(_unseen_roots(config)))
+        folders = (os.path.expanduser(entry.source) for entry in config.states)  # noqa: PTH111 - never raises
+        read = [_read(Repo(path=Path(folder)), config) for folder in filter(os.path.isdir, folders)]
+        roots = [root for found in read for root in found.roots]
+        return Sources(config.states, _unseen(roots, config), read=roots)
     # Moving a state to a remote backend leaves an empty file behind.
     if not (os.path.isfile(_DEFAULT_STATE) and os.path.getsize(_DEFAULT_STATE)):  # noqa: PTH113, PTH202
         here = _read(repo := Repo(path=Path()), config, is_deep=False)
@@ -38,8 +50,24 @@ def sources_of(config: Config, *, has_plans: bool) -> Sources:
     return Sources([StateSource(source=_DEFAULT_STATE)])
 
 
+def with_code_beside(found: Sources, config: Config, plans: Sequence[str] = ()) -> Sources:
+    """Add the roots whose code lies beside the local states and plans. They add no state and no gap."""
+    patterns = [
+        *(pattern for entry in found.rootless for pattern in (entry.source, entry.workspaces) if pattern),
+        *plans,
+    ]
+    if not (local := [pattern for pattern in patterns if pattern != "-" and not is_url(pattern)]):
+        return found
+    from driftd.repository.beside import roots_beside
+    from driftd.repository.roots import notes_of
+
+    beside = roots_beside(local, found.read, config)
+    notes = list(dict.fromkeys([*found.notes, *notes_of(beside)]))
+    return replace(found, roots=[*found.roots, *beside], notes=notes)
+
+
 def _read(repo: Repo, config: Config, *, is_deep: bool = True) -> "Repository":
-    # Imported here, so that a scan of named states does not wait for it.
+    # Imported here, so that a scan of remote states does not wait for it.
     from driftd.repository.roots import Repository
 
     return Repository(repo, config, is_deep=is_deep)
@@ -48,17 +76,19 @@ def _read(repo: Repo, config: Config, *, is_deep: bool = True) -> "Repository":
 def _with_roots(config: Config, read: Sequence[tuple[Repo, "Repository"]]) -> Sources:
     from driftd.repository.roots import Root
 
-    roots = [root for repo, found in read for root in found.roots or [Root(repo.path, problem=_NO_ROOT)]]
-    states = [*config.states, *(root.states.source for root in roots if root.states)]
-    return Sources(states, roots, [note for _, found in read for note in found.notes])
+    roots: list[Root] = []
+    states = list(config.states)
+    for repo, found in read:
+        loose = found.loose_states
+        roots += found.roots if found.roots or loose else [Root(repo.path, problem=_NO_ROOT)]
+        states += loose
+    notes = [note for _, found in read for note in found.notes]
+    return Sources(states, roots, notes, [name for _, found in read for name in found.left_out], roots)
 
 
-def _unseen_roots(config: Config) -> Iterator["Root"]:
-    """In a folder that was given for its state files, the roots that have none because theirs are elsewhere."""
+def _unseen(roots: Sequence["Root"], config: Config) -> list["Root"]:
+    """Of the roots in folders that were given for their state files, return those whose states are elsewhere."""
     if any(is_url(entry.source) for entry in config.states):
-        return
-    folders = (os.path.expanduser(entry.source) for entry in config.states)  # noqa: PTH111 - never raises
-    for folder in filter(os.path.isdir, folders):
-        for root in _read(Repo(path=Path(folder)), config).roots:
-            if root.is_remote and not any(root.folder.glob("*.tfstate")):
-                yield replace(root, states=None, problem=_UNSEEN)
+        return []
+    remote = (root for root in roots if root.is_remote and not any(root.folder.glob("*.tfstate")))
+    return [replace(root, states=None, problem=_UNSEEN) for root in remote]

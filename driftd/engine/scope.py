@@ -9,7 +9,7 @@ from driftd.checks.selection import select
 from driftd.config.baseline import load as load_baseline
 from driftd.config.schema import Config
 from driftd.config.sources import StateSource
-from driftd.engine.roots import sources_of
+from driftd.engine.roots import sources_of, with_code_beside
 from driftd.model.accepted import Baseline
 from driftd.model.feed import Touched
 from driftd.model.projects import ProjectFilter
@@ -34,12 +34,24 @@ class ScanScope:
     touched: Touched | None = None
     """A partial scan judges only these resources."""
     baseline: Baseline | None = None
+    left_out: Sequence[str] = ()
+    """The folders and state files that ``exclude_states`` kept out of a search for roots."""
 
     @classmethod
     def of(cls, config: Config, plans: Sequence[str] = ()) -> Self:
         """Everything that the settings name."""
         checks = select(config.checks.enable, config.checks.disable)
-        found = sources_of(config, has_plans=bool(plans))
+        found = with_code_beside(sources_of(config, has_plans=bool(plans)), config, plans)
         accepted = load_baseline(config.baseline) if config.baseline else None
         territory, excluded = config.territory, config.exclude_states
-        return cls(found.states, plans, territory, checks, excluded, found.roots, found.notes, baseline=accepted)
+        return cls(
+            found.states,
+            plans,
+            territory,
+            checks,
+            excluded,
+            found.roots,
+            found.notes,
+            baseline=accepted,
+            left_out=found.left_out,
+        )

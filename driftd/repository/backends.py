@@ -28,6 +28,8 @@ class States:
     source: StateSource
     workspace_pattern: str | None = None
     """Finds the workspace in a state's name, unless that is the default one. ``None`` where there is no choice."""
+    is_anonymous: bool = False
+    """It is asked without credentials, so an answer that there is no state may be a denial."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,11 @@ def states_of(backend: Backend, root: Path, config: Config) -> States:
 def _local(settings: _Settings) -> States:
     path = settings.root / settings.name("path", "terraform.tfstate")
     others = settings.root / settings.name("workspace_dir", "terraform.tfstate.d")
-    source = StateSource(source=_as_source(path), workspaces=_as_source(others / "*" / "terraform.tfstate"))
+    source = StateSource(source=as_source(path), workspaces=as_source(others / "*" / "terraform.tfstate"))
     return States(source, rf"{re.escape(others.name)}/([^/]+)/terraform\.tfstate$")
 
 
-def _as_source(path: Path) -> str:
+def as_source(path: Path) -> str:
     """A name such as `-` must not be taken for anything but a file."""
     return text if (text := os.path.normpath(path))[0] not in "-~" else f"./{text}"
 
@@ -119,7 +121,8 @@ def _http(settings: _Settings) -> States:
     if written and (named or host in (_host(own_address), *map(_host, settings.config.trusted_hosts))):
         place = f"{written}@{place}"
     headers = next((each.headers_from_env for each in named if each.headers_from_env), {})
-    return States(StateSource(source=url._replace(netloc=place).geturl(), headers_from_env=headers))
+    source = StateSource(source=url._replace(netloc=place).geturl(), headers_from_env=headers)
+    return States(source, is_anonymous=not (headers or "@" in place))
 
 
 def _hcp(settings: _Settings) -> States:

@@ -8,6 +8,7 @@ from pathlib import Path
 from driftd.model.findings import Location
 from driftd.model.globs import matches
 from driftd.model.rules import UNKNOWN, IgnoreRule
+from driftd.repository.declarations import Declarations
 from driftd.repository.modules import Declared, Module, Place, is_local
 
 _MOST_CALLS = 5000
@@ -25,9 +26,12 @@ class Blocks:
     """By address, of the resource blocks and module calls inside the repository."""
     rules: list[IgnoreRule] = field(default_factory=list)
     """One for each `ignore_changes`, and for each module in which those are unknown. They name no source."""
+    without_rules: set[str] = field(default_factory=set)
+    """The addresses of the Cloud Armor policies whose block writes no rule of its own."""
     unread_files: dict[Path, str] = field(default_factory=dict)
     unread_calls: dict[str, str] = field(default_factory=dict)
     """By address, why a module was not read."""
+    declarations: Declarations = field(default_factory=Declarations)
     _calls: int = 0
 
     def add(self, folder: Path, prefix: str = "", above: tuple[str, ...] = ()) -> None:
@@ -36,9 +40,15 @@ class Blocks:
         if module.problems:
             self.unread_files |= module.problems
             self._is_unknown(f"{prefix}*", f"{next(iter(module.problems)).name} was not read")
+        elif module.files:
+            self.declarations.read_modules.add(prefix)
+        self.declarations.moves += [(prefix + old, prefix + new) for old, new in module.moves]
         for name, block in module.blocks.items():
+            self.declarations.blocks[prefix + name] = module.keys.get(name)
             if location := self.location(block.place):
                 self.locations[prefix + name] = location
+            if name.partition(".")[0].endswith("_security_policy") and not (block.has_rules or module.problems):
+                self.without_rules.add(prefix + name)
             if name.startswith("module."):
                 self._follow(prefix + name, block, folder, above)
             elif name.startswith("google_compute_") and block.ignored_at:

@@ -17,7 +17,8 @@ def parse(text: str, shape: Shape) -> Block:
         json.loads(text)
     except ValueError as error:
         raise UnreadableError(f"is not valid JSON, from line {getattr(error, 'lineno', 1)}") from None
-    return Block("", (), 1, {}, list(_blocks(json.loads(_with_lines_in_keys(text)), shape)))
+    body = json.loads(_with_lines_in_keys(text))
+    return Block("", (), 1, _values(body, shape), list(_blocks(body, shape)))
 
 
 def _with_lines_in_keys(text: str) -> str:
@@ -45,7 +46,8 @@ def _entries(value: Any) -> Iterator[tuple[int, str, Any]]:
 
 def _blocks(parent: Any, shape: Shape) -> Iterator[Block]:
     for line, kind, value in _entries(parent):
-        if inner := shape.blocks.get(kind):
+        # A block of which nothing is read may be an attribute of the same name, and is then among the values.
+        if (inner := shape.blocks.get(kind)) and not (inner.is_empty and shape.has(kind)):
             yield from _labelled(kind, (), line, value, inner)
 
 
@@ -55,8 +57,11 @@ def _labelled(kind: str, labels: tuple[str, ...], line: int, value: Any, shape: 
             yield from _labelled(kind, (*labels, label), inner_line, inner, shape)
         return
     for body in value if isinstance(value, list) else [value]:
-        values = {name: _plain(item) for _, name, item in _entries(body) if shape.has(name)}
-        yield Block(kind, labels, line, values, list(_blocks(body, shape)))
+        yield Block(kind, labels, line, _values(body, shape), list(_blocks(body, shape)))
+
+
+def _values(body: Any, shape: Shape) -> dict[str, Any]:
+    return {name: _plain(item) for _, name, item in _entries(body) if shape.has(name)}
 
 
 def _plain(value: Any) -> Any:

@@ -1,8 +1,7 @@
-"""What `terraform init` and Terragrunt leave in a root."""
+"""What `terraform init` leaves in a root."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,10 @@ from typing import Any
 import msgspec
 
 from driftd.model.errors import UnreadableError
-from driftd.repository.files import read_file, read_json, read_text
+from driftd.repository.files import read_json, read_text
 from driftd.repository.modules import Backend
-from driftd.repository.syntax import Expression
 
-TERRAGRUNT_FILE = "terragrunt.hcl"
-_CACHE = ".terragrunt-cache"
+_LARGEST_SETTINGS = 1 << 16
 
 
 class _Backend(msgspec.Struct):
@@ -42,9 +39,19 @@ def data_folder(root: Path) -> Path:
     return root / (".terraform" if folder.is_absolute() and os.path.realpath(root) != str(Path.cwd()) else folder)
 
 
-def backend(root: Path) -> Backend | None:
-    """With the values that `-backend-config` gave. Raises UnreadableError."""
-    if not os.path.lexists(path := data_folder(root) / "terraform.tfstate"):
+def is_data_folder(folder: Path, names: Collection[str]) -> bool:
+    """Return whether `init` made a folder, whatever `TF_DATA_DIR` called it."""
+    if "modules" in names and os.path.lexists(folder / "modules" / "modules.json"):
+        return True
+    with suppress(UnreadableError, OSError):
+        if "terraform.tfstate" in names and (folder / "terraform.tfstate").stat().st_size <= _LARGEST_SETTINGS:
+            return backend(folder) is not None
+    return False
+
+
+def backend(data: Path) -> Backend | None:
+    """Return the backend in a data folder, with the values that `-backend-config` gave. Raises UnreadableError."""
+    if not os.path.lexists(path := data / "terraform.tfstate"):
         return None
     try:
         found = msgspec.convert(read_json(path), _Settings).backend
@@ -77,28 +84,3 @@ def is_opentofu(root: Path) -> bool:
     with suppress(UnreadableError):
         registries = read_text(root / ".terraform.lock.hcl")
     return '"registry.opentofu.org/' in registries or '"registry.terraform.io/' not in registries
-
-
-def terragrunt_workplace(unit: Path) -> Path | None:
-    """The folder in which Terragrunt last ran `init` for a unit."""
-    found = [folder for folder in (unit, *_cached(unit)) if os.path.isdir(data_folder(folder))]  # noqa: PTH112
-    return max(found, key=lambda folder: data_folder(folder).stat().st_mtime, default=None)
-
-
-def _cached(unit: Path) -> Iterator[Path]:
-    """Terragrunt copies its own file to the one folder of the cache that it runs in."""
-    for folder, subfolders, files in os.walk(unit / _CACHE):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
-        if TERRAGRUNT_FILE in files:
-            yield Path(folder)
-
-
-def terragrunt_source(unit: Path) -> str | None:
-    """How the path of the module that a unit runs ends. What comes before that is usually a function's result."""
-    with suppress(UnreadableError):
-        for block in read_file(unit / TERRAGRUNT_FILE).blocks:
-            if source := block.type == "terraform" and block.values.get("source"):
-                text = source.text.strip('"') if isinstance(source, Expression) else str(source)
-                steps = re.split("/+", text.rpartition("}")[2].partition("?")[0])
-                return "".join(f"/{step}" for step in steps if step.strip(".")) or None
-    return None

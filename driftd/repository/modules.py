@@ -10,6 +10,7 @@ from driftd.model.addresses import attribute_path
 from driftd.model.errors import UnreadableError
 from driftd.model.rules import ALL, UNKNOWN
 from driftd.model.text import without_indices
+from driftd.repository.declarations import Keys, keys_of
 from driftd.repository.files import read_file
 from driftd.repository.syntax import Block, Expression
 
@@ -30,6 +31,8 @@ class Declared:
     source: str | None = field(default=None, repr=False)
     ignore_changes: str | tuple[str, ...] = ()
     ignored_at: Place | None = None
+    has_rules: bool = False
+    """The block writes a ``rule`` or ``rules`` of its own."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,11 @@ class Module:
     """By address: ``TYPE.NAME`` or ``module.NAME``."""
     moves: list[tuple[str, str]] = field(default_factory=list)
     backend: Backend | None = None
+    keys: dict[str, Keys] = field(default_factory=dict)
+    """By address, the instance keys of the blocks that set ``count`` or ``for_each``."""
     has_provider: bool = False
+    variables: set[str] = field(default_factory=set)
+    files: list[Path] = field(default_factory=list)
     problems: dict[Path, str] = field(default_factory=dict)
     """Why each file that was not read was not."""
 
@@ -68,6 +75,7 @@ def read_module(folder: Path, *, is_opentofu: bool) -> Module:
     except OSError as error:
         return Module(problems={folder: f"cannot be read ({error.strerror})"})
     for name in _in_order(names, is_opentofu):
+        module.files.append(folder / name)
         try:
             for block in read_file(folder / name).blocks:
                 _add(module, block, folder / name)
@@ -94,12 +102,16 @@ def _in_order(names: Collection[str], is_opentofu: bool) -> Iterable[str]:
 
 def _add(module: Module, block: Block, file: Path) -> None:
     """A block that is there already is overridden, and keeps its place."""
+    if block.type in ("module", "resource") and block.values.keys() & {"count", "for_each"}:
+        module.keys[("module." if block.type == "module" else "") + ".".join(block.labels)] = keys_of(block.values)
     match block.type:
         case "terraform":
             for inner in block.blocks:
                 module.backend = Backend(inner.labels[0] if inner.labels else inner.type, settings_of(inner))
         case "provider":
             module.has_provider = True
+        case "variable":
+            module.variables.add(block.labels[0])
         case "moved":
             old, new = (without_indices(_written(block.values.get(key))) for key in ("from", "to"))
             module.moves.append((old, new))
@@ -111,7 +123,10 @@ def _add(module: Module, block: Block, file: Path) -> None:
             )
         case "resource":
             resource = module.blocks.get(address := ".".join(block.labels)) or Declared(Place(file, block.line))
-            for lifecycle in block.blocks:
+            nested = (each.labels[0] if each.type == "dynamic" else each.type for each in block.blocks)
+            if not {"rule", "rules"}.isdisjoint((*block.values, *nested)):
+                resource = replace(resource, has_rules=True)
+            for lifecycle in (each for each in block.blocks if each.type == "lifecycle"):
                 if resource.ignore_changes != ALL and (ignored := _ignored(lifecycle.values.get("ignore_changes"))):
                     resource = replace(resource, ignore_changes=ignored, ignored_at=Place(file, lifecycle.line))
             module.blocks[address] = resource

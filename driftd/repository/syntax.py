@@ -31,6 +31,10 @@ class Shape:
     """``None`` for all."""
     blocks: Mapping[str, "Shape"] = field(default_factory=dict)
 
+    @property
+    def is_empty(self) -> bool:
+        return self.attributes == () and not self.blocks
+
     def has(self, attribute: str) -> bool:
         return self.attributes is None or attribute in self.attributes
 
@@ -38,13 +42,18 @@ class Shape:
 _WORKSPACES = {"workspaces": Shape(attributes=None)}
 _BACKENDS = {"backend": Shape(1, None, _WORKSPACES), "cloud": Shape(0, None, _WORKSPACES)}
 BACKEND = _BACKENDS["backend"]
+VALUES = Shape(attributes=None)
+_MEMBER = Shape(1, ("source", "path", "no_dot_terragrunt_stack"))
+STACK = Shape(blocks={"unit": _MEMBER, "stack": _MEMBER})
+_IN_A_RESOURCE = {"lifecycle": Shape(0, ("ignore_changes",)), "rule": Shape(), "rules": Shape(), "dynamic": Shape(1)}
 FILE = Shape(
     blocks={
         # `source` is Terragrunt's.
         "terraform": Shape(0, ("source",), _BACKENDS),
         "provider": Shape(1),
-        "resource": Shape(2, (), {"lifecycle": Shape(0, ("ignore_changes",))}),
-        "module": Shape(1, ("source",)),
+        "variable": Shape(1),
+        "resource": Shape(2, ("count", "for_each", "rule", "rules"), _IN_A_RESOURCE),
+        "module": Shape(1, ("source", "count", "for_each")),
         "moved": Shape(0, ("from", "to")),
     }
 )
