@@ -33,8 +33,8 @@ def evidence(case: Case, context: Context) -> str | None:
         return reason
     if finding.project in seen.estate.uncertain:
         return "A state that could not be read may have a say in this project. Mend it, or set its `projects`."
-    if rule := next((rule for rule in context.unknown_blocks if rule.covers(finding, seen.now.date())), None):
-        return f"Its block may ignore this change, and its `ignore_changes` is unknown ({rule.note or 'by a rule'})."
+    if case.unread_code:
+        return f"Its block may ignore this change, and its `ignore_changes` is unknown ({case.unread_code})."
     claim, live = seen.estate.managed.get(finding.resource), seen.live(finding.resource)
     if live is None or not case.steps or (claim and is_replaced(claim, live)):
         return "The live resource is not the one that was recorded. Refresh the state."
@@ -78,6 +78,12 @@ def unattended(case: Case, context: Context) -> str | None:
     finding, policy = case.finding, context.policy
     if not is_matched(finding.resource, policy.match):
         return f"Its name matches none of the {count(len(policy.match), 'glob')} in remediation.match."
+    if not case.knows_ignore_changes:
+        return (
+            "Its block may ignore this change, and the daemon has not seen its code. Give the code under `repos`, "
+            "use what `driftd discover` prints, or set `ignore_changes_known: true` on its source if the code has no "
+            "`ignore_changes`."
+        )
     if _was_undone(case, context.journal):
         return "Someone undid this repair, so the daemon will not make it again. `driftd fix` still can."
     if (times := repairs_in_a_day(context.journal, context.evidence.now)[finding.id]) >= MOST_REPAIRS_A_DAY:

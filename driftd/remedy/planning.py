@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
+from driftd.engine.block_rules import BlockRules
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.outcome import ScanResult
 from driftd.engine.pipeline import Scanner
@@ -17,7 +18,6 @@ from driftd.model.findings import Basis, Finding, Status
 from driftd.model.gaps import Gap
 from driftd.model.locks import StateVersion
 from driftd.model.memory import Record
-from driftd.model.rules import UNKNOWN
 from driftd.model.text import series
 from driftd.remedy import guards
 from driftd.remedy.repairs import REPAIRS
@@ -82,8 +82,8 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
         absorbed={(r.resource, r.difference.change.field, r.difference.member) for r in scan.memory.absorbed_values},
         rolled_back=snapshot.rolled_back,
         ledger_lost=is_lost,
-        unknown_blocks=[r for r in (*config.ignore, *snapshot.ignore_changes) if r.ignore_changes == UNKNOWN],
     )
+    blocks = BlockRules(config, snapshot)
     actions, cases = [], {}
     for record in chosen:
         finding, repair = record.finding, REPAIRS[record.finding.check]
@@ -104,7 +104,16 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
             continue
         versions = {item.name: item.version or StateVersion(None) for item in inputs_behind(finding, snapshot.items)}
         rests_on_plan = bool(inputs_behind(finding, snapshot.items, Basis.PLAN))
-        cases[action.id] = Case(repair, record, steps, versions, finding.id in wanted.findings, rests_on_plan)
+        cases[action.id] = Case(
+            repair,
+            record,
+            steps,
+            versions,
+            finding.id in wanted.findings,
+            rests_on_plan,
+            unread_code=blocks.why_unread(finding),
+            knows_ignore_changes=blocks.is_known(finding),
+        )
         actions.append(replace(action, steps=steps, message=repair.summary(steps)))
 
     refused = guards.refusals(list(cases.values()), context)

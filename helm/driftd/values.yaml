@@ -30,6 +30,7 @@ config:
   # Repairs. See docs/remediation.md. What is commented out shows its default.
   remediation:
     # disabled, dry-run or enforce. The last needs `persistence`, and the Terraform module's `repair_actions`.
+    # A declared resource is repaired only if its source has `ignore_changes_known: true`, as `driftd discover` prints.
     mode: disabled
     # Any of detach-pool, remove-pool-member, restore-labels and delete-template.
     actions: []

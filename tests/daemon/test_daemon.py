@@ -22,7 +22,7 @@ OPEN = {"check": "target-pool-still-attached", "status": "open"}
 
 def settings(estate, **more):
     basics = {
-        "states": [str(estate.save())],
+        "states": [{"source": str(estate.save()), "ignore_changes_known": True}],
         "compute": {"endpoint": estate.sim.url, **QUICK},
         "ledger": estate.folder / "ledger.db",
         "listen": "127.0.0.1:0",

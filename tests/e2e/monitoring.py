@@ -22,7 +22,7 @@ def daemon(folder, state, sim, address=None, **more):
     """Yields its address, once it has scanned."""
     address = address or f"127.0.0.1:{free_ports(1)[0]}"
     settings = {
-        "states": [str(state)],
+        "states": [{"source": str(state), "ignore_changes_known": True}],
         "compute": {"endpoint": sim.url, **QUICK},
         "ledger": "ledger.db",
         "listen": address,

@@ -64,7 +64,8 @@ def serving(command, folder):
 
 
 def settings(estate):
-    return {"states": [str(estate.save())], "compute": {"endpoint": estate.sim.url, **QUICK}}
+    states = [{"source": str(estate.save()), "ignore_changes_known": True}]
+    return {"states": states, "compute": {"endpoint": estate.sim.url, **QUICK}}
 
 
 def test_the_image_runs_the_demo_as_its_own_user_and_compiles_nothing(image, drifted):

@@ -20,6 +20,7 @@ SCHEDULING = {
     "preemptible": False,
     "provisioningModel": "STANDARD",
 }
+KNOWN = {"ignore_changes_known": True}
 POLICY = {"actions": ACTIONS, "match": ["*"], "complete_projects": ["acme"]}
 
 
@@ -46,7 +47,7 @@ class RepairDriver:
 
     def config(self, states=None, policy=None, **more):
         return Config(
-            states=[s if isinstance(s, dict) else str(s) for s in states or [self.estate.save()]],
+            states=[KNOWN | (s if isinstance(s, dict) else {"source": str(s)}) for s in states or [self.estate.save()]],
             compute={"endpoint": self.sim.url, **QUICK},
             remediation=POLICY | (policy or {}),
             **more,

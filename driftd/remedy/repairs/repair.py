@@ -15,7 +15,6 @@ from driftd.model.memory import Record
 from driftd.model.reads import Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
-from driftd.model.rules import IgnoreRule
 
 if TYPE_CHECKING:
     from driftd.gce.writes import Writer
@@ -121,6 +120,10 @@ class Case:
     named: bool = False
     """The user asked for this finding by its ID."""
     rests_on_plan: bool = False
+    unread_code: str | None = None
+    """Why the `ignore_changes` of its block could not be read, if it could not."""
+    knows_ignore_changes: bool = False
+    """Code, a rule or its source's settings give the `ignore_changes` of its block, or it has no block."""
 
     @property
     def finding(self) -> Finding:
@@ -145,8 +148,6 @@ class Context:
     rolled_back: Collection[str] = ()
     """States whose serial is lower than one seen before."""
     ledger_lost: bool = False
-    unknown_blocks: Sequence[IgnoreRule] = ()
-    """The rules that say where `ignore_changes` is unknown."""
 
 
 def is_matched(ref: Ref, globs: Sequence[str]) -> bool:
