@@ -5,13 +5,16 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from driftd.catalog import kind_of
 from driftd.catalog.groups import GROUPS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.checks import templates
 from driftd.checks.evidence import Evidence
+from driftd.config.schema import Remediation
 from driftd.model.actions import PRESENT, ActionName, Part, Step
 from driftd.model.findings import Finding
-from driftd.model.reads import ListAll, Read
+from driftd.model.reads import UNASKED, ListAll, ListParts, Read
+from driftd.model.refs import GLOBAL
 from driftd.model.resources import Resource
 from driftd.model.text import count, duration, series
 from driftd.remedy.repairs.repair import Case, Context, Repair, StepKind, Write, is_matched, numeric_id
@@ -19,6 +22,8 @@ from driftd.triage import vanished
 
 if TYPE_CHECKING:
     from driftd.gce.writes import Writer
+
+_GRANTS = f"{TEMPLATES.name}.iamMembers"
 
 
 def _reads(finding: Finding, evidence: Evidence) -> Iterator[Read]:
@@ -29,6 +34,11 @@ def _reads(finding: Finding, evidence: Evidence) -> Iterator[Read]:
     projects = estate.all_projects.union(estate.uncertain, *(state.projects for state in estate.unread_states))
     yield from (ListAll(project, kind.name) for project in projects for kind in (GROUPS, INSTANCES))
     yield from vanished.reads(vanished.missed_states(finding.project, estate))
+
+
+def _policy_reads(finding: Finding, _: Remediation) -> list[Read]:
+    """Only a global template has an IAM policy."""
+    return [ListParts(finding.resource, "getIamPolicy")] if finding.resource.scope_type == GLOBAL else []
 
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
@@ -69,6 +79,20 @@ def _may_delete(case: Case, context: Context) -> str | None:
             f"Another state may own it. If driftd has every state of {ref.project}, say so with "
             "--complete-project or remediation.complete_projects."
         )
+    return _has_grants(case, context)
+
+
+def _has_grants(case: Case, context: Context) -> str | None:
+    """A deletion takes the IAM policy with it, and a grant suggests a user that driftd cannot see."""
+    for read in _policy_reads(case.finding, context.policy):
+        answer = context.evidence.answers.get(read, UNASKED)
+        if not answer.complete:
+            return f"Its IAM policy could not be read. {' '.join(gap.message for gap in answer.gaps)}"
+        if grants := sum(kind_of(part).name == _GRANTS for part in answer.parts):
+            return (
+                f"Its IAM policy has {count(grants, 'grant')}, so it may be in use elsewhere, and an undo would not "
+                "bring the policy back. Remove the grants first."
+            )
     return None
 
 
@@ -91,6 +115,7 @@ REPAIR = Repair(
     summary=lambda _: "Save the template in the ledger, then delete it.",
     objection=_in_use,
     guards={"template": _may_delete},
+    guard_reads=_policy_reads,
     grace_setting="template_min_age",
     checks_match_itself=True,
 )
