@@ -16,6 +16,7 @@ from driftd.config.schema import Config
 from driftd.daemon.monitor import Monitor
 from driftd.daemon.scheduler import Scheduler
 from driftd.daemon.server import Server
+from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.model.errors import ConfigError, LedgerError, UserError, describe_bug
 from driftd.model.text import series
@@ -64,7 +65,12 @@ class Daemon:
 def running(
     config: Config, notice: str | None = None, is_signalled: Callable[[], bool] = lambda: False
 ) -> Iterator[Daemon]:
-    monitor = Monitor(config, Database(config.ledger_or_default), notice, is_signalled)
+    ledger = Database(config.ledger_or_default)
+    monitor = Monitor(config, ledger, notice, is_signalled)
+    with ledger.transaction() as connection:
+        if config.remediation.mode == "enforce" and tables.is_empty(connection):
+            summary = "The daemon starts an empty ledger, which knows of no `driftd ignore` and no undone repair."
+            log.warning("ledger empty", ledger=str(ledger.path), summary=summary)
     schedule = Scheduler(config, monitor)
     with Server(config.listen, monitor, schedule.trouble) as server:
         schedule.start()

@@ -4,6 +4,11 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
+from driftd.daemon.lifecycle import running
+from tests.daemon.test_daemon import settings
+from tests.remedy.repair_driver import POLICY
 from tests.running import events, wait_for
 
 SIGHUP_AT_IMPORT = """
@@ -33,3 +38,12 @@ def test_sighup_during_the_imports_is_a_reload(estate):
 
 def test_sighup_still_ends_other_commands():
     assert subprocess.run([sys.executable, "-c", SIGHUP_AT_IMPORT, "journal"], check=False).returncode == -signal.SIGHUP
+
+
+@pytest.mark.parametrize(("mode", "times"), [("enforce", 1), ("dry-run", 0)])
+def test_a_daemon_that_may_write_says_when_its_ledger_is_empty(estate, caplog, mode, times):
+    estate.vm("a")
+    for _ in range(2):
+        with running(settings(estate, remediation=POLICY | {"mode": mode})) as daemon:
+            wait_for(lambda: daemon.monitor.published.ready)
+    assert caplog.messages.count("ledger empty") == times
