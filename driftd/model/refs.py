@@ -17,8 +17,10 @@ _COLLECTION = re.compile(
     r"(?:(?:^|/)projects/(?P<project>[^/]+)/|^)"
     r"(?P<scope>global|(?:zones|regions)/[^/]+)/(?P<collection>[A-Za-z]+(?:/family)?)\Z"
 )
+# Anyone can serve a bucket from Cloud Storage's hosts, so those are not among the APIs'.
+_API_HOST = r"(?![\w.-]*storage[.-])[\w.-]+\.googleapis\.com"
 _ANY_LINK = re.compile(
-    r"(?:(?:https?:)?//[^/]+/(?:(?:compute/)?(?:v\d\w*|beta|alpha)/)?)?"
+    rf"(?:(?:(?:https?:)?//)?{_API_HOST}/(?:(?:compute/)?(?:v\d\w*|beta|alpha)/)?)?"
     r"((?:projects|locations|organizations|folders)/[^?\s]+)(?:\?\S*)?"
 )
 _SEGMENTS = {ZONES: 6, REGIONS: 6, GLOBAL: 5}
@@ -140,7 +142,7 @@ def resolve(text: str, owner: Ref, collection: str, scope: str) -> Ref:
 
 
 def relative_link(text: str) -> str | None:
-    """The path in a link to a resource of any Google service, or ``None`` for other text."""
+    """Return the path in a link to one of Google's APIs, or ``None`` for other text, such as another host's URL."""
     return match[1] if "s/" in text and (match := _ANY_LINK.fullmatch(text)) else None
 
 
