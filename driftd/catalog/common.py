@@ -1,7 +1,7 @@
 """Fields and readers that several kinds share."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from sys import intern
 from typing import Any
@@ -12,9 +12,12 @@ from driftd.catalog.entry import Field
 from driftd.catalog.tree import Document
 from driftd.model.refs import GLOBAL, Ref, parse_link, resolve
 
-LOGINS = ("ssh-keys", "windows-keys")
+SSH_LOGINS = ("ssh-keys", "sshKeys")
+LOGINS = (*SSH_LOGINS, "windows-keys")
 """The metadata that logging in, or resetting a password, adds a line to."""
-_EXPIRING = re.compile(r' google-ssh \{|^\s*\{.*"expireOn"')
+_KEY_DETAILS = re.compile(r"(?:\S+(?: \S+)? google-ssh )?(\{.*)")
+"""The guest agent reads an expiry only from JSON that follows an SSH key directly, or is a Windows key's whole line."""
+_LONGEST_LOGIN = timedelta(days=1)
 
 
 def texts(values: list[Any]) -> list[str]:
@@ -29,8 +32,18 @@ def metadata(items: list[Any]) -> dict[str, Any]:
 
 
 def lasting_keys(text: str) -> list[str]:
-    """The keys under one of LOGINS, without those that the console adds for a few minutes."""
-    return sorted(line.strip() for line in text.splitlines() if line.strip() and not _EXPIRING.search(line))
+    """Return the keys under one of LOGINS, without those that expire within a day, as the console's do."""
+    horizon = datetime.now(UTC) + _LONGEST_LOGIN
+    return sorted(key for line in text.splitlines() if (key := line.strip()) and not _expires_by(key, horizon))
+
+
+def _expires_by(key: str, time: datetime) -> bool:
+    if not (details := _KEY_DETAILS.fullmatch(key)):
+        return False
+    try:
+        return datetime.fromisoformat(msgspec.json.decode(details[1])["expireOn"]) <= time
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return False
 
 
 def location_of(attributes: Document, scope_type: str) -> str:

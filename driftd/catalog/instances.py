@@ -1,5 +1,6 @@
 """VMs, their templates, the reservations that refer to templates, and the project whose metadata VMs inherit."""
 
+import hashlib
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -7,12 +8,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from driftd.catalog.common import CREATED, lasting_keys, metadata, read_templates
+from driftd.catalog.common import CREATED, SSH_LOGINS, lasting_keys, metadata, read_templates
 from driftd.catalog.entry import Field, Kind
 from driftd.catalog.images import read_images
 from driftd.catalog.index import Scope
 from driftd.catalog.kinds import kind
-from driftd.catalog.services import TEMPLATE_MARK, is_service_label
+from driftd.catalog.services import TEMPLATE_MARK, is_service_label, read_cluster_ranges
 from driftd.catalog.tree import UNKNOWN, Block, Document, pick
 from driftd.model.findings import Value
 from driftd.model.refs import ZONES, Ref, localise, parse_link
@@ -37,10 +38,16 @@ def _read_template(items: list[Any], vm: Ref) -> frozenset[Ref]:
     return frozenset({link} if link else ())
 
 
-def _read_ssh_users(items: list[Any], _: Ref) -> frozenset[str]:
-    """Each line reads ``USER:KEY``. Nothing else of it is kept, in case a private key was pasted there."""
-    keys = lasting_keys(metadata(items).get("ssh-keys") or "")
-    return frozenset(match[1] for key in keys if (match := re.match(r"([\w.@-]{1,64}):\s*(ssh|ecdsa|sk)-", key)))
+def _read_ssh_keys(items: list[Any], _: Ref) -> frozenset[tuple[str, str, str]]:
+    """Each line reads ``USER:KEY``. Only the user and a digest are kept, in case a private key was pasted there."""
+    values = metadata(items)
+    return frozenset(
+        (name, match[1], hashlib.sha256(key.encode()).hexdigest())
+        for name in SSH_LOGINS
+        if values.get(name)
+        for key in lasting_keys(values[name])
+        if (match := re.match(r"([\w.@-]{1,64}):(?:.*\s)?(?:ssh|ecdsa|sk)-", key))
+    )
 
 
 def _with_access_configs(vm: Resource, body: Document) -> Resource:
@@ -58,7 +65,7 @@ INSTANCES = kind(
     "instances",
     Field("running", lambda statuses, _: statuses == ["RUNNING"], api=("status",)),
     Field("group", _read_group, api=("metadata.items",)),
-    Field("ssh_users", _read_ssh_users, api=("metadata.items",)),
+    Field("ssh_keys", _read_ssh_keys, api=("metadata.items",)),
     Field("templates", _read_template, api=("metadata.items",)),
     Field("templates", read_templates, state=("source_instance_template",)),
     details=_with_access_configs,
@@ -74,7 +81,11 @@ TEMPLATES = kind(
     TEMPLATE_MARK,
 )
 
-PROJECTS = kind("projects", Field("ssh_users", _read_ssh_users, api=("commonInstanceMetadata.items",)))
+PROJECTS = kind(
+    "projects",
+    Field("ssh_keys", _read_ssh_keys, api=("commonInstanceMetadata.items",)),
+    Field("cluster_ranges", read_cluster_ranges, api=("commonInstanceMetadata.items",)),
+)
 
 RESERVATIONS = kind(
     "reservations", Field("templates", read_templates, api=("specificReservation.sourceInstanceTemplate",))

@@ -1,4 +1,8 @@
-"""How to recognise what Google's own services and Kubernetes put in a project."""
+"""How to recognise what Google's own services and Kubernetes put in a project.
+
+Anyone can choose these names, labels and descriptions. They keep a resource out of inventories and safe from deletion,
+and never excuse a way in by themselves: ``checks/gke.py`` looks for the evidence.
+"""
 
 import re
 from typing import Any
@@ -34,8 +38,9 @@ _OWNER_LABELS = (
     "batch-job-id",
     "managed-by-cnrm",
 )
-CLUSTER_HASH = r"(?!\d{8})[0-9a-f]{8}"
-"""As a pattern. One in forty has only digits, and is given up so that a date in a name is not taken for one."""
+_NO_DATE = r"(?!20\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:-|$))"
+CLUSTER_HASH = _NO_DATE + "[0-9a-f]{8}"
+"""This pattern matches the hash in a cluster's names, but not a date."""
 _OWNER_METADATA = ("kube-env", "cluster-name")
 # GKE, its load balancers (some named after a Service's UID) and volumes; App Engine; serverless VPC access; NAT; VPCs.
 _OWNER_NAMES = re.compile(
@@ -44,9 +49,13 @@ _OWNER_NAMES = re.compile(
     # GKE's Gateway and multi-cluster controllers, and its managed certificates.
     r"|(gkegw|gkemcg)\d-|mci-[0-9a-z]{6}-|mcrt-[0-9a-f]{8}-"
 )
-# People give these prefixes to firewall rules too, and one that is taken for GKE's can hide an open port.
+# People use these prefixes too, but the names that GKE generates also have a hash.
 _CLUSTER_PREFIX = re.compile(r"(gke|gk3|k8s)-")
-_HASH = re.compile(r"-a?[0-9a-f]{8,}(-|$)")
+_HASH = re.compile(rf"-{_NO_DATE}[0-9a-f]{{8,}}(-|$)")
+_VOLUME = re.compile(r"(^|-)pvc-[0-9a-f]{8}-")
+_RANGES_KEY = re.compile(r"gke-.+-(secondary-ranges|cidr)")
+_RANGE_RECORD = re.compile(r"[a-z-]+:[a-z0-9-]+:([a-z0-9-]+:[a-z0-9-]+)|[a-z0-9-]+:([0-9.]+/[0-9]+)")
+"""GKE records a cluster's range as ``USE:NETWORK:SUBNETWORK:RANGE`` or as ``NETWORK:CIDR``."""
 # Cloud Service Mesh; service connection policies; Secure Web Proxy; Cloud DNS's inbound forwarders.
 _SERVICE_NAMES = re.compile(r"gsmrsvd-|sca-auto-(addr|fr)-|swg-autogen-router-|dns-forwarding-[0-9a-f]{16}$")
 # GKE makes none of these, and people do call them `gke-router` or `k8s-waf`.
@@ -69,17 +78,37 @@ def is_service_label(key: str) -> bool:
     return key.startswith("goog-") or key in _UNPREFIXED_LABELS
 
 
-def is_controllers_member(member: str) -> bool:
-    """Whether a disk, backend group or range has a name that a controller gives."""
-    return _OWNER_NAMES.match(member.rpartition("/")[2]) is not None
+def has_controllers_name(name: str) -> bool:
+    """Whether a name is of a form that a controller generates."""
+    return bool(_OWNER_NAMES.match(name) and (not _CLUSTER_PREFIX.match(name) or _HASH.search(name)))
+
+
+def has_controllers_description(description: str) -> bool:
+    return any(mark in description for mark in _OWNER_DESCRIPTIONS)
+
+
+def is_volume_name(name: str) -> bool:
+    return _VOLUME.search(name) is not None
+
+
+def read_cluster_ranges(items: list[Any], _: Ref) -> dict[str, frozenset[str]]:
+    """Find GKE's records in a project's metadata. Each range is ``SUBNETWORK:RANGE`` or a CIDR range."""
+    records = {}
+    for key, value in metadata(items).items():
+        matches = (
+            [_RANGE_RECORD.fullmatch(each) for each in str(value).split(",")] if _RANGES_KEY.fullmatch(key) else []
+        )
+        if matches and all(matches):
+            records[key] = frozenset(match[1] or match[2] for match in matches if match)
+    return records
 
 
 def _by_name_or_description(descriptions: list[Any], ref: Ref) -> bool:
     if _SERVICE_NAMES.match(name := ref.name):
         return True
-    lacks_hash = _CLUSTER_PREFIX.match(name) and ref.collection == "firewalls" and not _HASH.search(name)
-    is_named = _OWNER_NAMES.match(name) and not lacks_hash
-    is_marked = is_named or (descriptions and any(m in d for d in texts(descriptions) for m in _OWNER_DESCRIPTIONS))
+    # A template that is taken for the user's may be deleted, so there the prefix is enough.
+    is_named = _OWNER_NAMES.match(name) and (ref.collection == "instanceTemplates" or has_controllers_name(name))
+    is_marked = is_named or (descriptions and any(map(has_controllers_description, texts(descriptions))))
     return bool(is_marked) and ref.collection not in _USERS_COLLECTIONS
 
 

@@ -1,14 +1,21 @@
 """Networks and what is defined on them."""
 
+from driftd.catalog.common import CREATED
 from driftd.catalog.entry import Field
 from driftd.catalog.kinds import kind
 
-_DEFAULT_RULES = frozenset(f"default-allow-{what}" for what in ("icmp", "internal", "rdp", "ssh"))
-
-FIREWALLS = kind(
-    "firewalls", Field("service_owned", lambda _, ref: ref.name in _DEFAULT_RULES, api=("name",), uses_name=True)
+FIREWALLS = kind("firewalls", CREATED)
+NETWORKS = kind(
+    "networks",
+    CREATED,
+    # The network that Google makes with a project is in auto mode.
+    Field(
+        "service_owned",
+        lambda flags, ref: ref.name == "default" and any(flags),
+        api=("autoCreateSubnetworks",),
+        uses_name=True,
+    ),
 )
-NETWORKS = kind("networks", Field("service_owned", lambda _, ref: ref.name == "default", api=("name",), uses_name=True))
 NETWORK_POLICIES = kind(
     "networkFirewallPolicies",
     # No user can change or delete one that a service made.

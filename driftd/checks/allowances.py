@@ -8,16 +8,18 @@ from driftd.catalog.entry import Kind
 from driftd.catalog.groups import GROUPS, INSTANCE_GROUPS, POOLS
 from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.network import ADDRESSES, BACKEND_SERVICES
-from driftd.catalog.services import CLUSTER_HASH, is_controllers_member
-from driftd.catalog.sets import between, members_of
+from driftd.catalog.overrides.routing import DEFAULT_PRIORITY
+from driftd.catalog.services import CLUSTER_HASH, is_volume_name
+from driftd.catalog.sets import members_of
 from driftd.catalog.shared_fields import ANY_SUBNETWORK
 from driftd.catalog.vpc import SUBNETWORKS
+from driftd.checks import gke
 from driftd.checks.evidence import Evidence
 from driftd.checks.members import has_members, own_sides
 from driftd.checks.rollouts import id_lists
 from driftd.checks.shared_sets import shared_changes
 from driftd.checks.templates import spellings
-from driftd.model.findings import Change, Value
+from driftd.model.changes import Change, Edit
 from driftd.model.reads import ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
@@ -25,7 +27,6 @@ from driftd.model.resources import Claim, Resource
 _Rule = Callable[[Evidence, Claim, Resource, Change], Change | None]
 
 _GKE_RANGE = re.compile(rf"gke-.+-{CLUSTER_HASH}")
-_VOLUME = re.compile(r"[/-]pvc-[0-9a-f]{8}-[^/]*$")
 
 
 def suspects(evidence: Evidence, kind: Kind) -> Iterable[tuple[Claim, Resource]]:
@@ -48,6 +49,13 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
             yield ListAll(claim.ref.project, INSTANCES.name)
         elif change.field == "version" and is_kind(claim.ref, GROUPS):
             yield from id_lists([claim.resource, live])
+        elif (kind_of(claim.ref), change.field) in ((INSTANCES, "attached_disk"), (BACKEND_SERVICES, "backend")):
+            for member in members_of(change.actual):
+                yield from gke.member_reads(evidence, Ref(member))
+        elif change.field == "secondary_ip_range" and is_kind(claim.ref, SUBNETWORKS):
+            added = (edit for edit in change.edits if edit.before is None and _GKE_RANGE.fullmatch(_key(edit)))
+            if not all(_is_clusters_range(evidence, claim, edit) for edit in added):
+                yield from gke.range_reads(claim.ref)
 
 
 def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
@@ -62,7 +70,7 @@ def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
 
 
 def _own_differences(evidence: Evidence, claim: Claim, live: Resource) -> Iterable[Change]:
-    expected, actual = own_sides(evidence.estate, claim.resource, live)
+    expected, actual = own_sides(evidence.estate, claim, live)
     if actual is live:
         return evidence.differences(claim, live)
     return kind_of(claim.ref).attributes.compare(expected.attributes, actual.attributes, "")
@@ -72,38 +80,64 @@ def _keep(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> C
     return change
 
 
+def _key(edit: Edit) -> str:
+    return edit.member.key if edit.member else ""
+
+
 def _attached_disks(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """Kubernetes attaches and detaches volumes, and a refresh may have caught one. No state holds such a disk."""
-    known = evidence.estate.known
-    removed = tuple(disk for disk in members_of(change.expected) if disk in known or not _VOLUME.search(disk))
-    added = tuple(disk for disk in members_of(change.actual) if disk in known or not is_controllers_member(disk))
-    return Change(change.field, removed, added)
+
+    def is_volume(edit: Edit) -> bool:
+        disk = Ref(_key(edit))
+        if edit.before is None:
+            return gke.is_volume(evidence, disk)
+        return disk not in evidence.estate.known and is_volume_name(disk.name)
+
+    return change.only(lambda edit: not is_volume(edit))
 
 
 def _backends(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """GKE adds its groups. Configurations commonly name them too, and the loss of one is an outage."""
-    known = evidence.estate.known
-    added = tuple(group for group in members_of(change.actual) if group in known or not is_controllers_member(group))
-    return Change(change.field, members_of(change.expected), added)
+    return change.only(lambda edit: edit.before is not None or not gke.is_backend(evidence, Ref(_key(edit))))
+
+
+def _is_gkes_reservation(link: object) -> bool:
+    return _GKE_RANGE.fullmatch(str(link).rpartition("/internalRanges/")[2]) is not None
+
+
+def _is_clusters_range(evidence: Evidence, claim: Claim, added: Edit) -> bool:
+    """Whether a node pool in state makes a range, or GKE named it and either reserves it or has a cluster there."""
+    shared, name = evidence.estate.shared_fields, _key(added)
+    shares = [each for ref in (claim.ref, ANY_SUBNETWORK) for each in shared.get(ref, {}).get("secondary_ip_range", ())]
+    reservation = added.after.get("reserved_internal_range") if isinstance(added.after, dict) else None
+    return name in shares or bool(_GKE_RANGE.fullmatch(name) and (shares or _is_gkes_reservation(reservation)))
 
 
 def _secondary_ranges(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """GKE adds ranges, under its own names or those that node pools in state give. A refresh may have caught one."""
-    shared = evidence.estate.shared_fields
-    named = {name for ref in (claim.ref, ANY_SUBNETWORK) for name in shared.get(ref, {}).get(change.field, ())}
-    removed = tuple(name for name in members_of(change.expected) if not _GKE_RANGE.fullmatch(name))
-    added = tuple(name for name in members_of(change.actual) if not (name in named or is_controllers_member(name)))
-    return Change(change.field, removed, added)
+    """GKE adds ranges, and keeps a record of each. A refresh may have caught one that is now gone."""
+
+    def is_gkes(edit: Edit) -> bool:
+        is_generated = _GKE_RANGE.fullmatch(_key(edit)) is not None
+        if edit.before is not None:
+            return is_generated
+        is_recorded = is_generated and gke.is_recorded_range(evidence, claim.ref, _key(edit))
+        return is_recorded or _is_clusters_range(evidence, claim, edit)
+
+    return change.only(lambda edit: not is_gkes(edit))
+
+
+def _range_reservations(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
+    """GKE ties a range that it uses to an internal range. That alters no address, and addresses are compared."""
+    return change.only(lambda edit: edit.before or not _is_gkes_reservation(edit.after))
 
 
 def _pool_members(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """A MIG's VMs are the MIG's to add and remove, and one that no longer exists may have been a MIG's."""
 
-    def standalone(vms: Value) -> tuple[str, ...]:
-        refs = (Ref(vm) for vm in members_of(vms))
-        return tuple(ref for ref in refs if is_kind(ref, INSTANCES) and (vm := evidence.live(ref)) and not vm.group)
+    def is_standalone(ref: Ref) -> bool:
+        return is_kind(ref, INSTANCES) and (vm := evidence.live(ref)) is not None and not vm.group
 
-    return Change(change.field, standalone(change.expected), standalone(change.actual))
+    return change.only(lambda edit: is_standalone(Ref(_key(edit))))
 
 
 def _size(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
@@ -122,6 +156,11 @@ def _nat_addresses(evidence: Evidence, claim: Claim, live: Resource, change: Cha
     return change if is_setter_read or not evidence.estate.is_uncertain(claim.ref.project) else None
 
 
+def _route_priority(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
+    """An older provider's state does not say whether a peer has the priority 0 or the default."""
+    return None if change.expected is None and change.actual in (0, DEFAULT_PRIORITY) else change
+
+
 def _external_address(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """An ephemeral address changes at each start, and looks in state just like a reserved one."""
     listed = evidence.listing(claim.ref.project, ADDRESSES).resources.values()
@@ -135,7 +174,8 @@ def _versions(evidence: Evidence, claim: Claim, live: Resource, change: Change) 
         return None
     names: dict[str, str] = {s: t.ref for answer in lists for t in answer.resources.values() for s in spellings(t)}
     expected, actual = (tuple(names.get(m, m) for m in members_of(side)) for side in (change.expected, change.actual))
-    return between(change.field, expected, actual)
+    respelled = set(expected) & set(actual)
+    return change.only(lambda edit: names.get(_key(edit), _key(edit)) not in respelled)
 
 
 _RULES: dict[tuple[str, str], _Rule] = {
@@ -144,6 +184,7 @@ _RULES: dict[tuple[str, str], _Rule] = {
     (INSTANCES.name, "network_interface.access_config.nat_ip"): _external_address,
     (BACKEND_SERVICES.name, "backend"): _backends,
     (SUBNETWORKS.name, "secondary_ip_range"): _secondary_ranges,
+    (SUBNETWORKS.name, "secondary_ip_range.reserved_internal_range"): _range_reservations,
     (POOLS.name, "instances"): _pool_members,
     (GROUPS.name, "target_size"): _size,
     (GROUPS.name, "target_stopped_size"): _size,
@@ -151,5 +192,7 @@ _RULES: dict[tuple[str, str], _Rule] = {
     (GROUPS.name, "version"): _versions,
     ("routerNats", "nat_ips"): _nat_addresses,
     ("routerNats", "drain_nat_ips"): _nat_addresses,
+    ("routerPeers", "advertised_route_priority"): _route_priority,
+    ("routerPeers", "custom_learned_route_priority"): _route_priority,
 }
 """By kind and field, without indices."""

@@ -48,7 +48,7 @@ def _setter(claim: Claim, field: str) -> Claim:
 def _is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
     if (kind := kind_of(claim.ref)) is FIREWALLS:
         return exposure.is_widened(claim.resource, live)
-    return kind in _FILTERS and policy_rules.is_widened(*own_sides(evidence.estate, claim.resource, live))
+    return kind in _FILTERS and policy_rules.is_widened(*own_sides(evidence.estate, claim, live))
 
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:

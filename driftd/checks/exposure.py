@@ -1,10 +1,14 @@
 """Whether a VPC firewall rule lets more through than it did. Each rule is judged alone, so priority plays no part."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 
 from driftd.catalog import value_of
-from driftd.checks.traffic import covers_addresses, covers_traffic, is_everyone
+from driftd.checks.traffic import Reach, covers_addresses, covers_traffic, reach_of
 from driftd.model.resources import Resource
+
+_DEFAULT_TRAFFIC = (("icmp",), ("tcp:22",), ("tcp:3389",))
+_SETUP_TIME = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,21 @@ def is_widened(declared: Resource, live: Resource) -> bool:
     return not _covers(old, new, "allow") or not _covers(new, old, "deny")
 
 
-def is_open_to_everyone(resource: Resource) -> bool:
-    """Whether a live rule allows ingress from all of IPv4 or IPv6, in one range or several."""
+def public_reach(resource: Resource) -> Reach:
+    """Say how much of the internet a live rule lets in."""
     rule = _Rule(resource, resource)
-    return rule["direction"] == ("INGRESS",) and bool(rule.traffic("allow")) and is_everyone(rule["source_ranges"])
+    lets_in = rule["direction"] == ("INGRESS",) and rule.traffic("allow")
+    return reach_of(rule["source_ranges"]) if lets_in else Reach.NOBODY
+
+
+def is_default_rule(resource: Resource, network: Resource | None) -> bool:
+    """Whether Google made a rule together with a project's default network, and it still allows what it did then."""
+    if not (network and network.ref.name == "default" and value_of(network, "auto_create_subnetworks")):
+        return False
+    rule = _Rule(resource, resource)
+    is_as_old = resource.created and network.created and abs(resource.created - network.created) < _SETUP_TIME
+    is_internal = rule["source_ranges"] == ("10.128.0.0/9",)
+    return bool(is_as_old) and rule["priority"] == ("65534",) and (is_internal or rule["allow"] in _DEFAULT_TRAFFIC)
 
 
 def allowed_traffic(resource: Resource) -> tuple[str, ...]:

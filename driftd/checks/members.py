@@ -5,6 +5,7 @@ They are taken out of both sides before the comparison, since a masked change ca
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,31 +19,39 @@ from driftd.checks.estate import Estate
 from driftd.checks.evidence import Evidence
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
+from driftd.model.text import without_indices
 
-_GKE_KEY = re.compile(r"gke-.+-(secondary-ranges|cidr)")
 _GENERATED_GKE_KEY = re.compile(rf"gke-.+-{CLUSTER_HASH}-(secondary-ranges|cidr)")
 
-_Excuse = Callable[[str, bool, bool], bool]
-"""Whether to pass over a member, given its key, whether state lists it, and whether the cloud has it."""
+_Excuse = Callable[[Estate, Claim, Resource, str, bool, bool], bool]
+"""Says whether to pass over a member. The last three are its key, and whether state and the cloud have it."""
 
 
-def _never(key: str, is_declared: bool, is_live: bool) -> bool:
+def holds_only_copies(estate: Estate, policy: Claim) -> bool:
+    """Whether the code shows that a policy's block writes no rule, so that its entry only copies what a refresh saw."""
+    return (policy.source, without_indices(policy.address)) in estate.without_rules
+
+
+def _never(estate: Estate, claim: Claim, live: Resource, key: str, is_declared: bool, is_live: bool) -> bool:
     return False
 
 
-def _default_rule(key: str, is_declared: bool, is_live: bool) -> bool:
-    return key == str(DEFAULT_RULE) and not is_declared
+def _armor_rule(estate: Estate, claim: Claim, live: Resource, key: str, is_declared: bool, is_live: bool) -> bool:
+    """Google adds the default rule. A copy of any other rule outlives the part that Terraform destroyed."""
+    return key == str(DEFAULT_RULE) if not is_declared else not is_live and holds_only_copies(estate, claim)
 
 
-def _gke_key(key: str, is_declared: bool, is_live: bool) -> bool:
-    """A refresh may have caught one. Only a name with a cluster's hash in it excuses a loss."""
-    return bool(not is_live and _GENERATED_GKE_KEY.fullmatch(key) if is_declared else _GKE_KEY.fullmatch(key))
+def _gke_key(estate: Estate, claim: Claim, live: Resource, key: str, is_declared: bool, is_live: bool) -> bool:
+    """An added key must hold only GKE's record of ranges. A refresh may have caught one that is now gone."""
+    if is_declared:
+        return not is_live and _GENERATED_GKE_KEY.fullmatch(key) is not None
+    return key in (live.cluster_ranges or ())
 
 
 _LISTS: dict[str, dict[str, tuple[str, _Excuse]]] = {
     "firewallPolicies": {"rule": ("firewallPolicyRules", _never)},
     "networkFirewallPolicies": {"rule": ("networkFirewallPolicyRules", _never)},
-    "securityPolicies": dict.fromkeys(("rule", "rules"), ("securityPolicyRules", _default_rule)),
+    "securityPolicies": dict.fromkeys(("rule", "rules"), ("securityPolicyRules", _armor_rule)),
     "projects": {"metadata": ("projectMetadataItems", _gke_key)},
     "networkEndpointSets": {"network_endpoints": ("networkEndpoints", _never)},
 }
@@ -54,15 +63,17 @@ def has_members(kind: Kind) -> bool:
     return kind.name in _LISTS
 
 
-def own_sides(estate: Estate, declared: Resource, live: Resource) -> tuple[Resource, Resource]:
+def own_sides(estate: Estate, claim: Claim, live: Resource) -> tuple[Resource, Resource]:
     """Both sides with only the members that the resource itself answers for. Most kinds come back as they are."""
-    kind = kind_of(declared.ref)
+    declared, kind = claim.resource, kind_of(claim.ref)
     if kind.name not in _LISTS or declared.attributes == live.attributes:
         return declared, live
     lists, expected, actual = _LISTS[kind.name], list(declared.attributes), list(live.attributes)
     for at, node in enumerate(kind.attributes.children):
         if node.name in lists and expected[at] is not UNKNOWN:
-            expected[at], actual[at] = _own(estate, declared.ref, node, expected[at], actual[at], *lists[node.name])
+            part_kind, excuse = lists[node.name]
+            is_excused = partial(excuse, estate, claim, live)
+            expected[at], actual[at] = _own(estate, claim.ref, node, expected[at], actual[at], part_kind, is_excused)
     return replace(declared, attributes=tuple(expected)), replace(live, attributes=tuple(actual))
 
 
@@ -96,7 +107,13 @@ def _parts(parent: Ref, node: Node, members: Any, part_kind: str) -> list[Ref]:
 
 
 def _own(
-    estate: Estate, ref: Ref, node: Node, expected: Any, actual: Any, part_kind: str, is_excused: _Excuse
+    estate: Estate,
+    ref: Ref,
+    node: Node,
+    expected: Any,
+    actual: Any,
+    part_kind: str,
+    is_excused: Callable[[str, bool, bool], bool],
 ) -> tuple[Any, Any]:
     in_state, in_cloud = (_parts(ref, node, side, part_kind) for side in (expected, actual))
     declared, live = set(in_state), set(in_cloud)

@@ -9,14 +9,15 @@ from typing import Any
 
 from driftd.catalog import KINDS, kind_of
 from driftd.catalog.tree import UNKNOWN, Document, pick
-from driftd.checks.traffic import EVERYONE, covers_addresses, covers_traffic, is_everyone
+from driftd.checks.traffic import EVERYONE, Reach, covers_addresses, covers_traffic, reach_of
 from driftd.model.refs import is_same_link
 from driftd.model.resources import Resource
 
 FIREWALL_POLICIES = (KINDS["firewallPolicies"], KINDS["networkFirewallPolicies"])
 FIREWALL_RULES = (KINDS["firewallPolicyRules"], KINDS["networkFirewallPolicyRules"])
-_RULES = (*FIREWALL_RULES, KINDS["securityPolicyRules"], KINDS["organizationSecurityPolicyRules"])
-WITH_RULES = (*FIREWALL_POLICIES, KINDS["securityPolicies"], *_RULES)
+RULES = (*FIREWALL_RULES, KINDS["securityPolicyRules"], KINDS["organizationSecurityPolicyRules"])
+POLICIES = (*FIREWALL_POLICIES, KINDS["securityPolicies"], KINDS["organizationSecurityPolicies"])
+WITH_RULES = (*FIREWALL_POLICIES, KINDS["securityPolicies"], *RULES)
 """The kinds that are a rule, or can list rules."""
 
 _LETTING_PASS = ("allow", "goto_next")
@@ -61,13 +62,23 @@ class Rule:
         return tuple(sorted(entries)) or ("all",)
 
     @property
-    def is_open_to_everyone(self) -> bool:
-        """Whether a firewall policy's rule allows ingress from all of IPv4 or IPv6."""
+    def reach(self) -> Reach:
+        """How much of the internet its sources take in. An expression or a whole country counts as everyone."""
+        if self["direction"] == ["EGRESS"] or {*self["match.src_network_context"]} - {"UNSPECIFIED", "INTERNET"}:
+            return Reach.NOBODY
+        if self["match.src_region_codes"]:
+            return Reach.EVERYONE
+        ranges = self["network_match.src_ip_ranges"] or _ranges(self, "src")
+        lists = self["match.src_address_groups match.src_fqdns match.src_threat_intelligences"]
+        return max(reach_of(ranges), Reach.SOME if lists else Reach.NOBODY)
+
+    def undercuts(self, later: "Rule") -> bool:
+        """Whether it is laxer than a later rule that stops or slows traffic in the same direction."""
         return (
-            self.is_enforced
-            and (self.action, self["direction"]) == ("allow", ["INGRESS"])
-            and {*self["match.src_network_context"]} <= {"UNSPECIFIED", "INTERNET"}
-            and is_everyone(self["match.src_ip_ranges"])
+            later.is_enforced
+            and later.action not in _LETTING_PASS
+            and self["direction"] == later["direction"]
+            and _is_laxer(later.action, self.action)
         )
 
 
@@ -80,7 +91,7 @@ def is_widened(declared: Resource, live: Resource) -> bool:
     if declared.attributes == live.attributes:
         return False
     old, new = _named(declared), _named(live)
-    if kind_of(declared.ref) in _RULES:
+    if kind_of(declared.ref) in RULES:
         return _lets_more_through(old, new)
     return any(_any_widened(old[field], new[field]) for field in ("rule", "rules") if isinstance(old.get(field), list))
 
@@ -177,19 +188,22 @@ def _covers(outer: Rule, inner: Rule) -> bool:
     )
 
 
-def _covers_end(outer: Rule, inner: Rule, end: str) -> bool:
+def _named_peers(end: str) -> list[str]:
+    return [f"match.{end}_{field}" for field in _NAMED_PEERS.split()]
+
+
+def _ranges(rule: Rule, end: str) -> Sequence[str]:
     """A rule matches each source or destination that it names in any way, and all if it names none."""
-    named = [f"match.{end}_{field}" for field in _NAMED_PEERS.split()]
+    given = rule[f"match.{end}_ip_ranges match.config.{end}_ip_ranges"]
+    return EVERYONE if "*" in given or not (given or rule[" ".join(_named_peers(end))]) else given
 
-    def ranges(rule: Rule) -> Sequence[str]:
-        given = rule[f"match.{end}_ip_ranges match.config.{end}_ip_ranges"]
-        return EVERYONE if "*" in given or not (given or rule[" ".join(named)]) else given
 
-    context = f"match.{end}_network_context"
+def _covers_end(outer: Rule, inner: Rule, end: str) -> bool:
+    context, ranges = f"match.{end}_network_context", _ranges(outer, end)
     return (
         outer[context] in (["UNSPECIFIED"], inner[context])
-        and covers_addresses(ranges(outer), ranges(inner))
-        and (covers_addresses(ranges(outer), EVERYONE[:1]) or all(_includes(outer[f], inner[f]) for f in named))
+        and covers_addresses(ranges, _ranges(inner, end))
+        and (covers_addresses(ranges, EVERYONE[:1]) or all(_includes(outer[f], inner[f]) for f in _named_peers(end)))
     )
 
 

@@ -34,9 +34,14 @@ def _is_detached(evidence: Evidence, group: Ref, pool: Ref) -> bool:
     return bool(claims) or (pool in estate.owners and group.project not in estate.uncertain)
 
 
+def _is_kubernetes_pool(evidence: Evidence, pool: Resource) -> bool:
+    """Kubernetes puts nodes in its pools without attaching their MIGs. No state holds such a pool."""
+    return pool.service_owned and pool.ref not in evidence.estate.owners
+
+
 def _stale_suspects(evidence: Evidence) -> Iterator[tuple[Resource, list[Ref]]]:
     for pool in evidence.listed(POOLS):
-        if not pool.service_owned:
+        if not _is_kubernetes_pool(evidence, pool):
             groups = {live.group for vm in _vms(pool) if (live := evidence.live(vm)) and live.group}
             yield pool, sorted(group for group in groups if _is_detached(evidence, group, pool.ref))
 
@@ -45,7 +50,7 @@ def _stale_reads(evidence: Evidence) -> Iterator[Read]:
     yield from evidence.lists_for(POOLS, POOLS)
     yield from evidence.lists_for(GROUPS, POOLS)
     for pool in evidence.listed(POOLS):
-        if pool.members and not pool.service_owned:
+        if pool.members and not _is_kubernetes_pool(evidence, pool):
             yield from (ListAll(pool.ref.project, kind.name) for kind in (INSTANCES, GROUPS))
     for _, groups in _stale_suspects(evidence):
         yield from map(ListMembers, groups)

@@ -4,9 +4,28 @@ import ipaddress
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from enum import IntEnum
+from functools import cache
 
 EVERYONE = ("0.0.0.0/0", "::/0")
 _ALL_PORTS = (0, 65535)
+_NOT_PUBLIC = (
+    *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16", "172.16.0.0/12", "192.0.0.0/24"),
+    *("192.168.0.0/16", "198.18.0.0/15", "224.0.0.0/3", "::/3", "4000::/2", "8000::/1"),
+    # Only Google's own systems send from these: health checks and load balancers, IAP, and Cloud DNS and connectors.
+    *("35.191.0.0/16", "130.211.0.0/22", "209.85.152.0/22", "209.85.204.0/22", "108.170.220.0/23"),
+    *("2600:2d00:1:b029::/64", "2600:2d00:1:1::/64", "2600:1901:8001::/48"),
+    *("35.235.240.0/20", "2600:2d00:1:7::/64", "35.199.192.0/19", "35.199.224.0/19", "107.178.230.64/26"),
+)
+
+
+class Reach(IntEnum):
+    """How much of the internet some source ranges take in."""
+
+    NOBODY = 0
+    SOME = 1
+    EVERYONE = 2
+    """They hold more public addresses than a /8 of IPv4 or of IPv6 does."""
 
 
 def covers_addresses(outer: Collection[str], inner: Iterable[str]) -> bool:
@@ -21,14 +40,33 @@ def covers_traffic(outer: Collection[str], inner: Iterable[str]) -> bool:
     )
 
 
-def is_everyone(ranges: Collection[str]) -> bool:
-    """Whether they are all of IPv4 or all of IPv6, in one range or several."""
-    return any(covers_addresses(ranges, [family]) for family in EVERYONE)
+def reach_of(ranges: Collection[str]) -> Reach:
+    spans = [span for text in ranges if (span := _span(text))]
+    reach = Reach.NOBODY
+    for first, last in filter(None, map(_span, EVERYONE)):
+        closed = [span for span in _not_public() if first <= span[0] <= last]
+        public = _size([*closed, *(span for span in spans if first <= span[0] <= last)]) - _size(closed)
+        reach = max(reach, Reach.EVERYONE if public > (last - first + 1) // 256 else Reach(public > 0))
+    return reach
 
 
 def is_dangerous(traffic: Collection[str]) -> bool:
     """Whether it takes in SSH, RDP or all ports."""
     return any(covers_traffic(traffic, [entry]) for entry in ("tcp:22", "tcp:3389", "udp:1-65535"))
+
+
+@cache
+def _not_public() -> list[tuple[int, int]]:
+    return list(filter(None, map(_span, _NOT_PUBLIC)))
+
+
+def _size(spans: Iterable[tuple[int, int]]) -> int:
+    """Count the addresses in spans that may overlap."""
+    total, reached = 0, 0
+    for first, last in sorted(spans):
+        total += max(0, last + 1 - max(first, reached))
+        reached = max(reached, last + 1)
+    return total
 
 
 def _span(text: str) -> tuple[int, int] | None:

@@ -6,15 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
-from driftd.catalog import KINDS, value_of
+from driftd.catalog import KINDS, is_kind, value_of
 from driftd.catalog.entry import Kind
 from driftd.catalog.groups import AUTOSCALERS, GROUPS, INSTANCE_GROUPS, instance_group_of
 from driftd.catalog.instances import INSTANCES, TEMPLATES
 from driftd.catalog.storage import DISKS
-from driftd.catalog.vpc import NETWORKS, SUBNETWORKS
+from driftd.catalog.vpc import FIREWALLS, NETWORKS, SUBNETWORKS
 from driftd.checks import access, templates
 from driftd.checks.check import Check, Wording
 from driftd.checks.evidence import Evidence
+from driftd.checks.exposure import is_default_rule, public_reach
+from driftd.checks.gke import Clusters
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import ListAll, Read
 from driftd.model.refs import GLOBAL, Ref
@@ -64,11 +66,23 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
     return (ListAll(project, kind.name) for project in _projects(evidence) for kind in _IMPORTABLE)
 
 
-def _unclaimed(evidence: Evidence, project: str, kind: Kind) -> Iterator[Resource]:
+def _belongs_to_another(evidence: Evidence, clusters: Clusters, resource: Resource) -> bool:
+    """Whether a MIG, Google or Kubernetes made it. A service's marks do not excuse a rule that lets the internet in."""
+    if is_kind(resource.ref, FIREWALLS):
+        network = Ref(value_of(resource, "network") or "")
+        is_unseen = network.endswith("/default") and not evidence.listing(network.project, NETWORKS).complete
+        if is_unseen or is_default_rule(resource, evidence.live(network) if network else None):
+            return True
+        if public_reach(resource):
+            return clusters.is_confined(resource) or clusters.serves_load_balancer(resource)
+    return resource.service_owned or bool(resource.group)
+
+
+def _unclaimed(evidence: Evidence, project: str, kind: Kind, clusters: Clusters) -> Iterator[Resource]:
     unclaimed = (
         resource
         for resource in evidence.listing(project, kind).resources.values()
-        if not (resource.service_owned or resource.group)
+        if not _belongs_to_another(evidence, clusters, resource)
         and evidence.estate.known.isdisjoint(templates.spellings(resource))
     )
     if kind.name not in _PARENTS:
@@ -93,13 +107,14 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
     accounted_for = {finding.resource for check in closer for finding in check.findings(evidence)}
     accounted_for.update(_disks_from_templates(evidence))
     taken: set[str] = set()
+    clusters = Clusters(evidence)
     for project in _projects(evidence):
         # With a gap, a template that would be reported as an orphan must not turn up here instead.
         is_blind = is_on and not templates.saw_all_referrers(evidence, project)
         for kind in _IMPORTABLE:
             reported = [
                 resource
-                for resource in _unclaimed(evidence, project, kind)
+                for resource in _unclaimed(evidence, project, kind, clusters)
                 if resource.ref not in accounted_for
                 and not (is_blind and kind is TEMPLATES and templates.is_old(evidence, resource))
             ]

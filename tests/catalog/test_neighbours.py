@@ -52,5 +52,5 @@ def test_a_bare_name_is_resolved_in_its_own_project_and_region():
 
 def test_what_a_name_says_is_not_taken_from_a_neighbour():
     kind, neighbours = KINDS["firewalls"], {}
-    refs = [Ref(f"projects/a/global/firewalls/{name}") for name in ("k8s-fw-0123456789ab", "web", "default-allow-ssh")]
+    refs = [Ref(f"projects/a/global/firewalls/{name}") for name in ("k8s-fw-0123456789ab", "web", "gke-a-0a1b2c3d-all")]
     assert [kind.from_api(ref, {}, neighbours).service_owned for ref in refs] == [True, False, True]

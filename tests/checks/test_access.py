@@ -38,7 +38,7 @@ def open_rule(estate, name="debug", *, managed_network=True, **body):
         ({"disabled": True}, None),
         ({"direction": "EGRESS"}, None),
         ({"allowed": [], "denied": tcp("22")}, None),
-        ({"description": '{"kubernetes.io/service-name": "shop/web"}'}, None),
+        ({"description": '{"kubernetes.io/service-name": "shop/web"}'}, "critical"),
         ({"managed_network": False}, None),
     ],
 )
@@ -47,24 +47,10 @@ def test_a_rule_in_no_state_is_reported_if_it_is_open_to_everyone(estate, body, 
     assert [finding.severity for finding in estate.scan().findings] == [severity] * bool(severity)
 
 
-@pytest.mark.parametrize(
-    ("name", "is_reported"),
-    [
-        ("gke-debug-ssh", True),
-        ("k8s-allow-ssh", True),
-        ("gke-prod-0a1b2c3d-ssh", False),
-        (f"k8s-fw-a{'0' * 31}", False),
-    ],
-)
-def test_only_a_name_that_kubernetes_generated_excuses_an_open_rule(estate, name, is_reported):
-    open_rule(estate, name)
-    assert found(estate.scan()) == [("firewall-unmanaged", name)] * is_reported
-
-
 def test_an_open_rule_shows_its_ports_and_is_reported_once(estate):
     open_rule(estate, allowed=tcp("22", "3389"))
     [finding] = estate.scan(checks={"enable": ["resource-unmanaged"]}).findings
-    assert [change.actual for change in finding.changes] == [("tcp:22", "tcp:3389"), ("0.0.0.0/0",)]
+    assert [change.actual for change in finding.changes] == [("tcp:22", "tcp:3389"), ("0.0.0.0/0",), 1000]
     assert finding.commands == (
         ("gcloud", "compute", "firewall-rules", "update", "debug", "--project=acme", "--disabled"),
     )

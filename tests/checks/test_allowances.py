@@ -22,6 +22,7 @@ NEG, GROUP = f"{P}/{ZONE}/networkEndpointGroups/k8s1-0a1b2c3d-web", f"{P}/{ZONE}
 TEMPLATE = f"{P}/global/instanceTemplates/t"
 GKE_KEY = "gke-prod-0a1b2c3d-secondary-ranges"
 KEY = "bob:ssh-ed25519 AAAAhush"
+EXPIRED = '{"expireOn":"2020-01-01T00:00:00Z"}'
 
 
 def plant(estate, kind, attributes, body):
@@ -79,7 +80,6 @@ NEIGHBOURS = {
     "a lost volume": ("attached_disk", disks([VOLUME], []), disks([f"{P}/{ZONE}/disks/gke-data"], [])),
     "an added backend": ("backend", backends([], [NEG]), backends([], [GROUP])),
     "a lost backend": ("backend", backends([], [NEG]), backends([NEG], [])),
-    "an added range": ("secondary_ip_range", ranges([], ["gke-pods"]), ranges([], ["pods"])),
     "a lost range": ("secondary_ip_range", ranges(["gke-a-pods-0a1b2c3d"], []), ranges(["gke-pods"], [])),
     "a lost range with a date": (
         "secondary_ip_range",
@@ -93,12 +93,12 @@ NEIGHBOURS = {
     ),
     "expiring Windows keys": (
         "metadata.windows-keys",
-        metadata({"windows-keys": '{"expireOn":"x"}'}, {"windows-keys": '{"expireOn":"x"}\n{"expireOn":"y"}'}),
-        metadata({"windows-keys": '{"expireOn":"x"}'}, {"windows-keys": '{"expireOn":"x"}\n{"userName":"b"}'}),
+        metadata({"windows-keys": EXPIRED}, {"windows-keys": f"{EXPIRED}\n{EXPIRED}"}),
+        metadata({"windows-keys": EXPIRED}, {"windows-keys": EXPIRED + '\n{"userName":"b"}'}),
     ),
     "SSH keys": (
         "metadata.ssh-keys",
-        metadata({"ssh-keys": "a:k"}, {"ssh-keys": 'a:k\nb:k google-ssh {"expireOn":"x"}'}),
+        metadata({"ssh-keys": "a:k"}, {"ssh-keys": f"a:k\nb:k google-ssh {EXPIRED}"}),
         metadata({"ssh-keys": "a:k"}, {"ssh-keys": "a:k\nb:k"}),
     ),
     "a version's name": ("version.name", version(""), version("blue")),
@@ -260,7 +260,8 @@ def test_a_metadata_key_that_an_item_owns_is_judged_only_there(estate):
 @pytest.mark.parametrize(
     ("declared", "live", "is_drift"),
     [
-        ({}, {GKE_KEY: "1", "gke-prod-0a1b2c3d-cidr": "1"}, False),
+        ({}, {GKE_KEY: "pods:n:s:a,services:n:s:b", "gke-prod-0a1b2c3d-cidr": "default:10.4.0.0/14"}, False),
+        ({}, {GKE_KEY: "pods:n:s:a,anything else"}, True),
         ({GKE_KEY: "1"}, {}, False),
         ({}, {"gke-owner": "1"}, True),
         ({"gke-office-cidr": "1"}, {}, True),

@@ -87,7 +87,7 @@ SAME = {
     "a console key beside managed ones": (
         "instance",
         {"metadata": {"ssh-keys": "a:key\n"}},
-        items(ssh_keys='b:key google-ssh {"expireOn":"x"}\na:key'),
+        items(ssh_keys='b:key google-ssh {"expireOn":"2020-01-01T00:00:00Z"}\na:key'),
     ),
     "a volume that GKE attached": (
         "instance",
@@ -97,7 +97,7 @@ SAME = {
     "a range that GKE took": (
         "subnetwork",
         {"secondary_ip_range": []},
-        {"secondaryIpRanges": [{"rangeName": "gke-a-pods"}]},
+        {"secondaryIpRanges": [{"rangeName": "gke-a-pods-0a1b2c3d", "reservedInternalRange": "gke-a-pods-0a1b2c3d"}]},
     ),
     "a default port": ("health_check", {"https_health_check": [{"port": 0}]}, {"httpsHealthCheck": {"port": 443}}),
     "rules regrouped": (

@@ -149,7 +149,7 @@ def test_an_open_rule_is_held_through_a_gap_and_ends_with_the_rule(estate, timel
     path = policy(estate, FIREWALL, scope, [firewall_rule(match=EVERYONE)])
     [finding] = timeline.scan().findings
     assert (finding.check, finding.resource) == ("firewall-unmanaged", f"{path}/rules/1000")
-    assert [change.actual for change in finding.changes] == [("tcp:80-90",), ("0.0.0.0/0",)]
+    assert [change.actual for change in finding.changes] == [("tcp:80-90",), ("0.0.0.0/0",), "allow", 1000, "INGRESS"]
     command = f"gcloud compute {group} rules update 1000 --firewall-policy={flags} --disabled"
     assert finding.commands == (tuple(command.split()),)
     estate.world[path]["rules"] = []

@@ -60,6 +60,11 @@ def test_a_kubernetes_pool_may_hold_a_managed_migs_vms(estate):
     assert found(estate.scan()) == []
 
 
+def test_kubernetes_description_does_not_excuse_a_pool_that_a_state_manages(estate):
+    left_behind(estate, description='{"kubernetes.io/service-name":"default/web"}')
+    assert found(estate.scan()) == [("target-pool-stale-member", "lb")]
+
+
 def test_an_abandoned_vm_is_no_longer_the_migs(estate):
     left_behind(estate)
     estate.sim.abandoned.add(f"projects/acme/{ZONE}/instances/web-0")

@@ -31,7 +31,9 @@ def test_what_google_and_kubernetes_make_is_left_out(estate):
     estate.live(REGION, "subnetworks", "by-hand", network=API + auto)
     estate.live("global", "routes", "default-route-1a2b")
     estate.live("global", "routes", "anything", nextHopPeering="peer")
-    estate.live("global", "firewalls", "default-allow-ssh")
+    default = estate.live("global", "networks", "default", autoCreateSubnetworks=True)
+    ssh = [{"IPProtocol": "tcp", "ports": ["22"]}]
+    estate.live("global", "firewalls", "default-allow-ssh", network=API + default, priority=65534, allowed=ssh)
     estate.live("global", "firewalls", "k8s-fw-a0123456789abcdef0123456789abcde")
     estate.live("global", "snapshots", "nightly", autoCreated=True)
     estate.live(REGION, "addresses", "nat-auto-ip-1-2")
@@ -42,6 +44,17 @@ def test_what_google_and_kubernetes_make_is_left_out(estate):
         ZONE, "instances", "worker", labels={"goog-dataproc-cluster-name": "c"}, disks=[{"source": API + worker}]
     )
     assert found(estate.scan(**ON)) == [("resource-unmanaged", "by-hand")]
+
+
+def test_a_name_that_only_resembles_googles_hides_nothing(estate):
+    estate.vm("mine")
+    network = estate.live("global", "networks", "default")
+    estate.live(ZONE, "instances", "gke-miner")
+    estate.live(ZONE, "disks", "k8s-debug-20261230")
+    rule = {"network": API + network, "allowed": [{"IPProtocol": "all"}]}
+    estate.live("global", "firewalls", "k8s-fw-0a1b2c3d", **rule)
+    names = [name for _, name in found(estate.scan(**ON))]
+    assert names == ["default", "gke-miner", "k8s-debug-20261230", "k8s-fw-0a1b2c3d"]
 
 
 def test_an_orphan_is_not_reported_twice(estate):
