@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from driftd.catalog import kind_of
+from driftd.catalog import kind_of, read_for
 from driftd.checks.check import Check, Wording
 from driftd.checks.commands import terraform_apply
 from driftd.checks.evidence import Evidence
 from driftd.model.findings import NO_RESOURCE, Basis, Change, Finding, Severity
-from driftd.model.reads import Read
+from driftd.model.reads import Get, ListAll, Read
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
 
@@ -17,6 +17,12 @@ from driftd.model.text import count, series
 def _missing_reads(evidence: Evidence) -> Iterator[Read]:
     yield from evidence.reads_to_find(evidence.estate.kinds)
     yield from evidence.missing.confirmations
+    # What a refresh has dropped from state is still looked for, since its finding ends when it is back.
+    estate = evidence.estate
+    for ref in estate.found_missing.difference(estate.owners):
+        read = read_for(ref)
+        # A list from a project that is no longer scanned would give other checks resources to judge.
+        yield Get(ref.whole) if isinstance(read, ListAll) and ref.project not in estate.projects else read
 
 
 def _missing(evidence: Evidence) -> Iterator[Finding]:

@@ -10,6 +10,7 @@ import msgspec
 
 from driftd.catalog.groups import GROUPS
 from driftd.checks.attachments import STILL_ATTACHED
+from driftd.checks.existence import MISSING
 from driftd.checks.members import destroyed_parts
 from driftd.checks.shared_sets import destroyed_members
 from driftd.engine import known_states, recall
@@ -19,7 +20,7 @@ from driftd.engine.states import Input
 from driftd.ledger import ended, scans, tables
 from driftd.ledger.database import Database
 from driftd.model.errors import LedgerError
-from driftd.model.findings import Finding, Severity, Status, finding_id
+from driftd.model.findings import Basis, Finding, Severity, Status, finding_id
 from driftd.model.memory import FindingChanges, Memory
 from driftd.model.refs import Ref
 from driftd.model.report import Report, TrendPoint
@@ -32,11 +33,19 @@ def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]
     with ledger.transaction() as connection:
         ours, others = known_states.split(rows.load(connection), scope, {item.key for item in items})
         memory = tables.load_memory(connection, STILL_ATTACHED.name)
+        missing = tables.load_memory(connection, MISSING.name).records
     disputed = [(record.finding.resource, each) for record in memory.records for each in record.differences]
     disputed += [
         (each.resource, each.difference) for each in memory.absorbed_values if each.check == STILL_ATTACHED.name
     ]
-    return PriorScan(ours, others, frozenset((group, each.member) for group, each in disputed if each.member))
+    lineages = {item.state.lineage for item in items if item.state and item.state.lineage}
+    keys = {item.key for item in items} | {state.key for state in (*ours, *others) if state.lineage in lineages}
+    return PriorScan(
+        ours,
+        others,
+        drifted_attachments=frozenset((group, each.member) for group, each in disputed if each.member),
+        found_missing=frozenset(r.finding.resource for r in missing if r.finding.resource and r.origin in keys),
+    )
 
 
 def save(
@@ -107,7 +116,7 @@ def acknowledge(ledger: Database, wanted: str) -> Ref:
         memory = tables.load_memory(connection)
         record = next((record for record in memory.records if record.finding.id == wanted), None)
         doubts = [each for each in memory.absorbed_values if finding_id(each.check, each.resource) == wanted]
-        is_absorbed = record is not None and record.finding.status is Status.ABSORBED
+        is_absorbed = record is not None and record.finding.basis is Basis.HISTORY
         if not (is_absorbed or doubts):
             raise LedgerError(
                 f"Finding {wanted} is {record.finding.status}, and state has absorbed none of it. Fix it, or ignore it."

@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+from driftd.catalog import kind_of
 from driftd.checks import CHECKS
+from driftd.checks.access import SSH_KEY_ADDED
 from driftd.checks.attachments import STILL_ATTACHED
 from driftd.checks.commands import terraform_apply
+from driftd.checks.existence import MISSING
 from driftd.model.findings import Command, Finding
 
 _ABSORBED = "State was changed to match the cloud, so Terraform's state no longer shows this."
@@ -14,10 +17,18 @@ def worded_as_absorbed(finding: Finding) -> Finding:
     advice, commands = _repair(finding)
     return replace(
         finding,
-        message=f"{finding.message.removesuffix(f' {_ABSORBED}')} {_ABSORBED}",
+        message=_message(finding),
         advice=f"{advice} If the change was meant, acknowledge it.",
         commands=(*commands, ("driftd", "ack", finding.id)),
     )
+
+
+def _message(finding: Finding) -> str:
+    if finding.check == MISSING.name:
+        return f"This {kind_of(finding.resource).noun} was deleted outside Terraform, and then dropped from state."
+    if finding.check == SSH_KEY_ADDED.name:
+        return f"An SSH key was added outside Terraform. {_ABSORBED}"
+    return f"{finding.message.removesuffix(f' {_ABSORBED}')} {_ABSORBED}"
 
 
 def _repair(finding: Finding) -> tuple[str, tuple[Command, ...]]:
@@ -26,7 +37,12 @@ def _repair(finding: Finding) -> tuple[str, tuple[Command, ...]]:
     if check.reword:
         reworded = check.with_changes(finding, finding.changes)
         return reworded.advice, reworded.commands
+    if check is SSH_KEY_ADDED:
+        return "If a refresh hid it, remove the key from the `ssh-keys` metadata.", ()
     if check is STILL_ATTACHED:
         fix = ("driftd", "fix", "--finding", finding.id, "--apply")
         return "If a refresh hid it, `driftd fix` detaches the pool, after showing what it would write.", (fix,)
-    return "If a refresh hid it, `terraform apply` puts it back.", (terraform_apply(f"-target={finding.address}"),)
+    apply = terraform_apply(f"-target={finding.address}")
+    if check is MISSING:
+        return "If the configuration still declares it, `terraform apply` creates it again.", (apply,)
+    return "If a refresh hid it, `terraform apply` puts it back.", (apply,)

@@ -6,6 +6,7 @@ A finding's next status depends on its ``View`` and on what the checks found. Th
     ------------  -------------------------  -------------------------  --------------------------------------------
     any           open                       any                        open, with its ``first_seen``
     CLEAR         no, or it is not open      a difference is absorbed   absorbed, or ignored if that is covered too
+    CLEAR         no                         a refresh hid it           the same; see ``hidden``
     CLEAR         ignored or provisional     any                        as found
     CLEAR         no                         any                        ends
     not CLEAR     ignored or provisional     not absorbed               as found
@@ -28,12 +29,14 @@ from functools import cached_property
 from driftd.catalog.applies import may_be_left
 from driftd.checks import CHECKS
 from driftd.checks.check import Wording
+from driftd.checks.existence import MISSING
 from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.memory import AbsorbedValue, Difference, FindingChanges, Memory, Record
 from driftd.model.refs import Ref
 from driftd.triage.absorbed import worded_as_absorbed
 from driftd.triage.accepted import is_accepted
 from driftd.triage.differences import Identity, has_actual_value, identity, narrowed, opposite, split
+from driftd.triage.hidden import Hidden
 from driftd.triage.visibility import View, Visibility
 
 
@@ -60,6 +63,8 @@ class History:
     """When a grace that starts now is counted from. Later than ``now`` if this machine's clock is behind."""
     absorbed_ttl: timedelta
     retention: timedelta
+    may_declare: Callable[[str, str], bool] = lambda *_: True
+    """Takes a state's name and an address, and is False only if that state's code is known to lack the address."""
 
     @property
     def open_ids(self) -> frozenset[str]:
@@ -158,12 +163,17 @@ class History:
             if old and view is View.CLEAR and (absorbed := self._absorbed(old, differences)):
                 # With both ignored, the one that would be open is kept, so that it is the one to open again.
                 new = new if new and is_accepted(new) and is_accepted(absorbed) else absorbed
+            elif old and view is View.CLEAR and new is None:
+                new = self._hidden_by_refresh(old)
             elif old and view is not View.CLEAR and (new is None or old.finding.status is Status.ABSORBED):
                 return self._unseen(old, view)
         if new is None:
             return None
 
         origin = self.visibility.keys.get(new.source or "")
+        if new.check == MISSING.name and new.basis is Basis.PLAN and new.resource:
+            # It stays with the state that it was seen in, so that a later scan without the plan still judges it.
+            origin = self.visibility.holder(new.resource) or origin
         is_settled = (
             new.status is Status.OPEN and new.basis is Basis.STATE and origin not in self.visibility.blocked_sources
         )
@@ -223,8 +233,21 @@ class History:
         claim = self.visibility.evidence.estate.managed.get(old.finding.resource)
         if not claim or not (absorbed := [difference for difference in differences if difference.absorbed_at]):
             return None
-        earlier = replace(old.finding, status=Status.OPEN, ignored_by=None, address=claim.address, source=claim.source)
-        finding = self.apply_rules(replace(narrowed(earlier, absorbed), basis=Basis.HISTORY))
+        earlier = replace(old.finding, address=claim.address, source=claim.source)
+        return self._as_absorbed(narrowed(earlier, absorbed))
+
+    @cached_property
+    def _hidden(self) -> Hidden:
+        return Hidden(self.visibility, self.may_declare)
+
+    def _hidden_by_refresh(self, old: Record) -> Finding | None:
+        if old.finding.basis is Basis.HISTORY and self._has_expired(old.finding, old.unchanged_since):
+            return None
+        finding = self._hidden.remainder(old)
+        return finding and self._as_absorbed(finding)
+
+    def _as_absorbed(self, earlier: Finding) -> Finding:
+        finding = self.apply_rules(replace(earlier, status=Status.OPEN, ignored_by=None, basis=Basis.HISTORY))
         status = Status.ABSORBED if finding.status is Status.OPEN else finding.status
         return worded_as_absorbed(replace(finding, status=status))
 

@@ -54,12 +54,17 @@ class Visibility:
         """The key of the state that a record rests on. Its resource may have moved since the record was made."""
         finding = record.finding
         if not (claims := self.evidence.estate.owners.get(finding.resource)):
-            return record.origin
+            return self._moved.get(record.origin, record.origin) if finding.check == MISSING.name else record.origin
         # What a type that sets only some fields was found to lack, no other type can speak for.
         if partial := next((name for name in PARTIAL_TYPES if f"{name}." in (finding.address or "")), None):
             setters = (claim for claim in claims[0].joined or claims if claim.type == partial)
             return next((self.keys[claim.source] for claim in setters), record.origin)
         return self.keys[claims[0].source]
+
+    def holder(self, ref: Ref) -> str | None:
+        """Return the key of a state, not a plan, that manages the resource."""
+        states = self.evidence.estate.states
+        return next((self.keys[s.source] for s in states if s.basis is Basis.STATE and ref in s.refs), None)
 
     def view(self, record: Record) -> View:
         estate, ref = self.evidence.estate, record.finding.resource
@@ -142,6 +147,15 @@ class Visibility:
     @cached_property
     def _checks(self) -> dict[str, Check]:
         return {check.name: check for check in self.checks}
+
+    @cached_property
+    def _moved(self) -> dict[str | None, str]:
+        """The new key of each remembered state that was not read, where a new source has its lineage."""
+        estate = self.evidence.estate
+        known = {state.key for state in estate.remembered_states}
+        new = {s.lineage: key for s in estate.states if s.lineage and (key := self.keys[s.source]) not in known}
+        unread = (state for state in estate.remembered_states if state.key not in self._read_keys)
+        return {state.key: new[state.lineage] for state in unread if state.lineage in new}
 
     @cached_property
     def _read_keys(self) -> frozenset[str]:

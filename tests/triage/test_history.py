@@ -151,12 +151,10 @@ def test_ack_ends_only_an_absorbed_finding(estate, timeline, absorbed, driftd):
     assert timeline.statuses() == [("resource-missing", "open")]
 
 
-def test_an_import_or_a_state_rm_simply_resolves(estate, timeline):
+def test_an_import_simply_resolves(estate, timeline):
     estate.template("kept")
     orphan = estate.template("orphan", managed=False)
-    del estate.world[estate.vm("gone")]
-    assert len(timeline.statuses()) == 2
-    estate.resources.pop()
+    assert len(timeline.statuses()) == 1
     estate.declare("instance_template", orphan)
     assert timeline.statuses() == []
 
