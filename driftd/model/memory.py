@@ -23,6 +23,8 @@ class Difference:
     change: Change
     member: str | None = None
     absorbed_at: datetime | None = None
+    is_from_old_copy: bool = False
+    """Only an old copy of a state has shown it, so it may be no more than a later apply."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,8 @@ class Record:
     """For ``driftd explain``, and the page after a restart. Nothing is decided by it."""
     held_since: datetime | None = None
     """When scans began to wait for an apply on its resource to reach state. ``None`` if they are not waiting."""
+    is_from_old_copy: bool = False
+    """Only an old copy of a state has shown the finding."""
 
 
 @dataclass(frozen=True, slots=True)

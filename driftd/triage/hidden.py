@@ -46,6 +46,8 @@ class Hidden:
         state = self._states.get(self.visibility.origin(record) or "")
         if not (state and ref and finding.address) or evidence.live(ref):
             return None
+        if record.is_from_old_copy and state.source not in self.visibility.old_copies:
+            return None
         if ref in estate.owners or ref in estate.shown_on_parents:
             return None
         # An apply may create it again under another name, as with a template's name_prefix.
@@ -67,19 +69,15 @@ class Hidden:
 
 def _keys(finding: Finding, claim: Claim, live: Resource) -> tuple[Change, ...]:
     """Return the added SSH keys that the resource still has."""
-    return tuple(
-        replace(change, actual=users)
-        for change in finding.changes
-        if isinstance(change.actual, tuple)
-        and (users := tuple(each for each in change.actual if each in live.ssh_users))
-    )
+    kept = (change.only(lambda edit: edit.listed_as[1] in live.ssh_users) for change in finding.all_changes)
+    return tuple(filter(None, kept))
 
 
 def _labels(finding: Finding, claim: Claim, live: Resource) -> tuple[Change, ...]:
     """Return the added labels that now pass for inherited. Only the code can put one among the managed labels."""
     return tuple(
         change
-        for change in finding.changes
+        for change in finding.all_changes
         if value_of(live, change.field) == change.actual and value_of(claim.resource, change.field) is None
         if change.field.removeprefix("labels.") in claim.inherited_labels
     )

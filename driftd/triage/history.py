@@ -21,7 +21,7 @@ state does not overrule what was learnt from a newer one.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -79,7 +79,7 @@ class History:
             for record in (*self.memory.records, *self._relapses)
             if (ref := record.finding.resource) in evidence.estate.managed and (live := evidence.live(ref))
             for difference in record.differences
-            if not evidence.hides(ref, difference.change.field)
+            if not (evidence.hides(ref, difference.change.field) or self._is_overruled(ref, difference))
         )
         standing = {}
         for value in (*self.memory.absorbed_values, *fresh):
@@ -173,13 +173,16 @@ class History:
         origin = self.visibility.keys.get(new.source or "")
         if new.check == MISSING.name and new.basis is Basis.PLAN and new.resource:
             # It stays with the state that it was seen in, so that a later scan without the plan still judges it.
-            origin = self.visibility.holder(new.resource) or origin
+            origin = self.visibility.holder(new.resource) or (old.origin if old else origin)
+        is_old_copy = new.source in self.visibility.old_copies
+        if new.check == MISSING.name and is_old_copy and old and not old.is_from_old_copy:
+            origin = old.origin
         is_settled = (
             new.status is Status.OPEN and new.basis is Basis.STATE and origin not in self.visibility.blocked_sources
         )
         if is_settled and CHECKS[new.check].absorbs:
-            fresh = tuple(split(new))
-            if new.source in self.visibility.old_copies:
+            fresh = tuple(replace(each, is_from_old_copy=is_old_copy) for each in _all_differences(new))
+            if is_old_copy:
                 differences = tuple({identity(d): d for d in (*fresh, *differences)}.values())
             else:
                 hides = self.visibility.evidence.hides
@@ -187,12 +190,13 @@ class History:
                     *(d for d in differences if d.absorbed_at or hides(new.resource, d.change.field)),
                     *fresh,
                 )
-        is_same = old and (old.finding.changes, old.finding.status) == (new.changes, new.status)
+        is_same = old and (old.finding.values, old.finding.status) == (new.values, new.status)
         return Record(
             finding=replace(new, first_seen=old.finding.first_seen if old else self.now, last_seen=self.now),
             origin=origin,
             unchanged_since=old.unchanged_since if old and is_same else self.stamp,
             differences=differences,
+            is_from_old_copy=is_old_copy and new.basis is not Basis.HISTORY and (not old or old.is_from_old_copy),
         )
 
     def _surviving(
@@ -203,11 +207,11 @@ class History:
         claim, live = self.visibility.evidence.estate.managed.get(ref), self.visibility.evidence.live(ref)
         if claim is None or live is None:
             return ()
-        disputed = {key[:2] for key in map(identity, split(new))} if new else set()
+        disputed = {key[:2] for key in map(identity, _all_differences(new))} if new else set()
         surviving = []
         for difference in old.differences:
             key = identity(difference)
-            if not has_actual_value(live, difference):
+            if not has_actual_value(live, difference) or self._is_overruled(ref, difference):
                 continue
             if (ref, key) in reported:
                 surviving.append(difference if claim.basis is Basis.PLAN else replace(difference, absorbed_at=None))
@@ -222,8 +226,13 @@ class History:
                 # Behind an open finding it is not shown, so its time does not run.
                 since = self.now if new and new.status is Status.OPEN else difference.absorbed_at or self.now
                 if not self._has_expired(old.finding, since):
-                    surviving.append(replace(difference, absorbed_at=since))
+                    surviving.append(replace(difference, absorbed_at=since, is_from_old_copy=False))
         return tuple(surviving)
+
+    def _is_overruled(self, ref: Ref, difference: Difference) -> bool:
+        """Whether only an old copy of the state showed it, and this scan read the newest."""
+        source = self.visibility.evidence.estate.managed[ref].source
+        return difference.is_from_old_copy and source not in self.visibility.old_copies
 
     def _has_expired(self, finding: Finding, absorbed_at: datetime) -> bool:
         is_old = self.now - absorbed_at >= self.absorbed_ttl
@@ -247,7 +256,9 @@ class History:
         return finding and self._as_absorbed(finding)
 
     def _as_absorbed(self, earlier: Finding) -> Finding:
-        finding = self.apply_rules(replace(earlier, status=Status.OPEN, ignored_by=None, basis=Basis.HISTORY))
+        finding = self.apply_rules(
+            replace(earlier, status=Status.OPEN, ignored_by=None, reopened=None, basis=Basis.HISTORY)
+        )
         status = Status.ABSORBED if finding.status is Status.OPEN else finding.status
         return worded_as_absorbed(replace(finding, status=status))
 
@@ -260,6 +271,11 @@ class History:
         if old.finding.status is Status.PROVISIONAL:
             return None
         return restated(old, self.apply_rules(old.finding), self.stamp)
+
+
+def _all_differences(finding: Finding) -> Iterator[Difference]:
+    """The accepted ones are included, since they count again when the acceptance ends."""
+    return split(replace(finding, changes=finding.all_changes))
 
 
 def restated(record: Record, finding: Finding, stamp: datetime) -> Record:
@@ -279,7 +295,7 @@ def compare(before: Mapping[str, Finding], after: Mapping[str, Finding]) -> Find
             (old, new)
             for key, new in now.items()
             if (old := was.get(key))
-            and (old.status, old.severity, old.changes) != (new.status, new.severity, new.changes)
+            and (old.status, old.severity, old.values) != (new.status, new.severity, new.values)
         ),
         ended=tuple(after.get(key, finding) for key, finding in was.items() if key not in now),
     )

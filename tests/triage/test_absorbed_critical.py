@@ -7,6 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from driftd.report import html, markdown, prometheus, sarif, summary, table
+from driftd.report import json as as_json
 from tests.estate import labelled
 
 
@@ -75,3 +76,29 @@ def test_the_configured_severity_decides(estate, timeline, severity, code, later
     estate.attributes(vm).update(labelled(a="2"))
     assert timeline.scan(checks=checks).exit_code() == code
     assert len(timeline.scan(checks=checks, after=timedelta(days=8)).findings) == later
+
+
+def test_what_only_an_old_copy_of_the_state_showed_is_not_absorbed(estate, timeline, firewall):
+    backup = estate.save("backup.tfstate", serial=1)
+    estate.attributes(firewall)["source_ranges"] = ["0.0.0.0/0"]
+    current = estate.save(serial=2)
+    assert timeline.statuses(current) == []
+    assert timeline.statuses(backup) == [("firewall-widened", "open")]
+    assert timeline.statuses(current) == []
+
+
+def test_a_restored_state_still_absorbs(estate, timeline, firewall):
+    estate.world[firewall]["sourceRanges"] = ["10.0.0.0/8"]
+    assert timeline.statuses(estate.save(serial=9)) == []
+    estate.world[firewall]["sourceRanges"] = ["0.0.0.0/0"]
+    timeline.scan(estate.save(serial=1))
+    estate.attributes(firewall)["source_ranges"] = ["0.0.0.0/0"]
+    assert timeline.statuses(estate.save(serial=2)) == [("firewall-widened", "absorbed")]
+    assert timeline.statuses(estate.save(serial=10)) == [("firewall-widened", "absorbed")]
+
+
+def test_every_format_gives_the_fingerprint_which_a_refresh_does_not_change(reports):
+    before, report = reports
+    fingerprint = before.findings[0].fingerprint
+    assert json.loads(as_json.render(report))["findings"][0]["fingerprint"] == fingerprint
+    assert all(fingerprint in each.render(report) for each in (table, markdown, html, sarif))

@@ -228,3 +228,15 @@ def test_an_added_label_that_passes_for_inherited_is_absorbed_until_the_code_set
     assert timeline.statuses() == [("label-unmanaged", "absorbed")]
     estate.attributes(vm).update(labelled(team="a"))
     assert timeline.statuses() == []
+
+
+@pytest.mark.parametrize("name", ["backup.tfstate", "terraform.tfstate"])
+@pytest.mark.parametrize("was_seen", [True, False])
+def test_a_scan_of_an_old_copy_changes_nothing(estate, timeline, name, was_seen):
+    del estate.world[estate.vm("vm")]
+    if was_seen:
+        timeline.scan()
+    expected = ABSORBED if was_seen else []
+    assert timeline.statuses(estate.save(serial=2, resources=[])) == expected
+    assert timeline.statuses(estate.save(name, serial=1)) == OPEN
+    assert timeline.statuses(estate.save(serial=2, resources=[])) == expected
