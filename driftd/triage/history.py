@@ -28,6 +28,7 @@ from functools import cached_property
 
 from driftd.catalog.applies import may_be_left
 from driftd.checks import CHECKS
+from driftd.checks.attributes import DRIFT, WIDENED
 from driftd.checks.check import Wording
 from driftd.checks.existence import MISSING
 from driftd.model.findings import Basis, Finding, Severity, Status
@@ -38,6 +39,7 @@ from driftd.triage.accepted import is_accepted
 from driftd.triage.differences import Identity, has_actual_value, identity, narrowed, opposite, split
 from driftd.triage.hidden import Hidden
 from driftd.triage.visibility import View, Visibility
+from driftd.triage.widenings import Widening, judged_again
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,11 @@ class History:
                 records.append(Record(finding, self.visibility.keys[claim.source], self.now, (difference,)))
         return records
 
+    @cached_property
+    def _widenings(self) -> dict[str, Widening]:
+        records = (record for record in self.memory.records if record.finding.check == WIDENED.name)
+        return judged_again((r for r in records if self.visibility.view(r) is View.CLEAR), self.visibility.evidence)
+
     def without_stale_state(self) -> list[Finding]:
         """The findings, less differences that exist only because the cloud was corrected and state was not."""
         stale: dict[Ref, set[Identity]] = defaultdict(set)
@@ -136,8 +143,10 @@ class History:
         stored = {record.finding.id: record for record in self.memory.records}
         earlier = dict(stored)
         for relapse in self._relapses:
-            known = earlier.get(relapse.finding.id, replace(relapse, differences=()))
-            earlier[relapse.finding.id] = replace(known, differences=(*known.differences, *relapse.differences))
+            _add(earlier, relapse)
+        for key, widening in self._widenings.items():
+            if widening.finding is None and key not in found and DRIFT.name in self.visibility.evidence.checks:
+                _add(earlier, _as_plain_drift(earlier.pop(key)))
         reported = {(f.resource, identity(d)) for f in self.found if CHECKS[f.check].absorbs for d in split(f)}
 
         inside: dict[str, Record] = {}
@@ -227,6 +236,9 @@ class History:
                 since = self.now if new and new.status is Status.OPEN else difference.absorbed_at or self.now
                 if not self._has_expired(old.finding, since):
                     surviving.append(replace(difference, absorbed_at=since, is_from_old_copy=False))
+        if (widening := self._widenings.get(old.finding.id)) and widening.finding:
+            still = (replace(each, absorbed_at=self.now) for each in (*widening.in_state, *split(widening.finding)))
+            return tuple({identity(each): each for each in (*surviving, *still)}.values())
         return tuple(surviving)
 
     def _is_overruled(self, ref: Ref, difference: Difference) -> bool:
@@ -239,8 +251,10 @@ class History:
         return is_old and self.apply_rules(finding).severity is not Severity.CRITICAL
 
     def _absorbed(self, old: Record, differences: Iterable[Difference]) -> Finding | None:
-        claim = self.visibility.evidence.estate.managed.get(old.finding.resource)
-        if not claim or not (absorbed := [difference for difference in differences if difference.absorbed_at]):
+        ref, evidence = old.finding.resource, self.visibility.evidence
+        claim, live = evidence.estate.managed.get(ref), evidence.live(ref)
+        absorbed = [each for each in differences if each.absorbed_at and live and has_actual_value(live, each)]
+        if not (claim and absorbed):
             return None
         earlier = replace(old.finding, address=claim.address, source=claim.source)
         return self._as_absorbed(narrowed(earlier, absorbed))
@@ -271,6 +285,18 @@ class History:
         if old.finding.status is Status.PROVISIONAL:
             return None
         return restated(old, self.apply_rules(old.finding), self.stamp)
+
+
+def _add(records: dict[str, Record], record: Record) -> None:
+    """Add a record, or only its differences if its finding has one."""
+    known = records.get(record.finding.id, replace(record, differences=()))
+    records[record.finding.id] = replace(known, differences=(*known.differences, *record.differences))
+
+
+def _as_plain_drift(record: Record) -> Record:
+    """What is left of a widening that lets nothing more through is a finding of the milder check."""
+    milder = replace(record.finding, check=DRIFT.name, severity=DRIFT.severities[0], reopened=None)
+    return replace(record, finding=DRIFT.with_changes(milder, milder.all_changes))
 
 
 def _all_differences(finding: Finding) -> Iterator[Difference]:

@@ -102,3 +102,51 @@ def test_every_format_gives_the_fingerprint_which_a_refresh_does_not_change(repo
     fingerprint = before.findings[0].fingerprint
     assert json.loads(as_json.render(report))["findings"][0]["fingerprint"] == fingerprint
     assert all(fingerprint in each.render(report) for each in (table, markdown, html, sarif))
+
+
+def critical(report):
+    return [(f.status, [(c.field, c.actual) for c in f.changes]) for f in report.findings if f.severity == "critical"]
+
+
+@pytest.fixture
+def added(estate, timeline, firewall):
+    """Everyone was added to the firewall's range, its description was edited, and a refresh took up both."""
+    estate.world[firewall].update(sourceRanges=["10.0.0.0/8", "0.0.0.0/0"], description="debugging")
+    timeline.scan()
+    estate.attributes(firewall).update(source_ranges=["10.0.0.0/8", "0.0.0.0/0"], description="debugging")
+    assert timeline.statuses() == [("firewall-widened", "absorbed")]
+    return firewall
+
+
+def test_a_firewall_that_is_only_half_closed_stays_critical(estate, timeline, added):
+    estate.world[added].update(sourceRanges=["10.0.0.0/8", "0.0.0.0/1"], description="")
+    expected = [("absorbed", [("source_ranges", ("0.0.0.0/1",))])]
+    assert critical(timeline.scan()) == critical(timeline.scan()) == expected
+    estate.attributes(added).update(source_ranges=["10.0.0.0/8", "0.0.0.0/1"], description="")
+    assert critical(timeline.scan()) == critical(timeline.scan(after=timedelta(days=30))) == expected
+    estate.world[added]["sourceRanges"] = ["10.0.0.0/8"]
+    assert timeline.statuses() == []
+
+
+def test_what_is_left_of_a_firewall_that_was_closed_is_a_warning(estate, timeline, added):
+    estate.world[added]["sourceRanges"] = ["10.0.0.0/8"]
+    assert timeline.statuses() == timeline.statuses() == [("attribute-drift", "absorbed")]
+    assert timeline.statuses(after=timedelta(days=8)) == []
+
+
+def test_an_edit_to_an_absorbed_rule_of_a_policy_does_not_end_it(estate, timeline):
+    def rule(priority, action, *ranges):
+        live = {"versionedExpr": "SRC_IPS_V1", "config": {"srcIpRanges": list(ranges)}}
+        declared = [{"versioned_expr": "SRC_IPS_V1", "config": [{"src_ip_ranges": list(ranges)}]}]
+        return [{"priority": priority, "action": action, "match": match} for match in (live, declared)]
+
+    (deny, declared_deny), (allow, declared_allow) = rule(2147483647, "deny(403)", "*"), rule(10, "allow", "*")
+    policy = estate.live("global", "securityPolicies", "edge", rules=[deny, allow])
+    estate.declare("security_policy", policy, rule=[declared_deny])
+    timeline.scan()
+    estate.attributes(policy)["rule"].append(declared_allow)
+    assert timeline.statuses() == [("firewall-widened", "absorbed")]
+    estate.world[policy]["rules"] = [deny, rule(20, "allow", "*")[0]]
+    assert critical(timeline.scan())
+    estate.world[policy]["rules"] = [deny]
+    assert critical(timeline.scan()) == []
