@@ -9,6 +9,7 @@ from driftd.checks.attachments import STILL_ATTACHED
 from driftd.checks.commands import terraform_apply
 from driftd.checks.existence import MISSING
 from driftd.model.findings import Command, Finding
+from driftd.model.text import series
 
 _ABSORBED = "State was changed to match the cloud, so Terraform's state no longer shows this."
 
@@ -38,7 +39,7 @@ def _repair(finding: Finding) -> tuple[str, tuple[Command, ...]]:
         reworded = check.with_changes(finding, finding.changes)
         return reworded.advice, reworded.commands
     if check is SSH_KEY_ADDED:
-        return "If a refresh hid it, remove the key from the `ssh-keys` metadata.", ()
+        return f"If a refresh hid it, remove the key from {series(f'`{c.field}`' for c in finding.changes)}.", ()
     if check is STILL_ATTACHED:
         fix = ("driftd", "fix", "--finding", finding.id, "--apply")
         return "If a refresh hid it, `driftd fix` detaches the pool, after showing what it would write.", (fix,)

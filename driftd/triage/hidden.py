@@ -69,7 +69,8 @@ class Hidden:
 
 def _keys(finding: Finding, claim: Claim, live: Resource) -> tuple[Change, ...]:
     """Return the added SSH keys that the resource still has."""
-    kept = (change.only(lambda edit: edit.listed_as[1] in live.ssh_users) for change in finding.all_changes)
+    held = {(("metadata", name), user) for name, user, _ in live.ssh_keys}
+    kept = (change.only(lambda edit: (edit.path[:2], edit.listed_as[1]) in held) for change in finding.all_changes)
     return tuple(filter(None, kept))
 
 

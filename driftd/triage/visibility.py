@@ -105,7 +105,7 @@ class Visibility:
         if not (live and claim):
             return False
         if check is access.SSH_KEY_ADDED:
-            return bool(live.ssh_users)
+            return bool(live.ssh_keys)
         differing = {change.field for change in self.evidence.differences(claim, live)}
         return any(change.field in differing for change in record.finding.changes)
 
