@@ -55,3 +55,5 @@ class Results:
     large_states: Scans | None = None
     commands: dict[str, float] = field(default_factory=dict)
     every_type: EveryType | None = None
+    growth: dict[str, dict[int, Run]] = field(default_factory=dict)
+    """By shape, the scans at two sizes, the smaller first."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks import ROOT, daemon, every_type, measures, repository
+from benchmarks import ROOT, daemon, every_type, growth, measures, repository
 from benchmarks.estates import Seed, Shape, apply_seed, build_world, clean_vms, lists, planted, write_states
 from benchmarks.measures import Run, median
 from benchmarks.parsing import seconds_to_parse
@@ -37,6 +37,8 @@ class Options:
     terraform: bool = True
     large_states: Shape | None = _LARGE_STATES
     """The estate that the multiples of ``json.loads`` have their targets on."""
+    growth: int = 100
+    """The smaller size of the shapes in ``growth.py``."""
 
 
 def measure(options: Options) -> Results:
@@ -55,6 +57,7 @@ def measure(options: Options) -> Results:
     if options.terraform:
         with tempfile.TemporaryDirectory() as folder:
             results.every_type = every_type.measure(Path(folder), options.repeats)
+    results.growth = growth.measure(options.growth, options.repeats)
     return results
 
 

@@ -8,19 +8,31 @@ from pathlib import Path
 
 from benchmarks.measures import Run
 from benchmarks.results import Results, Scans
-from benchmarks.targets import TIMES, Target, targets
+from benchmarks.targets import TIMES, Target, growth_targets, targets
+
+_TARGETS = "Measure | Target | Reached | Result"
+_GROWTH = "Scan of | Wall | CPU | Peak memory | Requests"
 
 
 def tables(results: Results) -> str:
     return "\n".join(
         [
             _conditions(results),
-            _table("Measure | Target | Reached | Result", map(_target, targets(results))),
+            _table(_TARGETS, map(_target, targets(results))),
             _table("Resources | Run | Wall | CPU | Peak memory | Requests", _runs(results)),
             _table("Resources | Projects | States | `json.loads` | First scan | Repeat scan", _multiples(results)),
             _table("Between scans | Measured", _polling(results)),
+            _table(_GROWTH, _growth(results)),
         ]
     )
+
+
+def growth_tables(results: Results) -> str:
+    return "\n".join([_table(_TARGETS, map(_target, growth_targets(results))), _table(_GROWTH, _growth(results))])
+
+
+def _growth(results: Results) -> Iterator[str]:
+    return (f"{size:,} {name} | {_costs(run)}" for name, runs in results.growth.items() for size, run in runs.items())
 
 
 def _table(heading: str, rows: Iterable[str]) -> str:

@@ -43,8 +43,15 @@ def targets(results: Results) -> Iterator[Target]:
     for added in (estate.repository for estate in estates.values() if estate.repository is not None):
         yield Target(f"Added by {FILES:,} `.tf` files", added, 3, " s")
     yield from _growth(estates)
+    yield from growth_targets(results)
     for name, seconds in results.commands.items():
         yield Target(f"`driftd {name}`", seconds, 0.5, " s")
+
+
+def growth_targets(results: Results) -> Iterator[Target]:
+    for name, runs in results.growth.items():
+        (fewer, before), (more, after) = runs.items()
+        yield Target(f"{fewer:,} to {more:,} {name}: CPU", after.cpu / before.cpu, 11, TIMES)
 
 
 def _at_scale(size: int, estate: Estate) -> Iterator[Target]:

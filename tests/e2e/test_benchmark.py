@@ -39,7 +39,9 @@ def test_the_server_answers_from_its_cache_until_a_write():
 def test_a_small_run_finds_what_was_planted_and_writes_its_figures(tmp_path):
     tool(TERRAFORM)
     shapes = Shape(20), Shape(200, projects=2, states=4)
-    results = measure(Options(shapes, repeats=1, turns=1, poll=1, large_states=Shape(200, projects=2, states=2)))
+    results = measure(
+        Options(shapes, repeats=1, turns=1, poll=1, large_states=Shape(200, projects=2, states=2), growth=2)
+    )
     assert [estate.scan.uncached for estate in results.estates.values()] == [0, 0]
     # Those are the provider's questions about its identity, which are no resource.
     assert results.estates[20].terraform[10].uncached <= 2
@@ -55,6 +57,7 @@ def test_a_small_run_finds_what_was_planted_and_writes_its_figures(tmp_path):
     assert "| 200 in 2 projects: repeat scan, to `json.loads` |" in page
     assert "| 155, one of each type | `driftd scan` |" in page
     assert "| Added by 1,000 `.tf` files | ≤ 3 s |" in page
+    assert "| 2 to 20 changed host rules of a URL map: CPU |" in page
     assert "## Method" in page
     assert f"a scan of 20 resources is {results.estates[20].lead:.1f} times as fast" in readme
     assert "## Limits" in readme
