@@ -125,6 +125,7 @@ class Changes(Section):
     source: Annotated[Literal["operations", "audit-logs", "none"], ANY_CASE] = "operations"
     poll: DurationOrNever = timedelta(seconds=15)
     logging_endpoint: Endpoint | None = None
+    terraform_principals: list[Text] = ["*.gserviceaccount.com"]
 
 
 class Alerts(Section):

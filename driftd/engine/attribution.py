@@ -14,6 +14,7 @@ from driftd.model.findings import Finding, LastWrite, Status
 from driftd.model.memory import Memory
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.runtime.deadline import Deadline
+from driftd.triage.applies import LONGEST_WAIT
 from driftd.triage.writers import MOST_WRITES, last_events, written
 
 HISTORY = timedelta(days=30)
@@ -36,7 +37,7 @@ class Attribution:
 
     def newest_writes(self, resources: Iterable[Ref]) -> dict[Ref, LastWrite]:
         """Return each resource's newest write, even one that has not ended. One whose feed failed is left out."""
-        self._ask(resources, None)
+        self._ask(resources, None, at_least=LONGEST_WAIT)
         newest = {}
         for ref, known in self._learnt.items():
             events = (*known.events, *self.read.events_on(ref, _numeric_id(ref, self.snapshot), under_way=True))
@@ -44,14 +45,16 @@ class Attribution:
                 newest[ref] = max(writes, key=lambda write: write.time)
         return newest
 
-    def _ask(self, resources: Iterable[Ref], polled: FeedRead | None) -> None:
-        """What an organisation owns is in no project's feed."""
+    def _ask(self, resources: Iterable[Ref], polled: FeedRead | None, at_least: timedelta = timedelta()) -> None:
+        """Read back to the last read, and ``at_least`` so far. What an organisation owns is in no project's feed."""
         wanted = {ref for ref in resources if ref.project != ORGANIZATION} - self._asked
         if not (self.feed.is_on and wanted):
             return
         feed, now, (known, own) = self.feed, self.snapshot.clock.stamp, self._load(wanted)
         read_at = feed.given_up | {ref: known[ref].read_at for ref in known.keys() & feed.searched}
-        since = {ref: read_at[ref] - OVERLAP if ref in read_at else now - HISTORY for ref in wanted}
+        since = {
+            ref: min(read_at[ref], now - at_least) - OVERLAP if ref in read_at else now - HISTORY for ref in wanted
+        }
         read = feed.of_resources(since, self.deadline.remaining, polled)
         learnt = _learnt(wanted - read.unread, read, known, own, self.snapshot)
         # That a long feed has no recent write to a resource does not show that it has none.
@@ -67,7 +70,7 @@ class Attribution:
 
     def apply(self, findings: Sequence[Finding], memory: Memory, polled: FeedRead | None) -> Sequence[Finding]:
         """Give findings their last writes. The feed is read only where there are findings."""
-        self._ask((ref for finding in findings if finding.resource for ref in written(finding)), polled)
+        self._ask((ref for finding in findings if finding.resource for ref in written(finding)), polled or self.read)
         if not self._asked:
             return findings
         known, learnt = self._known, self._learnt

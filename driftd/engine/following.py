@@ -63,6 +63,7 @@ class Follower:
             self.scans.report = ignoring.refreshed(self.scans.report, scanner.ledger, self._scanned, alerts, now)
         touched, read = self._poller.touched(self.projects, self._clock, self._scopes)
         states = self._poller.changed_states(self._sources, self.scans.versions)
+        states |= self.scans.overdue(self._clock.stamp + (now - self._clock.local))
         try:
             partial = self.scans.run(touched, states, read, now) if touched or states else None
         finally:

@@ -1,7 +1,8 @@
 """From what the checks found to a report: apply the user's rules, hold back the doubtful, and merge with the ledger."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from driftd.checks import selection
 from driftd.checks.attributes import WIDENED, rejudged
@@ -9,17 +10,20 @@ from driftd.checks.coverage import coverage, notes
 from driftd.config.schema import Config
 from driftd.engine.snapshot import Snapshot
 from driftd.model.accepted import TimedIgnore
-from driftd.model.findings import Finding
+from driftd.model.findings import Finding, LastWrite
+from driftd.model.locks import BusyState
 from driftd.model.memory import FindingChanges, Memory
 from driftd.model.projects import ProjectFilter
+from driftd.model.refs import Ref
 from driftd.model.report import Report, StateInfo
 from driftd.triage import rules, unused
 from driftd.triage.accepted import Acceptances, unaccepted
+from driftd.triage.applies import Applies
 from driftd.triage.baseline import Sight
 from driftd.triage.batches import Batching, as_raised
 from driftd.triage.busy import hold_back
+from driftd.triage.doubts import Doubts
 from driftd.triage.history import History, Merged
-from driftd.triage.polled import Doubts
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,28 @@ class ScanResult:
     """As the checks gave them."""
     ignores: Sequence[TimedIgnore] = ()
     """Those that the ledger had when the findings were triaged."""
+    waits: Mapping[str, datetime] = field(default_factory=dict)
+    """By the name of a state whose lock cannot be seen, when a finding that waits for it is due to open."""
+
+
+def lock_hidden(snapshot: Snapshot) -> list[BusyState]:
+    """Return the states that Terraform could be applying without a sign."""
+    return [state for state in snapshot.maybe_busy if state not in snapshot.busy]
 
 
 def triage(
     config: Config,
     snapshot: Snapshot,
     found: Sequence[Finding],
+    writes: Mapping[Ref, LastWrite],
     before: Memory | None,
     ignores: Sequence[TimedIgnore] = (),
 ) -> ScanResult:
-    """``before`` has the ledger's current findings, or is ``None`` without a ledger."""
+    """Decide each finding's status.
+
+    ``writes`` has the newest write to each resource that an unseen apply could have changed. ``before`` has the
+    ledger's current findings, or is ``None`` without a ledger.
+    """
     scope, evidence, now, clock = snapshot.scope, snapshot.evidence, snapshot.evidence.now, snapshot.clock
     severities = {check.name: selection.severities(check, config.checks.severity) for check in scope.checks}
 
@@ -59,8 +75,9 @@ def triage(
         return milder if is_narrowed and (milder := rejudged(rest, evidence)) is not rest else finding
 
     memory, given, found = before or Memory(), found, list(map(judged, found))
-    polled = [apply_rules(finding) for finding in found] if scope.touched else []
-    doubts = Doubts(polled, snapshot.maybe_busy, evidence, memory)
+    applies = Applies(lock_hidden(snapshot), writes, config.changes.terraform_principals, evidence, memory, clock.stamp)
+    doubtable = [apply_rules(finding) for finding in found] if scope.touched or writes else []
+    doubts = Doubts(doubtable, snapshot.busy, applies, memory, is_partial=scope.touched is not None)
     visibility = replace(snapshot.visibility, left_alone=doubts.left_alone)
     history = History(memory, visibility, found, apply_rules, now, clock.stamp, config.absorbed_ttl, config.retention)
     findings, held = hold_back(
@@ -70,12 +87,13 @@ def triage(
         history.open_ids,
         config.failing_severity,
     )
+    waiting = doubts.waiting(findings)
     findings = doubts.applied(findings)
     merged = history.merge(findings) if before else Merged(Memory(), tuple(findings), FindingChanges())
     # A batch is timed from now and not from the scan's start, or a slow scan would add to one that has been sent.
     batching = Batching(config.alerts.critical_batch, config.alerts.warning_batch)
-    after = batching.applied(merged.memory, memory.records, clock.current())
-    gaps = sorted({*held, *snapshot.gaps}, key=repr)
+    after = batching.applied(applies.noted(merged.memory, waiting), memory.records, clock.current())
+    gaps = sorted({*held, *applies.gaps(waiting, config.failing_severity), *snapshot.gaps}, key=repr)
     report = Report(
         started_at=clock.local,
         states=tuple(StateInfo(i.state.source, i.state.lineage, i.state.serial) for i in snapshot.items if i.state),
@@ -97,7 +115,7 @@ def triage(
         territory=scope.project_filter,
         disabled_checks=selection.turned_off(scope.checks),
     )
-    return ScanResult(report, merged.changes, snapshot, after, given, ignores)
+    return ScanResult(report, merged.changes, snapshot, after, given, ignores, applies.next_looks(waiting))
 
 
 def _unused(

@@ -40,11 +40,16 @@ class PartialScans:
         self._answers = snapshot.evidence.answers
         self._found = {finding.id: finding for finding in scheduled.found}
         self._failed: set[tuple[str, str | None]] = set()
+        self._waits = dict(scheduled.waits)
         self.projects = snapshot.evidence.estate.projects
         self.report = report
         """With every partial scan since merged in. Its times and repairs stay those of the scheduled scan."""
         self.versions = {item.key: _settled_version(item, snapshot) for item in snapshot.items if item.source}
         """By key, the version of each state that its projects were judged against. ``None`` if that is to be done."""
+
+    def overdue(self, now: datetime) -> set[str]:
+        """Return the keys of the states that a finding has waited for long enough. ``now`` is by the API's clock."""
+        return {item.key for item in self._items if item.name in self._waits and self._waits[item.name] <= now}
 
     def run(
         self, touched: Collection[Ref], states: Collection[str], polled: FeedRead | None, now: datetime
@@ -98,6 +103,9 @@ class PartialScans:
         closed = _gaps(self._answers) - _gaps(kept.answers)
         self.report = merged(self.report, result, {item.name for item in changed}, closed)
         self._found = {key: f for key, f in self._found.items() if f.project not in projects} | {f.id: f for f in found}
+        judged = {item.name for item in changed}
+        self._waits = {name: end for name, end in self._waits.items() if name not in judged}
+        self._waits |= {name: min(end, self._waits.get(name, end)) for name, end in result.waits.items()}
         self._answers, self._items = kept.answers, snapshot.items
         self.projects |= snapshot.evidence.estate.projects
         self._note_versions(snapshot, changed)
@@ -156,7 +164,7 @@ def _settled_version(item: Input, snapshot: Snapshot) -> str | None:
 
 
 def _substance(finding: Finding) -> object:
-    return finding.severity, finding.related, [(change, change.digests) for change in finding.changes]
+    return finding.severity, finding.related, finding.values
 
 
 def _gaps(answers: Mapping[Read, Answer]) -> set[Gap]:

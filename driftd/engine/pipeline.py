@@ -1,7 +1,7 @@
-"""The steps of a scan: read states and cloud, run the checks, triage, update the ledger, and ask who wrote last."""
+"""The steps of a scan: read states and cloud, run the checks, ask who wrote last, triage, and update the ledger."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from driftd.engine.attribution import Attribution
 from driftd.engine.clock import Clock
 from driftd.engine.feed import ChangeFeed, FeedRead
 from driftd.engine.live_reads import LiveReads
-from driftd.engine.outcome import ScanResult, triage
+from driftd.engine.outcome import ScanResult, lock_hidden, triage
 from driftd.engine.pool_warnings import warned
 from driftd.engine.reuse import Reuse
 from driftd.engine.scope import ScanScope
@@ -22,10 +22,12 @@ from driftd.engine.states import Input, StateReader, new_locator
 from driftd.gce.clients import Clients
 from driftd.ledger import ended, ignores, tables
 from driftd.ledger.database import Database
-from driftd.model.findings import Finding
+from driftd.model.findings import Finding, LastWrite
 from driftd.model.memory import LEDGER_LOST
+from driftd.model.refs import Ref
 from driftd.model.report import Report
 from driftd.runtime.deadline import Deadline
+from driftd.triage import applies
 
 Progress = Callable[[str], None]
 
@@ -82,8 +84,13 @@ class Scanner:
         front_ends = cloud.front_ends(found)
         # Before the ledger keeps their commands.
         found = warned(found, snapshot.evidence, cloud, together=False)
-        result = self._remember(snapshot, found) if self.ledger else triage(self.config, snapshot, found, None)
         attribution = Attribution(self.feed, self.ledger, self.config.retention, snapshot, deadline)
+        # The poll's answer is older than what was read of the cloud, so it may lack the write behind a finding.
+        writes = attribution.newest_writes(applies.asked_about(found, lock_hidden(snapshot), snapshot.evidence))
+        if self.ledger:
+            result = self._remember(snapshot, found, writes)
+        else:
+            result = triage(self.config, snapshot, found, writes, None)
         findings = attribution.apply(result.report.findings, result.memory, polled)
         read = attribution.read
         memory.log_changes(result.changes, findings)
@@ -102,12 +109,12 @@ class Scanner:
         recall.keep(self.ledger, report.findings)
         return replace(result, report=report)
 
-    def _remember(self, snapshot: Snapshot, found: Sequence[Finding]) -> ScanResult:
+    def _remember(self, snapshot: Snapshot, found: Sequence[Finding], writes: Mapping[Ref, LastWrite]) -> ScanResult:
         """Triage against the ledger, and update it. Only a full scan saves the states, which guard repairs."""
         assert self.ledger is not None
         with self.ledger.transaction() as connection:
             before = tables.load_memory(connection)
-            result = triage(self.config, snapshot, found, before, ignores.load(connection))
+            result = triage(self.config, snapshot, found, writes, before, ignores.load(connection))
             tables.save_memory(connection, result.memory)
             ended.note(connection, before.records, snapshot.clock.now)
             report = result.report

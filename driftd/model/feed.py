@@ -9,6 +9,7 @@ from driftd.model.refs import Ref
 
 LATE = "The feed did not answer in time. Try again later."
 OWN_TOOL = "driftd"
+TERRAFORM_TOOL = "terraform"
 OWN_REQUEST_PREFIX = "d71f7d00"
 """Starts the ID of each request that driftd sends, which Google repeats in the feed."""
 

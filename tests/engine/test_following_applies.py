@@ -6,6 +6,8 @@ from tests.engine.following import DEV, DRIFT, PROD, following
 from tests.estate import API, labelled, lock
 from tests.sources.servers import Reply, serving
 
+CI = "ci@acme.iam.gserviceaccount.com"
+
 
 @pytest.fixture(params=["operations", "audit-logs"])
 def source(request):
@@ -48,28 +50,13 @@ def test_drift_during_an_apply_opens_when_the_lock_goes(estate, shop, vm):
         assert (daemon.statuses, daemon.report.gaps) == ([DRIFT], ())
 
 
-@pytest.mark.parametrize("is_apply", [True, False])
-def test_where_no_lock_shows_a_polls_finding_waits_for_the_scheduled_scan(estate, shop, vm, lockless, is_apply):
-    with following(shop, states=lockless) as daemon:
-        for _ in range(2):
-            daemon.edit(vm, labels=DEV)
-            daemon.poll()
-            assert (daemon.statuses, daemon.report.exit_code()) == ([("label-drift", "vm", "provisional")], 0)
-        if is_apply:
-            estate.attributes(vm).update(labelled(**DEV))
-            daemon.poll()
-            assert daemon.statuses == []
-        daemon.scan()
-        assert daemon.statuses == ([] if is_apply else [DRIFT])
-
-
 def test_where_no_lock_shows_an_open_finding_does_not_take_up_an_applys_values(estate, shop, vm, lockless):
     estate.world[vm]["labels"] = DEV
     with following(shop, states=lockless) as daemon:
-        before = daemon.report.findings
+        [before], estate.sim.caller = daemon.report.findings, CI
         daemon.edit(vm, labels={"env": "new"})
         daemon.poll()
-        assert daemon.report.findings == before
+        assert [(each.status, each.changes) for each in daemon.report.findings] == [("open", before.changes)]
         estate.attributes(vm).update(labelled(env="new"))
         daemon.poll()
         assert daemon.statuses == []
@@ -90,6 +77,7 @@ def test_where_no_lock_shows_a_masked_field_takes_up_no_applys_value_either(esta
     estate.attributes(vm)["metadata"] = {"startup": "first"}
     estate.world[vm]["metadata"] = {"items": [{"key": "startup", "value": "by hand"}]}
     with following(shop, states=lockless) as daemon:
+        estate.sim.caller = CI
         daemon.edit(vm, metadata={"items": [{"key": "startup", "value": "second"}]})
         daemon.poll()
         estate.attributes(vm)["metadata"] = {"startup": "second"}

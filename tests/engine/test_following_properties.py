@@ -38,7 +38,7 @@ class Team:
             f"{project}.tfstate", lineage=project, serial=self.serials[project], resources=self.states[project]
         )
 
-    def write(self, path, body):
+    def write(self, path, body, caller=None):
         """A body of `None` deletes."""
         verb = "delete" if body is None else "patch" if path in self.world else "insert"
         if body is None:
@@ -46,7 +46,7 @@ class Team:
         else:
             self.world[path] = self.world.get(path, deepcopy(self.original.get(path, {}))) | body
         if self.is_heard:
-            self.sim.record(path, verb)
+            self.sim.record(path, verb, caller=caller)
 
     def edit(self, project, what, number):
         paths, value = self.paths[project], VALUES[number]
@@ -69,7 +69,7 @@ class Team:
             self.lock(project).write_text('{"Operation": "OperationTypeApply", "Created": "2999-01-01T00:00:00Z"}')
             labels = {"env": f"applied-{self.serials[project]}"}
             self.applying[project] = (self.paths[project]["machines"][number % 2], labels)
-            self.write(self.applying[project][0], {"labels": labels})
+            self.write(self.applying[project][0], {"labels": labels}, "ci@acme.iam.gserviceaccount.com")
 
     def end_apply(self, project):
         if project in self.applying:

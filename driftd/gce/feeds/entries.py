@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import msgspec
 
 from driftd.gce.feeds.common import Time, method_of, target_of
-from driftd.model.feed import OWN_TOOL, Event
+from driftd.model.feed import OWN_TOOL, TERRAFORM_TOOL, Event
 from driftd.model.findings import LastWrite
 
 LOGS = ("cloudaudit.googleapis.com%2Factivity", "cloudaudit.googleapis.com%2Fsystem_event")
@@ -18,7 +18,7 @@ LOGS = ("cloudaudit.googleapis.com%2Factivity", "cloudaudit.googleapis.com%2Fsys
 SERVICE = "compute.googleapis.com"
 
 _TOOLS = {
-    "terraform": re.compile(r"terraform-provider-google"),
+    TERRAFORM_TOOL: re.compile(r"terraform-provider-google"),
     "gcloud": re.compile(r"command/gcloud\.|^google-cloud-sdk"),
     "mig": re.compile(r"GCE Managed Instance Group|Managed Infrastructure Mixer"),
     "gke": re.compile(r"GoogleContainerEngine"),

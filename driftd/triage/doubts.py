@@ -1,29 +1,26 @@
-"""What a partial scan leaves for the next scheduled one to decide.
-
-A poll follows each write within seconds, so it meets every apply half done, where a scheduled scan meets few.
-"""
+"""Hold back the new or changed findings that may be no more than work in progress."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from driftd.checks import CHECKS
-from driftd.checks.evidence import Evidence
 from driftd.model.findings import Finding, Status
 from driftd.model.locks import BusyState
 from driftd.model.memory import Memory
-from driftd.triage.busy import possible_causes
+from driftd.triage.applies import Applies, causes
 
 
 @dataclass(frozen=True)
 class Doubts:
-    """The new or changed findings that may be no more than work in progress."""
+    """Says which findings are provisional, and which open ones stay as they were meanwhile."""
 
     findings: Sequence[Finding]
     """With the user's rules applied."""
-    maybe_busy: Sequence[BusyState]
-    evidence: Evidence
+    busy: Sequence[BusyState]
+    applies: Applies
     memory: Memory
+    is_partial: bool
 
     @cached_property
     def _open(self) -> dict[str, Finding]:
@@ -35,15 +32,20 @@ class Doubts:
             finding.id: finding
             for finding in self.findings
             if finding.status is Status.OPEN
-            and not ((old := self._open.get(finding.id)) and _values(old) == _values(finding))
+            and not ((old := self._open.get(finding.id)) and old.values == finding.values)
             and self._may_pass(finding)
         }
 
     def _may_pass(self, finding: Finding) -> bool:
-        check = CHECKS[finding.check]
-        # A state that is being applied may be adding its first resource to the project.
-        may_get_an_owner = check.needs_every_state and self.maybe_busy
-        return bool(check.settles_late or may_get_an_owner or possible_causes(finding, self.maybe_busy, self.evidence))
+        if self.applies.wait_ends(finding):
+            return True
+        # A poll follows each write within seconds, so it also meets what Google has yet to finish.
+        settles_late = CHECKS[finding.check].settles_late
+        return self.is_partial and bool(settles_late or causes(finding, self.busy, self.applies.evidence))
+
+    def waiting(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Return those of the findings that are held back on account of their last writer."""
+        return [f for f in findings if f.status is Status.OPEN and f.id in self._doubted and self.applies.wait_ends(f)]
 
     @cached_property
     def left_alone(self) -> frozenset[str]:
@@ -61,8 +63,3 @@ class Doubts:
             for finding in findings
             if finding.id not in self.left_alone
         ]
-
-
-def _values(finding: Finding) -> object:
-    """Masked changes are equal whatever their values."""
-    return [(change, change.digests) for change in finding.changes]
