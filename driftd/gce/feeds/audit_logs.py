@@ -176,7 +176,7 @@ def _filter(query: Query) -> str:
 
     A choice with ``OR`` may use no index, so whatever the whole query shares is also given as a plain equality.
     """
-    shared = {
+    shared: dict[str, set[str | None]] = {
         "resource.type": set(map(_type, query.resources)),
         "resource.labels.project_id": set(query.projects),
     }
