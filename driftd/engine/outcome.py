@@ -74,12 +74,18 @@ def triage(
         is_narrowed = finding.check == WIDENED.name and (rest := ignore.applied(finding)).changes != finding.changes
         return milder if is_narrowed and (milder := rejudged(rest, evidence)) is not rest else finding
 
+    def may_declare(source: str, address: str) -> bool:
+        origin = snapshot.origins.get(source)
+        return not origin or origin.is_guess or any(root.declarations.may_include(address) for root in origin.roots)
+
     memory, given, found = before or Memory(), found, list(map(judged, found))
     applies = Applies(lock_hidden(snapshot), writes, config.changes.terraform_principals, evidence, memory, clock.stamp)
     doubtable = [apply_rules(finding) for finding in found] if scope.touched or writes else []
     doubts = Doubts(doubtable, snapshot.busy, applies, memory, is_partial=scope.touched is not None)
     visibility = replace(snapshot.visibility, left_alone=doubts.left_alone)
-    history = History(memory, visibility, found, apply_rules, now, clock.stamp, config.absorbed_ttl, config.retention)
+    history = History(
+        memory, visibility, found, apply_rules, now, clock.stamp, config.absorbed_ttl, config.retention, may_declare
+    )
     findings, held = hold_back(
         map(apply_rules, history.without_stale_state()),
         snapshot.busy,
