@@ -1,6 +1,7 @@
 """Choose the repairs for a scan's findings, and run the guards on them."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from driftd.model.findings import Basis, Finding, Status
 from driftd.model.gaps import Gap
 from driftd.model.locks import StateVersion
 from driftd.model.memory import Record
+from driftd.model.refs import Ref
 from driftd.model.text import series
 from driftd.remedy import guards
 from driftd.remedy.repairs import REPAIRS
@@ -84,6 +86,10 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
         ledger_lost=is_lost,
     )
     blocks = BlockRules(config, snapshot)
+    holders: dict[Ref, list[Input]] = defaultdict(list)
+    for item in snapshot.items:
+        for ref in item.state.refs if item.state else ():
+            holders[ref].append(item)
     actions, cases = [], {}
     for record in chosen:
         finding, repair = record.finding, REPAIRS[record.finding.check]
@@ -102,8 +108,10 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
         except UnrepairableError as error:
             actions.append(action.refused(Refusal(None, str(error))))
             continue
-        versions = {item.name: item.version or StateVersion(None) for item in inputs_behind(finding, snapshot.items)}
-        rests_on_plan = bool(inputs_behind(finding, snapshot.items, Basis.PLAN))
+        holding = dict.fromkeys(item for ref in (finding.resource, *finding.related) for item in holders.get(ref, ()))
+        items = snapshot.items if repair.check.needs_every_state else holding
+        versions = {item.name: item.version or StateVersion(None) for item in inputs_behind(finding, items)}
+        rests_on_plan = bool(inputs_behind(finding, items, Basis.PLAN))
         cases[action.id] = Case(
             repair,
             record,
