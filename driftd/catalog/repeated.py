@@ -7,7 +7,7 @@ from typing import Any
 
 from driftd.catalog.sets import between, tail, unmatched
 from driftd.catalog.tree import UNKNOWN, Block, Node, Reading, plain
-from driftd.model.changes import Change, Edit, Member, Value
+from driftd.model.changes import Change, Edit, Member, Value, tag
 
 _Keyed = dict[str, tuple[Any, ...]]
 
@@ -63,8 +63,8 @@ class Members(_Repeated):
         steps = {key: Member(key, index) for index, key in enumerate(wanted)}
         gone, added = self._unmatched(wanted, found)
         if gone or added:
-            edits = [self._listed(self.edit(wanted[key], None), steps[key], (key, None)) for key in sorted(gone)]
-            edits += (self._listed(self.edit(None, found[key]), Member(key), (None, key)) for key in sorted(added))
+            edits = [self._listed(self.edit(wanted[key], None), steps[key], (tag(key), None)) for key in sorted(gone)]
+            edits += (self._listed(self.edit(None, found[key]), Member(key), (None, tag(key))) for key in sorted(added))
             yield replace(between(path, gone, added), detail=tuple(edits))
         by_field: dict[str, dict[str, Change]] = defaultdict(dict)
         for key in sorted(wanted.keys() & found.keys()):
@@ -74,7 +74,9 @@ class Members(_Repeated):
             want, have = ([self._labelled(key, side[key], name) for key in changes] for side in (wanted, found))
             detail = tuple(
                 self._listed(edit, steps[key], labels)
-                for (key, inner), labels in zip(changes.items(), zip(want, have, strict=True), strict=True)
+                for (key, inner), labels in zip(
+                    changes.items(), zip(map(tag, want), map(tag, have), strict=True), strict=True
+                )
                 for edit in inner.detail
             )
             change = Change(f"{path}.{name}", tuple(want), tuple(have), detail=detail)

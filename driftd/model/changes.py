@@ -18,6 +18,7 @@ SENSITIVE = "(sensitive)"
 Value = str | bool | int | float | tuple[str, ...] | None
 
 _SLOW = "scrypt:"
+_LONGEST_TAG = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +42,7 @@ class Edit:
     before: Any
     after: Any
     listed_as: tuple[str | None, str | None] = (None, None)
-    """Below a set, the members of its change's ``expected`` and ``actual`` that stand for it. Digests, once masked."""
+    """Below a set, the ``tag`` of the members of its change's two sides that stand for it. Digests, once masked."""
     is_shown_whole: bool = True
     """Its change shows all of it. That is not so for an added member that is shown by its key."""
     digest: str | None = None
@@ -111,15 +112,19 @@ class Change:
         edits = self.edits
         if not (kept := tuple(filter(is_kept, edits))):
             return None
-        return self if len(kept) == len(edits) else self.with_edits(kept)
+        return self if len(kept) == len(edits) else self.divided([kept])[0]
 
-    def with_edits(self, edits: tuple[Edit, ...]) -> "Change":
-        """The change with these edits of its field. A set lists their members, and any that both its sides had."""
+    def divided(self, groups: Iterable[Iterable[Edit]]) -> "list[Change]":
+        """A change for each group of its edits. A set lists their members, and any that both its sides had."""
         if not (isinstance(self.expected, tuple) and isinstance(self.actual, tuple)):
-            return replace(self, detail=edits)
-        common = set(self.expected) & set(self.actual)
-        expected, actual = (tuple(sorted(common | side)) for side in listed(edits))
-        return Change(self.field, expected, actual, detail=edits)
+            return [replace(self, detail=tuple(edits)) for edits in groups]
+        common, members = {*self.expected} & {*self.actual}, {tag(each): each for each in self.expected + self.actual}
+
+        def part(edits: tuple[Edit, ...]) -> Change:
+            expected, actual = (tuple(sorted(common.union(map(members.__getitem__, side)))) for side in listed(edits))
+            return Change(self.field, expected, actual, detail=edits)
+
+        return [part(tuple(edits)) for edits in groups]
 
     def below(self, step: Step) -> "Change":
         """The change with one more step at the start of its edits' paths."""
@@ -145,13 +150,18 @@ class Change:
 def member_edits(path: tuple[Step, ...], gone: Iterable[str], added: Iterable[str]) -> tuple[Edit, ...]:
     """The edits of a set of texts."""
     return (
-        *(Edit((*path, Member(member)), member, None, (member, None)) for member in sorted(gone)),
-        *(Edit((*path, Member(member)), None, member, (None, member)) for member in sorted(added)),
+        *(Edit((*path, Member(member)), member, None, (tag(member), None)) for member in sorted(gone)),
+        *(Edit((*path, Member(member)), None, member, (None, tag(member))) for member in sorted(added)),
     )
 
 
+def tag(member: str) -> str:
+    """A set's member or, if it is long, its digest. One that shows a nested set may stand for a thousand edits."""
+    return member if len(member) <= _LONGEST_TAG else hashlib.sha256(member.encode(errors="replace")).hexdigest()
+
+
 def listed(edits: Iterable[Edit]) -> tuple[set[str], set[str]]:
-    """The members that stand for these edits in ``expected`` and in ``actual``."""
+    """The tags of the members that stand for these edits in ``expected`` and in ``actual``."""
     pairs = [edit.listed_as for edit in edits]
     return {gone for gone, _ in pairs if gone}, {added for _, added in pairs if added}
 

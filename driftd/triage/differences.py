@@ -1,7 +1,7 @@
 """Split findings into the differences that they consist of, and tell whether each still stands."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -9,7 +9,7 @@ from driftd.catalog import value_of
 from driftd.catalog.sets import members_of
 from driftd.checks import CHECKS
 from driftd.checks.boot_disks import named_disk
-from driftd.model.changes import Change, Edit, digest, listed
+from driftd.model.changes import Change, Edit, digest, listed, tag
 from driftd.model.findings import Finding
 from driftd.model.memory import Difference
 from driftd.model.resources import Resource
@@ -29,15 +29,15 @@ def split(finding: Finding) -> Iterator[Difference]:
             yield Difference(change)
             continue
         # Each difference is stored, so it holds only its own part of a change that may have thousands of members.
-        common = change.with_edits(())
-        for member in sorted(CHECKS[finding.check].members(*listed(change.edits))):
-            yield Difference(common.with_edits(tuple(by_member[member])), member)
+        members = sorted(CHECKS[finding.check].members(*listed(change.edits)))
+        yield from map(Difference, change.divided(by_member[member] for member in members), members)
 
 
 def identity(difference: Difference) -> Identity:
     change, member = difference.change, difference.member
     if member is None:
         return change.field, None, *(change.digests or (digest(change.expected), digest(change.actual)))
+    member = tag(member)
     expected, actual = (member if member in side else None for side in listed(change.edits))
     return change.field, member, expected, actual
 
@@ -72,7 +72,7 @@ class _Same:
 @lru_cache(maxsize=8)
 def _members(key: _Same, field: str, *, is_masked: bool) -> Collection[str | None]:
     """A large set is asked about once for each of its differences."""
-    members = members_of(value_of(key.resource, field))
+    members = map(tag, members_of(value_of(key.resource, field)))
     return set(map(digest, members)) if is_masked else set(members)
 
 
@@ -96,9 +96,11 @@ def _joined(differences: list[Difference]) -> Change:
     latest = differences[-1]
     if latest.member is None:
         return latest.change
-    alike = (each for each in differences if bool(each.change.digests) == bool(latest.change.digests))
-    return latest.change.with_edits(tuple({edit.identity: edit for edit in _own_edits(alike)}.values()))
-
-
-def _own_edits(differences: Iterable[Difference]) -> Iterator[Edit]:
-    return (edit for each in differences for edit in each.change.edits if each.member in edit.listed_as)
+    alike = [each for each in differences if each.change.is_set == latest.change.is_set]
+    edits = {e.identity: e for each in alike for e in each.change.edits if tag(each.member or "") in e.listed_as}
+    if not latest.change.is_set:
+        return latest.change.divided([edits.values()])[0]
+    common = {*members_of(latest.change.expected)} & {*members_of(latest.change.actual)}
+    texts = {tag(m): m for each in alike for m in (*members_of(each.change.expected), *members_of(each.change.actual))}
+    expected, actual = (tuple(sorted(common.union(texts[each] for each in side))) for side in listed(edits.values()))
+    return Change(latest.change.field, expected, actual, detail=tuple(edits.values()))

@@ -66,3 +66,13 @@ def test_a_scan_of_one_project_judges_the_rules_for_it(notes):
 def test_a_scan_with_a_gap_calls_no_rule_unused(estate, notes, trouble):
     lock(estate) if trouble == "locked" else estate.sim.faults.append(Fault("permission-denied"))
     assert notes([{"id": "0123456789ab"}]) == []
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_the_note_does_not_depend_on_the_order_of_the_rules(estate, notes, place):
+    rules = [{"source": "terraform.tfstate"}]
+    rules.insert(place, {"source": "terraform.tfstate", "until": "2020-01-01"})
+    assert notes(rules) == [f"Expired: 1 ignore rule (`ignore[{place}]`)."]
+    rules = [{"source": "terraform.tfstate", "id": "0123456789ab"}]
+    rules.insert(place, {"source": "*/terraform.tfstate", "id": "0123456789ab"})
+    assert notes(rules) == ["Matching nothing in this scan: 2 ignore rules (`ignore[0]` and `ignore[1]`)."]
