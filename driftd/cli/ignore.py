@@ -42,7 +42,7 @@ def ignore(
     if finding_id is None and not (settings.ledger or settings.ledger_or_default.exists()):
         emit_ignores([], as_json=as_json)
         return
-    database = Database(settings.ledger_or_default, create=False)
+    database = Database(settings.ledger_or_default, create=False, read_only=finding_id is None)
     if finding_id is None:
         emit_ignores(ignoring.listed(database, now), as_json=as_json)
     elif length is None:
