@@ -48,6 +48,9 @@ def _size(key: str, place: str) -> Callable[[Document], Iterator[SharedField]]:
 
 def _pod_ranges(attributes: Document) -> Iterator[SharedField]:
     """The ranges that GKE makes for a node pool, or for a cluster's own node pools."""
+    if link := parse_link(str(attributes.get("subnetwork"))):
+        # GKE makes a cluster's first ranges under names of its own.
+        yield SharedField(link, "secondary_ip_range", None)
     pools = (pool for pool in (attributes, *pick(attributes, "node_pool")) if isinstance(pool, Mapping))
     for network in (each for pool in pools for each in pick(pool, "network_config") if isinstance(each, Mapping)):
         if network.get("create_pod_range") and (name := network.get("pod_range")):
