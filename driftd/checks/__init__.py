@@ -20,6 +20,7 @@ from driftd.checks import (
 from driftd.checks.boot_disks import disk_of, param_of
 from driftd.checks.check import Check
 from driftd.checks.evidence import Evidence
+from driftd.checks.masking import without_secrets
 from driftd.model.findings import Finding
 from driftd.model.reads import Read
 
@@ -53,7 +54,7 @@ def judge(checks: Iterable[Check], evidence: Evidence) -> list[Finding]:
     """Run the checks. A resource that two states claim gets only the finding that says so."""
     disputed = {ref for ref, claims in evidence.estate.owners.items() if len(claims) != 1}
     return [
-        _with_boot_disk(check, finding, evidence)
+        without_secrets(check, _with_boot_disk(check, finding, evidence), evidence)
         for check in checks
         for finding in check.findings(evidence)
         if check is existence.CLAIMED_TWICE or finding.resource not in disputed

@@ -75,7 +75,8 @@ def _snippet(finding: Finding, evidence: Evidence, own: Claim, live: Resource) -
             written = [] if is_set_elsewhere(name, own, evidence, live) else _lines(name, changes, own, live)
         except UnwritableError:
             written = []
-        if 0 < (size := len("\n".join(hcl.aligned(written)))) <= room:
+        size = len(text := "\n".join(hcl.aligned(written)))
+        if 0 < size <= room and not evidence.secrets(own.ref).are_in([text]):
             lines += written
             room -= size + 1
         else:

@@ -14,6 +14,7 @@ from driftd.catalog.storage import DISKS
 from driftd.checks.boot_disks import LABELS, SETTINGS, BootDisks, disk_of, param_of
 from driftd.checks.comparisons import Comparisons
 from driftd.checks.estate import Estate
+from driftd.checks.secrets import Secrets, collect, marked_claims
 from driftd.model.findings import Change
 from driftd.model.plans import PlannedChanges
 from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, ListParts, Read
@@ -40,6 +41,7 @@ class Evidence:
     _differing: dict[Kind, list[tuple[Claim, Resource]]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
+    _secrets: dict[Ref, Secrets] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
     def boot_disks(self) -> BootDisks:
@@ -121,6 +123,28 @@ class Evidence:
     def hides(self, ref: Ref, name: str) -> bool:
         """Whether a resource was seen, but not this field of it."""
         return bool(param_of(name) and (live := self.live(ref)) and self.boot_disks.is_hidden(live))
+
+    def secrets(self, ref: Ref) -> Secrets:
+        """The values that any state marks sensitive in a resource, in its parent, or in a part of either."""
+        if not ref or (whole := ref.whole) not in self._marked:
+            return Secrets()
+        if whole not in self._secrets:
+            declared = self._marked[whole]
+            live = [(claim, seen) for claim, _ in declared if (seen := self.live(claim.ref))]
+            self._secrets[whole] = collect(whole, declared, live)
+        return self._secrets[whole]
+
+    @cached_property
+    def _marked(self) -> dict[Ref, list[tuple[Claim, Resource]]]:
+        """By whole resource, each claim that has marks, with every version of its values that Terraform has held."""
+        marked: dict[Ref, list[tuple[Claim, Resource]]] = defaultdict(list)
+        for state in (*self.estate.states, *self.estate.superseded):
+            for whole, claims in marked_claims(state).items():
+                marked[whole] += ((claim, claim.resource) for claim in claims)
+        for edit in self.plan_changes.outside_edits if self.plan_changes else ():
+            versions = filter(None, (edit.stored, edit.found, edit.claim.resource))
+            marked[edit.claim.ref.whole] += ((edit.claim, version) for version in versions)
+        return marked
 
     def made_by(self, group: Ref) -> list[Resource]:
         """The VMs that say that a MIG made them. Only ``members`` tells whether it still has them."""

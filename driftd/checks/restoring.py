@@ -15,6 +15,7 @@ from driftd.checks import attributes, put_back
 from driftd.checks.adoption import LONGEST, is_set_elsewhere, own_claim
 from driftd.checks.cures import Cure, cure_of
 from driftd.checks.evidence import Evidence
+from driftd.checks.members import own_sides
 from driftd.model.findings import Basis, Finding, Status
 from driftd.model.reads import UNASKED, Answer, Get, Read
 from driftd.model.resources import Role, State, once_per_state
@@ -33,7 +34,10 @@ def with_cure(finding: Finding, evidence: Evidence, answers: Mapping[Read, Answe
     """Replace what ``attributes`` worded from the finding alone, and keep what was added to that."""
     if not _has_cure(finding) or (plain := cure_of(finding)).advice() not in finding.advice:
         return finding
-    cure = cure_of(finding, answers.get(Get(finding.resource), UNASKED).resources.get(finding.resource))
+    fetched = answers.get(Get(finding.resource), UNASKED).resources.get(finding.resource)
+    cure = cure_of(finding, fetched or evidence.live(finding.resource))
+    if evidence.secrets(finding.resource).are_in(word for command in cure.by_gcloud for word in command):
+        cure = replace(cure, mended=(), by_gcloud=())
     fields, lines = _pinned(finding, _safe_to_pin(cure), evidence)
     others = (command for command in finding.commands if command not in plain.commands())
     return replace(
@@ -64,19 +68,23 @@ def _pinned(finding: Finding, fields: Sequence[str], evidence: Evidence) -> tupl
     unreported = {c.field.partition(".")[0] for c in evidence.differences(claim, live) if c not in finding.changes}
     states = (state for state in evidence.estate.states if state.source == claim.source and "[" in claim.address)
     varying = {place for state in states for place in _varying(state).get(str(finding.block), ())}
+    # A parent's entry holds copies of its parts, which have blocks of their own and may be out of date.
+    own_values = own_sides(evidence.estate, claim, live)[0].attributes
     done: list[str] = []
     lines: list[Line] = []
     for name in dict.fromkeys(field.partition(".")[0] for field in fields):
         own = [field for field in fields if field.partition(".")[0] == name]
         paths = frozenset(path for field in own for path in applies.paths_to(claim.type, field))
         place, writer = tree.places[name], Writer(claim.type, claim.ref, claim.is_sensitive, paths)
-        if name in unreported or place in varying:
+        if name in unreported or place in varying or own_values[place] != claim.resource.attributes[place]:
             continue
         try:
             written = writer.whole(tree.children[place], claim.resource.attributes[place], name)
         except UnwritableError:
             continue
-        size = len("\n".join(hcl.aligned(written)))
+        size = len(text := "\n".join(hcl.aligned(written)))
+        if evidence.secrets(claim.ref).are_in([text]):
+            continue
         if 0 < size <= room and not is_set_elsewhere(name, claim, evidence, live):
             done, lines, room = done + own, lines + written, room - size
     return done, lines
