@@ -1,12 +1,13 @@
 """What an apply does about a field that has changed in the cloud. It is true of the newest provider that was probed."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from functools import cache
 from importlib.resources import files
 
 import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.overrides.networking import ANYWHERE
 from driftd.catalog.tree import Block, Node
 
 
@@ -46,6 +47,14 @@ def is_computed(type_name: str, path: str) -> bool:
 def may_be_left(type_name: str, field: str, configured: Container[str] = ()) -> bool:
     """Whether an apply may only copy this field into state, given the paths that the configuration is known to set."""
     return any(is_computed(type_name, path) and path not in configured for path in paths_to(type_name, field))
+
+
+def keeps_open_range(live: Collection[str], *, declared: int) -> bool:
+    """Whether an apply leaves a firewall's live ``source_ranges`` in place, given how many its block declares.
+
+    The provider takes a lone ``0.0.0.0/0`` for Google's default, and plans its removal only for two or more ranges.
+    """
+    return list(live) == [ANYWHERE] and declared <= 1
 
 
 def forces_replacement(type_name: str, field: str) -> bool:

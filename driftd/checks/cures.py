@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from driftd.catalog import applies, is_kind, kind_of
 from driftd.catalog.instances import BOOT_PARAMS, INSTANCES, TEMPLATES
 from driftd.catalog.storage import DISKS
-from driftd.checks import put_back
+from driftd.checks import firewall_ranges, put_back
 from driftd.checks.commands import terraform_apply
 from driftd.model.findings import Change, Command, Finding
 from driftd.model.resources import Resource
@@ -35,18 +35,21 @@ class Cure:
     left: Sequence[str]
     """Unless the configuration sets one of these, an apply only copies it into state."""
     replacing: Sequence[str]
+    staying_open: Sequence[str]
+    """An apply leaves ``0.0.0.0/0`` in these, whatever the configuration sets."""
     mended: Sequence[str]
     """Those of the above that ``by_gcloud`` puts back."""
     by_gcloud: tuple[Command, ...]
 
     @property
     def unmended(self) -> list[str]:
-        return [field for field in dict.fromkeys((*self.replacing, *self.left)) if field not in self.mended]
+        risky = dict.fromkeys((*self.replacing, *self.left, *self.staying_open))
+        return [field for field in risky if field not in self.mended]
 
     @property
     def to_pin(self) -> list[str]:
         """The fields that an apply puts back in place, once the configuration sets them."""
-        return [field for field in self.unmended if field not in (*self.replacing, _BOOT_SIZE)]
+        return [field for field in self.unmended if field not in (*self.replacing, *self.staying_open, _BOOT_SIZE)]
 
     def commands(self, *other_targets: str) -> tuple[Command, ...]:
         """An apply comes last, and only if nothing is then left that it could hide or replace the resource for."""
@@ -75,6 +78,11 @@ class Cure:
                 f"Unless the configuration sets {_named(self.left)}, an apply changes nothing there and copies the "
                 "drift into state, so do not apply or refresh first."
             )
+        if self.staying_open:
+            yield (
+                f"An apply does not remove `0.0.0.0/0` where it is all of {_named(self.staying_open)}. The rule would "
+                "keep it and state would record it, so do not apply first."
+            )
 
     def _steps(self, in_hcl: Collection[str]) -> Iterator[str]:
         if "attached_disk" in self.mended:
@@ -91,6 +99,8 @@ class Cure:
                 yield "Pass those values to the module, since in its block they would reach every caller."
         if by_hand := [field for field in self.to_pin if field not in in_hcl]:
             yield f"If the configuration does not set {_named(by_hand)}, undo that by hand before you apply."
+        if still_open := [field for field in self.unmended if field in self.staying_open]:
+            yield f"Set {_named(still_open)} back by hand, with `gcloud compute firewall-rules update`."
         if stuck := [field for field in self.unmended if field in self.replacing]:
             yield f"To avoid a replacement, change the configuration, or undo {_named(stuck)} by hand if Google allows."
         if _BOOT_SIZE in self.unmended:
@@ -105,17 +115,19 @@ class Cure:
             yield f"To change {_named(fields)} Terraform stops the VM, and needs `allow_stopping_for_update = true`."
 
 
-def cure_of(finding: Finding, fetched: Resource | None = None) -> Cure:
-    """``fetched`` is the resource as a GET of it gave it, where ``put_back.needs_fetch``."""
+def cure_of(finding: Finding, live: Resource | None = None) -> Cure:
+    """``live`` is the resource, if it was seen. Where ``put_back.needs_fetch``, only a GET of it says enough."""
     type_name = str(finding.block).split(".")[-2]
     # A template is only ever replaced, which harms nothing that runs.
     changes: Sequence[Change] = () if is_kind(finding.resource, TEMPLATES) else finding.changes
     left = [change.field for change in changes if applies.may_be_left(type_name, change.field)]
     replacing = [change.field for change in changes if applies.forces_replacement(type_name, change.field)]
-    risky = {*left, *replacing}
-    commands = {c.field: put_back.commands_for(finding, c, fetched) for c in changes if c.field in risky}
+    staying_open = [change.field for change in changes if firewall_ranges.stays_open(finding, change, live)]
+    risky = {*left, *replacing, *staying_open}
+    commands = {c.field: put_back.commands_for(finding, c, live) for c in changes if c.field in risky}
     mended = [field for field, own in commands.items() if own]
-    return Cure(finding, left, replacing, mended, tuple(each for own in commands.values() for each in own))
+    by_gcloud = tuple(each for own in commands.values() for each in own)
+    return Cure(finding, left, replacing, staying_open, mended, by_gcloud)
 
 
 def _named(fields: Iterable[str]) -> str:

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator
 
-from driftd.catalog import kind_of
-from driftd.catalog.sets import between
+from driftd.catalog import applies, is_kind, kind_of, value_of
+from driftd.catalog.overrides.networking import ANYWHERE
+from driftd.catalog.sets import between, members_of
 from driftd.catalog.tree import UNKNOWN
+from driftd.catalog.vpc import FIREWALLS
 from driftd.checks.check import Check, Wording
 from driftd.checks.evidence import Evidence
+from driftd.checks.firewall_ranges import SOURCES
 from driftd.checks.plan_findings import plan_of
-from driftd.model.findings import Change, Finding, Severity
+from driftd.model.changes import SENSITIVE, Change, Edit, Member, Step
+from driftd.model.findings import Finding, Severity
+from driftd.model.plans import OutsideEdit
 from driftd.model.resources import Resource
 from driftd.model.text import series
 
@@ -34,18 +39,43 @@ def _differences(expected: Resource, actual: Resource) -> Iterator[Change]:
                 yield Change(f"labels.{key}", want, have)
 
 
-def _undone(planned: Change, outside: Change) -> Change | None:
-    """The part of a planned change that touches what was changed outside."""
-    if not (f"{planned.field}.".startswith(f"{outside.field}.") or outside.field.startswith(f"{planned.field}.")):
-        return None
-    match planned, outside:
-        case Change(field, tuple(added), tuple(removed)), Change(same, tuple(lost), tuple(gained)) if field == same:
-            overwritten = tuple(member for member in removed if member in gained)
-            # Of keyed members, as in "priority: action", the new value belongs with the one that it replaces.
-            keys = {member.partition(": ")[0] for member in (*overwritten, *lost)}
-            restored = tuple(member for member in added if member.partition(": ")[0] in keys)
-            return Change(field, restored, overwritten) if restored or overwritten else None
-    return planned
+def _place(edit: Edit) -> tuple[Step, ...]:
+    """Return an edit's path. A masked member is told from the others by what stands for it in its change."""
+    stand_in = Member(edit.listed_as[1] or edit.listed_as[0] or SENSITIVE)
+    return tuple(stand_in if step == Member(SENSITIVE) else step for step in edit.path)
+
+
+def _undone(edit: OutsideEdit, found: Resource) -> Iterator[Change]:
+    """Yield the planned changes, each with only its edits at, inside or around something that was changed outside."""
+    outside = {_place(each) for change in _differences(edit.stored, found) for each in change.edits}
+    around = {path[:length] for path in outside for length in range(len(path))}
+
+    def touches(planned: Edit) -> bool:
+        path = _place(planned)
+        return path in around or any(path[: length + 1] in outside for length in range(len(path)))
+
+    for change in _differences(edit.claim.resource, found):
+        if not (change.field == SOURCES and _stays_open(edit)) and (undone := change.only(touches)):
+            yield undone
+
+
+def _stays_open(edit: OutsideEdit) -> bool:
+    """Whether a firewall's sources were replaced by ``0.0.0.0/0``, and the plan keeps that."""
+    if edit.found is None or not is_kind(edit.claim.ref, FIREWALLS):
+        return False
+    stored, found, planned = (members_of(value_of(r, SOURCES)) for r in (edit.stored, edit.found, edit.claim.resource))
+    if ANYWHERE in stored or ANYWHERE not in planned or (stored and planned == found):
+        return False
+    return applies.keeps_open_range(found, declared=len(planned) - 1)
+
+
+def notes(evidence: Evidence) -> Iterator[str]:
+    """Warn of each plan that seems to undo an opened firewall, and does not."""
+    for edit in filter(_stays_open, plan_of(evidence).outside_edits):
+        yield (
+            f"The apply leaves {ANYWHERE}, which was set outside Terraform, in the source_ranges of "
+            f"{edit.claim.address}. Unless that is meant, first remove it with `gcloud compute firewall-rules update`."
+        )
 
 
 def _findings(evidence: Evidence) -> Iterator[Finding]:
@@ -57,11 +87,9 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
             advice = "Ask whoever deleted it why. To keep it deleted, take it out of the configuration before applying."
             yield REVERTS_DRIFT.finding(edit.claim, Wording(message, advice))
             continue
-        outside = list(_differences(edit.stored, edit.found))
-        undone = (_undone(change, each) for change in _differences(edit.claim.resource, edit.found) for each in outside)
-        if changes := {change.field: change for change in undone if change}:
+        if changes := sorted(_undone(edit, edit.found), key=lambda change: change.field):
             wording = Wording(REVERTS_DRIFT.meaning, REVERTS_DRIFT.cure)
-            finding = REVERTS_DRIFT.finding(edit.claim, wording, (changes[field] for field in sorted(changes)))
+            finding = REVERTS_DRIFT.finding(edit.claim, wording, changes)
             yield REVERTS_DRIFT.with_changes(finding, finding.changes)
 
 

@@ -7,6 +7,8 @@ from driftd.catalog import is_kind
 from driftd.catalog.groups import POOLS
 from driftd.catalog.instances import BOOT_PARAMS, INSTANCES
 from driftd.catalog.sets import members_of
+from driftd.catalog.vpc import FIREWALLS
+from driftd.checks import firewall_ranges
 from driftd.checks.boot_disks import SETTINGS, named_disk, param_of
 from driftd.checks.commands import add_to_pool, gcloud, remove_from_pool
 from driftd.model.findings import SENSITIVE, Change, Command, Finding
@@ -18,8 +20,10 @@ _PLAIN = re.compile(r"[\w-]+")
 _ACCESS_CONFIG = re.compile(r"network_interface(?:\.(\d+))?\.access_config")
 
 
-def commands_for(finding: Finding, change: Change, fetched: Resource | None) -> Sequence[Command]:
-    """All that it takes to undo one change, or nothing. ``fetched`` is the resource as a GET of it gave it."""
+def commands_for(finding: Finding, change: Change, live: Resource | None) -> Sequence[Command]:
+    """All that it takes to undo one change, or nothing. ``live`` is as for ``cure_of``."""
+    if is_kind(finding.resource, FIREWALLS):
+        return firewall_ranges.commands_for(finding, change, live)
     if is_kind(finding.resource, POOLS) and change.field == "instances":
         lost, added = (map(Ref, members_of(side)) for side in (change.expected, change.actual))
         return (*add_to_pool(finding.resource, lost), *remove_from_pool(finding.resource, added))
@@ -28,7 +32,7 @@ def commands_for(finding: Finding, change: Change, fetched: Resource | None) -> 
     if change.field.startswith("metadata."):
         return _metadata(vm, change)
     if needs_fetch(change):
-        return _public_address(vm, change, fetched)
+        return _public_address(vm, change, live)
     if change.digests:
         return ()
     if param_of(change.field) in SETTINGS:

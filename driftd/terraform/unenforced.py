@@ -6,8 +6,9 @@ from functools import cache
 from typing import Any
 
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.applies import is_computed
+from driftd.catalog.applies import is_computed, keeps_open_range
 from driftd.catalog.index import Fact, facts_of
+from driftd.catalog.overrides.networking import ANYWHERE
 
 _ALL_LABELS = "effective_labels"
 """No configuration can set it. Of a VM from a template, it tells which labels were inherited."""
@@ -16,6 +17,14 @@ _ALL_LABELS = "effective_labels"
 @cache
 def _facts(kind: str) -> Mapping[str, Fact]:
     return {**facts_of(kind), _ALL_LABELS: Fact("map")}
+
+
+def _declared_ranges(stored: list[str], refreshed: list[str], planned: list[str]) -> list[str]:
+    """Return a firewall's planned sources, less a ``0.0.0.0/0`` that is there only since the provider keeps it."""
+    others = [each for each in planned if each != ANYWHERE]
+    # Where state had a range and the plan has no other, the configuration has taken up the change.
+    is_adopted = ANYWHERE in stored or (stored and not others)
+    return others if keeps_open_range(refreshed, declared=len(others)) and not is_adopted else planned
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,8 @@ class Unenforced:
             return planned
         if planned == refreshed and self._covers(path):
             return stored
+        if (self.type, path) == ("google_compute_firewall", "source_ranges"):
+            return _declared_ranges(stored or [], refreshed or [], planned or [])
         if all(isinstance(side, dict) for side in (stored, refreshed, planned)):
             return self._by_key(stored, refreshed, planned, path)
         if all(isinstance(side, list) for side in (stored, refreshed, planned)):

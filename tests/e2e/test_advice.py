@@ -168,9 +168,24 @@ def test_gcloud_disables_each_kind_of_open_rule(operator):
     assert operator.findings() == ()
 
 
+def test_gcloud_closes_the_firewalls_that_an_apply_would_leave_open(operator):
+    terraform, rules = operator.terraform, f"{GLOBAL}/firewalls"
+    office, tagged, egress = (operator.world[f"{rules}/{name}"] for name in ("office", "tagged", "egress"))
+    office["sourceRanges"] = tagged["sourceRanges"] = egress["destinationRanges"] = ["0.0.0.0/0"]
+    del tagged["sourceTags"]
+    terraform.run("plan", "-out=opened.plan")
+    plan = json.loads(terraform.run("show", "-json", "opened.plan").stdout)
+    planned = {each["name"]: each["change"]["after"].get("source_ranges") for each in plan["resource_changes"]}
+    assert (planned["office"], planned["tagged"]) == (["0.0.0.0/0", "10.1.0.0/16"], ["0.0.0.0/0"])
+
+    operator.follow(*["firewall-widened"] * 3)
+
+    assert operator.findings() == operator.findings(terraform.state) == ()
+
+
 def test_terraform_puts_back_what_it_enforces(operator):
     world, checks = operator.world, f"{GLOBAL}/httpHealthChecks"
-    world[f"{GLOBAL}/firewalls/office"]["sourceRanges"] = ["0.0.0.0/0"]
+    world[f"{GLOBAL}/firewalls/office"]["sourceRanges"] = ["0.0.0.0/0", "10.1.0.0/16"]
     world[f"{TEMPLATES}/relabelled"]["properties"]["labels"]["env"] = "test"
     world[f"{GLOBAL}/snapshots/data"]["id"] = "1"
     del world[f"{checks}/lost"]

@@ -31,6 +31,21 @@ resource "google_compute_firewall" "office" {
   # office
 }
 
+resource "google_compute_firewall" "tagged" {
+  name        = "tagged"
+  network     = google_compute_network.main.name
+  source_tags = ["bastion"]
+  allow { protocol = "tcp" }
+}
+
+resource "google_compute_firewall" "egress" {
+  name               = "egress"
+  network            = google_compute_network.main.name
+  direction          = "EGRESS"
+  destination_ranges = ["10.2.0.0/16"]
+  allow { protocol = "tcp" }
+}
+
 resource "google_compute_network_firewall_policy" "global" {
   name = "global"
 }
