@@ -193,13 +193,13 @@ def _keyed(node: Members, entries: Sequence[_Entry]) -> dict[str, _Entry]:
 
 
 def _changed_members(changes: Changes, keys: Mapping[str, object]) -> dict[str, set[str]]:
-    """The fields that changed, by member. Such a change lists ``key: value``."""
+    """The fields that changed, by the key of their member."""
     fields: dict[str, set[str]] = defaultdict(set)
     for field, change in changes.items():
-        for member in members_of(change.actual) if field else ():
-            if (key := member.partition(": ")[0]) not in keys:
+        for edit in change.edits if field else ():
+            if edit.member is None or edit.member.key not in keys:
                 raise UnwritableError
-            fields[key].add(field)
+            fields[edit.member.key].add(field)
     return fields
 
 
