@@ -44,8 +44,6 @@ class Resource(msgspec.Struct, frozen=True):
     target: Ref | None = None
     """Where it sends traffic: a forwarding rule's target, or a pool's backup."""
     autoscaled: bool = False
-    ssh_users: frozenset[str] = frozenset()
-    """Who has an SSH key in its metadata that does not expire."""
     ssh_keys: frozenset[tuple[str, str, str]] = frozenset()
     """Its lasting SSH keys, each as the metadata key that holds it, its user and its digest."""
     cluster_ranges: Mapping[str, frozenset[str]] | None = None
