@@ -1,6 +1,5 @@
 """The common form of an object in any state or plan format."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from driftd.catalog.shared_fields import SHARED_FIELDS
 from driftd.model.resources import Role
 
 NULL = msgspec.Raw(b"null")
+_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 
 
 class Object(msgspec.Struct, frozen=True):
@@ -57,4 +57,17 @@ def address_of(module: str | None, mode: str, type_name: str, name: str, index: 
     address = ".".join(filter(None, (module, "data" if mode == "data" else None, type_name, name)))
     if index is None:
         return address
-    return f"{address}[{index if isinstance(index, int) else json.dumps(index, ensure_ascii=False)}]"
+    return f"{address}[{index if isinstance(index, int) else _quoted(index)}]"
+
+
+def _quoted(key: str) -> str:
+    """Quote a ``for_each`` key as Terraform does. JSON would leave ``${`` open, and has escapes that HCL lacks."""
+    text = key.replace("\\", "\\\\").replace('"', '\\"').replace("${", "$${").replace("%{", "%%{")
+    return f'"{text if text.isprintable() else "".join(map(_printable, text))}"'
+
+
+def _printable(character: str) -> str:
+    if character.isprintable():
+        return character
+    code = ord(character)
+    return _ESCAPES.get(character) or (f"\\u{code:04x}" if code < 1 << 16 else f"\\U{code:08x}")
