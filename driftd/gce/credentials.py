@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,10 @@ from driftd.runtime.sessions import end_at_deadline
 _CLOUD_PLATFORM = "https://www.googleapis.com/auth/cloud-platform"
 _MALFORMED = (DefaultCredentialsError, ValueError, TypeError, AttributeError, KeyError, RecursionError)
 """google-auth lets through whatever JSON of the wrong shape causes."""
-_BAD_KEY = Cause("GOOGLE_CREDENTIALS holds neither a key's JSON nor the path of a readable key file. Correct it.")
+_PROVIDER_KEYS = ("GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON")
+"""The variables in which the provider looks for a key, in its order."""
+BACKEND_KEYS = ("GOOGLE_BACKEND_CREDENTIALS", *_PROVIDER_KEYS)
+"""The gcs backend looks in the first two. A key in the others is the only identity there is to try."""
 _BAD_TOKEN = Cause("The token in GOOGLE_OAUTH_ACCESS_TOKEN has expired, or is not valid. Set a new one.")
 
 
@@ -43,13 +46,13 @@ def find_credentials(settings: Compute) -> Credentials:
     )
 
 
-def own_credentials(scope: str, quota_project: str | None) -> Credentials:
+def own_credentials(scope: str, quota_project: str | None, keys: Sequence[str] = _PROVIDER_KEYS) -> Credentials:
     """Application Default Credentials, or failing those, Terraform's. Raises GoogleAuthError."""
     try:
         found = _application_default(quota_project)
     except DefaultCredentialsError:
         # A key file that is named but broken must not make driftd act as someone else.
-        if os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") or not (found := _from_terraform(quota_project)):
+        if os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") or not (found := _from_terraform(quota_project, keys)):
             raise
     # Given the scope any earlier, google-auth would call Resource Manager for a project ID, which driftd never uses.
     scoped: Credentials = with_scopes_if_required(found, [scope])
@@ -109,19 +112,20 @@ def _without_warnings() -> Iterator[None]:
             logger.removeFilter(is_error)
 
 
-def _from_terraform(quota_project: str | None) -> Any:
-    """In Terraform's own order. ``None`` if neither variable is set."""
+def _from_terraform(quota_project: str | None, keys: Sequence[str]) -> Any:
+    """In Terraform's own order. ``None`` if no variable is set."""
     if token := os.environ.get("GOOGLE_OAUTH_ACCESS_TOKEN", "").strip():
         if not re.fullmatch(r"[!-~]+", token):
             raise SignInError(_BAD_TOKEN)
         quota_project = quota_project or os.environ.get("GOOGLE_CLOUD_QUOTA_PROJECT")
         return _FixedToken(token, quota_project_id=quota_project)  # type: ignore[no-untyped-call]
-    if key := os.environ.get("GOOGLE_CREDENTIALS"):
+    if variable := next(filter(os.environ.get, keys), None):
         try:
-            described = json.loads(file_or_value(key))
+            described = json.loads(file_or_value(os.environ[variable]))
             return google.auth.load_credentials_from_dict(described, quota_project_id=quota_project)[0]
         except _MALFORMED:
-            raise SignInError(_BAD_KEY) from None
+            cause = Cause(f"{variable} holds neither a key's JSON nor the path of a readable key file. Correct it.")
+            raise SignInError(cause) from None
     return None
 
 

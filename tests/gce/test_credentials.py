@@ -34,6 +34,8 @@ def signed_out(monkeypatch):
         ("GOOGLE_APPLICATION_CREDENTIALS", "federated", "issued"),
         ("GOOGLE_APPLICATION_CREDENTIALS", "login-as-account", "impersonated"),
         ("GOOGLE_CREDENTIALS", "key", "issued"),
+        ("GOOGLE_CLOUD_KEYFILE_JSON", "login", "issued"),
+        ("GCLOUD_KEYFILE_JSON", "login", "issued"),
         ("GOOGLE_CREDENTIALS", "federated-as-account", "impersonated"),
     ],
 )
@@ -97,6 +99,13 @@ def test_terraforms_token_goes_before_its_key_until_it_expires(google, signed_ou
     assert gap.message in google.read_bucket()
 
 
+def test_the_backends_own_key_goes_first_for_buckets_and_never_to_compute(google, signed_out, monkeypatch):
+    google.sign_in("login", "GOOGLE_BACKEND_CREDENTIALS")
+    monkeypatch.setenv("GOOGLE_CREDENTIALS", "broken")
+    [gap] = google.scan()
+    assert (google.read_bucket(), "GOOGLE_CREDENTIALS holds neither" in gap.message) == (None, True)
+
+
 def test_default_credentials_go_before_terraforms_variables(google, monkeypatch):
     google.sign_in("login", "GOOGLE_CREDENTIALS")
     monkeypatch.setenv("GOOGLE_OAUTH_ACCESS_TOKEN", "given")
@@ -120,6 +129,7 @@ def test_no_credentials_is_one_gap_that_says_how_to_sign_in(google, signed_out, 
     [
         ("GOOGLE_CREDENTIALS", "~hunter2/absent.json"),
         ("GOOGLE_CREDENTIALS", '{"type": "service_account", "private_key": "hunter2"}'),
+        ("GCLOUD_KEYFILE_JSON", "hunter2"),
         ("GOOGLE_OAUTH_ACCESS_TOKEN", "hunter2\nmore"),
     ],
 )
