@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import combinations
 
 from msgspec.structs import replace
 
@@ -21,15 +22,23 @@ def disagreeing_copies(states: Sequence[State]) -> dict[str, set[str]]:
 
 
 def _same_serial(states: Sequence[State]) -> Iterator[dict[str, object]]:
-    """What each of the newest copies of a lineage holds, by its name."""
+    """What each of two copies with one serial holds, by its name, unless a newer copy supersedes them.
+
+    Two that share no resource are the halves of a state that was split by copying.
+    """
     by_lineage: dict[str, list[State]] = defaultdict(list)
     for state in states:
         if state.lineage:
             by_lineage[state.lineage].append(state)
     for copies in by_lineage.values():
-        highest = max(state.serial or 0 for state in copies)
-        if len(newest := [state for state in copies if (state.serial or 0) == highest]) > 1:
-            yield {state.source: _contents(state) for state in newest}
+        newest = [a for a in copies if not any((b.serial or 0) > (a.serial or 0) and _overlap(a, b) for b in copies)]
+        for one, other in combinations(newest, 2):
+            if (one.serial or 0) == (other.serial or 0) and _overlap(one, other):
+                yield {state.source: _contents(state) for state in (one, other)}
+
+
+def _overlap(one: State, other: State) -> bool:
+    return not one.refs.isdisjoint(other.refs)
 
 
 def _contents(state: State) -> object:

@@ -78,7 +78,7 @@ def _never_compared(state: State) -> Counter[str]:
 def notes(evidence: Evidence) -> tuple[str, ...]:
     """What a reader should know of the states, though nothing is wrong."""
     estate = evidence.estate
-    current = {state.lineage: state for state in estate.states}
+    current = {state.lineage: state for state in sorted(estate.states, key=lambda state: state.serial or 0)}
     return (
         *(
             f"{state.source} holds no existing Compute Engine resources to compare."

@@ -147,15 +147,21 @@ def _known_to(state: State) -> tuple[Ref, ...]:
     return tuple(state.templates.union(claim.ref for claim in state.claims))
 
 
-def assemble(read: Sequence[State], project_filter: ProjectFilter, unread: Sequence[Collection[str]]) -> Estate:
-    """``unread`` has the projects of each source that could not be read in full, or none if it could be any."""
+def assemble(
+    read: Sequence[State], project_filter: ProjectFilter, unread: Sequence[Collection[str]], split: Collection[str] = ()
+) -> Estate:
+    """``unread`` has the projects of each source that could not be read in full, or none if it could be any.
+
+    ``split`` names the states that are no copies of the others with their lineage.
+    """
     newest: dict[str | None, int] = {}
     for state in read:
         newest[state.lineage] = max(newest.get(state.lineage, 0), state.serial or 0)
     states: list[State] = []
     superseded: list[State] = []
     for state in read:
-        (superseded if state.lineage and (state.serial or 0) < newest[state.lineage] else states).append(state)
+        is_behind = state.lineage and (state.serial or 0) < newest[state.lineage]
+        (superseded if is_behind and state.source not in split else states).append(state)
 
     everywhere = project_filter.only or frozenset(project for state in states for project in state.projects)
     everywhere -= {ORGANIZATION}

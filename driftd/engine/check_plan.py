@@ -37,6 +37,7 @@ from driftd.model.text import series
 from driftd.model.urls import display_name
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import run_all
+from driftd.sources.local import source_name
 from driftd.terraform.planned_changes import locked_versions
 from driftd.triage import rules
 
@@ -63,7 +64,7 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
         state, plan_changes = _read(config, plan, deadline)
     except UnreadableError as error:
         # Not open to accept_gaps: with no plan there is nothing else to go on.
-        name = display_name(plan)
+        name = source_name(plan)
         return replace(report, gaps=(Gap(Reason.STATE_UNREADABLE, f"{name} {error}", source=name),))
 
     foreign = sorted(

@@ -65,6 +65,11 @@ def _is_excluded(state: KnownState, rules: Sequence[str]) -> bool:
     return any(local.is_excluded(Found(Path(path)), rule) for rule in rules for path in (state.name, state.key))
 
 
+def was_seen(item: Input, known: Iterable[KnownState]) -> bool:
+    """Whether the ledger remembers a state where this input found none."""
+    return any(state.key == item.key or (item.source is None and state.patterns & item.patterns) for state in known)
+
+
 def unread_and_absent(known: Sequence[KnownState], items: Sequence[Input]) -> tuple[list[KnownState], list[KnownState]]:
     """Of a scope's remembered states, those that could not be read, and those that are gone or empty."""
     by_key = {item.key: item for item in items}
@@ -97,21 +102,19 @@ def not_superseded(known: Iterable[KnownState], read: Sequence[State]) -> list[K
 
     One that may still be there counts, since a state that was split by copying keeps its lineage.
     """
-    serials = {state.lineage: state.serial or 0 for state in sorted(read, key=lambda state: state.serial or 0)}
-    return [
-        state
-        for state in known
-        if is_url(state.key)
-        or _is_on_disk(state)
-        or not (state.lineage and serials.get(state.lineage, -1) >= state.serial)
-    ]
+
+    def has_moved(old: KnownState) -> bool:
+        copies = (new for new in read if old.lineage and new.lineage == old.lineage and (new.serial or 0) >= old.serial)
+        return any(not (new.refs and old.resources and new.refs.isdisjoint(old.resources)) for new in copies)
+
+    return [state for state in known if is_url(state.key) or _is_on_disk(state) or not has_moved(state)]
 
 
 def to_remember(
     items: Sequence[Input],
     leaving: Iterable[KnownState],
     known: Iterable[KnownState],
-    serials: Mapping[str | None, int],
+    serials: Mapping[str, int],
     destroyed: Sequence[tuple[Claim, Ref]],
 ) -> list[KnownState]:
     """The rows for the states that were read, and for those that are ``leaving`` the path they were known by.
@@ -126,7 +129,7 @@ def to_remember(
             if parts := [part for parent, part in destroyed if parent.ref in held]:
                 row = replace(row, resources=row.resources.union(parts))
             if item.state.has_compute and item.version and item.version.id:
-                by_path.append(replace(row, serial=serials.get(row.lineage, 0)))
+                by_path.append(replace(row, serial=serials.get(item.name, row.serial)))
             elif row.lineage or row.resources or row.templates:
                 without_path.append(row)
     earlier = {state.key: state for state in known}
@@ -148,6 +151,7 @@ def _row(item: Input, state: State) -> KnownState:
         lineage=state.lineage,
         serial=state.serial or 0,
         templates=_used_without_managing(state),
+        has_own_serial=True,
     )
 
 

@@ -8,7 +8,7 @@ from driftd.config.schema import Config
 from driftd.engine.scope import ScanScope
 from driftd.model.findings import Basis, Command, Finding
 from driftd.model.urls import display_name
-from driftd.sources.local import path_text
+from driftd.sources.local import path_text, source_name
 
 
 def completed(findings: Sequence[Finding], config: Config, scope: ScanScope, ledger: Path) -> Sequence[Finding]:
@@ -53,4 +53,4 @@ def _source(source: str, config: Config) -> str:
 
     # A rule that names a state as it was given must still hold back the repair.
     is_named = any(rule.source for rule in config.ignore)
-    return display_name(source if is_named else anchor_source(source, Path.cwd()))
+    return source_name(source if is_named else anchor_source(source, Path.cwd()))

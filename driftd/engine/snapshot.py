@@ -1,25 +1,26 @@
 """Read the states and the cloud. If a state changes meanwhile, read it and its projects once more."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from driftd.catalog import read_for
 from driftd.checks.comparisons import Comparisons
 from driftd.checks.estate import Estate, assemble
 from driftd.checks.evidence import Evidence
 from driftd.engine import known_states
 from driftd.engine.clock import Clock
+from driftd.engine.lineages import Lineages, sort_out
 from driftd.engine.live_reads import LiveReads
-from driftd.engine.origins import Origin, origins, rules_of
+from driftd.engine.origins import Origin, origins, rules_of, without_rules
 from driftd.engine.scope import ScanScope
-from driftd.engine.states import Input, StateReader
+from driftd.engine.states import Input, StateReader, pattern_keys
 from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap, Reason
 from driftd.model.locks import BusyState
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
-from driftd.model.resources import State
 from driftd.model.rules import IgnoreRule
 from driftd.model.text import series
 from driftd.model.urls import display_name
@@ -60,6 +61,7 @@ class Snapshot:
     clock: Clock
     excluded: tuple[str, ...]
     """The names of the states and roots that ``exclude_states`` left out."""
+    lineages: Lineages
 
     @property
     def missed(self) -> list[KnownState]:
@@ -75,40 +77,49 @@ class Snapshot:
     def _outside_scope(self, state: KnownState) -> frozenset[Ref]:
         return frozenset(ref for ref in state.resources if ref.project not in self.scope.project_filter)
 
-    @cached_property
-    def serials(self) -> dict[str | None, int]:
-        """The highest serial seen for each lineage."""
-        highest: dict[str | None, int] = {}
-        seen: Sequence[KnownState | State] = (
-            *self.prior.states,
-            *self.prior.other_states,
-            *self.evidence.estate.states,
-        )
-        for state in seen:
-            highest[state.lineage] = max(highest.get(state.lineage, 0), state.serial or 0)
-        return highest
+    @property
+    def serials(self) -> dict[str, int]:
+        """The highest serial seen at each state's path, by the state's name."""
+        return self.lineages.serials
 
     @property
     def rolled_back(self) -> list[str]:
-        """The names of states whose serial is lower than one seen before."""
-        states = self.evidence.estate.states
-        return [state.source for state in states if state.lineage and (state.serial or 0) < self.serials[state.lineage]]
+        """The names of the compared states that may be old copies, and so justify no repair."""
+        return sorted(self.lineages.old_copies | self.lineages.unproven)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader should know of the states. Each note starts with a state's name."""
+        return [
+            *(f"{name} is older than a copy that was seen before." for name in sorted(self.lineages.old_copies)),
+            *(
+                f"{item.name} has no state yet, so there is nothing to compare.{self._whose(item.name)}"
+                for item in self.items
+                if item.is_unapplied
+            ),
+            *(
+                f"{name} is the only workspace of its root that was read, since listing the others was denied."
+                for name in self.evidence.estate.unlisted_workspaces
+            ),
+        ]
 
     @property
     def gaps(self) -> list[Gap]:
         return [
             *(self._with_root(item.gap) for item in self.items if item.gap),
+            *self.lineages.gaps,
             *map(vanished.gap, self.vanished),
             *(gap for answer in self.evidence.answers.values() for gap in answer.gaps),
         ]
 
     def _with_root(self, gap: Gap) -> Gap:
-        """The user gave no path for a root's state, so its gap says where that came from."""
-        if not (origin := self.origins.get(gap.source or "")) or gap.reason is not Reason.STATE_UNREADABLE:
-            return gap
-        folder = path_text(origin.root.folder)
-        hint = f"It is the state of {folder}. If that has none yet, add the folder to exclude_states."
-        return replace(gap, message=f"{gap.message} {hint}")
+        is_unreadable = gap.reason is Reason.STATE_UNREADABLE
+        return replace(gap, message=gap.message + self._whose(gap.source or "")) if is_unreadable else gap
+
+    def _whose(self, name: str) -> str:
+        """The user gave no path for a root's state, so a message about it says where that came from."""
+        origin = self.origins.get(name)
+        return f" It is the state of {path_text(origin.root.folder)}." if origin and not origin.is_beside else ""
 
     @cached_property
     def origins(self) -> dict[str, Origin]:
@@ -122,13 +133,18 @@ class Snapshot:
     @property
     def maybe_busy(self) -> list[BusyState]:
         """The busy states, and those whose lock cannot be seen."""
-        hidden = (BusyState(item.name, item.touched_projects, None) for item in self.items if item.is_lock_hidden)
+        scanned = self.evidence.estate.touched_projects
+        hidden = (
+            BusyState(item.name, item.reach(scanned) if item.is_blank else item.touched_projects, None)
+            for item in self.items
+            if item.is_lock_hidden
+        )
         return [*self.busy, *hidden]
 
     @property
     def visibility(self) -> Visibility:
         busy = {state.source for state in self.busy}
-        troubled = [item for item in self.items if item.state is None or item.name in busy]
+        troubled = [item for item in self.items if (item.state is None and not item.is_unapplied) or item.name in busy]
         states = (*self.unread, *self.vanished)
         return Visibility(
             self.evidence,
@@ -136,11 +152,11 @@ class Snapshot:
             keys={item.name: item.key for item in self.items if item.state},
             blocked_sources=frozenset({*(item.key for item in troubled), *(state.key for state in states)}),
             blocked_projects=self.evidence.estate.uncertain.union(
-                *(item.touched_projects for item in troubled), *(state.projects for state in states)
+                *(item.touched_projects for item in troubled), *(state.projects for state in (*states, *self.busy))
             ),
             project_filter=self.scope.project_filter,
             held_elsewhere=frozenset().union(*(state.resources for state in self.prior.other_states if state.patterns)),
-            old_copies=frozenset(self.rolled_back),
+            old_copies=frozenset(self.lineages.old_copies),
             touched=self.scope.touched,
         )
 
@@ -151,13 +167,17 @@ def take_snapshot(
     checks, project_filter, may_read_again = scope.checks, scope.project_filter, True
     while True:
         inputs.name_projects(cloud.project_ids)
+        inputs.excuse_unapplied(lambda item: known_states.was_seen(item, prior.states))
         unread, absent = known_states.unread_and_absent(prior.states, inputs.items)
         suspects = vanished.unclaimed(absent, inputs.states, project_filter)
         answers = cloud.read(vanished.reads(suspects))
         clock = clock.checked(cloud.api_offset)
         lost = vanished.confirmed(suspects, answers, clock.stamp, clock.now if clock.is_confirmed else None)
+        lineages = _lineages(inputs.items, cloud, scope, prior)
         estate = replace(
-            _estate(inputs, project_filter, lost),
+            _estate(inputs, project_filter, lost, lineages.split),
+            without_rules=without_rules(origins(scope.roots, inputs.items)),
+            unlisted_workspaces=[item.name for item in inputs.items if item.has_unlisted_workspaces],
             drifted_attachments=prior.drifted_attachments,
             found_missing=frozenset(ref for ref in prior.found_missing if ref.project in project_filter),
             remembered_states=[*prior.states, *prior.other_states],
@@ -172,15 +192,36 @@ def take_snapshot(
         clock = clock.checked(cloud.api_offset)
         if clock.now != evidence.now:
             evidence = cloud.gather(checks, replace(evidence, now=clock.now))
-        changed, busy = inputs.check_for_changes()
+        changed, busy = inputs.check_for_changes(estate.touched_projects)
         if not (changed and may_read_again and cloud.has_time):
-            return Snapshot(evidence, scope, inputs.items, busy, unread, absent, lost, prior, clock, inputs.excluded)
+            return Snapshot(
+                evidence, scope, inputs.items, busy, unread, absent, lost, prior, clock, inputs.excluded, lineages
+            )
         # The new state is newer than what was read of its projects, so they are read again too.
         cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.touched_projects})
         may_read_again = False
 
 
-def _estate(inputs: StateReader, project_filter: ProjectFilter, lost: Sequence[KnownState]) -> Estate:
+def _lineages(items: Sequence[Input], cloud: LiveReads, scope: ScanScope, prior: PriorScan) -> Lineages:
+    def any_exists(refs: Collection[Ref]) -> bool:
+        answers = cloud.read({read_for(ref) for ref in refs})
+        return not all(answers[read_for(ref)].rules_out(ref) for ref in refs)
+
+    backends = {key for root in scope.roots if root.states for key in pattern_keys(root.states.source)}
+    # This is how `discover` writes a root's backend.
+    backends.update(
+        k for entry in scope.states if entry.workspaces or entry.may_be_unapplied for k in pattern_keys(entry)
+    )
+    beside = {key for root in scope.roots for key, workspace in root.given.items() if workspace}
+    of_roots = {item.name for item in items if item.patterns & backends or item.key in beside}
+    # A partial scan has to sort the states as the scheduled one did.
+    projects = replace(scope.project_filter, narrowed_to=None)
+    return sort_out(items, [*prior.states, *prior.other_states], of_roots, projects, any_exists)
+
+
+def _estate(
+    inputs: StateReader, project_filter: ProjectFilter, lost: Sequence[KnownState], split: Collection[str]
+) -> Estate:
     unread = [*(item.named_projects for item in inputs.items if item.problem), *(state.projects for state in lost)]
     mentioned = {project for state in inputs.states for project in state.mentioned_projects}
     # A partial scan may come just after a project's last resource was destroyed.
@@ -190,4 +231,4 @@ def _estate(inputs: StateReader, project_filter: ProjectFilter, lost: Sequence[K
             f"No state mentions project {series(map(display_name, unknown))}, so everything in it would look orphaned. "
             f"Check --project, or add its state. The states mention: {series(sorted(mentioned)) or 'no project'}."
         )
-    return assemble(inputs.states, project_filter, unread)
+    return assemble(inputs.states, project_filter, unread, split)

@@ -19,13 +19,17 @@ from driftd.model.urls import display_name, is_url
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
 from driftd.runtime.workers import DECODE_LOCK, Job, Result, run_all
-from driftd.sources.base import MissingError
+from driftd.sources.base import MissingError, NoStateError
 from driftd.sources.decryption import decrypt
-from driftd.sources.local import path_text
+from driftd.sources.local import path_text, source_name
 from driftd.sources.remote import OUT_OF_TIME
 from driftd.terraform import project_numbers
 
 _ALL_EXCLUDED = "matches only states that exclude_states leaves out. Change one or the other."
+_FIRST_APPLY = (
+    "is locked, and has no state yet. Scan again when Terraform has finished or, if it is no longer running, "
+    "release the lock with `terraform force-unlock`."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,9 @@ class Input:
     """Taken just before the read."""
     state: State | None = None
     problem: str | None = None
+    may_be_unapplied: bool = False
+    """It is the only place where its root could have a state, and that root may never have been applied."""
+    has_unlisted_workspaces: bool = False
 
     @property
     def key(self) -> str:
@@ -58,6 +65,24 @@ class Input:
         return self.named_projects | (self.state.touched_projects if self.state else frozenset())
 
     @property
+    def is_unapplied(self) -> bool:
+        """Whether its root has no state yet, so that nothing went unread."""
+        return self.state is None and self.problem is None and bool(self.version and self.version.is_missing)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it records no resource of any type, so that its next apply is as good as its first."""
+        return not (self.state.claims or self.state.unclaimed) if self.state else self.is_unapplied
+
+    @property
+    def is_being_applied(self) -> bool:
+        return bool(self.version and self.version.lock and not self.version.lock.planning)
+
+    def reach(self, scanned: frozenset[str]) -> frozenset[str]:
+        """The projects that an apply of it may change. One that manages nothing there yet may start in any."""
+        return self.touched_projects or scanned
+
+    @property
     def is_lock_hidden(self) -> bool:
         """Whether Terraform could be applying it without driftd knowing."""
         return bool(self.version and not self.version.lock_visible)
@@ -67,9 +92,8 @@ class Input:
         if self.problem is None:
             return None
         project = next(iter(self.named_projects)) if len(self.named_projects) == 1 else None
-        # The local backend empties the file before each write, and leaves it so for the start of a first apply.
-        is_being_written = self.state is None and self.version and self.version.lock and not self.version.lock.planning
-        reason = Reason.STATE_BUSY if is_being_written else Reason.STATE_UNREADABLE
+        # The local backend empties the file before each write, and a first apply starts with no state.
+        reason = Reason.STATE_BUSY if self.state is None and self.is_being_applied else Reason.STATE_UNREADABLE
         return Gap(reason, f"{self.name} {self.problem}", source=self.name, project=project)
 
 
@@ -89,10 +113,10 @@ class StateReader:
 
         Given ``only``, the sources with other keys are not even asked, and count as they were in ``earlier``.
         """
-        self._config, self._deadline = config, deadline
+        self._config, self._scope, self._locator, self._deadline = config, scope, locator, deadline
         known = {(item.key, item.name, item.basis): item for item in earlier if item.source}
         located, excluded = _search(config, scope.states, scope.plans, locator, deadline)
-        self.excluded = tuple(sorted(set(excluded)))
+        self.excluded = tuple(sorted({*excluded, *scope.left_out}))
         self.as_read = [
             replace(item, version=old.version, state=old.state, problem=old.problem)
             if item.source and (old := known.get((item.key, item.name, item.basis)))
@@ -140,10 +164,22 @@ class StateReader:
             ids |= look_up(numbers - ids.keys())
             self.items = [_with_project_ids(item, ids) for item in self.items]
 
-    def check_for_changes(self) -> tuple[list[Input], list[BusyState]]:
+    def excuse_unapplied(self, was_seen: Callable[[Input], bool]) -> None:
+        """Clear the problem of each root that has no state, unless it had one before or is being applied."""
+        self.items = [
+            replace(item, problem=None)
+            if item.may_be_unapplied
+            and item.version
+            and item.version.is_missing
+            and not (item.is_being_applied or was_seen(item))
+            else item
+            for item in self.items
+        ]
+
+    def check_for_changes(self, scanned: frozenset[str]) -> tuple[list[Input], list[BusyState]]:
         """The inputs that changed since they were read, and those that are busy, which includes them."""
         asked = (item for item in self.items if item.key in self._asked)
-        watched = [item for item in asked if item.version and item.version.id and item.basis is Basis.STATE]
+        watched = [i for i in asked if i.source and i.version and i.version.id and i.basis is Basis.STATE]
         versions = current_versions(watched, self._deadline)
         changed, busy = [], []
         for item in watched:
@@ -151,9 +187,18 @@ class StateReader:
             locks = [lock for lock in (after.lock, before.lock) if lock and not lock.planning]
             if before.id != after.id:
                 changed.append(item)
-            if item.state and (locks or before.id != after.id):
-                busy.append(BusyState(item.name, item.touched_projects, next(iter(locks), None)))
-        return changed, busy
+            if (item.state or item.is_unapplied) and (locks or before.id != after.id):
+                busy.append(BusyState(item.name, item.reach(scanned), next(iter(locks), None)))
+        return changed, [*busy, *(BusyState(item.name, item.reach(scanned), None) for item in self._begun())]
+
+    def _begun(self) -> list[Input]:
+        """The roots whose glob matched nothing when the scan began, and now leads to a state or a lock."""
+        unapplied = {item.patterns: item for item in self.items if item.is_unapplied and item.source is None}
+        entries = [entry for entry in self._scope.states if unapplied and pattern_keys(entry) in unapplied]
+        found = locate(self._config, entries, (), self._locator, self._deadline)
+        return [
+            item for item in unapplied.values() if any(new.source and new.patterns & item.patterns for new in found)
+        ]
 
     def _read(self, item: Input) -> Input:
         assert item.source is not None
@@ -168,6 +213,9 @@ class StateReader:
                 state = terraform.parse(data if decrypted is None else decrypted, item.name, item.basis)
             if decrypted is not None:
                 state = replace(state, is_opentofu=True)
+        except NoStateError as error:
+            item = replace(item, version=error.version, state=None)
+            return replace(item, problem=_FIRST_APPLY if item.is_being_applied else str(error))
         except UnreadableError as error:
             return replace(item, version=version, state=None, problem=str(error))
         log.debug("state read", source=item.name, serial=state.serial, resources=len(state.claims))
@@ -222,6 +270,8 @@ def current_versions(items: Iterable[Input], deadline: Deadline) -> dict[Input, 
     def ask(item: Input) -> StateVersion:
         try:
             return item.source.version() if item.source else StateVersion(None)
+        except NoStateError as error:
+            return error.version
         except UnreadableError as error:
             return StateVersion(None, is_missing=isinstance(error, MissingError))
 
@@ -257,11 +307,16 @@ def _search(
         blank, exclude = _unlocated(entry, basis), config.exclude_states if basis is Basis.STATE else ()
         try:
             found = locator.locate_all(entry, exclude)
+        except NoStateError as error:
+            return [replace(blank, problem=str(error), version=error.version, may_be_unapplied=entry.may_be_unapplied)]
         except UnreadableError as error:
             return [replace(blank, problem=str(error))]
         excluded.extend(found.excluded)
         if found.excluded and not found.sources:
             return [replace(blank, problem=_ALL_EXCLUDED)]
+        blank = replace(
+            blank, may_be_unapplied=found.may_be_unapplied, has_unlisted_workspaces=found.has_unlisted_workspaces
+        )
         return [replace(blank, name=source.name, source=source) for source in found.sources]
 
     addresses = {number: entry.source for number, (entry, _) in enumerate(entries)}
@@ -275,6 +330,8 @@ def _search(
                 named_projects=first.named_projects | item.named_projects,
                 patterns=first.patterns | item.patterns,
                 assume_unlocked=first.assume_unlocked or item.assume_unlocked,
+                may_be_unapplied=first.may_be_unapplied and item.may_be_unapplied,
+                has_unlisted_workspaces=first.has_unlisted_workspaces or item.has_unlisted_workspaces,
                 encryption=first.encryption or item.encryption,
             )
     return sorted(found.values(), key=lambda item: item.name), list(excluded)
@@ -295,7 +352,7 @@ def _entries(states: Sequence[StateSource], plans: Sequence[str]) -> list[tuple[
 
 def pattern_keys(entry: StateSource) -> frozenset[str]:
     """How the ledger names a configured source. Standard input has no name there."""
-    names = (display_name(pattern) for pattern in (entry.source, entry.workspaces) if pattern and pattern != "-")
+    names = (source_name(pattern) for pattern in (entry.source, entry.workspaces) if pattern and pattern != "-")
     patterns = (name if is_url(name) else os.path.abspath(os.path.expanduser(name)) for name in names)  # noqa: PTH100, PTH111
     # Roots may differ in nothing but their tags.
     return frozenset(path_text(" ".join([pattern, *entry.tags])) for pattern in patterns)
@@ -303,7 +360,7 @@ def pattern_keys(entry: StateSource) -> frozenset[str]:
 
 def _unlocated(entry: StateSource, basis: Basis) -> Input:
     return Input(
-        path_text(display_name(entry.source)),
+        path_text(source_name(entry.source)),
         basis,
         pattern_keys(entry),
         frozenset(entry.projects),

@@ -4,7 +4,9 @@ import re
 
 _SCHEME_ANYWHERE = re.compile(r"://|https?:[/\\]|\bhttps?//", re.I)
 _PASSWORD_AT_START = re.compile(r"/*[^/:]*:.*@", re.S)
-_TOKEN_AT_START = re.compile(r"[^/]*@[\w-]+((\.[\w-]+)+(:\d+)?|:\d+)/")
+_USER_AND_HOST = re.compile(r"[^/]*@[\w-]+((\.[\w-]+)+(:\d+)?|:\d+)/")
+_TOKEN_AT_START = re.compile(r"(//+)?[^/]*@")
+_AFTER_A_NAME = re.compile(r"[^/]*=/+([^/:]*:.*|[^/]*)@", re.S)
 _QUERY = re.compile(r"\?[\w-]+=")
 
 
@@ -13,17 +15,18 @@ def is_url(pattern: str) -> bool:
 
 
 def starts_with_user_and_host(pattern: str) -> bool:
-    return _TOKEN_AT_START.match(pattern) is not None
+    """Whether a path to write to is surely a URL: its host has a dot or a port."""
+    return _USER_AND_HOST.match(pattern) is not None
 
 
 def resembles_url(pattern: str) -> bool:
     """Whether this is no URL, yet may be a mistyped one. Only the disk can tell whether it is a path after all.
 
-    ``TOKEN@host/state`` counts only if the host has a dot or port, since ``team@prod/state`` is an ordinary path.
+    ``TOKEN@gitlab/state`` cannot be told from ``team@prod/state``, so both count.
     """
     if is_url(pattern):
         return False
-    has_credentials = _PASSWORD_AT_START.match(pattern) or starts_with_user_and_host(pattern)
+    has_credentials = any(form.match(pattern) for form in (_PASSWORD_AT_START, _TOKEN_AT_START, _AFTER_A_NAME))
     return bool(has_credentials or _SCHEME_ANYWHERE.search(pattern) or _QUERY.search(pattern))
 
 

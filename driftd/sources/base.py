@@ -13,6 +13,14 @@ class MissingError(UnreadableError):
     """There is no such state, or none that a glob matches."""
 
 
+class NoStateError(MissingError):
+    """The backend let driftd look, and has no state there. A denial or a wrong bucket is never this."""
+
+    def __init__(self, message: str, lock: Lock | None = None, *, lock_visible: bool = True) -> None:
+        super().__init__(message)
+        self.version = StateVersion("none", lock, lock_visible, is_missing=True)
+
+
 class Source(Protocol):
     """One state. Both methods raise UnreadableError."""
 
@@ -27,6 +35,17 @@ class Source(Protocol):
     def version(self) -> StateVersion: ...
 
     def read(self, limit: int) -> bytes: ...
+
+
+def may_exist(source: Source) -> bool:
+    """False only if there is no such state, and no apply holds a lock to write the first one."""
+    try:
+        source.version()
+    except NoStateError as error:
+        return bool(error.version.lock and not error.version.lock.planning)
+    except UnreadableError as error:
+        return not isinstance(error, MissingError)
+    return True
 
 
 def refuse_if_larger(size: int, limit: int) -> None:

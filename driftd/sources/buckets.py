@@ -9,7 +9,7 @@ from typing import Protocol
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import fixed_start, is_glob, matches_path
 from driftd.model.locks import Lock, StateVersion
-from driftd.sources.base import MissingError, Source, parse_lock, refuse_if_larger
+from driftd.sources.base import MissingError, NoStateError, Source, may_exist, parse_lock, refuse_if_larger
 from driftd.sources.remote import DeniedError
 
 MISSING = "Check the bucket and the name. End a folder with `/`."
@@ -29,6 +29,8 @@ class Store(Protocol):
 
     scheme: str
     always_locks_by_file: bool
+    state_suffix: str
+    """What a state's path has where its lock's has ``.tflock``."""
 
     def lock_path(self, state: str) -> str: ...
 
@@ -49,7 +51,10 @@ class StoredState:
     def version(self) -> StateVersion:
         # The lock comes first. An apply that ends between the two requests then shows in one of them.
         lock, visible = self._lock()
-        metadata = self._store.describe(self._bucket, self._path)
+        try:
+            metadata = self._store.describe(self._bucket, self._path)
+        except MissingError as error:
+            raise NoStateError(str(error), lock, lock_visible=visible) from None
         self._size = metadata.size
         return StateVersion(metadata.version, lock, visible)
 
@@ -85,12 +90,16 @@ def locate(store: Store, url: str) -> Sequence[Source]:
         path += "**/*.tfstate"
     if not is_glob(path):
         return [StoredState(store, bucket, path)]
-    found = [
-        name for name in store.paths(bucket, fixed_start(path)) if matches_path(path, name) and _may_be_state(name)
-    ]
-    if not found:
-        raise MissingError("matches no state. Check the path; `*` stops at a `/`, and `**` does not.")
-    return [StoredState(store, bucket, name) for name in sorted(found)]
+    listed = set(store.paths(bucket, fixed_start(path)))
+    # A first apply takes its lock before it writes a state.
+    stems = {name.removesuffix(".tflock") for name in listed if name.endswith(".tflock")}
+    only_locked = {stem + store.state_suffix for stem in stems if listed.isdisjoint((stem, f"{stem}.tfstate"))}
+    names = sorted(name for name in listed | only_locked if matches_path(path, name) and _may_be_state(name))
+    states = {name: StoredState(store, bucket, name) for name in names}
+    if not (found := [state for name, state in states.items() if name in listed or may_exist(state)]):
+        message = "matches no state. Check the path; `*` stops at a `/`, and `**` does not."
+        raise NoStateError(message, lock_visible=store.always_locks_by_file)
+    return found
 
 
 def _may_be_state(path: str) -> bool:

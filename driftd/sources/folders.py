@@ -3,7 +3,7 @@
 import errno
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,8 @@ class Found:
     problem: str | None = None
     """Why it cannot be read, if that is known already."""
     is_folder: bool = False
+    is_only_locked: bool = False
+    """Its lock is there and the state is not, as at the start of a first apply."""
 
 
 def find_states(pattern: str) -> Iterator[Found]:
@@ -31,12 +33,69 @@ def find_states(pattern: str) -> Iterator[Found]:
     for match in _glob(pattern):
         if _WORKING_FOLDER not in match.parts and not match.name.endswith(_NOT_STATES):
             yield from _states_in(match) if os.path.isdir(match) else [_file(match)]  # noqa: PTH112 - never raises
+    for lock in _glob(str(path.parent / f".{path.name}.lock.info")):
+        yield from _if_only_locked(lock)
     yield from _passed_over(path)
 
 
 def _glob(pattern: str) -> Iterator[Path]:
-    # pathlib's glob takes no absolute pattern before Python 3.13.
-    return map(Path, glob.iglob(pattern.replace("[", "[[]"), recursive=True, include_hidden=True))  # noqa: PTH207
+    """As ``glob`` with ``**`` and hidden files. The library recurses once for each level of folders."""
+    parts = Path(pattern).parts
+    matches = [Path()]
+    for number, part in enumerate(parts, 1):
+        if part == "**":
+            matches = [each for folder in matches for each in _below(folder, with_files=number == len(parts))]
+        elif is_glob(part):
+            # Square brackets are literal in driftd's globs.
+            names = part.replace("[", "[[]")
+            matches = [f / name for f in matches for name in glob.iglob(names, root_dir=f, include_hidden=True)]  # noqa: PTH207
+        else:
+            matches = [folder / part for folder in matches if os.path.lexists(folder / part)]
+    return (match for match in matches if not (pattern.endswith("/") and not os.path.isdir(match)))  # noqa: PTH112
+
+
+def _below(top: Path, *, with_files: bool) -> Iterator[Path]:
+    errors: list[OSError] = []
+    for folder, files in _walk(top, errors, never=()):
+        yield folder
+        yield from (folder / file for file in files if with_files)
+    # A folder that cannot be listed still matches, so that it is reported.
+    yield from (Path(error.filename) for error in errors if error.errno not in (errno.ENOENT, errno.ENOTDIR))
+
+
+def _walk(top: Path, errors: list[OSError], never: Collection[str]) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder with its files' names. Links are followed, but not to a folder that has been searched already.
+
+    Before Python 3.12, ``os.walk`` recurses once for each level of folders.
+    """
+    seen: set[tuple[int, int]] = set()
+    waiting = [(top, False)]
+    while waiting:
+        folder, is_linked = waiting.pop()
+        try:
+            status = folder.stat()
+            if is_linked and (status.st_dev, status.st_ino) in seen:
+                continue
+            seen.add((status.st_dev, status.st_ino))
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name, reverse=True)
+        except OSError as error:
+            errors.append(error)
+            continue
+        files = []
+        for entry in entries:
+            if not _is_folder(entry):
+                files.append(entry.name)
+            elif entry.name not in never:
+                waiting.append((folder / entry.name, is_linked or entry.is_symlink()))
+        yield folder, files
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
 
 
 def _passed_over(pattern: Path) -> Iterator[Found]:
@@ -56,20 +115,22 @@ def _passed_over(pattern: Path) -> Iterator[Found]:
 
 
 def _states_in(top: Path) -> Iterator[Found]:
-    """Links are followed, but not to a folder that has been searched already."""
     errors: list[OSError] = []
-    seen: set[Path] = set()
-    root = top.resolve()
-    for name, subfolders, files in os.walk(top, onerror=errors.append, followlinks=True):
-        folder, real = Path(name), Path(name).resolve()
-        if real in seen and real != root / folder.relative_to(top):
-            subfolders.clear()
-            continue
-        seen.add(real)
-        subfolders[:] = sorted(each for each in subfolders if each not in _NEVER_HOLD_STATES)
+    for folder, files in _walk(top, errors, _NEVER_HOLD_STATES):
         for file in files:
-            yield from [_file(folder / file)] if file.endswith(".tfstate") else _if_dangling(folder / file)
+            if file.endswith(".tfstate"):
+                yield _file(folder / file)
+            elif file.startswith(".") and file.endswith(".tfstate.lock.info"):
+                yield from _if_only_locked(folder / file)
+            else:
+                yield from _if_dangling(folder / file)
     yield from (_unsearched(Path(error.filename), error.strerror) for error in errors)
+
+
+def _if_only_locked(lock: Path) -> Iterator[Found]:
+    state = lock.parent / lock.name[1:].removesuffix(".lock.info")
+    if _WORKING_FOLDER not in state.parts and not os.path.lexists(state):
+        yield Found(state, is_only_locked=True)
 
 
 def _file(path: Path) -> Found:

@@ -16,7 +16,7 @@ from requests import Timeout
 
 from driftd.gce import causes
 from driftd.gce.causes import Cause
-from driftd.gce.credentials import file_or_value, own_credentials, prepare_session, terraform_impersonates
+from driftd.gce.credentials import BACKEND_KEYS, file_or_value, own_credentials, prepare_session, terraform_impersonates
 from driftd.model.errors import UnreadableError
 from driftd.runtime.retries import Result
 from driftd.sources.buckets import MISSING, Metadata
@@ -35,7 +35,8 @@ _SCOPE = "https://www.googleapis.com/auth/devstorage.read_only"
 _KEY_BYTES = 32
 _GRANT = "Grant roles/storage.objectViewer on the bucket."
 _IMPERSONATE = (
-    " driftd does not follow Terraform's GOOGLE_IMPERSONATE_SERVICE_ACCOUNT. To read buckets as that account, run "
+    " driftd does not follow Terraform's GOOGLE_IMPERSONATE_SERVICE_ACCOUNT or "
+    "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT. To read buckets as that account, run "
     "`gcloud auth application-default login --impersonate-service-account=ACCOUNT`."
 )
 _API_DISABLED = Cause("The Cloud Storage API is disabled for the quota project. Enable storage.googleapis.com there.")
@@ -43,6 +44,7 @@ _API_DISABLED = Cause("The Cloud Storage API is disabled for the quota project. 
 
 class CloudStorage:
     scheme = "gs"
+    state_suffix = ".tfstate"
     always_locks_by_file = True
 
     def __init__(self, limits: Limits) -> None:
@@ -121,7 +123,7 @@ def _connect(quota_project: str | None) -> Any:
         endpoint = emulator.rstrip("/") if "://" in emulator else f"http://{emulator}"
         client = Client(project=None, credentials=AnonymousCredentials(), client_options={"api_endpoint": endpoint})
     else:
-        client = Client(project=None, credentials=own_credentials(_SCOPE, quota_project))
+        client = Client(project=None, credentials=own_credentials(_SCOPE, quota_project, BACKEND_KEYS))
     prepare_session(client._http)
     return client
 
@@ -156,7 +158,8 @@ def _refusal(status: int, body: bytes) -> UnreadableError:
         cause = causes.PROXY_PAGE
     if cause:
         return (DeniedError if status == 403 else UnreadableError)(_worded(cause))
-    return Cures(denied=_GRANT + (_IMPERSONATE if terraform_impersonates() else ""), missing=MISSING).error(status)
+    impersonates = terraform_impersonates() or os.environ.get("GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT")
+    return Cures(denied=_GRANT + (_IMPERSONATE if impersonates else ""), missing=MISSING).error(status)
 
 
 def _worded(cause: Cause) -> str:

@@ -2,11 +2,12 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urljoin
 
 import msgspec
 
@@ -14,7 +15,7 @@ from driftd.model.errors import UnreadableError
 from driftd.model.globs import is_glob, matches
 from driftd.model.locks import Lock, StateVersion
 from driftd.runtime.rate_limit import RateLimiter
-from driftd.sources.base import MissingError, Source
+from driftd.sources.base import MissingError, NoStateError, Source, may_exist
 from driftd.sources.remote import GARBLED, Cures, Limits
 from driftd.sources.web import Access, Web, header_value, origin
 
@@ -85,15 +86,57 @@ class _Document(msgspec.Struct, Generic[Data]):
     meta: _Meta = msgspec.field(default_factory=_Meta)
 
 
+class _Services(msgspec.Struct):
+    """What a host's discovery document says of the API, for the `cloud` block and for the `remote` backend."""
+
+    cloud: str | None = msgspec.field(default=None, name="tfe.v2")
+    remote: str | None = msgspec.field(default=None, name="tfe.v2.1")
+
+
+class _Discovery:
+    """Finds each host's API as Terraform does, and asks each host once."""
+
+    def __init__(self, web: Web) -> None:
+        self._web = web
+        self._apis: dict[str, str] = {}
+        self._asking: dict[str, threading.Lock] = {}
+
+    def api(self, host: str, access: Access) -> str:
+        with self._asking.setdefault(host, threading.Lock()):
+            if host not in self._apis:
+                self._apis[host] = self._ask(host, access)
+            return self._apis[host]
+
+    def _ask(self, host: str, access: Access) -> str:
+        document = f"https://{host}/.well-known/terraform.json"
+        try:
+            body = self._web.fetch(document, access, _LARGEST_REPLY).body
+        except MissingError:
+            body = b"{}"
+        try:
+            services = msgspec.json.decode(body, type=_Services)
+            api = urljoin(document, services.cloud or services.remote or "/api/v2/")
+            scheme, other, port = origin(api)
+        except (ValueError, RecursionError):
+            raise UnreadableError(GARBLED) from None
+        if (scheme, other, port) != access.origin:
+            raise UnreadableError(
+                f"has its API at {scheme}://{other}:{port}, and driftd sends a token only to the host that it is for. "
+                "Name that host instead, and set its TF_TOKEN_* variable."
+            )
+        return api.rstrip("/")
+
+
 @dataclass(frozen=True)
 class _Organization:
     web: Web
+    discovery: _Discovery
     access: Access
     host: str
     name: str
 
     def get(self, path: str, shape: type[Data]) -> Data:
-        body = self.web.fetch(f"https://{self.host}/api/v2/{path}", self.access, _LARGEST_REPLY).body
+        body = self.web.fetch(f"{self.discovery.api(self.host, self.access)}/{path}", self.access, _LARGEST_REPLY).body
         try:
             return msgspec.json.decode(body, type=shape)
         except (ValueError, RecursionError):
@@ -138,7 +181,7 @@ class Workspace:
     def version(self) -> StateVersion:
         workspace = self._describe()
         if (version := self._organization.version(workspace)) is None:
-            raise UnreadableError("has no state yet. Apply it once, or leave it out.")
+            raise NoStateError("has no state yet. Apply it once, or leave it out.", self._lock(workspace))
         return StateVersion(version, self._lock(workspace))
 
     def read(self, limit: int) -> bytes:
@@ -170,6 +213,7 @@ class Workspace:
 class HcpBackend:
     def __init__(self, limits: Limits) -> None:
         self._web = Web(limits)
+        self._discovery = _Discovery(self._web)
         self._limiter = RateLimiter(_PER_SECOND * 60, burst=_BURST)
 
     def locate(self, url: str, hostname: str | None, tags: Sequence[str]) -> Sequence[Source]:
@@ -181,7 +225,7 @@ class HcpBackend:
             raise UnreadableError("cannot be read, as TF_CLOUD_HOSTNAME is no host name. Give it with no https://.")
         headers = {"Authorization": f"Bearer {_token(host)}"}
         access = Access(origin(f"https://{host}"), headers, _CURES, self._limiter, "X-RateLimit-Reset")
-        organization, pattern = _Organization(self._web, access, host, parts[1]), parts[2] or "*"
+        organization, pattern = _Organization(self._web, self._discovery, access, host, parts[1]), parts[2] or "*"
         if not is_glob(pattern):
             return [Workspace(organization, pattern)]
         found = {
@@ -191,7 +235,11 @@ class HcpBackend:
         }
         if not found:
             raise UnreadableError("matches no workspace. Check the pattern, and which workspaces the token may read.")
-        return [Workspace(organization, name) for name in sorted(found) if organization.version(found[name])]
+        return [
+            Workspace(organization, name)
+            for name, record in sorted(found.items())
+            if organization.version(record) or (record.attributes.locked and may_exist(Workspace(organization, name)))
+        ]
 
     def close(self) -> None:
         self._web.close()

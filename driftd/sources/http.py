@@ -65,7 +65,8 @@ class HttpBackend:
         # A query may choose the state, and may hold a token.
         query = f"#{hashlib.sha256(parts.query.encode()).hexdigest()[:12]}" if parts.query else ""
         key = f"{scheme}://{host}:{port}{parts.path}{query}"
-        return [HttpState(self, display_name(url), key, address, Access((scheme, host, port), headers, _CURES))]
+        access = Access((scheme, host, port), headers, _CURES, is_state=True)
+        return [HttpState(self, display_name(url), key, address, access)]
 
     def close(self) -> None:
         self.web.close()

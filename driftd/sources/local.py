@@ -13,11 +13,13 @@ from pathlib import Path
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import matches
 from driftd.model.locks import Lock, StateVersion
+from driftd.model.urls import display_name, is_url, resembles_url
 from driftd.runtime.deadline import current_deadline
-from driftd.sources.base import MissingError, Source, parse_lock, refuse_if_larger
+from driftd.sources.base import MissingError, NoStateError, Source, may_exist, parse_lock, refuse_if_larger
 from driftd.sources.folders import Found, find_states
 
 _LONGEST_POLL = 86400
+_MISSING = "does not exist. Check the path."
 
 
 def path_text(path: str | Path) -> str:
@@ -43,7 +45,10 @@ class File:
         if self.problem:
             raise UnreadableError(self.problem)
         with _explained():
-            status = self.path.stat()
+            try:
+                status = self.path.stat()
+            except FileNotFoundError:
+                raise NoStateError(_MISSING, self._lock()) from None
             if not stat.S_ISREG(status.st_mode):
                 return StateVersion(None)
             return StateVersion(f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", self._lock())
@@ -88,10 +93,29 @@ def locate(pattern: str) -> Sequence[Source]:
         return [StandardInput()]
     with _explained():
         found = set(find_states(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
-    if not found:
-        raise MissingError("matches no state file. Check the path; a folder is searched for *.tfstate.")
     in_order = sorted(found, key=lambda each: (each.path, each.problem or ""))
-    return [File(each.path, each.problem, each.is_folder) for each in in_order]
+    files = {each: File(each.path, each.problem, each.is_folder) for each in in_order}
+    if not (kept := [file for each, file in files.items() if not each.is_only_locked or may_exist(file)]):
+        raise MissingError("matches no state file. Check the path; a folder is searched for *.tfstate.")
+    return kept
+
+
+def is_path(pattern: str) -> bool:
+    """What resembles a mistyped URL counts as a path only if it, or the folder with its last `@`, is on the disk."""
+    if not resembles_url(pattern):
+        return not is_url(pattern)
+    before, at, after = pattern.rpartition("@")
+    if at and "?" not in after and os.path.isdir(before + at + after.partition("/")[0]):  # noqa: PTH112 - never raises
+        return True
+    try:
+        return all(os.path.lexists(source.name) for source in locate(pattern))
+    except UnreadableError:
+        return False
+
+
+def source_name(pattern: str) -> str:
+    """A source as it may be shown: a path whole, and anything else without its credentials."""
+    return pattern if is_path(pattern) else display_name(pattern)
 
 
 def is_excluded(found: Found, rule: str) -> bool:
@@ -120,6 +144,6 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise MissingError("does not exist. Check the path.") from None
+        raise MissingError(_MISSING) from None
     except OSError as error:
         raise UnreadableError(f"cannot be read ({error.strerror}). Check the path and its permissions.") from None

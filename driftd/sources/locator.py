@@ -1,6 +1,5 @@
 """From a path or URL to the states that it stands for."""
 
-import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +8,12 @@ from typing import Protocol, TypeVar, cast
 from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import matches
-from driftd.model.urls import is_url, resembles_url
+from driftd.model.urls import is_url
 from driftd.runtime.retries import Retries
 from driftd.sources import buckets, local
-from driftd.sources.base import MissingError, Source
+from driftd.sources.base import MissingError, NoStateError, Source, may_exist
 from driftd.sources.folders import Found
-from driftd.sources.remote import Limits
+from driftd.sources.remote import DeniedError, Limits
 
 _OPTIONS = {"headers_from_env", "region", "hostname", "tags"}
 
@@ -33,6 +32,10 @@ class Located:
     sources: Sequence[Source]
     excluded: Sequence[str]
     """The names of the states that ``exclude_states`` left out."""
+    has_unlisted_workspaces: bool = False
+    """Only the default workspace was looked for, since listing the others was denied."""
+    may_be_unapplied: bool = False
+    """If its state turns out not to exist, its root has none in any workspace."""
 
 
 class Locator:
@@ -53,17 +56,30 @@ class Locator:
 
     def locate_all(self, entry: StateSource, exclude: Sequence[str]) -> Located:
         """The states of a configured source, with those of its other workspaces. Raises UnreadableError."""
-        options, found, missing = entry.model_dump(include=_OPTIONS), [], []
+        options = entry.model_dump(include=_OPTIONS)
+        found: list[Sequence[Source]] = []
+        missing: list[MissingError] = []
+        is_unlisted = False
         for pattern in filter(None, (entry.source, entry.workspaces)):
             try:
                 found.append(self.locate(pattern, **options))
             except MissingError as error:
                 missing.append(error)
+            except DeniedError:
+                # Terraform and OpenTofu go on with the default workspace, so a role may be limited to its one key.
+                if not (found and pattern.startswith("s3://")):
+                    raise
+                is_unlisted = True
         if not found:
             raise missing[0]
-        every = [*filter(_may_exist, found[0]), *found[1]] if len(found) == 2 else found[0]
+        every = [*filter(may_exist, found[0]), *found[1]] if len(found) == 2 else found[0]
+        if entry.may_be_unapplied and not every:
+            raise NoStateError("has no state yet. Apply it once, or leave it out.")
         excluded = {source.name for source in every if any(_is_excluded(source, rule) for rule in exclude)}
-        return Located([source for source in every if source.name not in excluded], sorted(excluded))
+        # An object that is not found says nothing of its bucket. A listing does.
+        saw_all = not is_unlisted and all(isinstance(error, NoStateError) for error in missing)
+        kept = [source for source in every if source.name not in excluded]
+        return Located(kept, sorted(excluded), is_unlisted, entry.may_be_unapplied and saw_all and len(every) == 1)
 
     def locate(
         self,
@@ -82,7 +98,7 @@ class Locator:
         if headers_from_env and scheme not in ("http", "https"):
             raise UnreadableError("has headers_from_env, which only an https:// or http:// source takes. Remove it.")
         # A file is shown by its whole path, so what may hold a password is taken for a file only if there is one.
-        if resembles_url(pattern) and not _is_on_disk(pattern):
+        if scheme is None and not local.is_path(pattern):
             raise UnreadableError(
                 "looks like a mistyped URL, and matches no file. Start a URL with https://, gs://, s3:// or hcp://, "
                 "with no space, quote or prefix before it."
@@ -133,21 +149,6 @@ class Locator:
             if (key := (kind, settings)) not in self._backends:
                 self._backends[key] = kind(self._limits, *settings)
             return cast("Backend", self._backends[key])
-
-
-def _may_exist(source: Source) -> bool:
-    try:
-        source.version()
-    except UnreadableError as error:
-        return not isinstance(error, MissingError)
-    return True
-
-
-def _is_on_disk(pattern: str) -> bool:
-    try:
-        return all(os.path.lexists(source.name) for source in local.locate(pattern))
-    except UnreadableError:
-        return False
 
 
 def _is_excluded(source: Source, rule: str) -> bool:

@@ -48,6 +48,7 @@ _CREDENTIALS = (
 
 class S3:
     scheme = "s3"
+    state_suffix = ""
     always_locks_by_file = False
     """The lock may be in DynamoDB."""
 

@@ -15,7 +15,7 @@ from driftd.runtime.deadline import current_deadline
 from driftd.runtime.rate_limit import RateLimiter
 from driftd.runtime.sessions import end_at_deadline
 from driftd.runtime.tls import is_ca_file_unusable
-from driftd.sources.base import refuse_if_larger
+from driftd.sources.base import NoStateError, refuse_if_larger
 from driftd.sources.remote import (
     GARBLED,
     OUT_OF_TIME,
@@ -58,6 +58,8 @@ class Access:
     limiter: RateLimiter | None = None
     wait_header: str = "Retry-After"
     """Where a refusal gives the seconds to wait."""
+    is_state: bool = False
+    """The address is that of a state in the http backend."""
 
     def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         """As requests' ``auth``, this also keeps it from using ~/.netrc."""
@@ -157,7 +159,16 @@ def _explain(error: Exception) -> UnreadableError:
             return TransientError(UNREACHABLE)
 
 
+def _says_no_state(response: requests.Response) -> bool:
+    """The http backend's protocol says so with 204 or 404. GitLab hides a project from a token with a 404 too."""
+    if response.status_code not in (204, 404):
+        return False
+    return not re.search(rb"project not found", next(response.iter_content(1 << 10), b""), re.I)
+
+
 def _body(response: requests.Response, access: Access, limit: int) -> bytes:
+    if access.is_state and _says_no_state(response):
+        raise NoStateError(str(access.cures.error(response.status_code)), lock_visible=False)
     if response.status_code != 200:
         wait = response.headers.get(access.wait_header) or response.headers.get("Retry-After", "")
         raise access.cures.error(response.status_code, float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else 0)

@@ -28,9 +28,14 @@ def unclaimed(absent: Sequence[KnownState], states: Iterable[State], project_fil
 
 def missed_states(project: str, estate: Estate) -> list[KnownState]:
     """The remembered states that the scan did not read, with what they alone held in the project."""
-    serials = {state.lineage: state.serial or 0 for state in estate.states if state.lineage}
-    missed = [state for state in estate.unread_states if serials.get(state.lineage or "", -1) < state.serial]
+    missed = [known for known in estate.unread_states if not any(_supersedes(state, known) for state in estate.states)]
     return unclaimed(missed, estate.states, ProjectFilter(frozenset({project}))) if missed else []
+
+
+def _supersedes(state: State, known: KnownState) -> bool:
+    """A state that was split off by copying has the lineage too, but none of the resources."""
+    is_no_older = bool(known.lineage) and state.lineage == known.lineage and (state.serial or 0) >= known.serial
+    return is_no_older and not state.refs.isdisjoint(known.resources)
 
 
 def reads(suspects: Iterable[KnownState]) -> set[Read]:

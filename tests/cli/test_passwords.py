@@ -27,6 +27,11 @@ MISTYPED = [
     "//user:hush@127.0.0.1/state",
     "user:hush@127.0.0.1/state",
     "hush@127.0.0.1:1/state",
+    "hush@gitlab/state/x",
+    "hush@gitlab",
+    "//hush@gitlab/x.tfstate",
+    "hush@[::1]/state",
+    "url=/user:hush@gitlab",
     " https://127.0.0.1/state?hush",
     "'https://127.0.0.1/state#hush'",
     "user:hush/hush?hush#hush@hush@127.0.0.1/state",
@@ -97,7 +102,14 @@ def test_a_real_path_keeps_working_under_its_name(estate, driftd, monkeypatch, p
     assert names(path) == names(glob) == [path]
 
 
-@pytest.mark.parametrize("path", [*PATHS[:3], "./a:b@c.tfstate"])
+@pytest.mark.parametrize("path", [*PATHS[1:3], "./team@prod/a.tfstate", "./a:b@c.tfstate"])
 def test_a_missing_path_keeps_its_name(estate, path):
     [gap] = estate.scan(path).gaps
     assert (gap.source, "does not exist" in gap.message) == (path.removeprefix("./"), True)
+
+
+def test_a_missing_state_keeps_its_name_in_a_folder_that_resembles_a_url(estate, monkeypatch):
+    monkeypatch.chdir(estate.folder)
+    (estate.folder / "team@prod").mkdir()
+    [gap] = estate.scan("team@prod/a.tfstate").gaps
+    assert gap.message.startswith("team@prod/a.tfstate does not exist")

@@ -134,7 +134,7 @@ def test_commands_name_the_program_the_root_and_the_workspace(estate, monkeypatc
         ],
         (),
     )
-    assert estate.scan("envs/a").findings[0].commands == (("tofu", "apply", f"-target={VM}.a"),)
+    assert estate.scan("envs/a").findings[0].commands == report.findings[0].commands
 
 
 def test_a_copy_of_a_state_belongs_to_that_states_root(estate):
@@ -279,8 +279,10 @@ def test_a_command_first_selects_its_environments_backend(estate, store, monkeyp
         "-reconfigure",
         "-backend-config=prod.tfbackend",
     )
-    assert report.gaps[0].message.endswith(
-        "It is the state of root. If that has none yet, add the folder to exclude_states."
+    assert report.gaps == ()
+    assert (
+        "gs://b/new/*.tfstate has no state yet, so there is nothing to compare. It is the state of root."
+        in report.notes
     )
 
 

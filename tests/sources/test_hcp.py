@@ -1,3 +1,4 @@
+import json
 import threading
 import time
 from contextlib import closing
@@ -22,6 +23,7 @@ class Api:
     def __init__(self, serve):
         self.versions = {"prod-a": "sv-1", "dev": "sv-2", "prod-new": None, "prod-b": "sv-3"}
         self.holder, self.run, self.relates = None, None, True
+        self.prefix, self.services = "/api/v2/", {"tfe.v2": "/api/v2/", "tfe.v2.1": "/api/v2/"}
         self.archive = serve(lambda _: Reply(STATE), tls=True)
         self.server = serve(self.answer, tls=True)
         self.download = f"{self.server.url}/api/state-versions/sv-1/hosted_state"
@@ -36,7 +38,9 @@ class Api:
     def answer(self, request):
         if request.headers["Authorization"] != "Bearer hunter2":
             return Reply(status=401)
-        match request.path.removeprefix("/api/v2/").split("/"):
+        if request.path == "/.well-known/terraform.json" and self.services:
+            return Reply(self.services)
+        match request.path.removeprefix(self.prefix).split("/"):
             case ["organizations", "acme", "workspaces"]:
                 page, names = int(request.query["page[number]"]), list(self.versions)
                 meta = {"pagination": {"next-page": page + 1 if names[page * 2 :] else None}}
@@ -72,6 +76,8 @@ def test_a_glob_pages_and_passes_over_workspaces_with_no_state(api, locator, rel
 
 def test_a_stamp_is_one_request_and_no_download(api, locator):
     [source] = locator.locate("hcp://acme/dev")
+    source.version()
+    api.server.requests.clear()
     stamp = source.version()
     assert (stamp.id, stamp.lock, stamp.lock_visible, len(api.server.requests)) == ("sv-2", None, True, 1)
     api.versions["dev"] = "sv-9"
@@ -202,9 +208,48 @@ def test_a_source_can_name_its_host_and_its_workspaces_tags(api, locator, monkey
     host = api.server.url.removeprefix("https://")
     monkeypatch.setenv("TF_CLOUD_HOSTNAME", "127.0.0.1:1")
     assert locator.locate("hcp://acme/*", hostname=host, tags=["a", "team=x&y", "b"])
-    query = api.server.requests[0].query
+    query = api.server.requests[1].query
     assert (query["search[tags]"], query["filter[tagged][0][key]"], query["filter[tagged][0][value]"]) == (
         "a,b",
         "team",
         "x&y",
     )
+
+
+@pytest.mark.parametrize(
+    ("prefix", "services"),
+    [
+        ("/remote/tfe/v2/", {"tfe.v2": "/remote/tfe/v2/", "login.v1": {"client": "terraform-cli"}}),
+        ("/api/v1/", {"tfe.v2.1": "/api/v1"}),
+        ("/tfe/", {"tfe.v2": "URL/tfe/"}),
+        ("/api/v2/", None),
+    ],
+)
+def test_the_api_is_found_by_service_discovery_once(api, fetch, prefix, services):
+    api.prefix = prefix
+    api.services = services and json.loads(json.dumps(services).replace("URL", api.server.url))
+    assert fetch("hcp://acme/dev") == fetch("hcp://acme/prod-a") == STATE
+    assert [request.path for request in api.server.requests].count("/.well-known/terraform.json") == 1
+
+
+def test_discovery_does_not_lead_the_token_to_another_host(api, failure):
+    api.services = {"tfe.v2": f"{api.archive.url}/api/v2/"}
+    assert "only to the host that it is for" in failure("hcp://acme/dev")
+    assert api.archive.requests == []
+
+
+@pytest.mark.parametrize("pattern", ["hcp://acme/prod-new", "hcp://acme/*-new"])
+def test_a_workspace_with_no_state_is_a_note_until_its_first_apply_locks_it(api, estate, pattern):
+    estate.vm("vm")
+    sources = estate.save(), {"source": pattern, "may_be_unapplied": True}
+    report = estate.scan(*sources)
+    assert (report.gaps, report.notes) == ((), (f"{pattern} has no state yet, so there is nothing to compare.",))
+    api.holder, api.run = "runs", {"status": "applying"}
+    assert [(gap.source, gap.reason) for gap in estate.scan(*sources).gaps] == [("hcp://acme/prod-new", "state-busy")]
+
+
+def test_a_workspace_that_the_token_cannot_see_is_not_taken_for_unapplied(api, estate):
+    for pattern in ("hcp://acme/hidden", "hcp://acme/hidden-*"):
+        assert [gap.reason for gap in estate.scan({"source": pattern, "may_be_unapplied": True}).gaps] == [
+            "state-unreadable"
+        ]

@@ -1,0 +1,112 @@
+"""Tell an old copy of a state from a state that was split off by copying. Both keep the lineage.
+
+A state is behind when another of its lineage, read now or remembered, has a higher serial. It is a state in its own
+right only if it shares no resource with those, and either a root's backend leads to it or what it alone holds exists.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from driftd.engine.states import Input
+from driftd.model.gaps import Gap, Reason
+from driftd.model.memory import KnownState
+from driftd.model.projects import ProjectFilter
+from driftd.model.refs import Ref
+from driftd.model.resources import State
+from driftd.model.text import count
+
+
+@dataclass
+class Lineages:
+    """Each collection holds the names of states."""
+
+    split: set[str] = field(default_factory=set)
+    """States that are compared although another of their lineage has a higher serial."""
+    unproven: set[str] = field(default_factory=set)
+    """Those of ``split`` that no root leads to. An old copy can look the same, so they justify no repair."""
+    old_copies: set[str] = field(default_factory=set)
+    """States that are compared for want of the newer copy that the ledger has seen."""
+    serials: dict[str, int] = field(default_factory=dict)
+    """The highest serial seen at each state's path."""
+    gaps: list[Gap] = field(default_factory=list)
+
+
+def sort_out(
+    items: Sequence[Input],
+    known: Sequence[KnownState],
+    of_roots: Collection[str],
+    projects: ProjectFilter,
+    any_exists: Callable[[Collection[Ref]], bool],
+) -> Lineages:
+    """``of_roots`` names the states that a root's backend leads to. ``any_exists`` is asked only about those behind."""
+    read: dict[str, list[tuple[str, State]]] = defaultdict(list)
+    for item in items:
+        if item.state and item.state.lineage:
+            read[item.state.lineage].append((item.key, item.state))
+    remembered: dict[str | None, list[KnownState]] = defaultdict(list)
+    for row in known:
+        remembered[row.lineage].append(row)
+
+    result = Lineages()
+    for lineage, copies in read.items():
+        serials = {key: state.serial or 0 for key, state in copies}
+        rows = [row for row in remembered[lineage] if row.serial > serials.get(row.key, -1)]
+        elsewhere = [item.state for item in items if item.state and item.state.lineage != lineage] if copies[1:] else []
+        compared: list[State] = []
+        for key, state in sorted(copies, key=lambda copy: -serials[copy[0]]):
+            name, serial, refs = state.source, serials[key], state.refs
+            newer = [other for other in compared if (other.serial or 0) > serial]
+            seen = [row for row in rows if row.serial > serial]
+            seen_copies = [
+                row
+                for row in seen
+                if (row.key == key or not row.resources.isdisjoint(refs))
+                and not _has_borrowed_serial(row, refs, remembered[lineage])
+            ]
+            result.serials[name] = max([serial, *(row.serial for row in seen_copies if row.key == key)])
+            if not (newer or seen):
+                compared.append(state)
+                continue
+            newer_copies = [other for other in newer if not other.refs.isdisjoint(refs)]
+            alone = [
+                ref
+                for ref in refs.difference(*(other.refs for other in (*compared, *elsewhere)))
+                if ref.project in projects
+            ]
+            is_of_root = name in of_roots
+            may_be_live = is_of_root or any_exists(alone)
+            if may_be_live and not (newer_copies or seen_copies):
+                result.split.add(name)
+                result.unproven.update(() if is_of_root else [name])
+                compared.append(state)
+            elif not newer:
+                result.old_copies.add(name)
+                compared.append(state)
+            elif alone and (may_be_live or all(_is_unrelated(state, other) for other in newer)):
+                result.gaps.append(_gap(state, (newer_copies or newer)[0], alone))
+    return result
+
+
+def _has_borrowed_serial(row: KnownState, refs: frozenset[Ref], rows: Sequence[KnownState]) -> bool:
+    """Whether an older ledger may have given this row the serial of a state that holds none of ``refs``."""
+    return not row.has_own_serial and any(
+        other.key != row.key and other.serial >= row.serial and other.resources and other.resources.isdisjoint(refs)
+        for other in rows
+    )
+
+
+def _is_unrelated(state: State, other: State) -> bool:
+    """Whether nothing but the lineage suggests that ``other`` grew out of ``state``."""
+    addresses = {claim.address for claim in state.claims if claim.ref in state.refs}
+    return bool(other.refs) and not any(c.address in addresses or c.ref in state.refs for c in other.claims)
+
+
+def _gap(state: State, newer: State, alone: Sequence[Ref]) -> Gap:
+    message = (
+        f"{state.source} has the lineage of {newer.source} and a lower serial, yet holds "
+        f"{count(len(alone), 'resource')} that no compared state has. If it is an old copy, add it to exclude_states. "
+        "If it was split off by copying, give it a new lineage."
+    )
+    projects = {ref.project for ref in alone}
+    return Gap(Reason.STATE_UNREADABLE, message, state.source, next(iter(projects)) if len(projects) == 1 else None)
