@@ -211,7 +211,7 @@ def state(request, terraform):
     [
         # The file is written after each resource, so only the unfinished one is sure to differ.
         ("local", {"label-drift"}, {"state-busy"}),
-        ("http", {"label-drift", "firewall-widened", "firewall-unmanaged", "resource-missing"}, set()),
+        ("http", {"label-drift", "firewall-widened", "firewall-unmanaged", "resource-missing"}, {"state-busy"}),
     ],
     indirect=["state"],
     ids=["visible lock", "unseen lock"],
@@ -257,7 +257,7 @@ def test_an_apply_beside_the_polling_daemon_raises_no_alert_and_leaves_nothing_a
         assert (scanned.findings, scanned.gaps, daemon.findings()) == (set(), set(), [])
 
         assert {status for scrape in daemon.scrapes for _, status in scrape.findings} == {"provisional"}
-        # A lock that holds findings back is a gap, whose alert waits for two hours.
+        # An apply that holds findings back is a gap, whose alert waits for two hours.
         assert {reason for scrape in daemon.scrapes for reason in scrape.gaps} == gaps
         assert scanned.total("driftd_partial_scans_total", result="failed") == 0
         assert daemon.logged("finding") == []
