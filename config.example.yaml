@@ -10,6 +10,8 @@
 # `projects` says where a source may own resources, so that while it cannot be read,
 # orphans are withheld there and not everywhere. `assume_unlocked: true` allows repairs
 # where a lock cannot be seen. docs/remote-state.md has `workspaces`, `region`, `hostname` and `tags`.
+# `ignore_changes_known: true` says that its code has no ignore_changes but those under `ignore`, so that the daemon may
+# repair without reading the code. With `may_be_unapplied: true`, a backend that has no state yet is a note and not a gap.
 # For a state that OpenTofu encrypted, here or in `repos`, add one of these. See docs/remote-state.md.
 #     encryption: {passphrase_from_env: TOFU_PASSPHRASE}
 #     encryption: {kms_key: projects/acme/locations/global/keyRings/tofu/cryptoKeys/state}
@@ -61,7 +63,8 @@ checks:
   # Such as {label-drift: critical}.
   severity: {}
 
-# A rule matches on id, check, resource, address, block, source and field. All its keys must match.
+# A rule matches on id, fingerprint, check, resource, address, block, source and field. All its keys must match.
+# An id covers a critical finding only together with that finding's fingerprint.
 #   - {check: label-*, address: "module.legacy.*", field: "labels.cost_*", note: Set by billing, until: 2030-03-01}
 #   - {block: module.lb.google_compute_backend_service.this, ignore_changes: [backend]}
 ignore: []
@@ -86,7 +89,7 @@ log_level: info
 # and the other commands use driftd/ledger.db in the user's state folder.
 ledger: null
 
-# How long a finding that state has absorbed stays up.
+# How long a finding that state has absorbed stays up. A critical one does not expire.
 absorbed_ttl: 7d
 
 # How long the ledger keeps past scans, and findings that have not been seen since.
@@ -106,6 +109,8 @@ changes:
   poll: 15s
   # The Logging API's root, for audit-logs. With null, Google's, or compute.endpoint if that is http://.
   logging_endpoint: null
+  # Globs for the accounts that run Terraform. Where a lock cannot be seen, their writes count as an apply for 10 minutes.
+  terraform_principals: ["*.gserviceaccount.com"]
 
 # Where `driftd serve` listens. Its routes have no authentication.
 listen: 127.0.0.1:8080
