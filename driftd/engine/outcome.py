@@ -114,7 +114,7 @@ def triage(
             *_unused(config, snapshot, [*given, *merged.findings], ignores, has_gaps=bool(gaps)),
             *scope.notes,
             *notes(evidence),
-            *(f"{name} is older than a copy that was seen before." for name in snapshot.rolled_back),
+            *snapshot.notes,
         ),
         checks=severities,
         excluded=snapshot.excluded,
