@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from sys import intern
 from typing import Any
 
@@ -33,15 +34,15 @@ def metadata(items: list[Any]) -> dict[str, Any]:
 
 def lasting_keys(text: str) -> list[str]:
     """Return the keys under one of LOGINS, without those that expire within a day, as the console's do."""
-    horizon = datetime.now(UTC) + _LONGEST_LOGIN
-    return sorted(key for line in text.splitlines() if (key := line.strip()) and not _expires_by(key, horizon))
+    keys = ((key, _KEY_DETAILS.fullmatch(key)) for line in text.splitlines() if (key := line.strip()))
+    return sorted(key for key, details in keys if not (details and _expires_soon(details[1])))
 
 
-def _expires_by(key: str, time: datetime) -> bool:
-    if not (details := _KEY_DETAILS.fullmatch(key)):
-        return False
+@lru_cache(maxsize=16384)
+def _expires_soon(details: str) -> bool:
+    """The first answer is kept, so that a state and a reply that were read on different days still agree on a key."""
     try:
-        return datetime.fromisoformat(msgspec.json.decode(details[1])["expireOn"]) <= time
+        return datetime.fromisoformat(msgspec.json.decode(details)["expireOn"]) <= datetime.now(UTC) + _LONGEST_LOGIN
     except (ValueError, KeyError, TypeError, RecursionError):
         return False
 

@@ -109,7 +109,10 @@ def _policy_finding(
 
 
 def _is_stray(evidence: Evidence, policy: Claim, rule: Ref) -> bool:
-    if rule in evidence.estate.known:
+    # A rule's own entry may name the policy by its numeric ID.
+    live = evidence.live(policy.ref)
+    by_id = Ref(f"{policy.ref.rpartition('/')[0]}/{live and live.numeric_id}").part(rule.collection, rule.name)
+    if not evidence.estate.known.isdisjoint((rule, by_id)):
         return False
     if int(rule.name) >= (FIRST_PREDEFINED if kind_of(rule) in FIREWALL_RULES else DEFAULT_RULE):
         return False

@@ -46,7 +46,7 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
         if change.field.endswith("nat_ip") and is_kind(claim.ref, INSTANCES):
             yield ListAll(claim.ref.project, ADDRESSES.name)
         elif change.field == "instances" and is_kind(claim.ref, POOLS):
-            yield ListAll(claim.ref.project, INSTANCES.name)
+            yield from (ListAll(claim.ref.project, kind.name) for kind in (INSTANCES, GROUPS))
         elif change.field == "version" and is_kind(claim.ref, GROUPS):
             yield from id_lists([claim.resource, live])
         elif (kind_of(claim.ref), change.field) in ((INSTANCES, "attached_disk"), (BACKEND_SERVICES, "backend")):
@@ -135,7 +135,10 @@ def _pool_members(evidence: Evidence, claim: Claim, live: Resource, change: Chan
     """A MIG's VMs are the MIG's to add and remove, and one that no longer exists may have been a MIG's."""
 
     def is_standalone(ref: Ref) -> bool:
-        return is_kind(ref, INSTANCES) and (vm := evidence.live(ref)) is not None and not vm.group
+        if not (is_kind(ref, INSTANCES) and (vm := evidence.live(ref))):
+            return False
+        # Anyone can name a MIG in a VM's metadata.
+        return not vm.group or evidence.listing(ref.project, GROUPS).rules_out(vm.group)
 
     return change.only(lambda edit: is_standalone(Ref(_key(edit))))
 

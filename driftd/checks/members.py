@@ -17,6 +17,7 @@ from driftd.catalog.services import CLUSTER_HASH
 from driftd.catalog.tree import UNKNOWN, Block, Node
 from driftd.checks.estate import Estate
 from driftd.checks.evidence import Evidence
+from driftd.checks.policy_rules import as_rule
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import without_indices
@@ -37,8 +38,11 @@ def _never(estate: Estate, claim: Claim, live: Resource, key: str, is_declared: 
 
 
 def _armor_rule(estate: Estate, claim: Claim, live: Resource, key: str, is_declared: bool, is_live: bool) -> bool:
-    """Google adds the default rule. A copy of any other rule outlives the part that Terraform destroyed."""
-    return key == str(DEFAULT_RULE) if not is_declared else not is_live and holds_only_copies(estate, claim)
+    """Google adds a default rule that allows. A copy of a rule outlives the part that Terraform destroyed."""
+    if is_declared:
+        return not is_live and holds_only_copies(estate, claim)
+    rules = as_rule(live)["rule rules"] if key == str(DEFAULT_RULE) else ()
+    return any(rule["priority"] == DEFAULT_RULE and rule["action"] == "allow" for rule in rules)
 
 
 def _gke_key(estate: Estate, claim: Claim, live: Resource, key: str, is_declared: bool, is_live: bool) -> bool:

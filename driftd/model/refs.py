@@ -153,6 +153,6 @@ def is_same_link(one: object, other: object) -> bool:
     tail, path = sorted((one.split("/"), other.split("/")), key=len)
     if not relative_link("/".join(path)):
         return one == other
-    if len(tail) == len(path) and path[0] == PROJECTS and (path[1].isdigit() or tail[1].isdigit()):
+    if len(tail) == len(path) and path[0] == PROJECTS and path[1].isdigit() != tail[1].isdigit():
         tail[1] = path[1]
     return tail == path[-len(tail) :]

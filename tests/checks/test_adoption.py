@@ -156,7 +156,7 @@ UNWRITTEN = {
         {"headerAction": {"requestHeadersToAdd": [HEADER]}},
     ),
     "a link of which only the name is kept": ("backend_service", {"service_lb_policy": ""}, {"serviceLbPolicy": "a/b"}),
-    "a text that was read as a link": ("disk", {"description": ""}, {"description": "https://wiki/projects/a?b"}),
+    "a text that was read as a link": ("disk", {"description": ""}, {"description": "projects/a?b"}),
     "a template's disk": ("instance_template", {"disk": [{"boot": True}]}, {"properties": {"disks": [{"type": "X"}]}}),
 }
 

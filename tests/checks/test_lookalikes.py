@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from driftd.model.refs import is_same_link
 from tests.checks.policies import armor_rule, as_state, entry, policy
-from tests.estate import REGION, found
+from tests.estate import API, REGION, ZONE, found
 
 KEY = "ssh-ed25519 AAAAhush"
 RANGE = "projects/acme/locations/global/internalRanges/nodes"
@@ -109,3 +110,21 @@ def test_a_peers_priority_of_zero_differs_from_none(estate, field, key, is_zero,
     place = {"project": "acme", "region": "us-central1", "router": "r"}
     estate.resources.append(entry("router_peer", name="p", **place, **declared))
     assert fields(estate) == [field] * is_drift
+
+
+def test_links_into_projects_with_different_numbers_differ():
+    one, other = (f"projects/{number}/global/backendServices/web" for number in (1, 2))
+    assert not is_same_link(one, other)
+    assert is_same_link(one, other.replace("2", "acme"))
+
+
+def test_a_default_rule_that_state_does_not_list_passes_only_as_google_adds_it(estate):
+    policy(estate, "securityPolicies", "global", [armor_rule(priority=2147483647, ranges=["*"])], rule=[])
+    assert found(estate.scan()) == [("attribute-drift", "p")]
+
+
+def test_a_pools_member_is_not_excused_by_naming_a_mig_that_does_not_exist(estate):
+    claim = {"key": "created-by", "value": f"projects/acme/{REGION}/instanceGroupManagers/none"}
+    vm = estate.live(ZONE, "instances", "vm", metadata={"items": [claim]})
+    estate.world[estate.pool("lb")]["instances"] = [API + vm]
+    assert fields(estate) == ["instances"]

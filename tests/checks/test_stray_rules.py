@@ -1,15 +1,16 @@
 """Rules that no state holds: no name excuses one, and acceptance pins all that it matches."""
 
 import copy
+import json
 
 import pytest
 
 from driftd.report import Format, render
-from driftd.sim import Fault
+from driftd.sim import Fault, Simulator
 from tests.checks.gke import SERVICE, TAG, UID, balancer, node
 from tests.checks.policies import ORGANIZATION, armor_rule, firewall_rule, policy, rule_part
 from tests.checks.test_access import KEY, open_rule, tcp
-from tests.estate import API, REGION, ZONE
+from tests.estate import API, CASES, REGION, ZONE, read_json, scan
 
 FIREWALL, ARMOR = "firewallPolicies", "securityPolicies"
 EVERYONE = {"srcIpRanges": ["0.0.0.0/0"]}
@@ -143,6 +144,30 @@ def test_a_stray_rules_expression_is_never_shown(estate):
     report = estate.scan()
     assert "match.expr.expression" in [change.field for change in report.findings[0].changes]
     assert "hush" not in "".join(render(report, form) for form in Format)
+
+
+def test_a_rule_is_stray_though_a_refresh_copied_it_into_a_policy_whose_block_has_no_rules(tmp_path):
+    case = CASES / "policy-rule-destroyed"
+    world, edge = read_json(case / "world.json"), "projects/acme/global/securityPolicies/edge"
+    world[edge]["rules"] = read_json(CASES / "policies/world.json")[edge]["rules"]
+    state = read_json(case / "terraform.tfstate")
+    [entry] = (r["instances"][0]["attributes"] for r in state["resources"] if r["name"] == "edge")
+    for rule in (*world[edge]["rules"], *entry["rule"]):
+        rule["action"] = "allow" if rule["priority"] == 100 else "deny(403)"
+    (tmp_path / "main.tf").write_text((case / "main.tf").read_text())
+    (tmp_path / "terraform.tfstate").write_text(json.dumps(state))
+    with Simulator(world) as sim:
+        report = scan(sim.url, [], repos=[str(tmp_path)])
+    assert [(each.check, each.resource) for each in report.findings] == [("firewall-unmanaged", f"{edge}/rules/100")]
+
+
+def test_a_rule_whose_part_names_the_policy_by_its_numeric_id_is_not_stray(estate):
+    rule = firewall_rule(match=EVERYONE)
+    path = policy(estate, FIREWALL, "global", [rule])
+    part = rule_part(path, rule)
+    part["instances"][0]["attributes"]["firewall_policy"] = estate.world[path]["id"]
+    estate.resources.append(part)
+    assert severities(estate) == []
 
 
 def reopens(estate, driftd, edit, *flags):
