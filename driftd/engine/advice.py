@@ -5,9 +5,10 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from driftd.checks import restoring
+from driftd.checks import CHECKS, restoring
 from driftd.checks.adoption import with_snippet
 from driftd.checks.commands import for_opentofu
+from driftd.checks.masking import without_secrets
 from driftd.config.schema import Config
 from driftd.engine import pool_warnings
 from driftd.engine.cautions import Cautions
@@ -29,6 +30,7 @@ def in_context(findings: Sequence[Finding], scan: ScanResult, config: Config, cl
     by_opentofu = {item.name for item in snapshot.items if item.state and item.state.is_opentofu}
 
     def fitted(finding: Finding) -> Finding:
+        finding = without_secrets(CHECKS[finding.check], finding, evidence)
         if (origin := snapshot.origins.get(finding.source or "")) and finding.block:
             finding = replace(finding, location=origin.root.location(finding.block))
         finding = cautions.added(with_snippet(restoring.with_cure(finding, evidence, answers), evidence))
