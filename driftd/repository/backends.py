@@ -29,7 +29,7 @@ class States:
     workspace_pattern: str | None = None
     """Finds the workspace in a state's name, unless that is the default one. ``None`` where there is no choice."""
     is_anonymous: bool = False
-    """It is asked without credentials, so an answer that there is no state may be a denial."""
+    """Its credentials are withheld, so an answer that there is no state may be a denial."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _http(settings: _Settings) -> States:
         place = f"{written}@{place}"
     headers = next((each.headers_from_env for each in named if each.headers_from_env), {})
     source = StateSource(source=url._replace(netloc=place).geturl(), headers_from_env=headers)
-    return States(source, is_anonymous=not (headers or "@" in place))
+    return States(source, is_anonymous=bool(written) and not (headers or "@" in place))
 
 
 def _hcp(settings: _Settings) -> States:

@@ -215,7 +215,7 @@ class Repository:
             )
             root = replace(root, notes=(*root.notes, note))
         is_partial = bool(written and written.type != "cloud" and not (files or names_a_state(written)))
-        if is_partial and stored and names_a_state(stored) and not root.is_terragrunt:
+        if is_partial and stored and names_a_state(stored) and root.variables.files:
             note = (
                 f"{path_text(root.folder)} gets its backend from flags of `init`, so only the environment that is "
                 "initialised was read. Give any other as --state, or put its settings in a *.tfbackend file."

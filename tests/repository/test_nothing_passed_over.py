@@ -185,3 +185,10 @@ def test_a_root_is_found_below_more_folders_than_python_recurses(tmp_path):
 )
 def test_a_root_may_be_unapplied_only_if_its_state_could_be_nowhere_else(tmp_path, files, expected):
     assert [root.source.may_be_unapplied for root in read(tmp_path, files).roots] == [expected]
+
+
+def test_a_root_with_values_for_environments_that_only_flags_select_says_so(tmp_path):
+    stored = initialised("gcs", bucket="b", prefix="dev")
+    assert read(tmp_path, {"main.tf": backend("gcs"), ".terraform/terraform.tfstate": stored}).notes == []
+    [note] = read(tmp_path, {"prod.tfvars": "size = 2"}).notes
+    assert "only the environment that is initialised was read" in note
