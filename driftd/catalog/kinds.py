@@ -1,6 +1,7 @@
 """Make a kind from its generated entry, and whatever checks need to know of it besides its attributes."""
 
 import re
+from datetime import datetime
 from typing import Any
 
 from driftd.catalog.common import labels, numeric_id
@@ -8,6 +9,7 @@ from driftd.catalog.entry import Field, Kind
 from driftd.catalog.index import INDEX
 from driftd.catalog.parts import PARTS
 from driftd.catalog.services import service_marks
+from driftd.model.refs import Ref
 
 _ACRONYMS = re.compile(r"\b(grpc|https?|iam|nat|ssl|tcp|url|vpc|vpn)\b")
 _NOUNS = {
@@ -36,9 +38,20 @@ def kind(name: str, *fields: Field, **options: Any) -> Kind:
         part = PARTS[short_name]
         return Kind(name, noun, part.collection, entry.scopes, fields=fields, part=part, **options)
     usual = [numeric_id(*entry.ids), *service_marks(entry.labels)] if entry.argument else []
+    # Many types record no numeric ID, or did not in older providers. A VM's always did.
+    if entry.argument and name != "instances":
+        usual.append(Field("created", _read_creation, state=("creation_timestamp",), api=("creationTimestamp",)))
     if entry.labels:
         usual.append(labels(entry.labels))
     return Kind(name, noun, entry.collection or name, entry.scopes, entry.argument, (*usual, *fields), **options)
+
+
+def _read_creation(values: list[Any], _: Ref) -> datetime | None:
+    """A time that cannot be read counts as not recorded, since all else can be compared without it."""
+    try:
+        return next((time for time in map(datetime.fromisoformat, values) if time.tzinfo), None)
+    except (TypeError, ValueError):
+        return None
 
 
 def _noun(name: str) -> str:

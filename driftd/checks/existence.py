@@ -42,11 +42,20 @@ def _missing_wording(message: str, address: str) -> Wording:
 
 
 def is_replaced(claim: Claim, live: Resource) -> bool:
+    """Return whether the live resource is another one, by its numeric ID or else by when it was created."""
     recorded, actual = claim.resource.numeric_id, live.numeric_id
-    if not recorded or not actual or recorded == actual:
-        return False
+    if not (recorded and actual):
+        return bool(claim.resource.created and live.created and claim.resource.created != live.created)
     # An ID that state holds as a JSON number may have passed through a double, in jq or in the provider.
-    return int(recorded) not in (int(float(actual)), int(Decimal(repr(float(actual)))))
+    return recorded != actual and int(recorded) not in (int(float(actual)), int(Decimal(repr(float(actual)))))
+
+
+def _new_identity(recorded: Resource, live: Resource) -> Change:
+    if recorded.numeric_id and live.numeric_id:
+        field = next(field.state[0] for field in kind_of(live.ref).fields if field.slot == "numeric_id")
+        return Change(field, recorded.numeric_id, live.numeric_id)
+    before, after = (side.created and side.created.isoformat(timespec="milliseconds") for side in (recorded, live))
+    return Change("creation_timestamp", before, after)
 
 
 def _replaced(evidence: Evidence) -> Iterator[Finding]:
@@ -58,8 +67,7 @@ def _replaced(evidence: Evidence) -> Iterator[Finding]:
                     "Check that the new one is what you want, then record it in state.",
                     (terraform_apply("-refresh-only", f"-target={claim.address}"),),
                 )
-                field = next(field.state[0] for field in kind.fields if field.slot == "numeric_id")
-                yield REPLACED.finding(claim, wording, [Change(field, claim.resource.numeric_id, live.numeric_id)])
+                yield REPLACED.finding(claim, wording, [_new_identity(claim.resource, live)])
 
 
 def _claimed_twice(evidence: Evidence) -> Iterator[Finding]:
@@ -86,7 +94,7 @@ MISSING = Check(
 REPLACED = Check(
     name="resource-replaced",
     severities=(Severity.WARNING,),
-    meaning="A resource has the name that state records, but another numeric ID.",
+    meaning="A resource has the name that state records, but another numeric ID or time of creation.",
     causes="It was deleted and created again outside Terraform, perhaps from a backup.",
     cure="Check the new resource, then run `terraform apply -refresh-only`.",
     reads=lambda evidence: evidence.reads_to_find(kind for kind in evidence.estate.kinds if kind.is_listed),
