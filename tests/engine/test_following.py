@@ -182,7 +182,7 @@ def test_a_state_that_appears_or_goes_bad_is_noticed(estate, shop, vm):
         assert (daemon.poll(), daemon.last.partial) == ([], None)
         estate.save("far.tfstate", lineage="far", resources=[], serial=2)
         daemon.poll()
-        assert (daemon.statuses, reasons(daemon.report)) == ([], [])
+        assert (daemon.statuses, reasons(daemon.report)) == ([("resource-missing", "gone", "absorbed")], [])
 
 
 def test_members_that_google_is_still_removing_raise_no_alert(estate, shop):

@@ -7,6 +7,7 @@ import pytest
 from driftd.engine import ignoring
 from driftd.ledger.database import Database
 from driftd.sim import Fault
+from tests.engine.following import following
 from tests.estate import labelled, lock
 from tests.terraform.test_plans import entry, write_plan
 
@@ -240,3 +241,26 @@ def test_a_scan_of_an_old_copy_changes_nothing(estate, timeline, name, was_seen)
     assert timeline.statuses(estate.save(serial=2, resources=[])) == expected
     assert timeline.statuses(estate.save(name, serial=1)) == OPEN
     assert timeline.statuses(estate.save(serial=2, resources=[])) == expected
+
+
+def test_polls_see_it_dropped_and_come_back(estate, shop):
+    estate.vm("kept")
+    rule = estate.declare("firewall", estate.live("global", "firewalls", "deny"))
+    body = estate.world.pop(rule)
+    with following(shop) as daemon:
+        estate.resources.pop()
+        estate.save(serial=2)
+        daemon.poll()
+        assert daemon.statuses == [("resource-missing", "deny", "absorbed")]
+        estate.world[rule] = body
+        estate.sim.record(rule)
+        daemon.poll()
+        assert daemon.statuses == []
+
+
+def test_a_baseline_accepts_it(estate, timeline, dropped, driftd):
+    baseline, scan = estate.folder / "baseline.json", [*estate.arguments()[1:], "--ledger", timeline.ledger]
+    assert driftd("scan", *scan).code == 1
+    assert driftd("scan", *scan, "--write-baseline", baseline).code == 0
+    assert driftd("scan", *scan, "--baseline", baseline).code == 0
+    assert driftd("scan", *scan).code == 1
