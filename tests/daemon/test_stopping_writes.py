@@ -152,18 +152,19 @@ def test_sighup_stops_writes_before_the_file_has_been_read(estate):
     """The file is a pipe, so the reload lasts until the test writes to it."""
     drift(estate, "a")
     config, log = estate.folder / "driftd.yaml", estate.folder / "log"
-    config.write_text(json.dumps(DAILY | {"remediation": ENFORCE}))
+    states = [{"source": str(estate.save()), "ignore_changes_known": True}]
+    config.write_text(json.dumps(DAILY | {"remediation": ENFORCE, "states": states}))
     with ExitStack() as stack:
         with held_up(estate) as asked:
             process, url = stack.enter_context(
-                daemon_process(log, "serve", "--config", config, *estate.arguments()[1:])
+                daemon_process(log, "serve", "--config", config, "--endpoint", estate.sim.url)
             )
             assert asked.wait(90)
             config.unlink()
             os.mkfifo(config)
             process.send_signal(signal.SIGHUP)
         [action] = scans_end(url, 1)["actions"]
-    assert (action["result"], writes(estate)) == ("refused", [])
+    assert ("reload" in action["message"], writes(estate)) == (True, [])
 
 
 def test_a_repair_that_should_be_undone_after_a_reload_says_so_and_writes_no_more(shop):
