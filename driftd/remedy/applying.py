@@ -114,18 +114,22 @@ class Applier:
         scanner, snapshot = self._scanner, self._plan.scan.snapshot
         watched = behind = inputs_behind(case.finding, snapshot.items)
         if case.repair.check.needs_every_state:
-            watched = [item for item in snapshot.items if item.state and item.basis is Basis.STATE]
+            states = (item for item in snapshot.items if item.source and item.basis is Basis.STATE)
+            watched = [item for item in states if item.state or item.is_unapplied]
             found = locate(scanner.config, snapshot.scope.states, (), scanner.locator, self._deadline)
             if not {item.key for item in found} <= {item.key for item in snapshot.items}:
                 return Refusal("evidence", "A state has appeared since the scan, and it may own this. Scan again.")
         versions = current_versions(watched, self._deadline)
         for item in watched:
+            if item.is_unapplied and (lock := versions[item].lock) and not lock.planning:
+                reason = f"{item.name} is locked for its first apply. Try again when Terraform has finished."
+                return Refusal("lock", reason)
             if item.version and item.version.id != versions[item].id:
                 return Refusal(
                     "evidence", f"{item.name} has changed since the scan, or could not be checked. Scan again."
                 )
-        reason = guards.lock(replace(case, versions={item.name: versions[item] for item in behind}), self._plan.context)
-        return Refusal("lock", reason) if reason else None
+        why = guards.lock(replace(case, versions={item.name: versions[item] for item in behind}), self._plan.context)
+        return Refusal("lock", why) if why else None
 
     def _late_steps(self, case: Case) -> tuple[Step, ...]:
         if case.repair.late_steps is None:

@@ -69,6 +69,8 @@ def _may_delete(case: Case, context: Context) -> str | None:
     for state in vanished.missed_states(ref.project, context.evidence.estate):
         if vanished.remaining(state, context.evidence.answers):
             return f"{state.name} manages resources in {ref.project}, and this scan did not read it. {cure}"
+    if unlisted := context.evidence.estate.unlisted_workspaces:
+        return f"Another workspace of {series(unlisted)} may own it, and listing those was denied. Grant s3:ListBucket."
     age = context.evidence.now - live.created if live and live.created else timedelta(0)
     if age <= policy.template_min_age:
         return f"It is {duration(age)} old, and remediation.template_min_age is {duration(policy.template_min_age)}."
