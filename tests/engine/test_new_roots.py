@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.estate import API, found, reasons
+from tests.remedy.repair_driver import results
 from tests.repository.tree import backend, write
 from tests.sources.servers import Reply, gcs, s3, serving, use_s3
 
@@ -133,3 +134,13 @@ def test_an_s3_role_that_is_limited_to_its_key_reads_the_default_workspace(site,
     expected = ([("resource-missing", "vm")], []) if has_state else ([], ["state-unreadable"])
     assert (found(report), reasons(report)) == expected
     assert any("listing the others was denied" in note for note in report.notes)
+
+
+def test_no_template_is_deleted_while_workspaces_cannot_be_listed(site, shop, estate):
+    site.add_root("s3")
+    answer = site.server.answer
+    site.server.answer = lambda request: answer(request) if request.path == "/b/new" else Reply(b"<Error/>", 403)
+    site.objects["new"] = site.state.read_bytes()
+    estate.template("of-another-workspace", managed=False)
+    source = {"source": "s3://b/new", "workspaces": "s3://b/env:/*/new", "assume_unlocked": True}
+    assert (results(shop.fix(states=[source])), shop.writes) == ([("refused", "template")], [])
