@@ -11,7 +11,7 @@ from pathlib import Path
 from driftd import terraform
 from driftd.catalog.groups import GROUPS
 from driftd.catalog.launchers import GOOGLE
-from driftd.checks import judge, selection
+from driftd.checks import judge, plan_reverts, selection
 from driftd.checks.commands import for_opentofu
 from driftd.checks.estate import assemble
 from driftd.checks.evidence import Evidence
@@ -95,6 +95,7 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
         notes=(
             *rules.notes(config.ignore, config.accept_gaps),
             *_notes(plan_changes, evidence, foreign, denials),
+            *plan_reverts.notes(evidence),
             *feed.notes(writes.problems, "who last wrote is not known"),
             *of_repos,
         ),
