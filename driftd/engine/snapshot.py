@@ -152,7 +152,9 @@ class Snapshot:
             keys={item.name: item.key for item in self.items if item.state},
             blocked_sources=frozenset({*(item.key for item in troubled), *(state.key for state in states)}),
             blocked_projects=self.evidence.estate.uncertain.union(
-                *(item.touched_projects for item in troubled), *(state.projects for state in (*states, *self.busy))
+                *(item.touched_projects for item in troubled),
+                *(state.projects for state in states),
+                *(state.projects for state in self.busy),
             ),
             project_filter=self.scope.project_filter,
             held_elsewhere=frozenset().union(*(state.resources for state in self.prior.other_states if state.patterns)),
@@ -192,7 +194,8 @@ def take_snapshot(
         clock = clock.checked(cloud.api_offset)
         if clock.now != evidence.now:
             evidence = cloud.gather(checks, replace(evidence, now=clock.now))
-        changed, busy = inputs.check_for_changes(estate.touched_projects)
+        # A partial scan makes what any busy state could come to own provisional, wherever that is.
+        changed, busy = inputs.check_for_changes(estate.touched_projects if scope.touched is None else frozenset())
         if not (changed and may_read_again and cloud.has_time):
             return Snapshot(
                 evidence, scope, inputs.items, busy, unread, absent, lost, prior, clock, inputs.excluded, lineages

@@ -65,6 +65,10 @@ class Input:
         return self.named_projects | (self.state.touched_projects if self.state else frozenset())
 
     @property
+    def was_found(self) -> bool:
+        return self.version is not None and not self.version.is_missing
+
+    @property
     def is_unapplied(self) -> bool:
         """Whether its root has no state yet, so that nothing went unread."""
         return self.state is None and self.problem is None and bool(self.version and self.version.is_missing)
@@ -130,7 +134,7 @@ class StateReader:
         ]
         self.items: list[Input] = []
         self._asked: set[str] = set()
-        self.read([item for item in self.as_read if only is None or item.key in only or item.version is None])
+        self.read([item for item in self.as_read if only is None or item.key in only or not item.was_found])
 
     @property
     def states(self) -> list[State]:
@@ -179,7 +183,8 @@ class StateReader:
     def check_for_changes(self, scanned: frozenset[str]) -> tuple[list[Input], list[BusyState]]:
         """The inputs that changed since they were read, and those that are busy, which includes them."""
         asked = (item for item in self.items if item.key in self._asked)
-        watched = [i for i in asked if i.source and i.version and i.version.id and i.basis is Basis.STATE]
+        states = (item for item in asked if item.source and item.basis is Basis.STATE)
+        watched = [item for item in states if item.is_unapplied or (item.version and item.version.id)]
         versions = current_versions(watched, self._deadline)
         changed, busy = [], []
         for item in watched:

@@ -18,7 +18,7 @@ class NoStateError(MissingError):
 
     def __init__(self, message: str, lock: Lock | None = None, *, lock_visible: bool = True) -> None:
         super().__init__(message)
-        self.version = StateVersion("none", lock, lock_visible, is_missing=True)
+        self.version = StateVersion(None, lock, lock_visible, is_missing=True)
 
 
 class Source(Protocol):

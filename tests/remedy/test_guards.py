@@ -115,11 +115,11 @@ def an_old_copy_is_all_that_is_left(shop):
 
 
 @refused_by("lock", "is locked")
-def another_states_first_apply(shop):
+def another_states_first_plan(shop):
     shop.drift("delete-template")
     shop.estate.save("main.tfstate")
     shop.estate.save(lineage="new", resources=[])
-    lock(shop.estate)
+    lock(shop.estate, "OperationTypePlan")
     return shop.fix(states=[shop.estate.folder])
 
 
