@@ -36,7 +36,7 @@ back or driftd does. Names and places, `timeouts` and `deletion_policy` are not 
 
 - A field that a state lacks is skipped, so older providers' states work. So is one that only a newer provider has.
 - [Checks](checks.md#attributes) lists the differences that are let pass.
-- Without a numeric ID in state, a resource that was deleted and created again shows only if a field differs.
+- A resource that was deleted and created again is told by its numeric ID or time of creation, where state has either.
 - A `reservation`'s fields were learnt from provider 4.84.0. Those that it lacks are placed by the API's definitions.
 - A `per_instance_config` that preserves nothing is counted as `not_compared`.
 
