@@ -21,6 +21,8 @@ config:
   #   # To stop polling, write never. Helm can drop a null, which would leave the default.
   #   poll: 15s
   #   logging_endpoint: null
+  #   # Globs for the accounts that run Terraform. They matter only where a state's lock cannot be seen.
+  #   terraform_principals: ["*.gserviceaccount.com"]
   # What notifications link to, and how findings are batched. See docs/alerts.md. These are the defaults.
   # alerts:
   #   # Where people open the status page, such as https://driftd.example.com. {shard} is the shard's number.
