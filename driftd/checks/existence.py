@@ -54,7 +54,7 @@ def _new_identity(recorded: Resource, live: Resource) -> Change:
     if recorded.numeric_id and live.numeric_id:
         field = next(field.state[0] for field in kind_of(live.ref).fields if field.slot == "numeric_id")
         return Change(field, recorded.numeric_id, live.numeric_id)
-    before, after = (side.created and side.created.isoformat(timespec="milliseconds") for side in (recorded, live))
+    before, after = (time.isoformat(timespec="milliseconds") for time in (recorded.created, live.created) if time)
     return Change("creation_timestamp", before, after)
 
 
