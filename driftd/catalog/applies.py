@@ -49,12 +49,13 @@ def may_be_left(type_name: str, field: str, configured: Container[str] = ()) -> 
     return any(is_computed(type_name, path) and path not in configured for path in paths_to(type_name, field))
 
 
-def keeps_open_range(live: Collection[str], *, declared: int) -> bool:
+def keeps_lone_range(live: Collection[str], *, declared: int) -> bool:
     """Whether an apply leaves a firewall's live ``source_ranges`` in place, given how many its block declares.
 
-    The provider takes a lone ``0.0.0.0/0`` for Google's default, and plans its removal only for two or more ranges.
+    The provider takes a lone ``0.0.0.0/0`` for Google's default, and plans to keep it beside one declared range.
+    Where none is declared it may plan to remove another lone range, but then sends no request.
     """
-    return list(live) == [ANYWHERE] and declared <= 1
+    return len(live) == 1 and (declared == 0 or (declared == 1 and ANYWHERE in live))
 
 
 def forces_replacement(type_name: str, field: str) -> bool:

@@ -36,7 +36,7 @@ class Cure:
     """Unless the configuration sets one of these, an apply only copies it into state."""
     replacing: Sequence[str]
     staying_open: Sequence[str]
-    """An apply leaves ``0.0.0.0/0`` in these, whatever the configuration sets."""
+    """An apply leaves an added range in these, whatever the configuration sets."""
     mended: Sequence[str]
     """Those of the above that ``by_gcloud`` puts back."""
     by_gcloud: tuple[Command, ...]
@@ -80,7 +80,7 @@ class Cure:
             )
         if self.staying_open:
             yield (
-                f"An apply does not remove `0.0.0.0/0` where it is all of {_named(self.staying_open)}. The rule would "
+                f"An apply does not remove the one range that is now in {_named(self.staying_open)}. The rule would "
                 "keep it and state would record it, so do not apply first."
             )
 

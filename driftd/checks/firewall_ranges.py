@@ -13,7 +13,7 @@ _OTHER_SOURCES = ("source_tags", "source_service_accounts")
 
 
 def stays_open(finding: Finding, change: Change, live: Resource | None) -> bool:
-    """Whether an apply leaves ``0.0.0.0/0`` in the rule. Where the rule was not seen, whether it may."""
+    """Whether an apply leaves an added range in the rule. Where the rule was not seen, whether it may."""
     if not is_kind(finding.resource, FIREWALLS) or change.field != SOURCES:
         return False
     if live is None and change.digests:
@@ -21,7 +21,7 @@ def stays_open(finding: Finding, change: Change, live: Resource | None) -> bool:
     ranges = members_of(value_of(live, SOURCES) if live else change.actual)
     # A masked edit still tells a removal from an addition.
     lost = [edit for edit in change.edits if edit.after is None]
-    return len(lost) < len(change.edits) and applies.keeps_open_range(ranges, declared=len(lost))
+    return len(lost) < len(change.edits) and applies.keeps_lone_range(ranges, declared=len(lost))
 
 
 def commands_for(finding: Finding, change: Change, live: Resource | None) -> list[Command]:

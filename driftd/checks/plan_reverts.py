@@ -60,20 +60,21 @@ def _undone(edit: OutsideEdit, found: Resource) -> Iterator[Change]:
 
 
 def _stays_open(edit: OutsideEdit) -> bool:
-    """Whether a firewall's sources were replaced by ``0.0.0.0/0``, and the plan keeps that."""
+    """Whether a firewall's sources were replaced by one range, which the apply will not remove."""
     if edit.found is None or not is_kind(edit.claim.ref, FIREWALLS):
         return False
     stored, found, planned = (members_of(value_of(r, SOURCES)) for r in (edit.stored, edit.found, edit.claim.resource))
-    if ANYWHERE in stored or ANYWHERE not in planned or (stored and planned == found):
-        return False
-    return applies.keeps_open_range(found, declared=len(planned) - 1)
+    # Only 0.0.0.0/0 can be in the plan without being in the configuration.
+    is_adopted = planned == found and (stored or ANYWHERE not in found)
+    declared = len({*planned} - ({ANYWHERE} & {*found}))
+    return not (is_adopted or {*found} <= {*stored}) and applies.keeps_lone_range(found, declared=declared)
 
 
 def notes(evidence: Evidence) -> Iterator[str]:
     """Warn of each plan that seems to undo an opened firewall, and does not."""
     for edit in filter(_stays_open, plan_of(evidence).outside_edits):
         yield (
-            f"The apply leaves {ANYWHERE}, which was set outside Terraform, in the source_ranges of "
+            f"The apply leaves a range that was set outside Terraform in the source_ranges of "
             f"{edit.claim.address}. Unless that is meant, first remove it with `gcloud compute firewall-rules update`."
         )
 

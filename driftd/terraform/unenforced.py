@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.applies import is_computed, keeps_open_range
+from driftd.catalog.applies import is_computed, keeps_lone_range
 from driftd.catalog.index import Fact, facts_of
 from driftd.catalog.overrides.networking import ANYWHERE
 
@@ -24,7 +24,8 @@ def _declared_ranges(stored: list[str], refreshed: list[str], planned: list[str]
     others = [each for each in planned if each != ANYWHERE]
     # Where state had a range and the plan has no other, the configuration has taken up the change.
     is_adopted = ANYWHERE in stored or (stored and not others)
-    return others if keeps_open_range(refreshed, declared=len(others)) and not is_adopted else planned
+    is_kept = ANYWHERE in refreshed and keeps_lone_range(refreshed, declared=len(others))
+    return others if is_kept and not is_adopted else planned
 
 
 @dataclass(frozen=True)

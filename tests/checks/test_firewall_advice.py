@@ -1,4 +1,4 @@
-"""The provider keeps a lone 0.0.0.0/0 in a firewall's sources, so an apply is no cure for it."""
+"""The provider can keep a lone range in a firewall's sources, so an apply is no cure for it."""
 
 import pytest
 
@@ -23,12 +23,14 @@ def steps(finding):
         ({"source_ranges": [OFFICE]}, {"sourceRanges": [ANY]}, [f"--source-ranges={OFFICE}"]),
         ({"source_ranges": [OFFICE]}, {"sourceRanges": [ANY], "priority": 1}, [f"--source-ranges={OFFICE}", "apply"]),
         ({"source_tags": ["a"]}, {"sourceRanges": [ANY], "sourceTags": ["a"]}, ["--source-ranges="]),
+        ({"source_tags": ["a"]}, {"sourceRanges": [VPN], "sourceTags": ["a"]}, ["--source-ranges="]),
         ({"source_tags": ["a"]}, {"sourceRanges": [ANY]}, ["--source-ranges= --source-tags=a", "apply"]),
         (
             {"direction": "EGRESS", "destination_ranges": [OFFICE, VPN]},
             {"direction": "EGRESS", "destinationRanges": [ANY, VPN]},
             [f"--destination-ranges={VPN},{OFFICE}"],
         ),
+        ({"source_ranges": [OFFICE]}, {"sourceRanges": [VPN]}, ["apply"]),
         ({"source_ranges": [OFFICE, VPN]}, {"sourceRanges": [ANY]}, ["apply"]),
         ({"source_ranges": [OFFICE, VPN]}, {"sourceRanges": [ANY, VPN]}, ["apply"]),
         ({"source_ranges": [OFFICE]}, {"sourceRanges": [ANY, OFFICE]}, ["apply"]),
@@ -55,23 +57,30 @@ def test_the_command_is_still_right_once_a_refresh_has_absorbed_the_change(estat
     assert (finding.status, steps(finding)) == ("absorbed", [f"--source-ranges={OFFICE}", "ack"])
 
 
-def opened(estate, stored, planned):
-    """Return the parts of a plan whose refresh found the rule open to everyone."""
-    firewall(estate, {"source_ranges": stored, "source_tags": ["a"]}, {"sourceRanges": [ANY], "sourceTags": ["a"]})
+def opened(estate, stored, planned, live=ANY):
+    """Return the parts of a plan whose refresh found the rule with one other range."""
+    firewall(estate, {"source_ranges": stored, "source_tags": ["a"]}, {"sourceRanges": [live], "sourceTags": ["a"]})
     resource = estate.resources[-1]
-    found = resource["instances"][0]["attributes"] | {"source_ranges": [ANY]}
+    found = resource["instances"][0]["attributes"] | {"source_ranges": [live]}
     change = entry(resource, ["update"], before=found, after=found | {"source_ranges": planned})
     return [change], [resource | {"instances": [{"attributes": found}]}], [entry(resource, ["update"], after=found)]
 
 
 @pytest.mark.parametrize(
-    ("stored", "planned", "is_undone"), [([OFFICE], [ANY, OFFICE], False), ([OFFICE, VPN], [OFFICE, VPN], True)]
+    ("stored", "live", "planned", "is_undone"),
+    [
+        ([OFFICE], ANY, [ANY, OFFICE], False),
+        ([], VPN, [], False),
+        ([OFFICE, VPN], ANY, [OFFICE, VPN], True),
+        ([OFFICE], VPN, [OFFICE], True),
+    ],
 )
-def test_check_plan_says_that_the_apply_undoes_it_only_if_it_does(estate, driftd, stored, planned, is_undone):
-    changes, prior, drift = opened(estate, stored, planned)
+def test_check_plan_says_that_the_apply_undoes_it_only_if_it_does(estate, driftd, stored, live, planned, is_undone):
+    changes, prior, drift = opened(estate, stored, planned, live)
     plan = write_plan(estate, changes, prior, resource_drift=drift)
     report = driftd("check-plan", plan, "--offline", "--format=json").report
     assert [finding["check"] for finding in report["findings"]] == ["plan-reverts-drift"] * is_undone
+    assert any("The apply leaves" in note for note in report["notes"]) != is_undone
 
 
 @pytest.mark.parametrize(
