@@ -80,8 +80,9 @@ def sort_out(
                 result.split.add(name)
                 result.unproven.update(() if is_of_root else [name])
                 compared.append(state)
-            elif not newer:
+            elif not newer or (is_of_root and not newer_copies):
                 result.old_copies.add(name)
+                result.split.update([name] if newer else ())
                 compared.append(state)
             elif alone and (may_be_live or all(_is_unrelated(state, other) for other in newer)):
                 result.gaps.append(_gap(state, (newer_copies or newer)[0], alone))
