@@ -47,8 +47,16 @@ def _setter(claim: Claim, field: str) -> Claim:
 
 def _is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
     if (kind := kind_of(claim.ref)) is FIREWALLS:
-        return exposure.is_widened(claim.resource, live)
+        rules = _with_declared(evidence, claim.ref.project)
+        return exposure.is_widened(claim.resource, live) or exposure.is_reordered(claim.resource, live, rules)
     return kind in _FILTERS and policy_rules.is_widened(*own_sides(evidence.estate, claim, live))
+
+
+def _with_declared(evidence: Evidence, project: str) -> Iterator[tuple[Resource, Resource]]:
+    """Yield each VPC rule as it was declared and as it is. One that is in no state stands for itself."""
+    for live in evidence.listing(project, FIREWALLS).resources.values():
+        claim = evidence.estate.managed.get(live.ref)
+        yield claim.resource if claim else live, live
 
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
@@ -91,7 +99,7 @@ DRIFT = Check(
     severities=(Severity.WARNING,),
     meaning="A compared field that no other check covers differs from state.",
     causes=(
-        "An edit in the console or by another tool. Without --repo, ignore_changes is unknown. For a field that the "
+        "An edit in the console or by another tool. Without the code, ignore_changes is unknown. For a field that the "
         "configuration leaves to the server, Terraform's plan is silent, and a refresh adopts the new value."
     ),
     cure=(

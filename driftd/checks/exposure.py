@@ -1,10 +1,11 @@
-"""Whether a VPC firewall rule lets more through than it did. Each rule is judged alone, so priority plays no part."""
+"""Whether a VPC firewall rule lets more through than it did. It can match more, or change places with another rule."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
 from driftd.catalog import value_of
-from driftd.checks.traffic import Reach, covers_addresses, covers_traffic, reach_of
+from driftd.checks.traffic import Reach, covers_addresses, covers_traffic, reach_of, shares_traffic
 from driftd.model.resources import Resource
 
 _DEFAULT_TRAFFIC = (("icmp",), ("tcp:22",), ("tcp:3389",))
@@ -21,6 +22,10 @@ class _Rule:
         value = value_of(self.fallback, field) if value is None else value
         return value if isinstance(value, tuple) else (str(value),)
 
+    @property
+    def priority(self) -> float:
+        return float(self["priority"][0])
+
     def traffic(self, verb: str) -> tuple[str, ...]:
         return () if self["disabled"] == ("True",) else self[verb]
 
@@ -31,6 +36,35 @@ def is_widened(declared: Resource, live: Resource) -> bool:
     # What an older state does not record is taken to be unchanged.
     old, new = _Rule(declared, live), _Rule(live, live)
     return not _covers(old, new, "allow") or not _covers(new, old, "deny")
+
+
+def is_reordered(declared: Resource, live: Resource, others: Iterable[tuple[Resource, Resource]]) -> bool:
+    """Return whether a rule's new priority puts an allow ahead of a deny for some of the same ports.
+
+    ``others`` has the project's rules, each as it was declared and as it is. Sources and targets are not compared,
+    since tags and ranges can name the same VMs.
+    """
+    old, new = _Rule(declared, live), _Rule(live, live)
+    if new.priority == old.priority:
+        return False
+    for other_declared, other_live in others:
+        other_old, other = _Rule(other_declared, other_live), _Rule(other_live, other_live)
+        if new.priority < old.priority:
+            is_opened = _overrules(new, other) and not old.priority < other_old.priority
+        else:
+            is_opened = _overrules(other, new) and not other_old.priority < old.priority
+        if is_opened:
+            return True
+    return False
+
+
+def _overrules(allow: _Rule, deny: _Rule) -> bool:
+    """At equal priority the deny wins."""
+    return (
+        allow.priority < deny.priority
+        and all(allow[field] == deny[field] for field in ("network", "direction"))
+        and shares_traffic(allow.traffic("allow"), deny.traffic("deny"))
+    )
 
 
 def public_reach(resource: Resource) -> Reach:

@@ -145,7 +145,7 @@ DRIFT = Check(
     severities=(Severity.WARNING,),
     meaning="A label that Terraform manages is changed or gone. Before provider 5, an added one counts too.",
     causes=(
-        "An edit in the console, or a script that replaced the whole map. Without --repo, ignore_changes is unknown. "
+        "An edit in the console, or a script that replaced the whole map. Without the code, ignore_changes is unknown. "
         "A refresh copies the live values into state, after which only --plan shows the drift."
     ),
     cure="Run `terraform apply`, or change the configuration. For a label that another tool owns, add an ignore rule.",

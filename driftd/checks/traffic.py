@@ -40,6 +40,16 @@ def covers_traffic(outer: Collection[str], inner: Iterable[str]) -> bool:
     )
 
 
+def shares_traffic(one: Collection[str], other: Collection[str]) -> bool:
+    """Return whether some protocol and port is in both."""
+
+    def overlap(first: str, second: str) -> bool:
+        starts, ends = zip(_ports(first), _ports(second), strict=True)
+        return "all" in (first, second) or (_protocol(first) == _protocol(second) and max(starts) <= min(ends))
+
+    return any(overlap(first, second) for first in one for second in other)
+
+
 def reach_of(ranges: Collection[str]) -> Reach:
     spans = [span for text in ranges if (span := _span(text))]
     reach = Reach.NOBODY
