@@ -9,7 +9,7 @@
 #   - {source: shop/terraform.tfstate, projects: [acme-shop]}
 # `projects` says where a source may own resources, so that while it cannot be read,
 # orphans are withheld there and not everywhere. `assume_unlocked: true` allows repairs
-# where a lock cannot be seen. docs/remote-state.md has `workspaces`, `region`, `hostname` and `tags`.
+# where a lock cannot be seen. docs/remote-state.md has `workspaces`, `region`, `hostname`, `tags` and `hcp_project`.
 # `ignore_changes_known: true` says that its code has no ignore_changes but those under `ignore`, so that the daemon may
 # repair without reading the code. With `may_be_unapplied: true`, a backend that has no state yet is a note and not a gap.
 # For a state that OpenTofu encrypted, here or in `repos`, add one of these. See docs/remote-state.md.

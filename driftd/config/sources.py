@@ -69,6 +69,8 @@ class StateSource(Section):
     """Of HCP Terraform or Terraform Enterprise."""
     tags: list[Text] = []
     """There, what each workspace must be tagged with: ``NAME`` or ``KEY=VALUE``."""
+    hcp_project: Text | None = None
+    """The name of the project there that each workspace must be in."""
     encryption: Encryption | None = None
 
     @model_validator(mode="before")

@@ -359,8 +359,9 @@ def pattern_keys(entry: StateSource) -> frozenset[str]:
     """How the ledger names a configured source. Standard input has no name there."""
     names = (source_name(pattern) for pattern in (entry.source, entry.workspaces) if pattern and pattern != "-")
     patterns = (name if is_url(name) else os.path.abspath(os.path.expanduser(name)) for name in names)  # noqa: PTH100, PTH111
-    # Roots may differ in nothing but their tags.
-    return frozenset(path_text(" ".join([pattern, *entry.tags])) for pattern in patterns)
+    # Roots may differ in nothing but their tags or their project.
+    project = [f"in {entry.hcp_project}"] if entry.hcp_project else []
+    return frozenset(path_text(" ".join([pattern, *entry.tags, *project])) for pattern in patterns)
 
 
 def _unlocated(entry: StateSource, basis: Basis) -> Input:

@@ -134,7 +134,10 @@ def _hcp(settings: _Settings) -> States:
     organization = settings.name("organization", os.environ.get("TF_CLOUD_ORGANIZATION") or None)
     tags, prefix = _tags(workspaces.values.get("tags")), workspaces.name("prefix", "")
     if tags or prefix:
-        source = StateSource(source=f"hcp://{organization}/{prefix}*", hostname=host, tags=tags)
+        # Only a `cloud` block has tags, and only it takes a project.
+        project = workspaces.text("project", os.environ.get("TF_CLOUD_PROJECT", "")) if tags else None
+        pattern = f"hcp://{organization}/{prefix}*"
+        source = StateSource(source=pattern, hostname=host, tags=tags, hcp_project=project or None)
         return States(source, f"/{re.escape(prefix)}([^/]+)$")
     name = workspaces.name("name", initialised.selected_workspace(settings.root) or None)
     return States(StateSource(source=f"hcp://{organization}/{name}", hostname=host))

@@ -66,7 +66,7 @@ class _Attributes(msgspec.Struct, rename="kebab"):
 
 
 class _Record(msgspec.Struct):
-    """A workspace, a run or a state version."""
+    """A project, a workspace, a run or a state version."""
 
     id: str
     attributes: _Attributes
@@ -142,12 +142,22 @@ class _Organization:
         except (ValueError, RecursionError):
             raise UnreadableError(GARBLED) from None
 
-    def workspaces(self, tags: Sequence[str]) -> Iterator[_Record]:
-        """Those that have all these tags."""
+    def project_id(self, name: str) -> str | None:
+        path = f"organizations/{self.name}/projects?{urlencode({'filter[names]': name, 'page[size]': 100})}"
+        try:
+            projects = self.get(path, _Document[list[_Record]]).data
+        except MissingError:
+            return None
+        return next((project.id for project in projects if project.attributes.name == name), None)
+
+    def workspaces(self, tags: Sequence[str], project: str | None) -> Iterator[_Record]:
+        """Yield the project's workspaces with all these tags. As in Terraform, an unseen project narrows nothing."""
         names = ",".join(tag for tag in tags if "=" not in tag)
         query = [("search[tags]", names)] if names else []
         for number, pair in enumerate(tag.split("=", 1) for tag in tags if "=" in tag):
             query += zip((f"filter[tagged][{number}][key]", f"filter[tagged][{number}][value]"), pair, strict=True)
+        if project and (project_id := self.project_id(project)):
+            query.append(("filter[project][id]", project_id))
         page: int | None = 1
         for _ in range(_MOST_PAGES):
             paging = [("page[size]", "100"), ("page[number]", str(page))]
@@ -216,7 +226,7 @@ class HcpBackend:
         self._discovery = _Discovery(self._web)
         self._limiter = RateLimiter(_PER_SECOND * 60, burst=_BURST)
 
-    def locate(self, url: str, hostname: str | None, tags: Sequence[str]) -> Sequence[Source]:
+    def locate(self, url: str, hostname: str | None, tags: Sequence[str], project: str | None) -> Sequence[Source]:
         parts = re.fullmatch(r"([\w-]+)(?:/([\w*?-]*))?", url.partition("://")[2], re.ASCII)
         if parts is None:
             raise UnreadableError("is not hcp://ORGANIZATION/WORKSPACE. Another host goes in TF_CLOUD_HOSTNAME.")
@@ -230,7 +240,7 @@ class HcpBackend:
             return [Workspace(organization, pattern)]
         found = {
             item.attributes.name: item
-            for item in organization.workspaces(tags)
+            for item in organization.workspaces(tags, project)
             if matches(pattern, item.attributes.name)
         }
         if not found:

@@ -15,7 +15,7 @@ from driftd.sources.base import MissingError, NoStateError, Source, may_exist
 from driftd.sources.folders import Found
 from driftd.sources.remote import DeniedError, Limits
 
-_OPTIONS = {"headers_from_env", "region", "hostname", "tags"}
+_OPTIONS = {"headers_from_env", "region", "hostname", "tags", "hcp_project"}
 
 
 class _Closable(Protocol):
@@ -89,6 +89,7 @@ class Locator:
         region: str | None = None,
         hostname: str | None = None,
         tags: Sequence[str] = (),
+        hcp_project: str | None = None,
     ) -> Sequence[Source]:
         """The states that a path, folder, glob, URL or ``-`` stands for. Raises UnreadableError if it matches nothing.
 
@@ -105,7 +106,7 @@ class Locator:
             )
         if scheme is None:
             return local.locate(pattern)
-        return self._locate_remote(scheme, pattern, headers_from_env, region, hostname, tags)
+        return self._locate_remote(scheme, pattern, headers_from_env, region, hostname, tags, hcp_project)
 
     def close(self) -> None:
         with self._opening:
@@ -120,6 +121,7 @@ class Locator:
         region: str | None,
         hostname: str | None,
         tags: Sequence[str],
+        hcp_project: str | None,
     ) -> Sequence[Source]:
         # Imported on use: Google's client alone takes 0.4 s and 56 MB.
         match scheme:
@@ -138,7 +140,7 @@ class Locator:
             case "hcp":
                 from driftd.sources.hcp import HcpBackend
 
-                return self._backend(HcpBackend).locate(url, hostname, tags)
+                return self._backend(HcpBackend).locate(url, hostname, tags, hcp_project)
         raise UnreadableError(
             "is not a gs://, s3://, https:// or hcp:// URL. For another backend, "
             "run `terraform state pull | driftd scan --state -`."

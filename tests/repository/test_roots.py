@@ -50,11 +50,22 @@ def test_modules_examples_and_hidden_or_excluded_folders_are_no_roots(tmp_path):
         (REMOTE % 'prefix = "app-"', {"source": "hcp://o/app-*"} | HCP, "hcp://o/app-w", "w"),
         (CLOUD % 'tags = ["a", "b"]', {"source": "hcp://o/*", "tags": ["a", "b"]} | HCP, "hcp://o/w", "w"),
         (CLOUD % 'tags = { k = "v" }', {"source": "hcp://o/*", "tags": ["k=v"]} | HCP, "hcp://o/w", "w"),
+        (
+            CLOUD % '\ntags = ["a"]\nproject = "Shop"\n',
+            {"source": "hcp://o/*", "tags": ["a"], "hcp_project": "Shop"} | HCP,
+            *("hcp://o/w", "w"),
+        ),
     ],
 )
 def test_a_backend_gives_its_states_in_every_workspace(tmp_path, text, expected, state, workspace):
     [root] = read(tmp_path, {"main.tf": text}).roots
     assert (source(root), root.workspace(state)) == (expected, workspace)
+
+
+def test_a_variable_gives_the_project_of_a_cloud_block_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("TF_CLOUD_PROJECT", "Shop")
+    roots = read(tmp_path, {"a/main.tf": CLOUD % 'tags = ["a"]', "b/main.tf": REMOTE % 'prefix = "app-"'}).roots
+    assert [source(root).get("hcp_project") for root in roots] == ["Shop", None]
 
 
 def test_an_empty_cloud_block_is_filled_from_variables(tmp_path, monkeypatch):

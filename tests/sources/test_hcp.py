@@ -41,6 +41,12 @@ class Api:
         if request.path == "/.well-known/terraform.json" and self.services:
             return Reply(self.services)
         match request.path.removeprefix(self.prefix).split("/"):
+            case ["organizations", "acme", "projects"]:
+                # Older servers match a part of the name.
+                names = [name for name in ("Shop floor", "Shop") if request.query["filter[names]"] in name]
+                return Reply({"data": [{"id": f"prj-{name}", "attributes": {"name": name}} for name in names]})
+            case ["organizations", "acme", "workspaces"] if request.query.get("filter[project][id]") == "prj-Shop":
+                return Reply({"data": [self.workspace("dev")]})
             case ["organizations", "acme", "workspaces"]:
                 page, names = int(request.query["page[number]"]), list(self.versions)
                 meta = {"pagination": {"next-page": page + 1 if names[page * 2 :] else None}}
@@ -72,6 +78,12 @@ def test_a_glob_pages_and_passes_over_workspaces_with_no_state(api, locator, rel
     found = locator.locate_all(StateSource(source="hcp://acme"), ["*/prod-?"])
     assert [source.name for source in found.sources] == ["hcp://acme/dev"]
     assert locator.locate("hcp://acme/*-new") == []
+
+
+@pytest.mark.parametrize(("project", "names"), [("Shop", ["dev"]), ("Unseen", ["dev", "prod-a", "prod-b"])])
+def test_a_project_narrows_a_glob_if_the_token_can_see_it(api, locator, project, names):
+    found = locator.locate_all(StateSource(source="hcp://acme/*", hcp_project=project), [])
+    assert [source.name for source in found.sources] == [f"hcp://acme/{name}" for name in names]
 
 
 def test_a_stamp_is_one_request_and_no_download(api, locator):
