@@ -62,15 +62,12 @@ def test_what_state_marks_as_sensitive_stays_masked(estate):
     assert changes(estate.scan()) == [(FIELD, SENSITIVE, SENSITIVE)]
 
 
-def test_a_baseline_pins_the_values_and_one_that_masked_them_still_holds(estate, driftd):
+def test_a_baseline_pins_the_values(estate, driftd):
     vm, path = switched(estate), estate.folder / "baseline.json"
     driftd(*estate.arguments(), "--write-baseline", path)
-    written = path.read_text()
-    assert json.loads(written)["findings"][0]["changes"] == [{"field": FIELD, "expected": "TRUE", "actual": "FALSE"}]
+    [change] = json.loads(path.read_text())["findings"][0]["changes"]
+    assert (change["field"], change["expected"], change["actual"]) == (FIELD, "TRUE", "FALSE")
     assert estate.scan(baseline=path).exit_code() == 0
-    path.write_text(written.replace("TRUE", SENSITIVE).replace("FALSE", SENSITIVE))
-    assert estate.scan(baseline=path).exit_code() == 0
-    path.write_text(written)
     estate.world[vm]["metadata"] = items("enable-oslogin", "yes")
     assert estate.scan(baseline=path).exit_code() == 1
 

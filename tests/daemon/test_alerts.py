@@ -67,7 +67,8 @@ def test_a_finding_is_raised_again_only_when_its_urgency_changes(estate, timelin
     assert minutes(timeline.scan(estate.folder / "missing", **CRITICAL)) == {}
     assert minutes(timeline.scan(**CRITICAL)) == {"vm": (10, 10)}
     estate.attributes(vm).update(labelled(env="dev"))
-    assert minutes(timeline.scan(estate.save(serial=2), **CRITICAL)) == {"vm": (25, 25)}
+    assert minutes(timeline.scan(estate.save(serial=2), **CRITICAL)) == {"vm": (10, 10)}
+    assert minutes(timeline.scan(estate.save(serial=2))) == {"vm": (30, 30)}
     assert minutes(timeline.scan(estate.save(serial=2), ignore=[{"check": "label-drift"}])) == {}
 
 

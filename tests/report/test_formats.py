@@ -117,12 +117,12 @@ def test_a_gap_is_a_series_whose_labels_stay_text(estate):
 def test_prometheus_spells_out_control_characters_and_keeps_ordinary_text(estate):
     ordinary = "größe\u00a0長い\u3000'x'"
     del estate.world[estate.vm("vm")]
-    estate.resources[0]["instances"][0]["index_key"] = f"{ordinary}\x7f\x9b{CONTROL}"
-    estate.resources[0]["name"] = "a\0\x1b"
+    estate.resources[0]["instances"][0]["index_key"] = f"\x7f\x9b{CONTROL}"
+    estate.resources[0]["name"] = f"{ordinary}\0\x1b"
     text = render(estate.scan(ledger=estate.folder / "ledger.db"), Format.PROMETHEUS)
     assert [c for c in "\0\x1b\r\x7f\x9b\u202e" if c in text] == []
     addresses = {s.labels.get("address") for family in text_string_to_metric_families(text) for s in family.samples}
-    assert any(address and f'["{ordinary}\\' in address for address in addresses)
+    assert any(address and f".{ordinary}\\" in address for address in addresses)
 
 
 @pytest.mark.parametrize("form", list(Format))

@@ -68,7 +68,8 @@ def test_it_is_not_compared_while_the_check_is_off(estate):
 def test_one_address_in_two_plans_is_two_findings_that_rules_can_tell_apart(estate, timeline):
     plans = [plan(estate, SQL, name="prod.json"), plan(estate, SQL, name="test.json")]
     prod, test = timeline.scan(plans=plans).findings
-    assert [status for _, status in timeline.statuses(plans=plans, ignore=[{"id": test.id}])] == ["open", "ignored"]
+    rule = {"id": test.id, "fingerprint": test.fingerprint}
+    assert [status for _, status in timeline.statuses(plans=plans, ignore=[rule])] == ["open", "ignored"]
     assert timeline.scan(plans=plans, ignore=[{"address": ADDRESS}]).exit_code() == 0
     plan(estate, name="test.json")
     assert [finding.id for finding in timeline.scan(plans=plans).findings] == [prod.id]
