@@ -174,7 +174,7 @@ def take_snapshot(
         suspects = vanished.unclaimed(absent, inputs.states, project_filter)
         answers = cloud.read(vanished.reads(suspects))
         clock = clock.checked(cloud.api_offset)
-        lost = vanished.confirmed(suspects, answers, clock.stamp, clock.now if clock.is_confirmed else None)
+        lost = vanished.confirmed(suspects, answers, clock.stamp)
         lineages = _lineages(inputs.items, cloud, scope, prior)
         estate = replace(
             _estate(inputs, project_filter, lost, lineages.split),

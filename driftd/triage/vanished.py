@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from driftd.catalog import read_for
 from driftd.checks.estate import Estate
@@ -13,8 +13,6 @@ from driftd.model.reads import UNASKED, Answer, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import State
 from driftd.model.text import count
-
-_VANISHED_TTL = timedelta(days=7)
 
 
 def unclaimed(absent: Sequence[KnownState], states: Iterable[State], project_filter: ProjectFilter) -> list[KnownState]:
@@ -42,18 +40,12 @@ def reads(suspects: Iterable[KnownState]) -> set[Read]:
     return {read_for(ref) for known in suspects for ref in known.resources}
 
 
-def confirmed(
-    suspects: Iterable[KnownState], answers: Mapping[Read, Answer], stamp: datetime, now: datetime | None
-) -> list[KnownState]:
-    """The suspects that vanished lately, and whose resources may still exist. After `terraform destroy` none do.
-
-    A newly vanished one is dated ``stamp``. If ``now`` is not known for sure, none counts as long gone.
-    """
+def confirmed(suspects: Iterable[KnownState], answers: Mapping[Read, Answer], stamp: datetime) -> list[KnownState]:
+    """The suspects whose resources may still exist. After `terraform destroy` none do. A new one is dated ``stamp``."""
     return [
         replace(known, resources=left, vanished_at=known.vanished_at or stamp)
         for known in suspects
-        if not (now and known.vanished_at and now - known.vanished_at >= _VANISHED_TTL)
-        and (left := remaining(known, answers))
+        if (left := remaining(known, answers))
     ]
 
 
@@ -66,7 +58,8 @@ def gap(known: KnownState) -> Gap:
     assert known.vanished_at is not None
     message = (
         f"{known.name} is gone or empty, but {count(len(known.resources), 'resource')} that it managed may still "
-        f"exist. Restore it. If that was meant, this gap ends on {known.vanished_at + _VANISHED_TTL:%Y-%m-%d}."
+        f"exist. It was first missed on {known.vanished_at:%Y-%m-%d}. Restore it. If that was meant, delete or import "
+        "what it managed, or add it to `exclude_states`."
     )
     project = next(iter(known.projects)) if len(known.projects) == 1 else None
     return Gap(Reason.STATE_VANISHED, message, source=known.name, project=project)

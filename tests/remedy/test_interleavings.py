@@ -107,7 +107,6 @@ class Walk:
         before = dict(self.world[self.vm].get("labels", {}))
         self.may_write = mode == "enforce"
         with suppress(Crash):
-            # Short steps, so that a vanished state's seven days do not run out.
             report = self.shop.daemon_scan(
                 after=timedelta(hours=1),
                 mode=mode,

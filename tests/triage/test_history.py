@@ -285,14 +285,14 @@ class TestVanishedStates:
         assert timeline.scan(self.folder).complete
 
     @pytest.mark.parametrize("emptied", [False, True])
-    def test_orphans_are_withheld_for_seven_days(self, estate, timeline, emptied):
+    def test_orphans_are_withheld_until_the_state_is_excluded(self, estate, timeline, emptied):
         self.state.unlink()
         if emptied:
             estate.save("states/theirs.tfstate", lineage="fresh", resources=[])
-        for wait in (timedelta(0), timedelta(days=6)):
+        for wait in (timedelta(0), timedelta(days=8), timedelta(days=400), timedelta(0)):
             report = timeline.scan(self.folder, after=wait + timedelta(minutes=1))
             assert (found(report), reasons(report)) == ([], ["state-vanished"])
-        report = timeline.scan(self.folder, after=timedelta(days=1))
+        report = timeline.scan(self.folder, exclude_states=[str(self.state)])
         assert (found(report), reasons(report)) == ([("template-orphaned", "theirs")], [])
 
     def test_a_destroyed_state_is_not_missed(self, estate, timeline):
