@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from driftd.catalog.common import CREATED, SSH_LOGINS, lasting_keys, metadata, read_templates
+from driftd.catalog.common import CREATED, LOGINS, SSH_LOGINS, lasting_keys, metadata, read_templates
 from driftd.catalog.entry import Field, Kind
 from driftd.catalog.images import read_images
 from driftd.catalog.index import Scope
@@ -39,15 +39,28 @@ def _read_template(items: list[Any], vm: Ref) -> frozenset[Ref]:
 
 
 def _read_ssh_keys(items: list[Any], _: Ref) -> frozenset[tuple[str, str, str]]:
-    """Each line reads ``USER:KEY``. Only the user and a digest are kept, in case a private key was pasted there."""
+    """Each line is one key. Only the user and a digest are kept, in case a private key was pasted there."""
     values = metadata(items)
     return frozenset(
-        (name, match[1], hashlib.sha256(key.encode()).hexdigest())
-        for name in SSH_LOGINS
+        (name, user, hashlib.sha256(key.encode()).hexdigest())
+        for name in LOGINS
         if values.get(name)
         for key in lasting_keys(values[name])
-        if (match := re.match(r"([\w.@-]{1,64}):(?:.*\s)?(?:ssh|ecdsa|sk)-", key))
+        if (user := _ssh_user(key) if name in SSH_LOGINS else _windows_user(key))
     )
+
+
+def _ssh_user(key: str) -> str | None:
+    match = re.match(r"([\w.@-]{1,64}):(?:.*\s)?(?:ssh|ecdsa|sk)-", key)
+    return match[1] if match else None
+
+
+def _windows_user(key: str) -> str | None:
+    """A Windows key is a JSON object. One whose user has no plain name still counts."""
+    if not key.startswith("{"):
+        return None
+    match = re.search(r'"userName"\s*:\s*"([\w.@ -]{1,64})"', key)
+    return match[1] if match else "(unnamed)"
 
 
 def _with_access_configs(vm: Resource, body: Document) -> Resource:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from driftd.catalog import KINDS, kind_of, read_for, value_of
-from driftd.catalog.common import SSH_LOGINS
+from driftd.catalog.common import LOGINS
 from driftd.catalog.instances import INSTANCES, PROJECTS
 from driftd.catalog.overrides.policies import DEFAULT_RULE, FIRST_PREDEFINED
 from driftd.catalog.sets import members_of
-from driftd.catalog.tree import plain
+from driftd.catalog.tree import UNKNOWN, plain
 from driftd.catalog.vpc import FIREWALLS, NETWORKS
 from driftd.checks import gke
 from driftd.checks.check import Check, Wording
@@ -184,17 +184,18 @@ def _added_keys(evidence: Evidence) -> Iterator[Finding]:
     estate = evidence.estate
     for claim, vm in evidence.pairs(INSTANCES):
         if vm.ssh_keys:
-            yield from _key_finding(claim, vm, [name for name in SSH_LOGINS if not _sets(claim, name)])
+            yield from _key_finding(claim, vm, [name for name in LOGINS if not _sets(claim, name)])
     for ref in {claim.ref.whole for kind in (PROJECTS, _METADATA_ITEMS) for claim in estate.claims(kind)}:
         owner, project = estate.managed.get(ref), evidence.live(ref)
         if project and not estate.is_uncertain(ref.project):
-            names = (name for name in SSH_LOGINS if ref.part(_METADATA_ITEMS.collection, name) not in estate.owners)
+            names = (name for name in LOGINS if ref.part(_METADATA_ITEMS.collection, name) not in estate.owners)
             yield from _key_finding(owner or ref, project, [n for n in names if not (owner and _sets(owner, n))])
 
 
 def _sets(claim: Claim, name: str) -> bool:
     """Where state sets keys under this name, any other is `attribute-drift`."""
-    return value_of(claim.resource, f"metadata.{name}") is not None
+    declared = claim.resource.attributes[kind_of(claim.ref).attributes.places["metadata"]]
+    return isinstance(declared, Mapping) and declared.get(name) is not UNKNOWN
 
 
 def _key_finding(subject: Claim | Ref, live: Resource, names: Sequence[str]) -> Iterator[Finding]:
@@ -203,15 +204,16 @@ def _key_finding(subject: Claim | Ref, live: Resource, names: Sequence[str]) -> 
     for name in names:
         if keys := sorted((user, digest) for held_in, user, digest in live.ssh_keys if held_in == name):
             edits = tuple(
-                Edit(("metadata", name, Member(user)), None, digest, (None, user), is_shown_whole=False)
+                Edit(("metadata", name, Member(user)), None, digest, (None, user), is_shown_whole=False).masked()
                 for user, digest in keys
             )
             changes.append(Change(f"metadata.{name}", (), tuple(dict(keys)), detail=edits))
     if changes:
         users = sorted({user for held_in, user, _ in live.ssh_keys if held_in in names})
         places = series(sorted({f"`{held_in}`" for held_in, _, _ in live.ssh_keys if held_in in names}))
+        what = "a Windows key" if [change.field for change in changes] == ["metadata.windows-keys"] else "an SSH key"
         wording = Wording(
-            f"Has an SSH key that does not expire within a day, for {series(users)}. Its state sets none.",
+            f"Has {what} that does not expire within a day, for {series(users)}. Its state sets none.",
             f"Remove the key from the {kind_of(live.ref).noun}'s {places} metadata, or add it to the configuration.",
         )
         yield SSH_KEY_ADDED.finding(subject, wording, changes)
@@ -236,7 +238,7 @@ FIREWALL_UNMANAGED = Check(
 SSH_KEY_ADDED = Check(
     name="ssh-key-added",
     severities=(Severity.INFO,),
-    meaning="A VM or project whose state sets no SSH keys has one that does not expire within a day.",
+    meaning="A VM or project whose state sets no SSH or Windows keys has one that does not expire within a day.",
     causes="`gcloud compute ssh` or the console added it.",
     cure="Remove the key from the `ssh-keys` metadata, or add it to the configuration.",
     reads=lambda evidence: evidence.reads_to_find((INSTANCES, PROJECTS, _METADATA_ITEMS)),
