@@ -67,6 +67,11 @@ def has_members(kind: Kind) -> bool:
     return kind.name in _LISTS
 
 
+def may_hold_copies(kind: Kind, field: str) -> bool:
+    """Whether a refresh copies parts into this field, without the marks that their own entries have."""
+    return field in _LISTS.get(kind.name, ())
+
+
 def own_sides(estate: Estate, claim: Claim, live: Resource) -> tuple[Resource, Resource]:
     """Both sides with only the members that the resource itself answers for. Most kinds come back as they are."""
     declared, kind = claim.resource, kind_of(claim.ref)

@@ -9,16 +9,18 @@ from operator import ne
 from driftd.catalog import TERRAFORM_TYPES, applies, hcl, is_kind
 from driftd.catalog.hcl import Line
 from driftd.catalog.instances import INSTANCES
+from driftd.catalog.repeated import Members
 from driftd.catalog.snippets import Writer
 from driftd.catalog.spellings import UnwritableError
+from driftd.catalog.tree import Block, plain
 from driftd.checks import attributes, put_back
 from driftd.checks.adoption import LONGEST, is_set_elsewhere, own_claim
 from driftd.checks.cures import Cure, cure_of
 from driftd.checks.evidence import Evidence
-from driftd.checks.members import own_sides
+from driftd.checks.members import may_hold_copies, own_sides
 from driftd.model.findings import Basis, Finding, Status
 from driftd.model.reads import UNASKED, Answer, Get, Read
-from driftd.model.resources import Role, State, once_per_state
+from driftd.model.resources import Claim, Role, State, once_per_state
 from driftd.model.text import without_indices
 
 _CHECKS = (attributes.DRIFT.name, attributes.WIDENED.name)
@@ -78,6 +80,8 @@ def _pinned(finding: Finding, fields: Sequence[str], evidence: Evidence) -> tupl
         place, writer = tree.places[name], Writer(claim.type, claim.ref, claim.is_sensitive, paths)
         if name in unreported or place in varying or own_values[place] != claim.resource.attributes[place]:
             continue
+        if _has_unchanged_copies(finding, claim, name):
+            continue
         try:
             written = writer.whole(tree.children[place], claim.resource.attributes[place], name)
         except UnwritableError:
@@ -88,6 +92,21 @@ def _pinned(finding: Finding, fields: Sequence[str], evidence: Evidence) -> tupl
         if 0 < size <= room and not is_set_elsewhere(name, claim, evidence, live):
             done, lines, room = done + own, lines + written, room - size
     return done, lines
+
+
+def _has_unchanged_copies(finding: Finding, claim: Claim, name: str) -> bool:
+    """Whether a field has a member that the finding did not change, and that may be a copy of a part with a secret.
+
+    HCL with only the changed members is no way out, since an apply would then delete the others.
+    """
+    kind = TERRAFORM_TYPES[claim.type][0]
+    place = kind.attributes.places[name]
+    node, members = kind.attributes.children[place], claim.resource.attributes[place]
+    if not (may_hold_copies(kind, name) and isinstance(node, Members) and isinstance(members, tuple)):
+        return False
+    edits = (edit for change in finding.changes if change.field.partition(".")[0] == name for edit in change.edits)
+    changed = {edit.member.key for edit in edits if edit.member}
+    return any(plain(Block.at(node, member, node.key or "")) not in changed for member in members)
 
 
 @once_per_state
