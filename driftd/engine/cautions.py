@@ -10,7 +10,7 @@ from functools import cached_property
 
 from driftd.catalog import kind_of
 from driftd.catalog.holders import links_in
-from driftd.checks import CHECKS, attributes, existence, templates
+from driftd.checks import CHECKS, access, attributes, existence, templates
 from driftd.checks.cures import cure_of
 from driftd.config.schema import Config
 from driftd.engine.block_rules import BlockRules
@@ -48,6 +48,8 @@ class Cautions:
         said += self._of_other_resources(finding)
         if finding.check == templates.ORPHANED.name:
             said += self._of_deletion(finding)
+        if finding.check == access.FIREWALL_UNMANAGED.name:
+            said += self._of_earlier_owners(finding)
         # Terraform reads the configuration itself, and gcloud is given what driftd took from the plan.
         if finding.basis is Basis.PLAN and "gcloud" in programs:
             said.append("This rests on a plan, so check that it is the one to be applied.")
@@ -116,6 +118,13 @@ class Cautions:
     def _at_risk(self) -> dict[Ref, str]:
         """With its state, each resource that an apply could replace, or whose drift it could hide."""
         return {ref: str(each.source) for ref, own in self._open.items() for each in own if _is_at_risk(each)}
+
+    def _of_earlier_owners(self, finding: Finding) -> Iterator[str]:
+        """The finding stays, since the ledger knows only a name: the rule may have been widened or made anew since."""
+        if names := [
+            state.name for state in self._evidence.estate.unread_states if finding.resource in state.resources
+        ]:
+            yield f"This scan did not read {series(names)}, which managed a rule of this name. Scan with it first."
 
     def _of_deletion(self, finding: Finding) -> Iterator[str]:
         seen = self._evidence
