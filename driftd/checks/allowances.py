@@ -14,6 +14,7 @@ from driftd.catalog.sets import members_of
 from driftd.catalog.shared_fields import ANY_SUBNETWORK
 from driftd.catalog.vpc import SUBNETWORKS
 from driftd.checks import gke
+from driftd.checks.comparisons import compare
 from driftd.checks.evidence import Evidence
 from driftd.checks.members import has_members, own_sides
 from driftd.checks.rollouts import id_lists
@@ -73,7 +74,7 @@ def _own_differences(evidence: Evidence, claim: Claim, live: Resource) -> Iterab
     expected, actual = own_sides(evidence.estate, claim, live)
     if actual is live:
         return evidence.differences(claim, live)
-    return kind_of(claim.ref).attributes.compare(expected.attributes, actual.attributes, "")
+    return compare(expected, actual, evidence.estate.project_ids)
 
 
 def _keep(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:

@@ -64,6 +64,11 @@ class Estate:
         """``projects``, and wherever else something is compared."""
         return self.projects.union(*self.projects_by_kind.values())
 
+    @cached_property
+    def project_ids(self) -> dict[str, str]:
+        """The ID of each project whose number a state records or a look-up gave, by that number."""
+        return {number: id_ for state in self.states for number, id_ in state.project_ids.items() if not id_.isdigit()}
+
     def was_managed(self, ref: Ref) -> bool:
         return any(ref in state.resources for state in self.remembered_states)
 

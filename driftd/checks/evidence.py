@@ -103,13 +103,15 @@ class Evidence:
     def differing(self, kind: Kind) -> list[tuple[Claim, Resource]]:
         """The ``pairs`` that differ in some attribute, before anything is excused."""
         if kind not in self._differing:
-            changes = self.comparisons.changes
-            self._differing[kind] = [(claim, live) for claim, live in self.pairs(kind) if changes(claim.resource, live)]
+            self._differing[kind] = [(claim, live) for claim, live in self.pairs(kind) if self._changes(claim, live)]
         return self._differing[kind]
+
+    def _changes(self, claim: Claim, live: Resource) -> tuple[Change, ...]:
+        return self.comparisons.changes(claim.resource, live, self.estate.project_ids)
 
     def differences(self, claim: Claim, live: Resource) -> Sequence[Change]:
         """The attributes that differ, before ``allowances`` excuses any. A boot disk's labels are not among them."""
-        changes = self.comparisons.changes(claim.resource, live)
+        changes = self._changes(claim, live)
         if not any(param_of(change.field) for change in changes):
             return changes
         own = (change for change in changes if not param_of(change.field))
@@ -118,7 +120,7 @@ class Evidence:
     def boot_label_differences(self, claim: Claim, live: Resource) -> list[Change]:
         if claim.ref not in self._with_boot_disks:
             return []
-        return list(self.boot_disks.unexcused(live, self.comparisons.changes(claim.resource, live), LABELS))
+        return list(self.boot_disks.unexcused(live, self._changes(claim, live), LABELS))
 
     def hides(self, ref: Ref, name: str) -> bool:
         """Whether a resource was seen, but not this field of it."""

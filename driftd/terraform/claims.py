@@ -54,6 +54,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
             deletions.append(Deletion(item.type, item.address, source, project))
         if (number := text_of(item.attributes, "project")).isdigit() and not project.isdigit():
             project_ids[number] = project
+        if item.type == "google_project" and project and (number := text_of(item.attributes, "number")).isdigit():
+            project_ids[number] = project
         mentioned.add(project)
         if item.exists and _is_managed_compute(item):
             projects.add(project)

@@ -31,6 +31,7 @@ class _Whereabouts(msgspec.Struct):
     project: Any = None
     project_id: Any = None
     self_link: Any = None
+    number: Any = None
 
 
 _WHOLE = msgspec.json.Decoder(dict[str, Any] | None)

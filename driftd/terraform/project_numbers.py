@@ -35,6 +35,7 @@ def with_project_ids(state: State, ids: Mapping[str, str]) -> State:
         state,
         claims=tuple(map(claim_with_ids, state.claims)),
         shared_fields=tuple(map(shared_with_ids, state.shared_fields)),
+        project_ids={**state.project_ids, **ids},
         projects=frozenset(ids.get(project, project) for project in state.projects),
         mentioned_projects=frozenset(ids.get(project, project) for project in state.mentioned_projects),
     )
