@@ -171,6 +171,11 @@ def digest(value: Value) -> str | None:
     return None if value in (None, "", ()) else hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
+def short_slow_digest(secret: str, resource: str) -> str:
+    """Return a stand-in for a secret that is safe to show, and short enough for a path."""
+    return _slow_digest(str(digest(secret)), resource).removeprefix(_SLOW)[:16]
+
+
 @lru_cache(maxsize=65536)
 def _slow_digest(fast: str, resource: str) -> str:
     """It takes 8 MiB and about 20 ms. Baselines and rules hold the result, so the parameters must never change."""

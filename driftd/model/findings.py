@@ -126,6 +126,13 @@ class Finding:
     """What made it ``ignored``, in words."""
     reopened: Reopened | None = dataclasses.field(default=None, repr=False)
     """Set if it was accepted and is open again. ``changes`` then leaves out those that are still accepted."""
+    unmasked: Ref | None = dataclasses.field(default=None, repr=False)
+    """The real path, where ``resource`` masks a secret in it. It goes into the ledger, and nowhere else."""
+
+    @property
+    def subject(self) -> Ref:
+        """The path by which states and the cloud know the resource. It is for look-ups, and is never shown."""
+        return self.unmasked or self.resource
 
     @property
     def all_changes(self) -> tuple[Change, ...]:

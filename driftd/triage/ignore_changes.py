@@ -18,9 +18,9 @@ def still_planned(finding: Finding, ignored: str | Sequence[str], estate: Estate
     if finding.check not in _CHECKS or ignored == UNKNOWN:
         return finding.changes
     paths = [()] if ignored == ALL else list(map(attribute_path, ignored))
-    claim = estate.managed.get(finding.resource)
+    claim = estate.managed.get(finding.subject)
     default_labels = {("labels", key) for key in claim.default_labels} if claim else set()
-    shared = {field: set(members) for field, members in estate.shared_fields.get(finding.resource, {}).items()}
+    shared = {field: set(members) for field, members in estate.shared_fields.get(finding.subject, {}).items()}
 
     def is_ignored_by(path: AttributePath, edit: Edit) -> bool:
         if path[:1] == ("effective_labels",):
