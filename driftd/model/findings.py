@@ -145,9 +145,14 @@ class Finding:
         return frozenset(edit.identity for change in self.changes for edit in change.edits)
 
     @property
+    def needs_fingerprint(self) -> bool:
+        """Whether its ID is not enough to ignore it by: it is critical, or a firewall rule that is more than info."""
+        return self.severity is Severity.CRITICAL or (self.severity is Severity.WARNING and "firewall" in self.check)
+
+    @property
     def fingerprint(self) -> str | None:
-        """For a critical finding, a digest of its values that is safe to show."""
-        if self.severity is not Severity.CRITICAL:
+        """A digest of its values that is safe to show, if it ``needs_fingerprint``."""
+        if not self.needs_fingerprint:
             return None
         edits = (edit.publishable(self.resource) for change in self.all_changes for edit in change.edits)
         return hashlib.sha256("\n".join([self.id, *sorted(edit.identity for edit in edits)]).encode()).hexdigest()[:24]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from driftd.model.findings import Finding, Severity
+from driftd.model.findings import Finding
 from driftd.model.gaps import Gap
 from driftd.model.globs import matches, matches_path
 
@@ -62,9 +62,9 @@ class IgnoreRule(_Rule):
     fingerprint: str | None = None
 
     def covers(self, subject: Finding | Gap, today: date) -> bool:
-        """An ID stays the same when a finding gets worse, so it covers a critical one only with its fingerprint."""
-        is_critical = isinstance(subject, Finding) and subject.severity is Severity.CRITICAL
-        return not (self.id and is_critical and self.fingerprint is None) and super().covers(subject, today)
+        """An ID stays the same when a finding gets worse, so it covers a grave one only with its fingerprint."""
+        is_grave = isinstance(subject, Finding) and subject.needs_fingerprint
+        return not (self.id and is_grave and self.fingerprint is None) and super().covers(subject, today)
 
     def _matches(self, key: str, glob: str, text: str | None) -> bool:
         if key == "fingerprint":

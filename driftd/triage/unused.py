@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 
 from driftd.checks import CHECKS
 from driftd.model.accepted import Baseline, TimedIgnore
-from driftd.model.findings import Finding, Severity
+from driftd.model.findings import Finding
 from driftd.model.globs import is_glob, matches
 from driftd.model.rules import AnchoredSource, IgnoreRule
 from driftd.model.text import count, series
@@ -47,17 +47,17 @@ def rule_notes(
 ) -> Iterator[str]:
     """Rules are named by their place, since a source may hold a password."""
     expired, unused = [], []
-    critical = [finding for finding in findings if finding.severity is Severity.CRITICAL and finding.is_active]
+    grave = [finding for finding in findings if finding.needs_fingerprint and finding.is_active]
     for number, spellings in _as_written(rules).items():
         rule, name = spellings[0], f"`ignore[{number}]`"
         if rule.until and rule.until < today:
             expired.append(name)
         elif any(_is_used(each, findings, today) for each in spellings):
             continue
-        elif missed := _missed_for_its_fingerprint(spellings, critical, today):
+        elif missed := _missed_for_its_fingerprint(spellings, grave, today):
             yield (
-                f"The rule {name} does not cover the critical finding {missed.id}. To accept that as it is now, give "
-                f"the rule `fingerprint: {missed.fingerprint}`."
+                f"The rule {name} does not cover the {missed.severity} finding {missed.id}. To accept that as it is "
+                f"now, give the rule `fingerprint: {missed.fingerprint}`."
             )
         elif reach and any(map(reach.includes, spellings)):
             unused.append(name)
@@ -67,10 +67,8 @@ def rule_notes(
         yield _note("Matching nothing in this scan", "ignore rule", unused)
 
 
-def _missed_for_its_fingerprint(
-    rules: Sequence[IgnoreRule], critical: Sequence[Finding], today: date
-) -> Finding | None:
-    named = ((rule, finding) for rule in rules if rule.id for finding in critical if matches(rule.id, finding.id))
+def _missed_for_its_fingerprint(rules: Sequence[IgnoreRule], grave: Sequence[Finding], today: date) -> Finding | None:
+    named = ((rule, finding) for rule in rules if rule.id for finding in grave if matches(rule.id, finding.id))
     missed = [f for rule, f in named if replace(rule, fingerprint=f.fingerprint).covers(f, today)]
     # The finding is given as the checks found it, and last as it is reported.
     return missed[-1] if missed else None

@@ -203,3 +203,13 @@ def test_a_rule_that_is_added_to_a_sensitive_set_is_not_forgotten_after_a_refres
     default = next(rule for rule in policy["rule"] if rule["priority"] != 10)
     policy["rule"].append(default | {"priority": 5, "action": "allow"})
     assert timeline.statuses() == [("firewall-widened", "absorbed")]
+
+
+def test_an_id_rule_for_one_office_does_not_cover_an_unmanaged_rule_that_is_opened_to_everyone(estate):
+    network = estate.world[estate.of_type("google_compute_network", "main")]["selfLink"]
+    allowed = [{"IPProtocol": "tcp", "ports": ["5432"]}]
+    rule = estate.live("global", "firewalls", "db", network=network, allowed=allowed, sourceRanges=["8.8.8.8/32"])
+    rules = [{"id": estate.scan().findings[0].id}]
+    assert [finding.status for finding in estate.scan(ignore=rules).findings] == ["ignored"]
+    estate.world[rule]["sourceRanges"] = ["0.0.0.0/0"]
+    assert estate.scan(ignore=rules).exit_code() == 1
