@@ -40,6 +40,8 @@ class Part:
     """Where a state manages the parent, its drift is reported there, as one of ``shared_fields``."""
     may_be_empty: bool = False
     """The API drops one that has nothing in it, and the provider does not call that gone."""
+    private: tuple[str, ...] = ()
+    """The attributes in its key that are not its own name, and so stay out of findings if state marks them."""
 
 
 def _attribute(name: str) -> Callable[[Document], str]:
@@ -100,6 +102,7 @@ _ENDPOINT = Part(
     lambda attributes: _endpoint_key(*map(attributes.get, ("instance", "fqdn", "ip_address", "port"))),
     _endpoints,
     request=_ENDPOINTS,
+    private=("instance", "fqdn", "ip_address"),
 )
 # Asked for an older version, the API leaves conditions out.
 _POLICY = Request("getIamPolicy", permission="getIamPolicy", query={"optionsRequestedPolicyVersion": "3"})
@@ -167,7 +170,7 @@ PARTS = {
         "metadata", _attribute("key"), _each("commonInstanceMetadata.items", "key"), "commonInstanceMetadata"
     ),
     "sharedVpcHosts": Part("xpnHost", _attribute("host_project"), _names("name"), request=Request("getXpnHost")),
-    "iamMembers": Part("iamMembers", grants.member_key, grants.members, request=_POLICY),
+    "iamMembers": Part("iamMembers", grants.member_key, grants.members, request=_POLICY, private=("member",)),
     "iamBindings": Part("iamBindings", grants.binding_key, grants.bindings, request=_POLICY, may_be_empty=True),
     "iamPolicies": Part("iamPolicies", lambda _: "policy", lambda policy: [("policy", policy)], request=_POLICY),
 }

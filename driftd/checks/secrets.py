@@ -67,7 +67,10 @@ def marked_claims(state: State) -> Mapping[Ref, Sequence[Claim]]:
 
 def collect(whole: Ref, declared: Iterable[tuple[Claim, Resource]], live: Iterable[tuple[Claim, Resource]]) -> Secrets:
     """Gather what each resource holds where its claim has a mark. A live value there may be the secret's successor."""
-    found = [each for claim, resource in declared for each in _in_resource(resource, claim.sensitive)]
+    found: list[_Marked] = []
+    for claim, resource in declared:
+        found += _in_resource(resource, claim.sensitive)
+        found += (_Marked(text, is_certain=True) for text in claim.key_secrets)
     guesses = (each for claim, resource in live for each in _in_resource(resource, claim.sensitive))
     found += (each._replace(is_certain=False) for each in guesses)
     # Every finding shows its resource's path.

@@ -87,6 +87,8 @@ class Claim(msgspec.Struct, frozen=True):
     inherited_labels: Mapping[str, str]
     sensitive: frozenset[str]
     """Dotted paths, without list indices."""
+    key_secrets: tuple[str, ...] = ()
+    """The sensitive texts in a part's key, such as an IAM member."""
     outlives_destroy: bool = False
     default_labels: frozenset[str] = frozenset()
     """The keys of the labels that the provider adds, and that the block's ``labels`` do not set."""

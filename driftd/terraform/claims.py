@@ -8,6 +8,7 @@ import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES, outlives_destroy
 from driftd.catalog.entry import Kind, Neighbours
+from driftd.catalog.grants import principal
 from driftd.catalog.instances import TEMPLATES
 from driftd.catalog.shared_fields import SHARED_FIELDS
 from driftd.model.findings import Basis
@@ -104,11 +105,19 @@ def _claim(
         owns_all_labels="effective_labels" not in item.attributes,
         inherited_labels=inherited_labels,
         sensitive=_masked_paths(kind, item.sensitive),
+        key_secrets=_key_secrets(kind, item) if item.sensitive else (),
         outlives_destroy=outlives_destroy(item.type),
         configured=item.configured,
         default_labels=_default_labels(item),
         shown_on=tuple(share.subject for share in shares) if kind.part and kind.part.shown_on_parent else (),
     )
+
+
+def _key_secrets(kind: Kind, item: Object) -> tuple[str, ...]:
+    marked = (
+        (text_of(item.attributes, name) for name in kind.part.private if name in item.sensitive) if kind.part else ()
+    )
+    return tuple(principal(text) for text in marked if text)
 
 
 def _default_labels(item: Object) -> frozenset[str]:
