@@ -62,7 +62,7 @@ class Check:
         finding = Finding(
             check=self.name,
             severity=severity or self.severities[0],
-            resource=subject.ref if isinstance(subject, Claim) else subject,
+            resource=subject.shown_ref if isinstance(subject, Claim) else subject,
             changes=tuple(changes),
             related=tuple(sorted(set(related))),
             message=wording.message,
@@ -72,6 +72,8 @@ class Check:
         )
         if not isinstance(subject, Claim):
             return finding
+        if subject.key_secrets:
+            finding = replace(finding, unmasked=subject.ref)
         shown = tuple(revealed(subject.ref, change) for change in finding.changes)
         finding = replace(finding, address=subject.address, source=subject.source, basis=subject.basis, changes=shown)
         if not any(subject.is_sensitive(change.field) for change in finding.changes):

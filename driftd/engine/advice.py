@@ -35,7 +35,7 @@ def in_context(findings: Sequence[Finding], scan: ScanResult, config: Config, cl
             finding = replace(finding, location=origin.root.location(finding.block))
         finding = cautions.added(with_snippet(restoring.with_cure(finding, evidence, answers), evidence))
         # Of a resource that several states manage, the advice is to give it up in the last.
-        owners = evidence.estate.owners.get(finding.resource, ())
+        owners = evidence.estate.owners.get(finding.subject, ())
         source = owners[-1].source if len(owners) > 1 else finding.source
         if source in by_opentofu:
             finding = for_opentofu(finding)

@@ -24,7 +24,7 @@ class BlockRules:
 
     def is_known(self, finding: Finding) -> bool:
         """Return whether code, a rule or the source gives the block's `ignore_changes`. With no block, it has none."""
-        claim = self._snapshot.evidence.estate.managed.get(finding.resource)
+        claim = self._snapshot.evidence.estate.managed.get(finding.subject)
         if claim is None or claim.source in self._vouched_for or self._rules.covering(finding):
             return True
         origin = self._snapshot.origins.get(claim.source)

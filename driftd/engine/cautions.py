@@ -57,7 +57,7 @@ class Cautions:
 
     def _of_states(self, finding: Finding) -> Iterator[str]:
         estate = self._evidence.estate
-        sources = {c.source for ref in (finding.resource, *finding.related) for c in estate.owners.get(ref, ())}
+        sources = {c.source for ref in (finding.subject, *finding.related) for c in estate.owners.get(ref, ())}
         sources.update(filter(None, [finding.source]))
         if CHECKS[finding.check].needs_every_state:
             sources |= {state.source for state in estate.states if finding.project in state.projects}

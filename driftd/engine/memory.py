@@ -44,7 +44,7 @@ def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]
         ours,
         others,
         drifted_attachments=frozenset((group, each.member) for group, each in disputed if each.member),
-        found_missing=frozenset(r.finding.resource for r in missing if r.finding.resource and r.origin in keys),
+        found_missing=frozenset(r.finding.subject for r in missing if r.finding.resource and r.origin in keys),
     )
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from driftd.model.changes import short_slow_digest
 from driftd.model.findings import Basis
 from driftd.model.refs import Ref
 
@@ -105,6 +106,14 @@ class Claim(msgspec.Struct, frozen=True):
     @property
     def ref(self) -> Ref:
         return self.resource.ref
+
+    @property
+    def shown_ref(self) -> Ref:
+        """The path that findings show. A slow digest stands for a key that holds a secret."""
+        ref = self.ref
+        if not self.key_secrets:
+            return ref
+        return ref.whole.part(ref.collection, f"sensitive-{short_slow_digest(ref.name, ref.whole)}")
 
     def with_joined_secrets(self, one: "Claim") -> "Claim":
         """One of ``joined``, which then masks what any of them marks sensitive."""

@@ -43,7 +43,7 @@ def possible_causes(finding: Finding, states: Sequence[BusyState], evidence: Evi
     if CHECKS[finding.check].needs_every_state:
         # Any state could be adding its first resource to an organisation.
         return [state.source for state in states if finding.project in (*state.projects, ORGANIZATION)]
-    owners = (c for ref in (finding.resource, *finding.related) for c in evidence.estate.owners.get(ref, ()))
+    owners = (c for ref in (finding.subject, *finding.related) for c in evidence.estate.owners.get(ref, ()))
     return sorted({state.source for state in states} & {finding.source, *(claim.source for claim in owners)})
 
 

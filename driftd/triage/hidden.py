@@ -32,7 +32,7 @@ class Hidden:
         if finding.check == MISSING.name:
             return self._still_missing(record)
         evidence = self.visibility.evidence
-        claim, live = evidence.estate.managed.get(finding.resource), evidence.live(finding.resource)
+        claim, live = evidence.estate.managed.get(finding.subject), evidence.live(finding.subject)
         if not (claim and live and (taken_up := _ADDITIONS.get(finding.check))):
             return None
         if Basis.PLAN in (finding.basis, claim.basis) or not (changes := taken_up(finding, claim, live)):
@@ -42,7 +42,7 @@ class Hidden:
     def _still_missing(self, record: Record) -> Finding | None:
         """Without the code, a refresh cannot be told from a removal that was meant, so the finding stays."""
         evidence, finding = self.visibility.evidence, record.finding
-        estate, ref = evidence.estate, finding.resource
+        estate, ref = evidence.estate, finding.subject
         state = self._states.get(self.visibility.origin(record) or "")
         if not (state and ref and finding.address) or evidence.live(ref):
             return None

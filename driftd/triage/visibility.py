@@ -53,7 +53,7 @@ class Visibility:
     def origin(self, record: Record) -> str | None:
         """The key of the state that a record rests on. Its resource may have moved since the record was made."""
         finding = record.finding
-        if not (claims := self.evidence.estate.owners.get(finding.resource)):
+        if not (claims := self.evidence.estate.owners.get(finding.subject)):
             return self._moved.get(record.origin, record.origin) if finding.check == MISSING.name else record.origin
         # What a type that sets only some fields was found to lack, no other type can speak for.
         if partial := next((name for name in PARTIAL_TYPES if f"{name}." in (finding.address or "")), None):
@@ -67,7 +67,7 @@ class Visibility:
         return next((self.keys[s.source] for s in states if s.basis is Basis.STATE and ref in s.refs), None)
 
     def view(self, record: Record) -> View:
-        estate, ref = self.evidence.estate, record.finding.resource
+        estate, ref = self.evidence.estate, record.finding.subject
         check = self._checks.get(record.finding.check)
         if record.finding.id in self.left_alone:
             return View.BLOCKED
@@ -100,7 +100,7 @@ class Visibility:
 
     def _may_be_withheld(self, check: Check, record: Record) -> bool:
         """Whether it still stands, if an unread state does not own what was added."""
-        ref = record.finding.resource
+        ref = record.finding.subject
         live, claim = self.evidence.live(ref), self.evidence.estate.managed.get(ref)
         if not (live and claim):
             return False
@@ -120,27 +120,27 @@ class Visibility:
 
     def _saw_cloud(self, check: Check, record: Record) -> bool:
         finding = record.finding
-        live, claim = self.evidence.live(finding.resource), self.evidence.estate.managed.get(finding.resource)
+        live, claim = self.evidence.live(finding.subject), self.evidence.estate.managed.get(finding.subject)
         if live is None:
             return check is not MISSING and self._is_gone(record)
         follow_ups = check.follow_ups(self.evidence, claim, live) if claim else ()
         if not all(self.evidence.answers.get(read, UNASKED).complete for read in follow_ups):
             return False
-        if any(self.evidence.hides(finding.resource, each.change.field) for each in record.differences):
+        if any(self.evidence.hides(finding.subject, each.change.field) for each in record.differences):
             return False
-        params = _BOOT_PARAMS.get(check.name) if is_kind(finding.resource, INSTANCES) else None
+        params = _BOOT_PARAMS.get(check.name) if is_kind(finding.subject, INSTANCES) else None
         if claim and params and self.evidence.boot_disks.may_hide_drift(claim.resource, live, params):
             return False
         return not check.relational or not any(
             read.project == finding.project
             if isinstance(read, ListAll)
-            else read.ref in (finding.resource, *finding.related)
+            else read.ref in (finding.subject, *finding.related)
             for read in self._failed_reads[check.name]
         )
 
     def _is_gone(self, record: Record) -> bool:
         """Whether a complete list lacks the resource, and no GET failed or found it after all."""
-        ref = record.finding.resource
+        ref = record.finding.subject
         is_doubted = self.evidence.lookup(ref.whole).gaps or self.evidence.live(ref)
         return self.evidence.answers.get(read_for(ref), UNASKED).rules_out(ref) and not is_doubted
 
