@@ -64,7 +64,7 @@ checks:
   severity: {}
 
 # A rule matches on id, fingerprint, check, resource, address, block, source and field. All its keys must match.
-# An id covers a critical finding only together with that finding's fingerprint.
+# An id covers a critical finding, or a firewall-* warning, only together with that finding's fingerprint.
 #   - {check: label-*, address: "module.legacy.*", field: "labels.cost_*", note: Set by billing, until: 2030-03-01}
 #   - {block: module.lb.google_compute_backend_service.this, ignore_changes: [backend]}
 ignore: []
