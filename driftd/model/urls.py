@@ -5,7 +5,8 @@ import re
 _SCHEME_ANYWHERE = re.compile(r"://|https?:[/\\]|\bhttps?//", re.I)
 _PASSWORD_AT_START = re.compile(r"/*[^/:]*:.*@", re.S)
 _USER_AND_HOST = re.compile(r"[^/]*@[\w-]+((\.[\w-]+)+(:\d+)?|:\d+)/")
-_TOKEN_AT_START = re.compile(r"(//+)?[^/]*@")
+_TOKEN_AT_START = re.compile(r"(//+)?[^/]*@|[\w+=-][\w+=/-]*@")
+"""A token may hold a slash, as base64 does. A path that starts with `/` or `./` is not taken for one."""
 _AFTER_A_NAME = re.compile(r"[^/]*=/+([^/:]*:.*|[^/]*)@", re.S)
 _QUERY = re.compile(r"\?[\w-]+=")
 
