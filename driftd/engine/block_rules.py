@@ -29,7 +29,7 @@ class BlockRules:
             return True
         origin = self._snapshot.origins.get(claim.source)
         if origin and origin.is_guess:
-            return any(root.location(without_indices(claim.address)) for root in origin.roots)
+            return not origin.is_distant and any(root.location(without_indices(claim.address)) for root in origin.roots)
         return origin is not None and origin.root.has_code
 
     @cached_property

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from driftd.engine.roots import NO_FILE
 from driftd.engine.states import Input, pattern_keys
 from driftd.model.findings import Basis
 from driftd.model.resources import State
@@ -26,6 +27,8 @@ class Origin:
     """What an apply must be given, from the root's folder. ``None`` if that, or the backend, is in doubt."""
     is_guess: bool = False
     """No backend leads to the state. The root only has some of its blocks."""
+    is_distant: bool = False
+    """The guess is a root above the state or in the current folder, so the state may still have other code."""
 
     @property
     def root(self) -> "Root":
@@ -54,17 +57,28 @@ def origins(roots: Sequence["Root"], items: Sequence[Input]) -> dict[str, Origin
     unlocated = [root for root in named if not root.states and root.locations]
     holders = {ref: item for item in reversed(own) if item.state for ref in item.state.refs}
     for item, state in rest:
+        nearby = [root for root in _nearest_first(item, beside) if _has_blocks(root, state) or _is_unread(root)]
+        folders = {Path(item.key).parent, Path(item.name).parent.resolve()} if Path(item.key).is_absolute() else set()
         if twins := {holders[ref].name for ref in state.refs if ref in holders}:
             found[item.name] = found[min(twins)]
         elif likely := (
-            [root for root in beside.get(item.key, ()) if _has_blocks(root, state) or _is_unread(root)]
+            [root for root in nearby if root.folder.resolve() in folders]
             or [root for root in only if state.basis is Basis.PLAN and (_has_blocks(root, state) or _is_unread(root))]
             or [root for root in unlocated if _has_blocks(root, state)]
         ):
             is_one = len({(root.folder, root.selector) for root in likely if root.folder == likely[0].folder}) == 1
             files = likely[0].variables.files_for(likely[0].selector, None, ()) if is_one else None
             found[item.name] = Origin(likely, var_files=files, is_guess=True)
+        elif nearby:
+            found[item.name] = Origin(nearby, var_files=None, is_guess=True, is_distant=True)
     return found
+
+
+def _nearest_first(item: Input, beside: Mapping[str, Sequence["Root"]]) -> list["Root"]:
+    roots = beside.get(item.key if Path(item.key).is_absolute() else NO_FILE, ())
+    above = Path(item.key).parents
+    steps_up = {folder: steps for steps, folder in enumerate(above)}
+    return sorted(roots, key=lambda root: steps_up.get(root.folder.resolve(), len(above)))
 
 
 _Owners = dict[Input, list[tuple["Root", str | None]]]

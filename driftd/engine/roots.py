@@ -1,7 +1,9 @@
 """Which states the settings stand for, and the roots of Terraform configuration that they belong to."""
 
 import os
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,10 +11,13 @@ from typing import TYPE_CHECKING
 from driftd.config.schema import Config
 from driftd.config.sources import Repo, StateSource
 from driftd.model.urls import is_url
+from driftd.sources.local import source_name
 
 if TYPE_CHECKING:
     from driftd.repository.roots import Repository, Root
 
+NO_FILE = "-"
+"""The key in ``Root.given`` that stands for every remote state and for standard input."""
 _DEFAULT_STATE = "terraform.tfstate"
 _NO_ROOT = "holds no Terraform root: no folder with a backend, a provider block or a state. Check --repo."
 _UNSEEN = "is a root whose state is in a remote backend, and no remote source is given. Give the folder as --repo."
@@ -51,19 +56,27 @@ def sources_of(config: Config, *, has_plans: bool) -> Sources:
 
 
 def with_code_beside(found: Sources, config: Config, plans: Sequence[str] = ()) -> Sources:
-    """Add the roots whose code lies beside the local states and plans. They add no state and no gap."""
+    """Add the roots whose code lies near the states and plans. They add no state and no gap."""
     patterns = [
         *(pattern for entry in found.rootless for pattern in (entry.source, entry.workspaces) if pattern),
         *plans,
     ]
-    if not (local := [pattern for pattern in patterns if pattern != "-" and not is_url(pattern)]):
+    local = [pattern for pattern in patterns if pattern != "-" and not is_url(pattern)]
+    others = [NO_FILE] if len(local) < len(patterns) else []
+    if not (local or (others and _may_have_code_here())):
         return found
     from driftd.repository.beside import roots_beside
     from driftd.repository.roots import notes_of
 
-    beside = roots_beside(local, found.read, config)
+    beside = roots_beside(local, others, found.read, config)
     notes = list(dict.fromkeys([*found.notes, *notes_of(beside)]))
     return replace(found, roots=[*found.roots, *beside], notes=notes)
+
+
+def _may_have_code_here() -> bool:
+    with suppress(OSError):
+        return any(re.search(r"\.(tf|tofu|hcl)(\.json)?$", path.name) for path in Path().iterdir())
+    return False
 
 
 def _read(repo: Repo, config: Config, *, is_deep: bool = True) -> "Repository":
@@ -82,6 +95,9 @@ def _with_roots(config: Config, read: Sequence[tuple[Repo, "Repository"]]) -> So
         loose = found.loose_states
         roots += found.roots if found.roots or loose else [Root(repo.path, problem=_NO_ROOT)]
         states += loose
+    # A repository that is not on the disk may be a URL with a token.
+    absent = {repo.path: Path(source_name(str(repo.path))) for repo, _ in read if not os.path.lexists(repo.path)}
+    roots = [replace(root, folder=absent[root.folder]) if root.folder in absent else root for root in roots]
     notes = [note for _, found in read for note in found.notes]
     return Sources(states, roots, notes, [name for _, found in read for name in found.left_out], roots)
 

@@ -18,16 +18,17 @@ from driftd.sources.local import is_excluded, path_text
 _MOST_FOLDERS_UP = 4
 
 
-def roots_beside(patterns: Sequence[str], read: Sequence[Root], config: Config) -> list[Root]:
-    """Return the roots whose backend leads to one of these files, or else whose folder holds one.
+def roots_beside(patterns: Sequence[str], others: Sequence[str], read: Sequence[Root], config: Config) -> list[Root]:
+    """Return the roots whose backend leads to one of these files, or else that lie near one.
 
     They are looked for among those ``read`` already, in the folders at and above each file, and in the current one.
+    ``others`` are the keys of the sources that are no files. Only the current folder is near those.
     """
     files = list(dict.fromkeys(file for pattern in patterns for file in _files(pattern, config)))
     by_folder: dict[str, list[Root]] = defaultdict(list)
     for root in read:
         by_folder[os.path.realpath(root.folder)].append(root)
-    for folder in dict.fromkeys(folder for file in files for folder in _folders_near(file)):
+    for folder in dict.fromkeys([*(folder for file in files for folder in _folders_near(file)), Path()]):
         if (real := os.path.realpath(folder)) not in by_folder:
             found = (
                 Repository(Repo(path=folder), config, is_deep=False, is_root=True).roots if _has_code(folder) else []
@@ -38,11 +39,13 @@ def roots_beside(patterns: Sequence[str], read: Sequence[Root], config: Config) 
     given: dict[int, dict[str, str | None]] = defaultdict(dict)
     for file in files:
         real = os.path.realpath(file)
-        nearby = by_folder[os.path.realpath(file.parent)] or by_folder[str(Path(real).parent)]
+        nearby = (root for folder in _folders_near(file) for root in by_folder[os.path.realpath(folder)])
         for root, workspace in owners.get(file, ()):
             given[id(root)][path_text(real)] = workspace
         for root in () if file in owners else nearby:
             given[id(root)].setdefault(path_text(real), None)
+    for root in by_folder[os.path.realpath(Path())] if others else ():
+        given[id(root)].update(dict.fromkeys(others))
     return [replace(root, states=None, problem=None, given=given[id(root)]) for root in roots if id(root) in given]
 
 

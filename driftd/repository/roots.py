@@ -57,6 +57,7 @@ class Root:
     """For a root that was read only for lying beside local files: their real paths, and the workspace of each.
 
     That is ``None`` for a file that the backend does not lead to, such as a plan or a pulled state.
+    The root in the current folder also has one key for all the inputs that are no files.
     """
     locations: Mapping[str, Location] = field(default_factory=dict)
     rules: Sequence[IgnoreRule] = ()
@@ -107,7 +108,7 @@ class Repository:
         )
         search.walk(is_deep=is_deep)
         found = list(search.folders if is_root else search.roots())
-        self._shared = _sharing(search.shared_settings, found)
+        self._shared = _sharing(search.shared_among(found), found)
         self.roots = [root for folder in found for root in self._roots(folder)]
         self.roots += [Root(folder, problem=problem) for folder, problem in search.gaps.items()]
         self.roots += [Root(folder, problem=problem, is_remote=True) for folder, problem in search.stack_gaps.items()]

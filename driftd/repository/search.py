@@ -153,6 +153,14 @@ class Search:
             if is_root:
                 yield folder
 
+    def shared_among(self, roots: Collection[Path]) -> Iterator[Path]:
+        """Yield the settings files that lie outside all code, or in a folder above roots that has no use for them."""
+        yield from self.shared_settings
+        above, known = {parent for root in roots for parent in root.parents}, set(roots)
+        for folder, files in self.settings.items():
+            if folder in above and not self.module(folder).backend:
+                yield from (file for file in files if folder not in known or not is_var_file(file.name))
+
     def _check_stacks(self) -> set[str]:
         """Note each stack that lacks a unit, and return the folders that stacks copy their members from."""
         stacks = {}
