@@ -13,6 +13,7 @@ from driftd.model.changes import Change, Edit, Member, Value
 from driftd.model.errors import ConfigError
 from driftd.model.findings import Basis, Severity
 from driftd.model.refs import Ref
+from driftd.model.urls import display_name
 
 _VERSION_KEY, _VERSION = "baseline_version", 2
 """Version 1 is the same without ``edits``."""
@@ -64,7 +65,8 @@ def load(path: Path) -> Baseline:
     try:
         document = json.loads(path.read_bytes())
     except FileNotFoundError:
-        raise ConfigError(f"There is no baseline at {path}. Write one with `driftd scan --write-baseline`.") from None
+        shown = display_name(str(path))
+        raise ConfigError(f"There is no baseline at {shown}. Write one with `driftd scan --write-baseline`.") from None
     except OSError as error:
         raise ConfigError(f"The baseline {path} cannot be read ({error.strerror}).") from None
     except json.JSONDecodeError as error:

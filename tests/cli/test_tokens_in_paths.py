@@ -3,7 +3,7 @@
 import pytest
 
 
-@pytest.mark.parametrize("flag", ["--state", "--repo"])
+@pytest.mark.parametrize("flag", ["--state", "--repo", "--baseline"])
 @pytest.mark.parametrize("value", ["hush@gitlab/state/x", "hush/hush@gitlab/x"])
 def test_a_token_is_not_shown(estate, driftd, monkeypatch, flag, value):
     estate.vm("vm")
