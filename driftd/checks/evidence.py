@@ -133,7 +133,7 @@ class Evidence:
         if whole not in self._secrets:
             declared = self._marked[whole]
             live = [(claim, seen) for claim, _ in declared if (seen := self.live(claim.ref))]
-            self._secrets[whole] = collect(whole, declared, live)
+            self._secrets[whole] = collect(whole, declared, live, self.live(whole))
         return self._secrets[whole]
 
     @cached_property

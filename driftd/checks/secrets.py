@@ -65,7 +65,12 @@ def marked_claims(state: State) -> Mapping[Ref, Sequence[Claim]]:
     return dict(by_whole)
 
 
-def collect(whole: Ref, declared: Iterable[tuple[Claim, Resource]], live: Iterable[tuple[Claim, Resource]]) -> Secrets:
+def collect(
+    whole: Ref,
+    declared: Sequence[tuple[Claim, Resource]],
+    live: Sequence[tuple[Claim, Resource]],
+    live_whole: Resource | None,
+) -> Secrets:
     """Gather what each resource holds where its claim has a mark. A live value there may be the secret's successor."""
     found: list[_Marked] = []
     for claim, resource in declared:
@@ -73,12 +78,54 @@ def collect(whole: Ref, declared: Iterable[tuple[Claim, Resource]], live: Iterab
         found += (_Marked(text, is_certain=True) for text in claim.key_secrets)
     guesses = (each for claim, resource in live for each in _in_resource(resource, claim.sensitive))
     found += (each._replace(is_certain=False) for each in guesses)
+    found += _heirs(declared, live, live_whole)
     # Every finding shows its resource's path.
     texts = {text for each in found if not each.is_digest for text in _texts(each)} - _EVERYONE - {*whole.split("/")}
     spellings = sorted(texts | {hcl.quoted(text)[1:-1] for text in texts})
     patterns = [re.escape(t) if len(t) >= _LONG else rf"(?<![\w.-]){re.escape(t)}(?![\w-])" for t in spellings]
     digests = frozenset(str(each.value) for each in found if each.is_digest)
     return Secrets(re.compile("|".join(patterns)) if patterns else None, digests)
+
+
+def _heirs(
+    declared: Sequence[tuple[Claim, Resource]], live: Sequence[tuple[Claim, Resource]], live_whole: Resource | None
+) -> Iterator[_Marked]:
+    """Yield the new values in places that inherit a mark, since a secret may be moved and changed at once."""
+    searched: list[tuple[Resource, Collection[str]]] = [(resource, claim.sensitive) for claim, resource in live]
+    if live_whole:
+        of_parts = {mark for claim, _ in declared if claim.ref != live_whole.ref for mark in claim.sensitive}
+        blocks = [node.name for node in kind_of(live_whole.ref).attributes.children if isinstance(node, Block)]
+        searched.append((live_whole, {f"{block}.{mark}" for block in blocks for mark in of_parts}))
+    known = {each.value for _, resource in declared for each in _everything_in(resource)}
+    for resource, marks in searched:
+        tree = kind_of(resource.ref).attributes
+        inherited = _inherited(tree, resource.attributes, (), {_place(mark.split(".")) for mark in marks})
+        found = (*inherited, *_in_resource(resource, marks))
+        yield from (each._replace(is_certain=False) for each in found if each.value not in known)
+
+
+def _everything_in(resource: Resource) -> Iterator[_Marked]:
+    return _in_resource(resource, {node.name for node in kind_of(resource.ref).attributes.children})
+
+
+def _place(path: Sequence[str]) -> tuple[str, ...]:
+    """A path without the name of its innermost block, so that sibling blocks share it."""
+    return (*path[:-2], "*", path[-1]) if path[1:] else (*path,)
+
+
+def _inherited(
+    block: Block, entry: Any, path: tuple[str, ...], places: Collection[tuple[str, ...]]
+) -> Iterator[_Marked]:
+    """Yield what an entry holds in a marked place. If one is empty, any text beside it may have taken its place."""
+    values = [(node, value) for node, value in zip(block.children, entry, strict=True) if value is not UNKNOWN]
+    marked = {node.name: value for node, value in values if _place((*path, node.name)) in places}
+    is_vacated = not all(marked.values())
+    for node, value in values:
+        if node.name in marked or (is_vacated and isinstance(value, str)):
+            yield from _in_node(node, value, node.name, (), is_inside=True)
+        elif isinstance(node, Block) and value is not None:
+            for inner in value if isinstance(node, Blocks | Members) else [value]:
+                yield from _inherited(node, inner, (*path, node.name), places)
 
 
 def _texts(marked: _Marked) -> Iterator[str]:

@@ -66,6 +66,19 @@ def matched_another_way(world):
     header["prefixMatch"] = header.pop("exactMatch")
 
 
+def switched_and_rotated(world):
+    switched_to_https(world)
+    world[CHECK]["httpsHealthCheck"]["requestPath"] = "/health?key=zzsecret-rotated"
+
+
+def renumbered_and_rotated(world):
+    world[EDGE]["rules"][0].update(priority=101, match={"expr": {"expression": "request.query != 'zzsecret-rotated'"}})
+
+
+def matched_another_way_and_rotated(world):
+    routes(world)[1]["matchRules"][0]["headerMatches"] = [{"headerName": "x-key", "prefixMatch": "zzsecret-rotated"}]
+
+
 def pasted_into_other_fields(world):
     for path, name in ((EDGE, "part"), (INLINE, "inline"), (CHECK, "hc"), (MAP, "map")):
         world[path]["description"] = f"The key is zzsecret-token-{name}."
@@ -86,6 +99,9 @@ def sim():
         default_rules_edited,
         switched_to_https,
         switched_with_another_path,
+        switched_and_rotated,
+        renumbered_and_rotated,
+        matched_another_way_and_rotated,
         renumbered,
         copied,
         renumbered_and_edited,
