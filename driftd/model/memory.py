@@ -7,6 +7,7 @@ default, and any other change needs a migration.
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from driftd.model.changes import Edit
 from driftd.model.findings import NO_RESOURCE, Change, Command, Finding, LastWrite, Location, Severity
 from driftd.model.refs import Ref
 
@@ -54,6 +55,8 @@ class Record:
     """When scans began to wait for an apply on its resource to reach state. ``None`` if they are not waiting."""
     is_from_old_copy: bool = False
     """Only an old copy of a state has shown the finding."""
+    declared: tuple[Edit, ...] = ()
+    """For a widening, each attribute without a secret as state held it before any refresh, as an edit's ``before``."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,7 +39,7 @@ from driftd.triage.accepted import is_accepted
 from driftd.triage.differences import Identity, has_actual_value, identity, narrowed, opposite, split
 from driftd.triage.hidden import Hidden
 from driftd.triage.visibility import View, Visibility
-from driftd.triage.widenings import Widening, judged_again
+from driftd.triage.widenings import Widening, declared_values, judged_again
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,17 @@ class History:
     @cached_property
     def _widenings(self) -> dict[str, Widening]:
         records = (record for record in self.memory.records if record.finding.check == WIDENED.name)
-        return judged_again((r for r in records if self.visibility.view(r) is View.CLEAR), self.visibility.evidence)
+        # An old copy of a state differs from the remembered values without any refresh.
+        clear = (
+            replace(record, declared=()) if self._is_in_old_copy(record.finding.resource) else record
+            for record in records
+            if self.visibility.view(record) is View.CLEAR
+        )
+        return judged_again(clear, self.visibility.evidence)
+
+    def _is_in_old_copy(self, ref: Ref) -> bool:
+        claim = self.visibility.evidence.estate.managed.get(ref)
+        return claim is not None and claim.source in self.visibility.old_copies
 
     def without_stale_state(self) -> list[Finding]:
         """The findings, less differences that exist only because the cloud was corrected and state was not."""
@@ -189,8 +199,11 @@ class History:
         is_settled = (
             new.status is Status.OPEN and new.basis is Basis.STATE and origin not in self.visibility.blocked_sources
         )
+        declared = old.declared if old else ()
         if is_settled and CHECKS[new.check].absorbs:
             fresh = tuple(replace(each, is_from_old_copy=is_old_copy) for each in _all_differences(new))
+            if new.check == WIDENED.name and not (is_old_copy or any(each.absorbed_at for each in differences)):
+                declared = declared_values(new.resource, self.visibility.evidence)
             if is_old_copy:
                 differences = tuple({identity(d): d for d in (*fresh, *differences)}.values())
             else:
@@ -205,6 +218,7 @@ class History:
             origin=origin,
             unchanged_since=old.unchanged_since if old and is_same else self.stamp,
             differences=differences,
+            declared=declared,
             is_from_old_copy=is_old_copy and new.basis is not Basis.HISTORY and (not old or old.is_from_old_copy),
         )
 
@@ -216,7 +230,8 @@ class History:
         claim, live = self.visibility.evidence.estate.managed.get(ref), self.visibility.evidence.live(ref)
         if claim is None or live is None:
             return ()
-        disputed = {key[:2] for key in map(identity, _all_differences(new))} if new else set()
+        found_again = set(map(identity, _all_differences(new))) if new else set()
+        disputed = {key[:2] for key in found_again}
         surviving = []
         for difference in old.differences:
             key = identity(difference)
@@ -237,7 +252,8 @@ class History:
                 if not self._has_expired(old.finding, since):
                     surviving.append(replace(difference, absorbed_at=since, is_from_old_copy=False))
         if (widening := self._widenings.get(old.finding.id)) and widening.finding:
-            still = (replace(each, absorbed_at=self.now) for each in (*widening.in_state, *split(widening.finding)))
+            wider = (*widening.in_state, *split(widening.finding))
+            still = (replace(each, absorbed_at=self.now) for each in wider if identity(each) not in found_again)
             return tuple({identity(each): each for each in (*surviving, *still)}.values())
         return tuple(surviving)
 

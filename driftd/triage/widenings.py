@@ -1,4 +1,4 @@
-"""Judge an absorbed widening again when the cloud moves on from the values that state took up.
+"""Judge a widening again when the cloud or state moves on from the values that were seen.
 
 State then holds the opened rule, so a comparison with it cannot tell whether the rule was closed or only changed. The
 cloud is compared with what state held before the refresh.
@@ -9,10 +9,14 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from driftd.catalog import kind_of
+from driftd.catalog.tree import UNKNOWN, Leaf, Map, Node
 from driftd.catalog.undoing import undone
 from driftd.checks.attributes import WIDENED
 from driftd.checks.comparisons import Comparisons
 from driftd.checks.evidence import Evidence
+from driftd.checks.masking import without_secrets
+from driftd.model.changes import Edit
 from driftd.model.findings import Basis, Finding
 from driftd.model.memory import Difference, Record
 from driftd.model.refs import Ref
@@ -28,24 +32,52 @@ class Widening:
     """How the cloud differs from the earlier state. ``None`` if it lets no more through."""
 
 
+def declared_values(ref: Ref, evidence: Evidence) -> tuple[Edit, ...]:
+    """What state holds, for the ledger to keep. An attribute that holds a secret is left out."""
+    claim, secrets = evidence.estate.managed[ref], evidence.secrets(ref)
+    marked = {mark.partition(".")[0] for mark in claim.sensitive}
+    edits = []
+    for node, value in zip(kind_of(ref).attributes.children, claim.resource.attributes, strict=True):
+        if value is not UNKNOWN and node.name not in marked:
+            used: list[Node] = []
+            edit = Edit((node.name,), node.content(value, used), None)
+            if not (any(isinstance(n, Leaf | Map) and n.secret for n in used) or secrets.are_in(edit.scalars())):
+                edits.append(edit)
+    return tuple(edits)
+
+
 def judged_again(records: Iterable[Record], evidence: Evidence) -> dict[str, Widening]:
     """By finding ID. A widening with a masked value is left out, since its earlier state cannot be worked out."""
     earlier: dict[Ref, tuple[Claim, ...]] = {}
-    held: dict[str, tuple[Ref, tuple[Difference, ...]]] = {}
+    held: list[tuple[Record, tuple[Difference, ...]]] = []
     for record in records:
         ref = record.finding.resource
         claim, live = evidence.estate.managed.get(ref), evidence.live(ref)
         if not (claim and live and claim.basis is Basis.STATE):
             continue
+        if all(each.absorbed_at and has_actual_value(live, each) for each in record.differences):
+            continue
         in_state = tuple(
             d for d in record.differences if has_actual_value(claim.resource, d) and not d.is_from_old_copy
         )
-        if not in_state or all(has_actual_value(live, each) for each in record.differences):
-            continue
-        if resource := undone(claim.resource, (edit for each in in_state for edit in each.change.edits)):
-            earlier[ref], held[record.finding.id] = (structs.replace(claim, resource=resource),), (ref, in_state)
+        current = {edit.identity for edit in declared_values(ref, evidence)}
+        edits = [edit for each in in_state for edit in each.change.edits]
+        edits += (edit for edit in record.declared if edit.identity not in current)
+        if edits and (resource := undone(claim.resource, edits)):
+            earlier[ref] = (structs.replace(claim, resource=resource),)
+            held.append((record, in_state))
     if not earlier:
         return {}
     estate = replace(evidence.estate, owners={**evidence.estate.owners, **earlier})
     found = {f.resource: f for f in WIDENED.findings(replace(evidence, estate=estate, comparisons=Comparisons()))}
-    return {key: Widening(in_state, found.get(ref)) for key, (ref, in_state) in held.items()}
+    widenings = {}
+    for record, in_state in held:
+        finding = found.get(record.finding.resource)
+        # An apply that puts back every attribute that drifted ends the finding, whatever else it changes.
+        if in_state or (finding and _attributes(finding) & _attributes(record.finding)):
+            widenings[record.finding.id] = Widening(in_state, finding and without_secrets(WIDENED, finding, evidence))
+    return widenings
+
+
+def _attributes(finding: Finding) -> set[str]:
+    return {change.field.partition(".")[0] for change in finding.all_changes}

@@ -150,3 +150,32 @@ def test_an_edit_to_an_absorbed_rule_of_a_policy_does_not_end_it(estate, timelin
     assert critical(timeline.scan())
     estate.world[policy]["rules"] = [deny]
     assert critical(timeline.scan()) == []
+
+
+def refreshed(estate, firewall, ranges, ports=("22",)):
+    """Give the cloud and state the same rule, as a refresh or an apply does."""
+    estate.world[firewall].update(sourceRanges=ranges, allowed=[{"IPProtocol": "tcp", "ports": list(ports)}])
+    estate.attributes(firewall).update(source_ranges=ranges, allow=[{"protocol": "tcp", "ports": list(ports)}])
+
+
+@pytest.fixture
+def office(estate, timeline, firewall):
+    estate.world[firewall]["sourceRanges"] = ["10.0.0.0/8", "198.51.100.7/32"]
+    assert timeline.statuses() == [("firewall-widened", "open")]
+    return firewall
+
+
+@pytest.mark.parametrize("added", [("0.0.0.0/0",), ("0.0.0.0/0", "198.51.100.7/32")])
+def test_a_widening_that_is_edited_again_before_the_refresh_stays_critical(estate, timeline, office, added):
+    refreshed(estate, office, ["10.0.0.0/8", *added])
+    assert critical(timeline.scan()) == critical(timeline.scan()) == [("absorbed", [("source_ranges", added)])]
+    refreshed(estate, office, ["10.0.0.0/8"])
+    assert timeline.statuses() == []
+
+
+@pytest.mark.parametrize(
+    ("ranges", "ports"), [(["10.0.0.0/8"], ["22"]), (["10.1.0.0/16"], ["22"]), (["10.0.0.0/8"], ["22", "443"])]
+)
+def test_an_apply_that_undoes_the_widening_ends_it(estate, timeline, office, ranges, ports):
+    refreshed(estate, office, ranges, ports)
+    assert timeline.statuses() == []
