@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from driftd.config.load import load_config
     from driftd.config.schema import Config
     from driftd.engine.pipeline import scan
+    from driftd.model.changes import Change
     from driftd.model.errors import ConfigError, LedgerError
-    from driftd.model.findings import Basis, Change, Finding, LastWrite, Location, Severity, Status
+    from driftd.model.findings import Basis, Finding, LastWrite, Location, Severity, Status
     from driftd.model.gaps import Gap, Reason
     from driftd.model.refs import Ref
     from driftd.model.report import Coverage, Report, StateInfo
@@ -43,8 +44,9 @@ _MODULES = {
     "driftd.config.load": ("load_config",),
     "driftd.config.schema": ("Config",),
     "driftd.engine.pipeline": ("scan",),
+    "driftd.model.changes": ("Change",),
     "driftd.model.errors": ("ConfigError", "LedgerError"),
-    "driftd.model.findings": ("Basis", "Change", "Finding", "LastWrite", "Location", "Severity", "Status"),
+    "driftd.model.findings": ("Basis", "Finding", "LastWrite", "Location", "Severity", "Status"),
     "driftd.model.gaps": ("Gap", "Reason"),
     "driftd.model.refs": ("Ref",),
     "driftd.model.report": ("Coverage", "Report", "StateInfo"),

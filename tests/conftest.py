@@ -13,7 +13,7 @@ from driftd.cli import main
 from driftd.sim import Simulator
 from tests.estate import Estate, Timeline
 from tests.guard import sitecustomize
-from tests.remedy.repair_driver import RepairDriver
+from tests.repair.repair_driver import RepairDriver
 
 # google-auth reads these when it is imported, so a fixture would be too late. Should it look for a metadata server
 # all the same, it finds a loopback port that this process holds and does not listen on.
@@ -104,7 +104,7 @@ def driftd(monkeypatch, capsys):
 def needed(monkeypatch):
     """The permission of each call that is made."""
     # Not at the top: google-auth must see the variables above when it is first imported.
-    from driftd.gce.calls import Caller
+    from driftd.gcp.calls import Caller
 
     permissions, make = set(), Caller.make
 

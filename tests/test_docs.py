@@ -7,7 +7,7 @@ import pytest
 
 from driftd import Reason, load_config
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.switches import SWITCHES
+from driftd.catalog.compute.switches import SWITCHES
 from driftd.checks import CHECKS
 from driftd.ledger.migrations import MIGRATIONS
 

@@ -2,11 +2,11 @@
 
 from functools import cache
 
-from driftd.catalog import groups, images, instances, network, storage, vpc
+from driftd.catalog.compute import balancers, groups, instances, networks, storage
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import INDEX
 from driftd.catalog.kinds import kind
-from driftd.model.findings import Value
+from driftd.model.changes import Value
 from driftd.model.reads import Get, ListAll, ListParts, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
@@ -14,7 +14,7 @@ from driftd.model.resources import Resource
 # Every Kind in these modules counts, whether or not anything imports it.
 _NAMED = {
     each.name: each
-    for family in (groups, images, instances, network, storage, vpc)
+    for family in (groups, instances, balancers, storage, networks)
     for each in vars(family).values()
     if isinstance(each, Kind)
 }

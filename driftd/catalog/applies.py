@@ -7,7 +7,7 @@ from importlib.resources import files
 import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.overrides.networking import ANYWHERE
+from driftd.catalog.compute.networks import ANYWHERE
 from driftd.catalog.tree import Block, Node
 
 

@@ -7,9 +7,9 @@ from dataclasses import fields, replace
 from typing import Any
 
 from driftd.catalog import values
+from driftd.catalog.compute.overrides import OVERRIDES
 from driftd.catalog.index import Fact, facts_of
-from driftd.catalog.overrides import OVERRIDES
-from driftd.catalog.overrides.override import IDENTITY, Override, Table
+from driftd.catalog.overrides import IDENTITY, Override, Table
 from driftd.catalog.repeated import Blocks, Members
 from driftd.catalog.tree import Block, Convert, Leaf, LeftOut, Map, Node, pick
 from driftd.model.refs import Ref

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from driftd.catalog.tree import Document
-from driftd.model.findings import digest
+from driftd.model.changes import digest
 
 _IGNORE_CASE = ("user:", "group:", "serviceAccount:", "domain:")
 

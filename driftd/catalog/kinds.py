@@ -4,11 +4,11 @@ import re
 from datetime import datetime
 from typing import Any
 
-from driftd.catalog.common import labels, numeric_id
+from driftd.catalog.compute.fields import labels, numeric_id
+from driftd.catalog.compute.marks import service_marks
 from driftd.catalog.entry import Field, Kind
 from driftd.catalog.index import INDEX
 from driftd.catalog.parts import PARTS
-from driftd.catalog.services import service_marks
 from driftd.model.refs import Ref
 
 _ACRONYMS = re.compile(r"\b(grpc|https?|iam|nat|ssl|tcp|url|vpc|vpn)\b")

@@ -1,30 +1,20 @@
-"""Pure checks. Each says what it needs to read, and what it finds given the answers."""
+"""Every check, and how the user's settings choose among them. A check says what to read, and what it finds."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from driftd.checks import (
-    access,
-    attachments,
-    attributes,
-    existence,
-    labels,
-    plan_deletions,
-    plan_reverts,
-    plans,
-    pools,
-    rollouts,
-    templates,
-    unmanaged,
-)
-from driftd.checks.boot_disks import disk_of, param_of
-from driftd.checks.check import Check
-from driftd.checks.evidence import Evidence
-from driftd.checks.masking import without_secrets
-from driftd.model.findings import Finding
+from driftd.checks import attributes, existence, labels, unmanaged
+from driftd.checks.check import Check, without_secrets
+from driftd.checks.compute import access, attachments, pools, rollouts, templates
+from driftd.checks.plan import deletions, failures, reverts
+from driftd.compare.boot_disks import disk_of, param_of
+from driftd.compare.evidence import Evidence
+from driftd.model.errors import ConfigError
+from driftd.model.findings import Finding, Severity
+from driftd.model.globs import matches
 from driftd.model.reads import Read
 
-_OF_PLANS = (plan_deletions, plans, plan_reverts)
+_OF_PLANS = (deletions, failures, reverts)
 CHECKS = {
     check.name: check
     for subject in (
@@ -69,3 +59,36 @@ def _with_boot_disk(check: Check, finding: Finding, evidence: Evidence) -> Findi
     if not (live and (disk := disk_of(live))) or claim.is_sensitive("boot_disk.source"):
         return finding
     return check.with_changes(replace(finding, related=(disk,)), finding.changes)
+
+
+def toggled(on: Collection[str], enable: Sequence[str], disable: Sequence[str]) -> list[str]:
+    """The checks left on. Where both lists match one, the more specific pattern decides, and then ``disable``."""
+    return [
+        name
+        for name in CHECKS
+        if _specificity(disable, name) < max(_specificity(enable, name), 0 if name in on else -1)
+    ]
+
+
+def select(enable: Sequence[str], disable: Sequence[str], *, for_plans: bool = False) -> list[Check]:
+    if not (names := [n for n in toggled(DEFAULT_CHECKS, enable, disable) if CHECKS[n].for_plans == for_plans]):
+        raise ConfigError("Every check is disabled, so there is nothing to scan. Enable at least one.")
+    return [CHECKS[name] for name in names]
+
+
+def turned_off(selected: Sequence[Check]) -> tuple[str, ...]:
+    """The checks that run by default and were not selected."""
+    peers = (check for check in CHECKS.values() if check.for_plans == selected[0].for_plans)
+    return tuple(check.name for check in peers if check.on_by_default and check not in selected)
+
+
+def _specificity(patterns: Iterable[str], name: str) -> int:
+    """How many characters of the name the best pattern spells out; -1 if none matches."""
+    return max(
+        (len(p.replace("*", "").replace("?", "")) + (p == name) for p in patterns if matches(p, name)), default=-1
+    )
+
+
+def severities(check: Check, overrides: Mapping[str, Severity]) -> tuple[Severity, ...]:
+    best = max(overrides, key=lambda pattern: _specificity([pattern], check.name), default=None)
+    return (overrides[best],) if best is not None and matches(best, check.name) else check.severities

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from driftd.advice.cures import cure_of
 from driftd.catalog import kind_of
+from driftd.catalog.compute.networks import FIREWALLS
 from driftd.catalog.tree import UNKNOWN
-from driftd.catalog.vpc import FIREWALLS
-from driftd.checks import allowances, exposure, policy_rules
 from driftd.checks.check import Check, Wording
-from driftd.checks.cures import cure_of
-from driftd.checks.evidence import Evidence
-from driftd.checks.members import own_sides
-from driftd.model.findings import Change, Finding, Severity
+from driftd.compare import allowances, firewalls, policy_rules
+from driftd.compare.evidence import Evidence
+from driftd.compare.members import own_sides
+from driftd.model.changes import Change
+from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Read
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
@@ -48,7 +49,7 @@ def _setter(claim: Claim, field: str) -> Claim:
 def _is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
     if (kind := kind_of(claim.ref)) is FIREWALLS:
         rules = _with_declared(evidence, claim.ref.project)
-        return exposure.is_widened(claim.resource, live) or exposure.is_reordered(claim.resource, live, rules)
+        return firewalls.is_widened(claim.resource, live) or firewalls.is_reordered(claim.resource, live, rules)
     return kind in _FILTERS and policy_rules.is_widened(*own_sides(evidence.estate, claim, live))
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
+from driftd.advice.commands import terraform_apply
 from driftd.catalog import kind_of, read_for
 from driftd.checks.check import Check, Wording
-from driftd.checks.commands import terraform_apply
-from driftd.checks.evidence import Evidence
-from driftd.model.findings import NO_RESOURCE, Basis, Change, Finding, Severity
+from driftd.compare.evidence import Evidence
+from driftd.model.changes import Change
+from driftd.model.findings import NO_RESOURCE, Basis, Finding, Severity
 from driftd.model.reads import Get, ListAll, Read
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from driftd.advice.commands import gcloud, terraform_apply
 from driftd.catalog import KINDS, is_kind, kind_of
-from driftd.catalog.instances import INSTANCES, TEMPLATES
-from driftd.catalog.services import is_service_label
-from driftd.checks import boot_disks
+from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
+from driftd.catalog.compute.marks import is_service_label
 from driftd.checks.check import Check, Wording
-from driftd.checks.commands import gcloud, terraform_apply
-from driftd.checks.evidence import Evidence
-from driftd.model.findings import Change, Command, Finding, Severity
+from driftd.compare import boot_disks
+from driftd.compare.evidence import Evidence
+from driftd.model.changes import Change
+from driftd.model.findings import Command, Finding, Severity
 from driftd.model.reads import Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim

@@ -7,16 +7,16 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from driftd.catalog import KINDS, is_kind, value_of
+from driftd.catalog.compute.groups import AUTOSCALERS, GROUPS, INSTANCE_GROUPS, instance_group_of
+from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
+from driftd.catalog.compute.networks import FIREWALLS, NETWORKS, SUBNETWORKS
+from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.entry import Kind
-from driftd.catalog.groups import AUTOSCALERS, GROUPS, INSTANCE_GROUPS, instance_group_of
-from driftd.catalog.instances import INSTANCES, TEMPLATES
-from driftd.catalog.storage import DISKS
-from driftd.catalog.vpc import FIREWALLS, NETWORKS, SUBNETWORKS
-from driftd.checks import access, templates
 from driftd.checks.check import Check, Wording
-from driftd.checks.evidence import Evidence
-from driftd.checks.exposure import is_default_rule, public_reach
-from driftd.checks.gke import Clusters
+from driftd.checks.compute import access, templates
+from driftd.compare.evidence import Evidence
+from driftd.compare.firewalls import is_default_rule, public_reach
+from driftd.compare.gke import Clusters
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import ListAll, Read
 from driftd.model.refs import GLOBAL, Ref

@@ -11,7 +11,7 @@ from driftd.cli import ack, check_plan, demo, discover, explain, fix, ignore, jo
 from driftd.cli.help import Command
 from driftd.cli.output import fail, writing
 from driftd.cli.process import standard_streams
-from driftd.gce.package import skip_package_init
+from driftd.gcp.package import skip_package_init
 from driftd.model.errors import UserError, describe_bug
 from driftd.runtime.garbage import collect_only_young_objects
 

@@ -21,7 +21,7 @@ def discover(
     """
     import yaml
 
-    from driftd.engine import discovery
+    from driftd.terraform.code import discovery
 
     settings = options.configure(config, repos=folders, trusted_hosts=trust_host)
     if not settings.repos:

@@ -29,7 +29,7 @@ def explain(check_or_id: Subject = None, config: options.ConfigFile = None, ledg
     elif check_or_id in CHECKS:
         lines = explanation.of_check(CHECKS[check_or_id], screen())
     elif re.fullmatch(r"[0-9a-fA-F]{6,}", check_or_id):
-        from driftd.engine import recall
+        from driftd.ledger import recall
         from driftd.ledger.database import Database
 
         database = Database(options.configure(config, ledger=ledger).ledger_or_default, read_only=True)

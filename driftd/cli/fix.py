@@ -65,8 +65,8 @@ def fix(
     from driftd.engine.pipeline import Scanner
     from driftd.ledger import tables
     from driftd.ledger.database import Database
-    from driftd.remedy import flows
-    from driftd.remedy.planning import RepairFilter
+    from driftd.repair import flows
+    from driftd.repair.planning import RepairFilter
     from driftd.report import table
 
     if apply and not (action or finding):

@@ -30,7 +30,7 @@ def undo(
     settings = options.configure(config, ledger=ledger, endpoint=endpoint, timeout=timeout, log_level=log_level)
 
     from driftd.ledger.database import Database
-    from driftd.remedy import undo as remedy
+    from driftd.repair import undo as remedy
     from driftd.report.table import journal_lines
 
     database = Database(settings.ledger_or_default, create=False)

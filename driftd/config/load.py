@@ -11,8 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from driftd.checks import CHECKS, DEFAULT_CHECKS
-from driftd.checks.selection import toggled
+from driftd.checks import CHECKS, DEFAULT_CHECKS, toggled
 from driftd.config.schema import Config, SettingsFile, with_nulls_blank
 from driftd.config.sources import StateSource
 from driftd.model.errors import ConfigError

@@ -9,18 +9,18 @@ from datetime import UTC, datetime
 
 from driftd.config.schema import Config
 from driftd.daemon.past import PastReader
-from driftd.engine.following import Follower, Poll
+from driftd.daemon.watch.following import Follower, Poll
+from driftd.daemon.watch.partial import PartialScans
+from driftd.daemon.watch.polling import Poller
 from driftd.engine.memory import current_findings
-from driftd.engine.partial import PartialScans
 from driftd.engine.pipeline import Scanner
-from driftd.engine.polling import Poller
 from driftd.engine.scope import ScanScope
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Result
 from driftd.model.errors import ConfigError, UserError, describe_bug
 from driftd.model.findings import Severity
 from driftd.model.report import Report
-from driftd.remedy import flows
+from driftd.repair import flows
 from driftd.report import json, prometheus
 from driftd.report.html import StatusPage
 from driftd.runtime.garbage import Collector

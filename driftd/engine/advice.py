@@ -5,19 +5,19 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from driftd.checks import CHECKS, restoring
-from driftd.checks.adoption import with_snippet
-from driftd.checks.commands import for_opentofu
-from driftd.checks.masking import without_secrets
+from driftd.advice import pool_warnings, restoring
+from driftd.advice.adoption import with_snippet
+from driftd.advice.cautions import Cautions
+from driftd.advice.commands import for_opentofu
+from driftd.checks import CHECKS
+from driftd.checks.check import without_secrets
 from driftd.config.schema import Config
-from driftd.engine import pool_warnings
-from driftd.engine.cautions import Cautions
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.origins import Origin
 from driftd.engine.outcome import ScanResult
 from driftd.model.findings import Command, Finding
 from driftd.model.text import series
-from driftd.sources.local import path_text
+from driftd.terraform.backends.local import path_text
 
 _PROGRAMS = ("terraform", "tofu")
 _TAKE_VARIABLES = ("apply", "plan", "import", "refresh", "destroy")

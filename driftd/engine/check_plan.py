@@ -8,23 +8,23 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from driftd import terraform
-from driftd.catalog.groups import GROUPS
-from driftd.catalog.launchers import GOOGLE
-from driftd.checks import judge, plan_reverts, selection
-from driftd.checks.commands import for_opentofu
-from driftd.checks.estate import assemble
-from driftd.checks.evidence import Evidence
-from driftd.checks.plan_deletions import DELETES_IN_USE, deleted, moved_off, outside_kinds
-from driftd.checks.plan_findings import plan_of
-from driftd.checks.versions import admits
+from driftd import checks as selection
+from driftd.advice.commands import for_opentofu
+from driftd.catalog.compute.groups import GROUPS
+from driftd.catalog.compute.references import GOOGLE
+from driftd.checks import judge
+from driftd.checks.plan import plan_of, reverts
+from driftd.checks.plan.deletions import DELETES_IN_USE, deleted, moved_off, outside_kinds
+from driftd.checks.plan.failures import admits
+from driftd.compare.estate import assemble
+from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config
 from driftd.engine import feed
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.plan_locations import located
 from driftd.engine.plan_writers import with_writers
 from driftd.engine.states import locate, new_locator
-from driftd.gce.clients import Clients
+from driftd.gcp.clients import Clients
 from driftd.model.errors import ConfigError, UnreadableError
 from driftd.model.findings import Basis
 from driftd.model.gaps import Gap, Reason
@@ -37,8 +37,9 @@ from driftd.model.text import series
 from driftd.model.urls import display_name
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import run_all
-from driftd.sources.local import source_name
-from driftd.terraform.planned_changes import locked_versions
+from driftd.terraform import state as terraform
+from driftd.terraform.backends.local import source_name
+from driftd.terraform.state.planned_changes import locked_versions
 from driftd.triage import rules
 
 _LOCK_FILE = ".terraform.lock.hcl"
@@ -95,7 +96,7 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
         notes=(
             *rules.notes(config.ignore, config.accept_gaps),
             *_notes(plan_changes, evidence, foreign, denials),
-            *plan_reverts.notes(evidence),
+            *reverts.notes(evidence),
             *feed.notes(writes.problems, "who last wrote is not known"),
             *of_repos,
         ),

@@ -8,7 +8,7 @@ from functools import cached_property, partial, reduce
 from typing import TYPE_CHECKING
 
 from driftd.config.schema import Config
-from driftd.gce.clients import Clients
+from driftd.gcp.clients import Clients
 from driftd.model.feed import LATE, Event, FeedAnswer
 from driftd.model.refs import GLOBAL, Ref
 from driftd.model.text import series
@@ -17,9 +17,9 @@ from driftd.runtime.rate_limit import RateLimiter
 from driftd.runtime.workers import Job, Result, WorkQueues
 
 if TYPE_CHECKING:
-    from driftd.gce.calls import Caller
-    from driftd.gce.feeds.audit_logs import Query
-    from driftd.gce.feeds.operations import Wanted
+    from driftd.gcp.calls import Caller
+    from driftd.gcp.feeds.audit_logs import Query
+    from driftd.gcp.feeds.operations import Wanted
 
 OVERLAP = timedelta(minutes=2)
 """How far a read reaches back before the last one, since an entry takes time to become searchable."""
@@ -129,7 +129,7 @@ class ChangeFeed:
         if not (self.is_on and since):
             return FeedRead()
         # Imported here, so that a scan that needs no cloud does not wait for Google's libraries.
-        from driftd.gce.feeds import audit_logs, operations
+        from driftd.gcp.feeds import audit_logs, operations
 
         if self.reads_logs:
             return self._query(list(audit_logs.project_queries(since)), seconds)
@@ -141,7 +141,7 @@ class ChangeFeed:
 
     def of_resources(self, since: Mapping[Ref, datetime], seconds: float, polled: FeedRead | None = None) -> FeedRead:
         """Read each resource's last writes since its time. Operations that were just ``polled`` are used if they do."""
-        from driftd.gce.feeds import audit_logs, operations
+        from driftd.gcp.feeds import audit_logs, operations
 
         if self.reads_logs:
             return self._query(list(audit_logs.resource_queries(since)), seconds)
@@ -163,7 +163,7 @@ class ChangeFeed:
         return replace(_read({**known, **read.answers}, since), requests=read.requests)
 
     def _list(self, wanted: Mapping[str, Mapping[str, "Wanted"]], seconds: float) -> FeedRead:
-        from driftd.gce.feeds import operations
+        from driftd.gcp.feeds import operations
 
         def read(caller: "Caller", project: str) -> FeedAnswer:
             return operations.read(caller, project, wanted[project])
@@ -171,7 +171,7 @@ class ChangeFeed:
         return FeedRead(*self._run(read, wanted.keys(), lambda _: _LATE, seconds))
 
     def _query(self, queries: Collection["Query"], seconds: float) -> FeedRead:
-        from driftd.gce.feeds import audit_logs
+        from driftd.gcp.feeds import audit_logs
 
         self._clients.start_scan()
         results, requests = self._run(audit_logs.read, queries, lambda q: dict.fromkeys(q.projects, _LATE), seconds)
@@ -185,7 +185,7 @@ class ChangeFeed:
         if_late: Callable[[Job], Result],
         seconds: float,
     ) -> tuple[dict[Job, Result], Counter[tuple[str, str]]]:
-        from driftd.gce.calls import Caller
+        from driftd.gcp.calls import Caller
 
         deadline = Deadline(min(seconds, _MOST_SECONDS))
         caller = Caller(self._clients, deadline, self._limiter, retries=min(1, self._clients.settings.retries))

@@ -11,14 +11,15 @@ from pathlib import Path
 
 from driftd.engine.scope import ScanScope
 from driftd.engine.states import Input, pattern_keys
-from driftd.model.findings import Basis, digest
+from driftd.model.changes import digest
+from driftd.model.findings import Basis
 from driftd.model.globs import matches, matches_path
 from driftd.model.memory import KnownState
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Role, State, once_per_state
 from driftd.model.urls import is_url
-from driftd.sources import local
-from driftd.sources.folders import Found
+from driftd.terraform.backends import local
+from driftd.terraform.backends.folders import Found
 
 _BY_LINEAGE = "lineage:"
 

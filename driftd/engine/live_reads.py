@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from driftd.catalog import is_kind
-from driftd.catalog.groups import POOLS
-from driftd.catalog.network import FORWARDING_RULES
+from driftd.catalog.compute.balancers import FORWARDING_RULES
+from driftd.catalog.compute.groups import POOLS
 from driftd.checks import wanted
 from driftd.checks.check import Check
-from driftd.checks.evidence import Evidence
-from driftd.gce.clients import Clients
+from driftd.compare.evidence import Evidence
+from driftd.gcp.clients import Clients
 from driftd.model.findings import Finding
 from driftd.model.reads import Answer, Get, ListAll, Read
 from driftd.model.refs import PROJECTS, Ref
@@ -21,7 +21,7 @@ from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import WorkQueues
 
 if TYPE_CHECKING:
-    from driftd.gce.calls import Caller
+    from driftd.gcp.calls import Caller
 
 _SHORTEST_WAIT = 1.0
 
@@ -123,7 +123,7 @@ class LiveReads:
         if self._queues is None:
             self._progress("Reading the cloud")
             # Imported here, so that a scan that needs no cloud does not wait for Google's libraries.
-            from driftd.gce import calls, reader
+            from driftd.gcp import calls, reader
 
             caller = self._caller = calls.Caller(self._clients, self._deadline, self._clients.read_limiter)
             caller.sent, earlier = self.requests, self._earlier

@@ -8,16 +8,16 @@ from sqlite3 import Connection
 
 import msgspec
 
-from driftd.catalog.groups import GROUPS
-from driftd.checks.attachments import STILL_ATTACHED
+from driftd.catalog.compute.groups import GROUPS
+from driftd.checks.compute.attachments import STILL_ATTACHED
 from driftd.checks.existence import MISSING
-from driftd.checks.members import destroyed_parts
-from driftd.checks.shared_sets import destroyed_members
-from driftd.engine import known_states, recall
+from driftd.compare.members import destroyed_parts
+from driftd.compare.shared_sets import destroyed_members
+from driftd.engine import known_states
 from driftd.engine.scope import ScanScope
 from driftd.engine.snapshot import PriorScan, Snapshot
 from driftd.engine.states import Input
-from driftd.ledger import ended, scans, tables
+from driftd.ledger import ended, recall, scans, tables
 from driftd.ledger.database import Database
 from driftd.model.errors import LedgerError
 from driftd.model.findings import Basis, Finding, Severity, Status, finding_id

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from driftd.engine.roots import NO_FILE
 from driftd.engine.states import Input, pattern_keys
 from driftd.model.findings import Basis
 from driftd.model.resources import State
 from driftd.model.rules import IgnoreRule
 from driftd.model.text import without_indices
+from driftd.terraform.code.sources import NO_FILE
 
 if TYPE_CHECKING:
-    from driftd.repository.roots import Root
+    from driftd.terraform.code.roots import Root
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _by_backend(roots: Sequence["Root"], items: Sequence[Input], beside: Mapping
 
 def _with_environments(own: _Owners, roots: Sequence["Root"]) -> dict[str, Origin]:
     """Give each state the workspace and the files of values that set it apart from its folder's other states."""
-    from driftd.repository.variables import name_of
+    from driftd.terraform.code.variables import name_of
 
     environments: dict[Path, set[tuple[Path | None, str | None]]] = defaultdict(set)
     for root in roots:

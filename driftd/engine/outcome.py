@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from driftd.checks import selection
+from driftd import checks
 from driftd.checks.attributes import WIDENED, rejudged
-from driftd.checks.coverage import coverage, notes
 from driftd.config.schema import Config
+from driftd.engine.coverage import coverage, notes
 from driftd.engine.snapshot import Snapshot
 from driftd.model.accepted import TimedIgnore
 from driftd.model.findings import Finding, LastWrite
@@ -62,7 +62,7 @@ def triage(
     ledger's current findings, or is ``None`` without a ledger.
     """
     scope, evidence, now, clock = snapshot.scope, snapshot.evidence, snapshot.evidence.now, snapshot.clock
-    severities = {check.name: selection.severities(check, config.checks.severity) for check in scope.checks}
+    severities = {check.name: checks.severities(check, config.checks.severity) for check in scope.checks}
 
     ignore = rules.IgnoreRules((*config.ignore, *snapshot.ignore_changes), evidence.estate, now.date())
     accepted = Acceptances(scope.baseline, ignores, now)
@@ -119,7 +119,7 @@ def triage(
         checks=severities,
         excluded=snapshot.excluded,
         territory=scope.project_filter,
-        disabled_checks=selection.turned_off(scope.checks),
+        disabled_checks=checks.turned_off(scope.checks),
     )
     return ScanResult(report, merged.changes, snapshot, after, given, ignores, applies.next_looks(waiting))
 

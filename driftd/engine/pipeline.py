@@ -6,21 +6,22 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from driftd.advice import own_commands
+from driftd.advice.pool_warnings import warned
 from driftd.checks import judge
 from driftd.config.schema import Config
-from driftd.engine import advice, feed, memory, own_commands, recall
+from driftd.engine import advice, feed, memory
 from driftd.engine.attribution import Attribution
 from driftd.engine.clock import Clock
 from driftd.engine.feed import ChangeFeed, FeedRead
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.outcome import ScanResult, lock_hidden, triage
-from driftd.engine.pool_warnings import warned
 from driftd.engine.reuse import Reuse
 from driftd.engine.scope import ScanScope
 from driftd.engine.snapshot import Snapshot, take_snapshot
 from driftd.engine.states import Input, StateReader, new_locator
-from driftd.gce.clients import Clients
-from driftd.ledger import ended, ignores, tables
+from driftd.gcp.clients import Clients
+from driftd.ledger import ended, ignores, recall, tables
 from driftd.ledger.database import Database
 from driftd.model.findings import Finding, LastWrite
 from driftd.model.memory import LEDGER_LOST

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from driftd.config.schema import Config
-from driftd.engine.roots import sources_of
 from driftd.model.findings import Finding
+from driftd.terraform.code.sources import sources_of
 
 _NO_ROOT = "Findings have no location, since the plan's root is not known. Save the plan in its root's folder."
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from driftd.checks.plan_reverts import REVERTS_DRIFT
+from driftd.checks.plan.reverts import REVERTS_DRIFT
 from driftd.engine.attribution import HISTORY
 from driftd.engine.feed import ChangeFeed, FeedRead
 from driftd.model.findings import Finding, Status

@@ -5,8 +5,8 @@ Nothing here stands in for a request. A result is used again only for the same b
 
 from dataclasses import dataclass, field
 
-from driftd.checks.comparisons import Comparisons
-from driftd.checks.evidence import Evidence
+from driftd.compare.comparisons import Comparisons
+from driftd.compare.evidence import Evidence
 from driftd.ledger.tables import StateRows
 from driftd.model.reads import Answer, Read
 

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from driftd.checks import select
 from driftd.checks.check import Check
-from driftd.checks.selection import select
 from driftd.config.baseline import load as load_baseline
 from driftd.config.schema import Config
 from driftd.config.sources import StateSource
-from driftd.engine.roots import sources_of, with_code_beside
 from driftd.model.accepted import Baseline
 from driftd.model.feed import Touched
 from driftd.model.projects import ProjectFilter
+from driftd.terraform.code.sources import sources_of, with_code_beside
 
 if TYPE_CHECKING:
-    from driftd.repository.roots import Root
+    from driftd.terraform.code.roots import Root
 
 
 @dataclass(frozen=True)

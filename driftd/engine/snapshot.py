@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from driftd.catalog import read_for
-from driftd.checks.comparisons import Comparisons
-from driftd.checks.estate import Estate, assemble
-from driftd.checks.evidence import Evidence
+from driftd.compare.comparisons import Comparisons
+from driftd.compare.estate import Estate, assemble
+from driftd.compare.evidence import Evidence
 from driftd.engine import known_states
 from driftd.engine.clock import Clock
 from driftd.engine.lineages import Lineages, sort_out
@@ -24,7 +24,7 @@ from driftd.model.refs import Ref
 from driftd.model.rules import IgnoreRule
 from driftd.model.text import series
 from driftd.model.urls import display_name
-from driftd.sources.local import path_text
+from driftd.terraform.backends.local import path_text
 from driftd.triage import vanished
 from driftd.triage.visibility import Visibility
 

@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from driftd import sources, terraform
-from driftd.checks.copies import disagreeing_copies
+from driftd.compare.copies import disagreeing_copies
 from driftd.config.schema import Config
 from driftd.config.sources import Encryption, StateSource
 from driftd.engine.scope import ScanScope
@@ -19,11 +18,13 @@ from driftd.model.urls import display_name, is_url
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
 from driftd.runtime.workers import DECODE_LOCK, Job, Result, run_all
-from driftd.sources.base import MissingError, NoStateError
-from driftd.sources.decryption import decrypt
-from driftd.sources.local import path_text, source_name
-from driftd.sources.remote import OUT_OF_TIME
-from driftd.terraform import project_numbers
+from driftd.terraform import backends
+from driftd.terraform import state as terraform
+from driftd.terraform.backends.base import MissingError, NoStateError
+from driftd.terraform.backends.decryption import decrypt
+from driftd.terraform.backends.local import path_text, source_name
+from driftd.terraform.backends.remote import OUT_OF_TIME
+from driftd.terraform.state import project_numbers
 
 _ALL_EXCLUDED = "matches only states that exclude_states leaves out. Change one or the other."
 _FIRST_APPLY = (
@@ -43,7 +44,7 @@ class Input:
     named_projects: frozenset[str]
     assume_unlocked: bool
     encryption: Encryption | None = None
-    source: sources.Source | None = None
+    source: backends.Source | None = None
     version: StateVersion | None = None
     """Taken just before the read."""
     state: State | None = None
@@ -108,7 +109,7 @@ class StateReader:
         self,
         config: Config,
         scope: ScanScope,
-        locator: sources.Locator,
+        locator: backends.Locator,
         deadline: Deadline,
         earlier: Sequence[Input],
         only: Collection[str] | None = None,
@@ -283,8 +284,8 @@ def current_versions(items: Iterable[Input], deadline: Deadline) -> dict[Input, 
     return _run(ask, {item: item.key for item in items}, deadline, lambda _: StateVersion(None))
 
 
-def new_locator(config: Config) -> sources.Locator:
-    return sources.Locator(
+def new_locator(config: Config) -> backends.Locator:
+    return backends.Locator(
         request_timeout=config.compute.request_timeout.total_seconds(),
         retries=config.compute.retries,
         backoff=config.compute.backoff.total_seconds(),
@@ -294,14 +295,14 @@ def new_locator(config: Config) -> sources.Locator:
 
 
 def locate(
-    config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: sources.Locator, deadline: Deadline
+    config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: backends.Locator, deadline: Deadline
 ) -> list[Input]:
     """Every state and plan that the sources lead to, once each, unread."""
     return _search(config, states, plans, locator, deadline)[0]
 
 
 def _search(
-    config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: sources.Locator, deadline: Deadline
+    config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: backends.Locator, deadline: Deadline
 ) -> tuple[list[Input], list[str]]:
     """Return what ``locate`` does, and the names of the states that ``exclude_states`` left out."""
     entries = _entries(states, plans)

@@ -7,7 +7,8 @@ import posixpath
 from dataclasses import dataclass
 from datetime import datetime
 
-from driftd.model.findings import Basis, Change, Severity
+from driftd.model.changes import Change
+from driftd.model.findings import Basis, Severity
 from driftd.model.memory import Difference
 from driftd.model.refs import Ref
 from driftd.model.urls import is_url

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
-from driftd.model.findings import Value
+from driftd.model.changes import Value
 from driftd.model.refs import Ref
 
 PRESENT = "present"

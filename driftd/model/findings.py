@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from driftd.model.changes import SENSITIVE as SENSITIVE
-from driftd.model.changes import Change as Change
-from driftd.model.changes import Value as Value
-from driftd.model.changes import digest as digest
+from driftd.model.changes import Change
 from driftd.model.refs import Ref
 from driftd.model.text import without_indices
 

@@ -7,8 +7,8 @@ default, and any other change needs a migration.
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from driftd.model.changes import Edit
-from driftd.model.findings import NO_RESOURCE, Change, Command, Finding, LastWrite, Location, Severity
+from driftd.model.changes import Change, Edit
+from driftd.model.findings import NO_RESOURCE, Command, Finding, LastWrite, Location, Severity
 from driftd.model.refs import Ref
 
 LEDGER_LOST = (

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from driftd.model.findings import Change, Command, Finding
+from driftd.model.changes import Change
+from driftd.model.findings import Command, Finding
 from driftd.model.report import Report
 from driftd.model.text import count
 from driftd.report import summary, writers

@@ -1,6 +1,6 @@
 """A change to a set may hold only the members that moved, so its two sides must not be shown as whole values."""
 
-from driftd.model.findings import Change
+from driftd.model.changes import Change
 
 _WHOLE_VALUES = {"version.instance_template"}
 """Its sides are the templates that a MIG asks for and those that its VMs run. Nobody added or removed any."""

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from driftd.catalog.tree import plain
 from driftd.model.actions import Action, Result
-from driftd.model.findings import NO_PROJECT, Change, Finding, Severity, Status, Value
+from driftd.model.changes import Change, Value
+from driftd.model.findings import NO_PROJECT, Finding, Severity, Status
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.report import Report
 from driftd.model.text import count, series

@@ -7,7 +7,8 @@ from rich.style import Style
 from rich.text import Text
 
 from driftd.model.actions import Action, Result
-from driftd.model.findings import Basis, Change, Finding
+from driftd.model.changes import Change
+from driftd.model.findings import Basis, Finding
 from driftd.model.refs import Ref
 from driftd.model.report import Report
 from driftd.model.text import count

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from driftd.sim import children, iam, lookups, policies, settings
 from driftd.sim.cloud import Cloud
-from driftd.sim.discovery import facts_of
-from driftd.sim.editions import as_shown
+from driftd.sim.compute import children, iam, lookups, policies, settings
+from driftd.sim.compute.discovery import facts_of
+from driftd.sim.compute.editions import as_shown
+from driftd.sim.compute.members import list_managed_instances
+from driftd.sim.compute.networking import drain
+from driftd.sim.compute.unmanaged import list_instances
 from driftd.sim.errors import ApiError, not_found, unsupported
 from driftd.sim.faults import REFUSALS, Fault, FaultKind
 from driftd.sim.listing import list_collection
-from driftd.sim.log_listing import list_entries
-from driftd.sim.members import list_managed_instances
+from driftd.sim.logging.log_listing import list_entries
 from driftd.sim.messages import LIST_ENTRIES, Body, Reply, Request
-from driftd.sim.networking import drain
 from driftd.sim.paths import Target
-from driftd.sim.unmanaged import list_instances
 from driftd.sim.writes import log_denial, perform
 
 # Custom methods that read, by HTTP method, collection and name.

@@ -7,7 +7,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 
 from driftd.sim.cloud import Cloud
-from driftd.sim.discovery import COLLECTIONS, Collection, collection_of
+from driftd.sim.compute.discovery import COLLECTIONS, Collection, collection_of
 from driftd.sim.errors import invalid, not_found
 from driftd.sim.faults import Fault, FaultKind
 from driftd.sim.messages import Body

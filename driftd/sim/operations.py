@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta, timezone
 
-from driftd.sim import audit
-from driftd.sim.audit import Call
 from driftd.sim.cloud import Cloud
+from driftd.sim.logging import audit
+from driftd.sim.logging.audit import Call
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, project_number, relative
 

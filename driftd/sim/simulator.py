@@ -10,9 +10,9 @@ from typing import Self
 
 from driftd.sim import operations
 from driftd.sim.api import answer
-from driftd.sim.audit import Call
 from driftd.sim.cloud import Cloud
 from driftd.sim.faults import Fault, FaultKind, choose
+from driftd.sim.logging.audit import Call
 from driftd.sim.messages import Body, Reply, Request
 from driftd.sim.paths import Target
 from driftd.sim.server import Server

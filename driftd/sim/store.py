@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from driftd.sim.bodies import check_fingerprint, fingerprint, masked_patch, merge_patch, pruned, strings
 from driftd.sim.cloud import Cloud
-from driftd.sim.derived import completed
-from driftd.sim.discovery import facts_of
+from driftd.sim.compute.derived import completed
+from driftd.sim.compute.discovery import facts_of
+from driftd.sim.compute.schema import DEFAULTS, SETTERS, USERS
 from driftd.sim.errors import already_exists, in_use, invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, relative, singular, snake_case
-from driftd.sim.schema import DEFAULTS, SETTERS, USERS
 
 _NAME = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?")
 _IDENTITY = ("kind", "id", "name", "creationTimestamp", "selfLink", "zone", "region")

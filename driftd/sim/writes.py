@@ -5,17 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from driftd.sim import audit, operations
-from driftd.sim.audit import Call
+from driftd.sim import operations
 from driftd.sim.bodies import LINKS, OWN_LINKS, with_links
 from driftd.sim.cloud import Cloud
-from driftd.sim.editions import as_stored
+from driftd.sim.compute.editions import as_stored
+from driftd.sim.compute.handlers import handler_of, verb_of
+from driftd.sim.compute.settings import SETTINGS
 from driftd.sim.errors import ApiError, unsupported
 from driftd.sim.faults import FaultKind
-from driftd.sim.handlers import handler_of, verb_of
+from driftd.sim.logging import audit
+from driftd.sim.logging.audit import Call
 from driftd.sim.messages import Body, Reply, Request
 from driftd.sim.paths import Target
-from driftd.sim.settings import SETTINGS
 from driftd.sim.store import Write
 
 # A template belongs to no zone, so it keeps machine types and disks as bare names, and its image as it was spelled.

@@ -1,5 +1,1 @@
-"""State and plan documents, reduced to the model."""
-
-from driftd.terraform.document import parse, parse_planned_changes
-
-__all__ = ["parse", "parse_planned_changes"]
+"""The declared side of a scan: states and plans, the backends that hold them, and the code that they come from."""

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from driftd.checks import CHECKS, access, attributes, pools, unmanaged
+from driftd.checks import CHECKS, attributes, unmanaged
+from driftd.checks.compute import access, pools
 from driftd.model.accepted import Accepted, Baseline, TimedIgnore
 from driftd.model.changes import SENSITIVE, Change, Edit
 from driftd.model.findings import Basis, Finding, Reopened, Status

@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from driftd.checks import CHECKS
-from driftd.checks.evidence import Evidence
+from driftd.compare.evidence import Evidence
 from driftd.model.feed import OWN_TOOL, TERRAFORM_TOOL
 from driftd.model.findings import Finding, LastWrite, Severity
 from driftd.model.gaps import Gap, Reason

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from driftd.checks import CHECKS
-from driftd.checks.evidence import Evidence
+from driftd.compare.evidence import Evidence
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.locks import BusyState

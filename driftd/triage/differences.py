@@ -8,7 +8,7 @@ from functools import lru_cache
 from driftd.catalog import value_of
 from driftd.catalog.sets import members_of
 from driftd.checks import CHECKS
-from driftd.checks.boot_disks import named_disk
+from driftd.compare.boot_disks import named_disk
 from driftd.model.changes import Change, Edit, digest, listed, tag
 from driftd.model.findings import Finding
 from driftd.model.memory import Difference

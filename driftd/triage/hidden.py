@@ -9,9 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from driftd.catalog import value_of
-from driftd.checks import access, labels
+from driftd.checks import labels
+from driftd.checks.compute import access
 from driftd.checks.existence import MISSING
-from driftd.model.findings import Basis, Change, Finding, Status
+from driftd.model.changes import Change
+from driftd.model.findings import Basis, Finding, Status
 from driftd.model.memory import Record
 from driftd.model.resources import Claim, Resource, Role, State
 from driftd.triage.accepted import is_accepted

@@ -26,6 +26,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from driftd.advice.absorbed import worded_as_absorbed
 from driftd.catalog.applies import may_be_left
 from driftd.checks import CHECKS
 from driftd.checks.attributes import DRIFT, WIDENED
@@ -34,7 +35,6 @@ from driftd.checks.existence import MISSING
 from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.memory import AbsorbedValue, Difference, FindingChanges, Memory, Record
 from driftd.model.refs import Ref
-from driftd.triage.absorbed import worded_as_absorbed
 from driftd.triage.accepted import is_accepted
 from driftd.triage.differences import Identity, has_actual_value, identity, narrowed, opposite, split
 from driftd.triage.hidden import Hidden

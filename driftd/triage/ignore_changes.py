@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from driftd.checks import CHECKS, access, labels
-from driftd.checks.estate import Estate
+from driftd.checks import CHECKS, labels
+from driftd.checks.compute import access
+from driftd.compare.estate import Estate
 from driftd.model.addresses import AttributePath, attribute_path
 from driftd.model.changes import Change, Edit, Member, Step
 from driftd.model.findings import Finding

@@ -7,7 +7,7 @@ from datetime import date
 from itertools import accumulate, product
 
 from driftd.checks import CHECKS
-from driftd.checks.estate import Estate
+from driftd.compare.estate import Estate
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.globs import fixed_start, is_glob, matches

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from driftd.catalog import read_for
-from driftd.checks.estate import Estate
+from driftd.compare.estate import Estate
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter

@@ -6,11 +6,13 @@ from enum import Enum, auto
 from functools import cached_property
 
 from driftd.catalog import PARTIAL_TYPES, is_kind, read_for
-from driftd.catalog.instances import INSTANCES
-from driftd.checks import access, attributes, boot_disks, labels
+from driftd.catalog.compute.instances import INSTANCES
+from driftd.checks import attributes, labels
 from driftd.checks.check import Check
-from driftd.checks.evidence import Evidence
+from driftd.checks.compute import access
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
+from driftd.compare import boot_disks
+from driftd.compare.evidence import Evidence
 from driftd.model.feed import Touched
 from driftd.model.findings import Basis
 from driftd.model.memory import Record

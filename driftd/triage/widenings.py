@@ -13,9 +13,9 @@ from driftd.catalog import kind_of
 from driftd.catalog.tree import UNKNOWN, Leaf, Map, Node
 from driftd.catalog.undoing import undone
 from driftd.checks.attributes import WIDENED
-from driftd.checks.comparisons import Comparisons
-from driftd.checks.evidence import Evidence
-from driftd.checks.masking import without_secrets
+from driftd.checks.check import without_secrets
+from driftd.compare.comparisons import Comparisons
+from driftd.compare.evidence import Evidence
 from driftd.model.changes import Edit
 from driftd.model.findings import Basis, Finding
 from driftd.model.memory import Difference, Record

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from driftd.checks.boot_disks import named_disk, param_of
+from driftd.compare.boot_disks import named_disk, param_of
 from driftd.model.feed import Event
 from driftd.model.findings import Finding
 from driftd.model.refs import PROJECTS, Ref

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from driftd.catalog import KINDS
-from driftd.catalog.groups import GROUPS, POOLS
+from driftd.catalog.compute.groups import GROUPS, POOLS
+from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.index import Scope
-from driftd.catalog.instances import TEMPLATES
 from driftd.model.actions import ActionName
 from scripts.generate import ROOT
 

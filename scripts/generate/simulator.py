@@ -9,7 +9,7 @@ from googleapiclient.discovery_cache import get_static_doc
 
 from scripts.generate import ROOT
 
-COLLECTIONS = ROOT / "driftd" / "sim" / "collections.json"
+COLLECTIONS = ROOT / "driftd" / "sim" / "compute" / "collections.json"
 
 _PATH = re.compile(
     r"(?:projects/\{project\}/(?P<scope>global|aggregated|regions|zones)(?:/\{(?:region|zone)\})?|locations/global)"

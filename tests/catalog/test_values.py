@@ -8,8 +8,8 @@ import pytest
 
 from driftd import Change
 from driftd.catalog import KINDS
+from driftd.catalog.compute.overrides import OVERRIDES
 from driftd.catalog.index import facts_of
-from driftd.catalog.overrides import OVERRIDES
 from driftd.catalog.sets import tail, unmatched
 from driftd.model.refs import is_same_link
 from driftd.report import Format, render

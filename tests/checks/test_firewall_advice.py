@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.terraform.test_plans import entry, scan_plan, write_plan
+from tests.terraform.state.test_plans import entry, scan_plan, write_plan
 
 OFFICE, VPN, ANY = "203.0.113.0/24", "198.51.100.0/24", "0.0.0.0/0"
 EMPTY = {"source_ranges": [], "source_tags": [], "destination_ranges": [], "direction": "INGRESS", "priority": 1000}

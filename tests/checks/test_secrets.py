@@ -8,7 +8,7 @@ import pytest
 from driftd.report import Format
 from driftd.sim import Simulator
 from tests.estate import CASES, labelled, read_json, scan
-from tests.terraform.test_plans import entry, write_plan
+from tests.terraform.state.test_plans import entry, write_plan
 
 CASE = CASES / "policies"
 STATE = CASE / "terraform.tfstate"

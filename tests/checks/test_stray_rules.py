@@ -7,9 +7,9 @@ import pytest
 
 from driftd.report import Format, render
 from driftd.sim import Fault, Simulator
+from tests.checks.compute.test_access import KEY, open_rule, tcp
 from tests.checks.gke import SERVICE, TAG, UID, balancer, node
 from tests.checks.policies import ORGANIZATION, armor_rule, firewall_rule, policy, rule_part
-from tests.checks.test_access import KEY, open_rule, tcp
 from tests.estate import API, CASES, REGION, ZONE, read_json, scan
 
 FIREWALL, ARMOR = "firewallPolicies", "securityPolicies"

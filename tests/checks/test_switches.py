@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from driftd.model.findings import SENSITIVE, Status
+from driftd.model.changes import SENSITIVE
+from driftd.model.findings import Status
 from driftd.report import Format, render
 from tests.checks.test_attributes import changes, plant
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from driftd import Config, ConfigError, load_config, scan
-from driftd.checks.selection import select, turned_off
+from driftd.checks import select, turned_off
 
 EXAMPLE = Path(__file__).parents[2] / "config.example.yaml"
 

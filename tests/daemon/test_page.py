@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from driftd.engine.partial import PartialScans
+from driftd.daemon.watch.partial import PartialScans
 from driftd.ledger.database import Database
 from driftd.sim import Fault
 from tests.daemon.test_daemon import monitor
 from tests.estate import API, labelled, stuck_pool
-from tests.remedy.repair_driver import ACTIONS, POLICY
+from tests.repair.repair_driver import ACTIONS, POLICY
 from tests.report.test_html import listed, parse
 
 ENFORCE = POLICY | {"mode": "enforce", "grace": "0s", "template_min_age": "0s"}

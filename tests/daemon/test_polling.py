@@ -8,12 +8,12 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from driftd.daemon.lifecycle import running
-from driftd.engine.partial import PartialScans
+from driftd.daemon.watch.partial import PartialScans
 from driftd.engine.pipeline import Scanner
 from driftd.sim import Fault
 from tests.daemon.test_daemon import monitor, settings
 from tests.estate import stuck_pool
-from tests.remedy.repair_driver import POLICY
+from tests.repair.repair_driver import POLICY
 from tests.running import daemon_process, events, metric, wait_for
 
 HOURLY = {"interval": "1h"}

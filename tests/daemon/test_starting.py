@@ -8,7 +8,7 @@ import pytest
 
 from driftd.daemon.lifecycle import running
 from tests.daemon.test_daemon import settings
-from tests.remedy.repair_driver import POLICY
+from tests.repair.repair_driver import POLICY
 from tests.running import events, wait_for
 
 SIGHUP_AT_IMPORT = """

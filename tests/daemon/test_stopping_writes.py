@@ -17,8 +17,8 @@ from driftd.ledger.database import Database
 from driftd.sim import Fault
 from tests.daemon.test_daemon import held_up, settings
 from tests.estate import stuck_pool
-from tests.remedy.repair_driver import POLICY
-from tests.remedy.test_emptied_pools import Race
+from tests.repair.repair_driver import POLICY
+from tests.repair.test_emptied_pools import Race
 from tests.running import daemon_process, metric, wait_for
 
 ENFORCE = POLICY | {"mode": "enforce", "grace": "0s"}

@@ -10,7 +10,7 @@ from driftd.model.actions import ActionName
 from driftd.sim import Fault
 from scripts.generate.role import READ_PERMISSIONS, WRITE_PERMISSIONS
 from tests.estate import REGION, ZONE
-from tests.remedy.repair_driver import RepairDriver
+from tests.repair.repair_driver import RepairDriver
 
 READS, WRITES = (json.loads(path.read_text()) for path in (READ_PERMISSIONS, WRITE_PERMISSIONS))
 # Methods for which IAM has no permission of the same name. docs/permissions.md says so for each.

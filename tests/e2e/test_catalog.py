@@ -11,7 +11,7 @@ import pytest
 from driftd.catalog import TERRAFORM_TYPES, kind_of, outlives_destroy
 from driftd.catalog.tree import Block, LeftOut, walk
 from driftd.sim import Fault, Simulator
-from driftd.terraform.identity import identity, project_of
+from driftd.terraform.state.identity import identity, project_of
 from scripts.generate import simulator
 from scripts.generate.catalog import applies, facts, index
 from scripts.generate.catalog.probe import NEWEST, OLDEST, ONLY_IN_OLDEST, probe

@@ -3,7 +3,7 @@
 import json
 import re
 
-from driftd.catalog.holders import HOLDERS
+from driftd.catalog.compute.references import HOLDERS
 from tests.e2e.in_use_pairs import PAIRS, configuration
 
 PROVIDER = """

@@ -17,7 +17,7 @@ from driftd.sim import Fault
 from tests.daemon.test_daemon import monitor, settings
 from tests.e2e.pages import expect_findings, relabel, scanned, serving, top, wait_for_an_update, wait_until_ready
 from tests.estate import API, labelled, stuck_pool
-from tests.remedy.repair_driver import POLICY
+from tests.repair.repair_driver import POLICY
 from tests.report.test_writers import HOSTILE, write
 
 MARKUP = "<script>document.title='forged'</script>"

@@ -12,7 +12,7 @@ from google.cloud import storage
 from moto.server import ThreadedMotoServer
 
 from tests.estate import found, labelled, reasons
-from tests.sources.servers import Reply, serving, use_s3
+from tests.terraform.backends.servers import Reply, serving, use_s3
 
 STATE = "prod/default.tfstate"
 

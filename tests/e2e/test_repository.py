@@ -10,7 +10,7 @@ from driftd.sim import Simulator
 from tests.e2e.background import run
 from tests.e2e.http_backend import http_backend
 from tests.e2e.terraform import OPENTOFU, TERRAFORM, Terraform, loopback_environment
-from tests.repository.tree import backend, call, write
+from tests.terraform.code.tree import backend, call, write
 
 PROVIDER = 'provider "google" {\n  project = "acme"\n  default_labels = { org = "a" }\n}\n'
 OUTER = 'variable "name" {}\nmodule "inner" {\n  source = "../inner"\n  name = var.name\n}\n'

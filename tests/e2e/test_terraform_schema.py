@@ -5,7 +5,7 @@ from collections import defaultdict
 import pytest
 
 from driftd.catalog import KINDS, TERRAFORM_TYPES
-from driftd.catalog.shared_fields import SHARED_FIELDS
+from driftd.catalog.compute.shared_fields import SHARED_FIELDS
 from driftd.catalog.tree import Node, walk
 from driftd.sim import Simulator
 from tests.e2e.provider_schema import schemas_of

@@ -5,8 +5,9 @@ from datetime import timedelta
 import pytest
 
 from driftd import LastWrite
-from driftd.gce.feeds import common
-from driftd.sim import Fault, log_filter
+from driftd.gcp.feeds import common
+from driftd.sim import Fault
+from driftd.sim.logging import log_filter
 from tests.checks.policies import armor_rule, policy, rule_part
 from tests.estate import CASES, found, read_json
 

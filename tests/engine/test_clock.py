@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from tests.estate import reasons
-from tests.remedy.repair_driver import results
+from tests.repair.repair_driver import results
 
 JUMP = timedelta(days=8)
 

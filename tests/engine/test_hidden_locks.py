@@ -6,9 +6,9 @@ import pytest
 
 from driftd import Config
 from driftd.sim import Fault
-from tests.engine.following import DEV, DRIFT, PROD, following
+from tests.daemon.watch.following import DEV, DRIFT, PROD, following
 from tests.estate import API, labelled, reasons
-from tests.sources.servers import Reply, serving
+from tests.terraform.backends.servers import Reply, serving
 
 CI, PERSON = "ci@acme.iam.gserviceaccount.com", "ann@example.com"
 TERRAFORM = "Terraform/1.15.5 terraform-provider-google/7.33.0"

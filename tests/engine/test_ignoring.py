@@ -7,9 +7,9 @@ import pytest
 from driftd.engine import ignoring
 from driftd.model.memory import LEDGER_LOST
 from driftd.sim import Fault
-from tests.engine.following import POLL, following
+from tests.daemon.watch.following import POLL, following
 from tests.estate import labelled, lock
-from tests.remedy.repair_driver import results
+from tests.repair.repair_driver import results
 from tests.triage.accepting import drifted_vm, ignore
 
 

@@ -8,7 +8,7 @@ import pytest
 from driftd.engine.memory import current_findings
 from driftd.engine.scope import ScanScope
 from tests.estate import found, labelled, reasons, stuck_pool
-from tests.remedy.repair_driver import results
+from tests.repair.repair_driver import results
 
 THEIRS = "projects/acme/global/instanceTemplates/theirs"
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from driftd.gce.feeds import common
+from driftd.gcp.feeds import common
 from driftd.sim import Fault
-from tests.engine.following import DEV, DRIFT, PROD, following
+from tests.daemon.watch.following import DEV, DRIFT, PROD, following
 from tests.engine.test_attribution import drifted, feed_requests, writers
 from tests.estate import API, ZONE
 

@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import pytest
 
 from tests.estate import API, found, reasons
-from tests.remedy.repair_driver import results
-from tests.repository.tree import backend, write
-from tests.sources.servers import Reply, gcs, s3, serving, use_s3
+from tests.repair.repair_driver import results
+from tests.terraform.backends.servers import Reply, gcs, s3, serving, use_s3
+from tests.terraform.code.tree import backend, write
 
 APPLY = json.dumps({"Operation": "OperationTypeApply", "Created": "2999-01-01T00:00:00Z"}).encode()
 PLAN = APPLY.replace(b"Apply", b"Plan")

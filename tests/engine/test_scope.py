@@ -9,7 +9,7 @@ from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
 from driftd.model.projects import ProjectFilter
 from tests.estate import stuck_pool
-from tests.remedy.repair_driver import results
+from tests.repair.repair_driver import results
 
 
 def own_state(estate, name):

@@ -7,7 +7,7 @@ from driftd.model.projects import shard_of
 from driftd.report import Format, render
 from driftd.sim import Simulator
 from tests.estate import CASES, read_json, scan, stuck_pool
-from tests.remedy.repair_driver import RepairDriver
+from tests.repair.repair_driver import RepairDriver
 
 ALL = {"checks": {"enable": ["*"]}}
 

@@ -6,8 +6,8 @@ from contextlib import closing
 import pytest
 
 from tests.estate import found, reasons
-from tests.remedy.repair_driver import results
-from tests.repository.tree import PROVIDER, write
+from tests.repair.repair_driver import results
+from tests.terraform.code.tree import PROVIDER, write
 
 SERIALS = pytest.mark.parametrize("serial", [3, 9], ids=["lower serial", "equal serial"])
 

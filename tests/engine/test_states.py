@@ -8,7 +8,7 @@ import pytest
 
 from driftd import ConfigError
 from tests.estate import found, labelled, reasons
-from tests.terraform.test_plans import entry, write_plan
+from tests.terraform.state.test_plans import entry, write_plan
 
 
 @pytest.mark.parametrize("names", ["ab", "ba"])

@@ -3,7 +3,8 @@ from datetime import timedelta
 from driftd.ledger import ignores
 from driftd.ledger.database import Database
 from driftd.model.accepted import Accepted, TimedIgnore
-from driftd.model.findings import Change, Severity
+from driftd.model.changes import Change
+from driftd.model.findings import Severity
 from tests.ledger.versions import downgrade, rows
 
 

@@ -15,8 +15,8 @@ import pytest
 
 from driftd.report import Format, render
 from tests.estate import read_json
-from tests.remedy.repair_driver import RepairDriver
-from tests.sources.servers import gcs, serving
+from tests.repair.repair_driver import RepairDriver
+from tests.terraform.backends.servers import gcs, serving
 
 FOLDER = Path(__file__).with_name("ledger")
 STATE = "gs://b/shop.tfstate"

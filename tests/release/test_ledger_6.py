@@ -20,7 +20,7 @@ from driftd.ledger import ended
 from driftd.ledger.database import Database
 from driftd.report import Format, render
 from tests.estate import API, REGION, ZONE, labelled, read_json
-from tests.sources.servers import gcs, serving
+from tests.terraform.backends.servers import gcs, serving
 
 FOLDER = Path(__file__).with_name("ledger-6")
 STATE = "gs://b/shop.tfstate"

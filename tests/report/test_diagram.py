@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from driftd.model.findings import Change
+from driftd.model.changes import Change
 from driftd.model.refs import Ref
 from tests.estate import API, REGION
 from tests.report.test_html import finding, report_of, served

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from driftd.model.findings import Change, Location, Severity
+from driftd.model.changes import Change
+from driftd.model.findings import Location, Severity
 from driftd.report import Format, render
 from tests.report.test_html import finding, report_of
 from tests.report.test_writers import write

@@ -1,6 +1,7 @@
 import pytest
 
-from driftd.model.findings import Change, LastWrite, Location, Severity, Status
+from driftd.model.changes import Change
+from driftd.model.findings import LastWrite, Location, Severity, Status
 from driftd.model.refs import Ref
 from driftd.report.html import StatusPage
 from tests.estate import REGION

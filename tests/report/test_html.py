@@ -9,7 +9,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from driftd.model.actions import Action, Result
-from driftd.model.findings import Change, Finding, Severity, Status
+from driftd.model.changes import Change
+from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import Ended
 from driftd.model.refs import Ref

@@ -2,7 +2,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from driftd.model.actions import Action, Result
-from driftd.model.findings import Change, Severity, Status
+from driftd.model.changes import Change
+from driftd.model.findings import Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.report import Coverage
 from driftd.report import Format, render

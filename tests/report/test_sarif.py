@@ -7,7 +7,8 @@ import jsonschema
 import pytest
 
 from driftd.checks import CHECKS
-from driftd.model.findings import NO_RESOURCE, Change, Location, Severity, Status
+from driftd.model.changes import Change
+from driftd.model.findings import NO_RESOURCE, Location, Severity, Status
 from driftd.report import Format, render, sarif
 from driftd.runtime.escaping import printable
 from driftd.sim import Simulator

@@ -1,6 +1,6 @@
 import pytest
 
-from driftd.model.findings import Change
+from driftd.model.changes import Change
 from driftd.report import Format, render
 from driftd.report.sets import moves
 from tests.checks.test_attributes import plant

@@ -9,14 +9,14 @@ import pytest
 import requests
 
 from driftd.config.schema import Compute
-from driftd.gce.clients import Clients
-from driftd.gce.writes import Writer
+from driftd.gcp.clients import Clients
+from driftd.gcp.writes import Writer
 from driftd.model.errors import UnreadableError, WriteError
 from driftd.model.refs import Ref
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.sessions import read_environment_once
-from driftd.sources import Locator
-from tests.sources.servers import use_s3
+from driftd.terraform.backends import Locator
+from tests.terraform.backends.servers import use_s3
 from tests.tls import write_certificate
 
 BODY = b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from driftd.sim.discovery import COLLECTIONS
+from driftd.sim.compute.discovery import COLLECTIONS
 from driftd.sim.paths import ROOT, project_number
 
 SHOP = "projects/acme-shop"

@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from driftd.sim.discovery import COLLECTIONS
+from driftd.sim.compute.discovery import COLLECTIONS
 from driftd.sim.paths import ROOT, relative
 
 SHOP = "projects/acme-shop"

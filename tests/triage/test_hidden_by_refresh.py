@@ -7,9 +7,9 @@ import pytest
 from driftd.engine import ignoring
 from driftd.ledger.database import Database
 from driftd.sim import Fault
-from tests.engine.following import following
+from tests.daemon.watch.following import following
 from tests.estate import labelled, lock
-from tests.terraform.test_plans import entry, write_plan
+from tests.terraform.state.test_plans import entry, write_plan
 
 OPEN, ABSORBED = [("resource-missing", "open")], [("resource-missing", "absorbed")]
 RULE = 'resource "google_compute_firewall" "deny" {\n%s\n}\n'

@@ -8,7 +8,7 @@ import pytest
 from driftd import Change
 from driftd.sim import Fault
 from tests.estate import API, ZONE, found, labelled, lock, reasons, stuck_pool
-from tests.terraform.test_plans import entry, write_plan
+from tests.terraform.state.test_plans import entry, write_plan
 
 ATTACHED, DRIFT = "target-pool-still-attached", "label-drift"
 

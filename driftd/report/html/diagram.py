@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from driftd.checks.attachments import DETACHED, STILL_ATTACHED
-from driftd.checks.pools import DEAD_MEMBER, STALE_MEMBER
+from driftd.checks.compute.attachments import DETACHED, STILL_ATTACHED
+from driftd.checks.compute.pools import DEAD_MEMBER, STALE_MEMBER
 from driftd.model.findings import Finding
 from driftd.model.refs import Ref
 from driftd.model.text import series

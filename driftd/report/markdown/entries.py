@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from driftd.model.actions import Action
-from driftd.model.findings import Change
+from driftd.model.changes import Change
 from driftd.model.gaps import Gap
 from driftd.model.text import count, shortened
 from driftd.report import summary, writers

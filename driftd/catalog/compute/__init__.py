@@ -1,0 +1,1 @@
+"""Compute Engine's kinds, with one module for each family of them."""

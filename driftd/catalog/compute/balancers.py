@@ -1,0 +1,191 @@
+"""Load balancers, from the forwarding rule to the health check."""
+
+from typing import Any
+
+from driftd.catalog import values
+from driftd.catalog.compute.fields import read_target
+from driftd.catalog.entry import Field
+from driftd.catalog.kinds import kind
+from driftd.catalog.overrides import (
+    AT_CREATION,
+    FILLED_IN,
+    IDENTITY,
+    NAME,
+    NUMBER,
+    RANGE,
+    SECRET,
+    Override,
+    Table,
+    default,
+    link,
+)
+from driftd.catalog.tree import UNKNOWN, Convert, Document, LeftOut
+from driftd.model.refs import Ref, parse_link, resolve
+
+_TARGET = Field("target", read_target, api=("target",))
+
+BACKEND_SERVICES = kind("backendServices")
+FORWARDING_RULES = kind("forwardingRules", _TARGET)
+GLOBAL_FORWARDING_RULES = kind("globalForwardingRules", _TARGET)
+
+
+def _as_member(raw: Any, pool: Ref) -> Ref:
+    """State spells a pool's VM as ``zone/name``."""
+    return resolve(raw, pool, "instances", f"zones/{raw.partition('/')[0]}")
+
+
+def _as_target(raw: Any, rule: Ref) -> Any:
+    """A bare name could be of any kind, or a bundle of Google's APIs such as ``all-apis``."""
+    if parse_link(raw, rule.project):
+        return resolve(raw, rule, "", "")
+    return raw if raw in ("all-apis", "vpc-sc") else UNKNOWN
+
+
+_POOL: Table = {
+    "session_affinity": default("NONE"),
+    "backup_pool": link("targetPools", values.own_scope),
+    "health_checks": link("httpHealthChecks"),
+    "instances": Override(convert=_as_member),
+}
+
+_FORWARDING_RULE: Table = {
+    "target": Override(convert=_as_target),
+    "backend_service": link("backendServices", values.own_scope),
+    "ip_address": Override(convert=values.as_address),
+    "ip_protocol": Override(convert=values.as_upper, default="TCP"),
+    "ip_version": default("IPV4"),
+    "port_range": default("1-65535"),
+    "port_range ports": Override(convert=values.as_ports),
+    "network": link("networks"),
+    "subnetwork": Override(convert=values.as_subnetwork),
+    "ip_address ip_protocol load_balancing_scheme network subnetwork": FILLED_IN,
+    "network_tier": default("PREMIUM"),
+    "source_ip_ranges": RANGE,
+    "metadata_filters": Override(first="filter_match_criteria"),
+    "*.filter_labels": Override(type="set"),
+    "service_directory_registrations": AT_CREATION,
+}
+
+_CADENCE: Table = {"check_interval_sec timeout_sec": default(5), "*healthy_threshold": default(2)}
+
+_HEALTH_CHECK: Table = {
+    **_CADENCE,
+    "*_health_check": Override(is_switch=True, first="port port_name port_specification proxy_header"),
+    "http_health_check.port tcp_health_check.port": default(80),
+    "https_health_check.port http2_health_check.port ssl_health_check.port": default(443),
+    "*.port_specification": default("USE_FIXED_PORT"),
+    "*.proxy_header": default("NONE"),
+    "*.request_path": default("/"),
+}
+
+
+def _if_on(switch: str, key: str) -> Convert:
+    """A setting that means nothing while its feature is off."""
+    return lambda parent, _: parent.get(key) if parent.get(switch) in (True, "true") else UNKNOWN
+
+
+def _live_hash(body: Document, _: Ref) -> Any:
+    """The API keeps it after a change to a policy that does not hash, and the provider then drops it."""
+    return body.get("consistentHash") if body.get("localityLbPolicy") in (None, "MAGLEV", "RING_HASH") else UNKNOWN
+
+
+_CDN: Table = {
+    "compression_mode": default("DISABLED"),
+    "cdn_policy.negative_caching_policy cdn_policy.bypass_cache_on_request_headers": Override(type="set"),
+    "edge_security_policy": link("securityPolicies"),
+}
+
+_BACKEND_SERVICE: Table = {
+    **_CDN,
+    "protocol": Override(convert=values.as_upper),
+    "protocol load_balancing_scheme backend.balancing_mode": FILLED_IN,
+    "port_name": default("http"),
+    "timeout_sec": default(30),
+    "network": link("networks"),
+    "session_affinity": default("NONE"),
+    "health_checks": link("healthChecks", values.own_scope),
+    "security_policy": link("securityPolicies", values.own_scope),
+    "backend": Override(key="group"),
+    "backend.group": link("instanceGroups"),
+    # An internal backend has none, which state holds as 0. Elsewhere the API always gives it, and 0 means drained.
+    "backend.capacity_scaler": Override(in_api=lambda backend, _: backend.get("capacityScaler", UNKNOWN)),
+    "backend.max_utilization": default(0.8),
+    "backend.preference": default("DEFAULT"),
+    "*custom_metrics": Override(type="set", first="name"),
+    # A header is a common place for a shared secret.
+    "custom_request_headers *.access_key_id": SECRET,
+    # Before provider 6, the block itself turned it on.
+    "iap.enabled": Override(in_state=lambda iap, _: iap.get("enabled", True)),
+    # The API keeps the client of a proxy that is off, and providers before 6 then record no block.
+    "iap.oauth2_client_id": Override(filled_in=True, in_api=_if_on("enabled", "oauth2ClientId")),
+    "log_config.sample_rate": Override(in_state=_if_on("enable", "sample_rate"), in_api=_if_on("enable", "sampleRate")),
+    "log_config.optional_mode": default("EXCLUDE_ALL_OPTIONAL"),
+    "circuit_breakers.max_connections *.max_pending_requests *.max_requests *.minimum_ring_size": default(1024),
+    "circuit_breakers.max_retries": default(3),
+    "outlier_detection": Override(is_switch=True, first="base_ejection_time interval"),
+    "outlier_detection.base_ejection_time outlier_detection.interval": Override(filled_in=True, first="seconds"),
+    "consistent_hash": Override(in_api=_live_hash),
+    "*.tracking_mode": default("PER_CONNECTION"),
+    "*.connection_persistence_on_unhealthy_backends": default("DEFAULT_FOR_PROTOCOL"),
+    "*.idle_timeout_sec": default(600),
+    "*.client_tls_policy *.authentication_config service_lb_policy": NAME,
+    "tls_settings.subject_alt_names": Override(type="set"),
+    "ha_policy.fast_ip_move": default("DISABLED"),
+    "ha_policy.leader": LeftOut("The application moves it when it fails over"),
+    "locality_lb_policies": Override(first="policy"),
+    "locality_lb_policies.policy locality_lb_policies.custom_policy": Override(is_switch=True, first="name"),
+    "*.seconds": NUMBER,
+    "*.spillover": default("ZONAL_AFFINITY_DISABLED"),
+    "ip_address_selection_policy": default("IPV4_ONLY"),
+}
+
+_URL_MAP: Table = {
+    "path_matcher": Override(key="name"),
+    "path_matcher.route_rules": Override(key="priority"),
+    "*.seconds": NUMBER,
+    "*.redirect_response_code": default("MOVED_PERMANENTLY_DEFAULT"),
+    "*.request_headers_to_add.header_value test.headers.value": SECRET,
+}
+
+
+def _certificates(*, of_manager: bool) -> Override:
+    """The API has one list for both kinds of certificate. The first in it is the default."""
+
+    def find(proxy: Document, _: Ref) -> list[str]:
+        return [each for each in proxy.get("sslCertificates") or () if ("/locations/" in each) == of_manager]
+
+    return Override(api="sslCertificates", in_api=find, ordered=True)
+
+
+_PROXY: Table = {
+    "proxy_header": default("NONE"),
+    "tls_early_data": default("DISABLED"),
+    "ssl_certificates": _certificates(of_manager=False),
+    "certificate_manager_certificates": _certificates(of_manager=True),
+}
+_ENDPOINT: Table = {"instance fqdn": IDENTITY}
+
+TABLES: dict[str, Table] = {
+    "targetPools": _POOL,
+    "forwardingRules": _FORWARDING_RULE,
+    "globalForwardingRules": _FORWARDING_RULE,
+    "healthChecks": _HEALTH_CHECK,
+    "httpHealthChecks": {**_CADENCE, "port": default(80), "request_path": default("/")},
+    "httpsHealthChecks": {**_CADENCE, "port": default(443), "request_path": default("/")},
+    "backendServices": _BACKEND_SERVICE,
+    "backendBuckets": _CDN,
+    "urlMaps": _URL_MAP,
+    "targetHttpsProxies": _PROXY,
+    "targetSslProxies": _PROXY,
+    "targetTcpProxies": _PROXY,
+    "targetInstances": {"nat_policy": default("NO_NAT")},
+    "sslCertificates": {
+        "certificate": Override(convert=lambda raw, owner: values.as_digest("".join(raw.split()), owner)),
+        "certificate_id": IDENTITY,
+        "managed.domains": Override(convert=lambda raw, _: raw.removesuffix(".")),
+    },
+    "sslPolicies": {"profile": default("COMPATIBLE"), "min_tls_version": default("TLS_1_0")},
+    "networkEndpoints": _ENDPOINT,
+    "globalNetworkEndpoints": _ENDPOINT,
+    "networkEndpointSets": {"network_endpoints": Override(api="items"), "*.instance": NAME},
+}

@@ -1,0 +1,65 @@
+"""What a person can say of an attribute that the provider cannot: what its value means, or why to leave it out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from driftd.catalog import values
+from driftd.catalog.tree import Convert, Document, LeftOut
+from driftd.model.changes import Value
+from driftd.model.refs import GLOBAL, Ref
+
+KEY = LeftOut("Fixed at creation, and the API gives a key back in another form or not at all")
+AT_CREATION = LeftOut("Says how it was created, which cannot change")
+ASSIGNED = LeftOut("Google assigns or moves it")
+IDENTITY = LeftOut("Part of its identity")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Override:
+    type: str | None = None
+    """In place of the provider's. With a type, an override can also add an attribute."""
+    api: str | None = None
+    """Its dotted path from the block that holds it, where the probe finds none or the wrong one."""
+    in_state: Convert | None = None
+    in_api: Convert | None = None
+    """These find the raw value, given the block that holds it, where a path is not enough."""
+    convert: Convert | None = None
+    """For a set or map, of each member."""
+    whole: Convert | None = None
+    """Reads a set or map all at once."""
+    default: Value = None
+    """What no value means, since the API may or may not spell that out."""
+    zero_is_a_value: bool = False
+    """Otherwise 0 means the default, as state holds 0 for a number that was never set."""
+    filled_in: bool = False
+    """Google fills it in, so an empty value in state accepts any."""
+    secret: bool = False
+    ordered: bool = False
+    """The order of these texts matters."""
+    key: str | None = None
+    """The attribute that tells these blocks apart. Their order then does not matter."""
+    where: Callable[[Document], object] | None = None
+    """Selects the API's entries that these blocks stand for."""
+    is_switch: bool = False
+    """The block turns something on by being there. Otherwise no block means one with every default."""
+    first: str = ""
+    """The attributes that lead when a finding shows the block on one line. Ledgers hold such lines, so keep them."""
+
+
+Table = Mapping[str, Override | LeftOut]
+"""By glob of dotted paths, with several globs apart by spaces. Each entry that matches adds to those before it."""
+
+FILLED_IN = Override(filled_in=True)
+NUMBER = Override(type="number")
+NAME = Override(convert=values.as_name)
+RANGE = Override(convert=values.as_range)
+SECRET = Override(secret=True)
+
+
+def default(value: Value) -> Override:
+    return Override(default=value)
+
+
+def link(collection: str, scope: Callable[[Ref], str] = lambda _: GLOBAL) -> Override:
+    """A link that checks follow. ``scope`` says, given the owner, where a bare name is."""
+    return Override(convert=values.to_link(collection, scope))

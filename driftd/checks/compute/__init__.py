@@ -1,0 +1,1 @@
+"""The checks that are about particular Compute Engine resources."""

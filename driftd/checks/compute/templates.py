@@ -1,0 +1,251 @@
+"""Instance templates that are left over, or that can no longer make a VM."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import timedelta
+
+from driftd.advice.commands import gcloud, names, terraform_apply
+from driftd.catalog import is_kind, kind_of
+from driftd.catalog.compute.groups import GROUPS
+from driftd.catalog.compute.instances import FUTURE_RESERVATIONS, INSTANCES, RESERVATIONS, TEMPLATES
+from driftd.catalog.compute.storage import IMAGES
+from driftd.checks.check import Check, Wording
+from driftd.compare.evidence import Evidence
+from driftd.model.changes import Change
+from driftd.model.findings import Finding, Severity
+from driftd.model.reads import Get, ListAll, Read
+from driftd.model.refs import Ref
+from driftd.model.resources import Claim, ImageSource, Resource, State, once_per_state
+from driftd.model.text import count, series
+
+_MINIMUM_AGE = timedelta(hours=1)
+"""An apply can create a template well before it writes the state."""
+_REFERRERS = (GROUPS, INSTANCES, RESERVATIONS, FUTURE_RESERVATIONS)
+
+
+def spellings(template: Resource) -> set[Ref]:
+    """A link may give a template's numeric ID in place of its name."""
+    ref = template.ref
+    return {ref, Ref.of(ref.project, ref.scope, ref.collection, template.numeric_id or ref.name)}
+
+
+def _index(referrers: Iterable[Resource]) -> Mapping[Ref, set[Ref]]:
+    users: dict[Ref, set[Ref]] = defaultdict(set)
+    for referrer in referrers:
+        for template in referrer.templates:
+            users[template].add(referrer.ref)
+    return users
+
+
+def _users(index: Mapping[Ref, set[Ref]], template: Resource) -> set[Ref]:
+    return {user for spelling in spellings(template) for user in index.get(spelling, ())}
+
+
+def _live_index(evidence: Evidence) -> Mapping[Ref, set[Ref]]:
+    return _index(resource for kind in _REFERRERS for resource in evidence.listed(kind))
+
+
+def users_of(evidence: Evidence, template: Resource) -> set[Ref]:
+    """The MIGs, VMs and reservations that refer to it, in every list that was read."""
+    return _users(_live_index(evidence), template)
+
+
+def _all_groups(evidence: Evidence) -> Iterator[Read]:
+    """A MIG may use another project's template, whether or not this scan covers the MIG's own project."""
+    return (ListAll(project, GROUPS.name) for project in evidence.estate.all_projects)
+
+
+def referrer_reads(evidence: Evidence, projects: set[str]) -> Iterator[Read]:
+    yield from (ListAll(project, kind.name) for project in projects for kind in _REFERRERS)
+    if projects:
+        yield from _all_groups(evidence)
+
+
+def saw_all_referrers(evidence: Evidence, project: str) -> bool:
+    return all(evidence.listing(project, kind).complete for kind in _REFERRERS)
+
+
+def is_old(evidence: Evidence, template: Resource) -> bool:
+    return template.created is not None and evidence.now - template.created > _MINIMUM_AGE
+
+
+def remembered_owners(evidence: Evidence, template: Resource) -> list[str]:
+    """The states outside this scan that held the template, or referred to it, when the ledger last saw them."""
+    links = spellings(template)
+    return sorted(s.name for s in evidence.estate.unread_states if links & s.resources or links & s.templates)
+
+
+def _unowned(evidence: Evidence) -> list[Resource]:
+    estate = evidence.estate
+    return [
+        template
+        for template in evidence.listed(TEMPLATES)
+        if template.ref not in estate.known
+        and template.ref.project in estate.projects
+        and template.ref.project not in estate.uncertain
+        and estate.known.isdisjoint(spellings(template))
+        and not template.service_owned
+        and is_old(evidence, template)
+    ]
+
+
+def _orphan_reads(evidence: Evidence) -> Iterator[Read]:
+    yield from (ListAll(project, TEMPLATES.name) for project in evidence.estate.projects - evidence.estate.uncertain)
+    yield from referrer_reads(evidence, {template.ref.project for template in _unowned(evidence)})
+
+
+def _orphans(evidence: Evidence) -> Iterator[Finding]:
+    if not (unowned := _unowned(evidence)):
+        return
+    index = _live_index(evidence)
+    states = len(evidence.estate.states)
+    unseen = sorted(p for p in evidence.estate.all_projects if not evidence.listing(p, GROUPS).complete)
+    sharing = _projects_sharing_templates(evidence) if unseen else set()
+    for template in unowned:
+        project = template.ref.project
+        if not saw_all_referrers(evidence, project) or project in sharing or _users(index, template):
+            continue
+        message = f"Not in the {count(states, 'state')} read, and no MIG, VM or reservation refers to it."
+        if owners := remembered_owners(evidence, template):
+            advice = f"The ledger last saw it in {series(owners)}, which this scan did not read. Add that state."
+            yield ORPHANED.finding(template.ref, Wording(message, advice))
+        elif unseen:
+            advice = f"Before deleting it, check the MIGs of project {series(unseen)}, which could not be read."
+            yield ORPHANED.finding(template.ref, Wording(message, advice))
+        else:
+            advice = "Delete it if no other state or script uses it, or import it."
+            delete = gcloud("instance-templates delete", template.ref)
+            yield ORPHANED.finding(template.ref, Wording(message, advice, (delete,)))
+
+
+def _projects_sharing_templates(evidence: Evidence) -> set[str]:
+    """Projects whose templates other projects are known to use, so that any unseen MIG might."""
+    return _lenders(evidence.listed(GROUPS)).union(*map(_declared_lenders, evidence.estate.states))
+
+
+def _lenders(users: Iterable[Resource]) -> set[str]:
+    return {template.project for user in users for template in user.templates if template.project != user.ref.project}
+
+
+@once_per_state
+def _declared_lenders(state: State) -> set[str]:
+    return _lenders(claim.resource for claim in state.claims)
+
+
+def _deposed_pairs(evidence: Evidence) -> Iterator[tuple[Claim, Resource]]:
+    for ref, claim in evidence.estate.deposed.items():
+        if is_kind(ref, TEMPLATES) and (live := evidence.live(ref)):
+            yield claim, live
+
+
+def _deposed_reads(evidence: Evidence) -> Iterator[Read]:
+    yield from (ListAll(ref.project, TEMPLATES.name) for ref in evidence.estate.deposed if is_kind(ref, TEMPLATES))
+    yield from referrer_reads(evidence, {claim.ref.project for claim, _ in _deposed_pairs(evidence)})
+
+
+def _deposed(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.estate.deposed:
+        return
+    index = _live_index(evidence)
+    successors = {(claim.source, claim.address): claim.ref for claim in evidence.estate.claims(TEMPLATES)}
+    for claim, live in _deposed_pairs(evidence):
+        blockers = sorted(user for user in _users(index, live) if not is_kind(user, INSTANCES))
+        message = "Left behind by a replacement that failed"
+        advice = "The next apply deletes it."
+        moves = []
+        if blockers:
+            named = series(f"{kind_of(blocker).noun} {blocker.name}" for blocker in blockers)
+            message += f", and still in use by {named}"
+            advice = "Move what uses it to another template. The next apply then deletes it."
+            if successor := successors.get((claim.source, claim.address)):
+                verb = "instance-groups managed set-instance-template"
+                moves = [gcloud(verb, ref, f"--template={successor}") for ref in blockers if is_kind(ref, GROUPS)]
+        elif not saw_all_referrers(evidence, claim.ref.project):
+            advice = "The next apply deletes it, unless something that this scan could not see still uses it."
+        wording = Wording(f"{message}.", advice, (*moves, terraform_apply(f"-target={claim.address}")))
+        yield DEPOSED.finding(claim, wording, related=blockers)
+
+
+def _is_lost(evidence: Evidence, image: Ref) -> bool:
+    return evidence.is_gone(image) or any(found.obsolete for found in evidence.lookup(image).resources.values())
+
+
+def _image_sources(evidence: Evidence) -> set[ImageSource]:
+    return {source for _, live in evidence.pairs(TEMPLATES) for source in live.images}
+
+
+def _lost_sources(evidence: Evidence, sources: Iterable[ImageSource]) -> set[ImageSource]:
+    return {source for source in sources if all(_is_lost(evidence, image) for image in source.candidates)}
+
+
+def _image_reads(evidence: Evidence) -> Iterator[Read]:
+    yield from evidence.lists_for(TEMPLATES, TEMPLATES)
+    sources = _image_sources(evidence)
+    for source in sources:
+        for image in source.candidates:
+            if is_kind(image, IMAGES):
+                yield Get(image)
+            if not _is_lost(evidence, image):
+                break
+    if _lost_sources(evidence, sources):
+        yield from _all_groups(evidence)
+
+
+def _images_missing(evidence: Evidence) -> Iterator[Finding]:
+    if not (lost_sources := _lost_sources(evidence, _image_sources(evidence))):
+        return
+    index = _index(evidence.listed(GROUPS))
+    for claim, live in evidence.pairs(TEMPLATES):
+        if not (lost := [source.candidates[0] for source in live.images if source in lost_sources]):
+            continue
+        groups = _users(index, live)
+        message = f"No VM can be created from it: {series(_describe_loss(evidence, image) for image in lost)}."
+        if groups:
+            message += f" MIG {series(names(groups))} cannot heal or scale out."
+        advice = "Point source_image at an image that exists and apply, or publish the image again."
+        changes = [Change("disk.source_image", tuple(sorted(lost)), None)]
+        severity = Severity.CRITICAL if groups else Severity.WARNING
+        yield IMAGE_MISSING.finding(claim, Wording(message, advice), changes, [*lost, *groups], severity)
+
+
+def _describe_loss(evidence: Evidence, image: Ref) -> str:
+    if image.name.startswith("family/"):
+        return f"image family {image.name.removeprefix('family/')} is empty"
+    return f"image {image.name} is {'gone' if evidence.is_gone(image) else 'obsolete'}"
+
+
+ORPHANED = Check(
+    name="template-orphaned",
+    severities=(Severity.WARNING,),
+    meaning="A template is in no state, is used by nothing, belongs to no Google service and is over an hour old.",
+    causes=(
+        "`terraform state rm` after a failed replacement, a lost state, or a template made by hand. It may also "
+        "belong to a state that driftd was not given, or to a script."
+    ),
+    cure="Give driftd every state of the project. If the template is still reported, delete or import it.",
+    reads=_orphan_reads,
+    findings=_orphans,
+    relational=True,
+    needs_every_state=True,
+)
+
+DEPOSED = Check(
+    name="template-deposed",
+    severities=(Severity.WARNING,),
+    meaning="A template was replaced under create_before_destroy, but the old one was not deleted.",
+    causes="A MIG, often one outside Terraform, still uses the old template, so every apply fails to delete it.",
+    cure="Move that MIG to another template, then apply. `terraform state rm` would only turn it into an orphan.",
+    reads=_deposed_reads,
+    findings=_deposed,
+)
+
+IMAGE_MISSING = Check(
+    name="template-image-missing",
+    severities=(Severity.WARNING, Severity.CRITICAL),
+    meaning="A template's image is gone or obsolete, or its family is empty. Critical if a MIG uses the template.",
+    causes="A clean-up job deleted old images. Running VMs are unharmed, so it shows only when a new one is needed.",
+    cure="Point source_image at an image or family that exists, and apply.",
+    reads=_image_reads,
+    findings=_images_missing,
+    relational=True,
+)

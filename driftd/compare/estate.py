@@ -1,0 +1,265 @@
+"""All the states of one scan, taken together: who owns what, and where that cannot be known."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from driftd.catalog import KINDS, PARTIAL_TYPES, TERRAFORM_TYPES
+from driftd.catalog.compute.instances import INSTANCES, boot_params, boot_values
+from driftd.catalog.entry import Kind
+from driftd.catalog.tree import UNKNOWN
+from driftd.model.findings import Basis
+from driftd.model.memory import KnownState
+from driftd.model.projects import ProjectFilter
+from driftd.model.refs import ORGANIZATION, Ref
+from driftd.model.resources import Claim, Deletion, Role, State, once_per_state
+
+
+@dataclass(frozen=True)
+class Estate:
+    states: tuple[State, ...]
+    """The newest copy of each state. Only these are compared."""
+    superseded: tuple[State, ...]
+    """Copies with a lower serial. They only keep what they hold from looking orphaned."""
+    projects: frozenset[str]
+    """The projects to scan. In any other, only the few things that states manage there are compared."""
+    elsewhere: frozenset[str]
+    """The projects that other shards scan."""
+    touched_elsewhere: frozenset[str]
+    """Those, and wherever else another shard compares something."""
+    uncertain: frozenset[str]
+    """Projects in which a state that was not read could own anything."""
+    owners: Mapping[Ref, tuple[Claim, ...]]
+    """For each managed resource that is in scope, one claim from each state that manages it."""
+    shown_on_parents: Mapping[Ref, Claim]
+    """The parts whose drift is a finding on their managed parent. They are not among the ``owners``."""
+    has_unread_state: bool
+    deletions: Sequence[Deletion] = ()
+    """What plans found deleted, gave no claim, and is this scan's to report."""
+    deletions_elsewhere: Sequence[Deletion] = ()
+    """Those that another shard reports."""
+    drifted_attachments: frozenset[tuple[str, str]] = frozenset()
+    """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
+    found_missing: frozenset[Ref] = frozenset()
+    """Resources that earlier scans found missing. A refresh may have dropped them from state since."""
+    unread_states: Sequence[KnownState] = ()
+    """States that the ledger remembers, and that this scan was not given or could not read."""
+    remembered_states: Sequence[KnownState] = ()
+    """All that the ledger remembers, as they were before this scan."""
+    without_rules: frozenset[tuple[str, str]] = frozenset()
+    """The policies whose block is known to write no rule, each as its state's name and its block's address."""
+    unlisted_workspaces: Sequence[str] = ()
+    """The states whose root may have other workspaces, which the credentials may not list."""
+
+    @cached_property
+    def all_projects(self) -> frozenset[str]:
+        """Every project that is scanned or that a state manages, whatever ``--project`` and the shard leave out."""
+        return self.projects.union(self.elsewhere, *(state.projects for state in (*self.states, *self.superseded)))
+
+    @cached_property
+    def touched_projects(self) -> frozenset[str]:
+        """``projects``, and wherever else something is compared."""
+        return self.projects.union(*self.projects_by_kind.values())
+
+    @cached_property
+    def project_ids(self) -> dict[str, str]:
+        """The ID of each project whose number a state records or a look-up gave, by that number."""
+        return {number: id_ for state in self.states for number, id_ in state.project_ids.items() if not id_.isdigit()}
+
+    def was_managed(self, ref: Ref) -> bool:
+        return any(ref in state.resources for state in self.remembered_states)
+
+    def is_uncertain(self, project: str) -> bool:
+        """Whether a state that was not read could own something there. Outside ``projects``, any could."""
+        return project in self.uncertain or (self.has_unread_state and project not in self.projects)
+
+    @cached_property
+    def managed(self) -> dict[Ref, Claim]:
+        """The resources that have exactly one owner."""
+        return {ref: claims[0] for ref, claims in self.owners.items() if len(claims) == 1}
+
+    def claims(self, kind: Kind) -> Sequence[Claim]:
+        """The claims on the managed resources of a kind."""
+        return self._by_kind.get(kind.name, ())
+
+    def refs(self, kind: Kind) -> Sequence[Ref]:
+        """The resources of those ``claims``, in the same order."""
+        return self._refs_by_kind.get(kind.name, ())
+
+    @property
+    def kinds(self) -> list[Kind]:
+        """Those that have a managed resource."""
+        return [KINDS[name] for name in self._by_kind]
+
+    @cached_property
+    def deposed(self) -> dict[Ref, Claim]:
+        return {
+            claim.ref: claim
+            for state in sorted(self.states, key=lambda state: state.basis is Basis.PLAN)
+            for claim in _deposed_in(state)
+            if claim.ref.project in self.projects and claim.ref not in self.owners
+        }
+
+    @cached_property
+    def known(self) -> frozenset[Ref]:
+        """Everything that any state holds or refers to, in any role. Even an older copy protects."""
+        return frozenset().union(*map(_known_to, (*self.states, *self.superseded)))
+
+    @cached_property
+    def shared_fields(self) -> Mapping[Ref, Mapping[str, list[str | None]]]:
+        """For each resource and field, the members that other Terraform resources add."""
+        shared_fields: dict[Ref, dict[str, list[str | None]]] = {}
+        for share in (share for state in self.states for share in state.shared_fields):
+            shared_fields.setdefault(share.subject, {}).setdefault(share.field, []).append(share.member)
+        return shared_fields
+
+    @cached_property
+    def projects_by_kind(self) -> dict[str, set[str]]:
+        return {name: {ref.project for ref in refs} for name, refs in self._refs_by_kind.items()}
+
+    @cached_property
+    def _refs_by_kind(self) -> dict[str, list[Ref]]:
+        return {name: [claim.resource.ref for claim in claims] for name, claims in self._by_kind.items()}
+
+    @cached_property
+    def boot_params_by_project(self) -> dict[str, set[str]]:
+        """The fields of a boot disk for which some managed VM there records a value."""
+        recorded: dict[str, set[str]] = defaultdict(set)
+        # VMs that agree on these fields mostly share one tuple of them.
+        vms = (claim.resource for claim in self.claims(INSTANCES))
+        for (project, _), vm in {(vm.ref.project, id(boot_values(vm))): vm for vm in vms}.items():
+            recorded[project].update(boot_params(vm))
+        return recorded
+
+    @cached_property
+    def _by_kind(self) -> dict[str, list[Claim]]:
+        by_kind: dict[str, list[Claim]] = defaultdict(list)
+        for claim in self.managed.values():
+            by_kind[TERRAFORM_TYPES[claim.type][0].name].append(claim)
+        return by_kind
+
+
+@once_per_state
+def _deposed_in(state: State) -> list[Claim]:
+    return [claim for claim in state.claims if claim.role is Role.DEPOSED]
+
+
+@once_per_state
+def _known_to(state: State) -> tuple[Ref, ...]:
+    return tuple(state.templates.union(claim.ref for claim in state.claims))
+
+
+def assemble(
+    read: Sequence[State], project_filter: ProjectFilter, unread: Sequence[Collection[str]], split: Collection[str] = ()
+) -> Estate:
+    """``unread`` has the projects of each source that could not be read in full, or none if it could be any.
+
+    ``split`` names the states that are no copies of the others with their lineage.
+    """
+    newest: dict[str | None, int] = {}
+    for state in read:
+        newest[state.lineage] = max(newest.get(state.lineage, 0), state.serial or 0)
+    states: list[State] = []
+    superseded: list[State] = []
+    for state in read:
+        is_behind = state.lineage and (state.serial or 0) < newest[state.lineage]
+        (superseded if is_behind and state.source not in split else states).append(state)
+
+    everywhere = project_filter.only or frozenset(project for state in states for project in state.projects)
+    everywhere -= {ORGANIZATION}
+    scanned = frozenset(project for project in everywhere if project in project_filter)
+    touched = frozenset(project for state in states for project in state.touched_projects)
+    in_scope = frozenset(project for project in touched if project in project_filter)
+    owners, on_parents = _ownership(states, in_scope)
+    unsharded = ProjectFilter(project_filter.only)
+    deletions = [each for state in states for each in state.unclaimed_deletions if _covers(unsharded, each)]
+    return Estate(
+        states=tuple(states),
+        superseded=tuple(superseded),
+        projects=scanned,
+        elsewhere=everywhere - scanned,
+        touched_elsewhere=(project_filter.only or touched) - scanned - in_scope,
+        uncertain=frozenset(project for named in unread for project in named or scanned),
+        owners=owners,
+        shown_on_parents=on_parents,
+        has_unread_state=bool(unread),
+        deletions=[each for each in deletions if _covers(project_filter, each)],
+        deletions_elsewhere=[each for each in deletions if not _covers(project_filter, each)],
+    )
+
+
+def _ownership(
+    states: Sequence[State], projects: frozenset[str]
+) -> tuple[dict[Ref, tuple[Claim, ...]], dict[Ref, Claim]]:
+    """An estate's ``owners`` and ``shown_on_parents``."""
+    groups = [
+        (state, [claim for claim in claims if claim.role is Role.MANAGED])
+        for state in states
+        for project, claims in state.claims_by_project.items()
+        if project in projects
+    ]
+    owners: dict[Ref, tuple[Claim, ...]] = {}
+    shared: dict[Ref, list[tuple[State, Claim]]] = {}
+    parts: list[Claim] = []
+    for _, claims in groups:
+        for claim in claims:
+            if (ref := claim.resource.ref) in owners:
+                shared[ref] = []
+                continue
+            owners[ref] = (claim,)
+            if claim.shown_on:
+                parts.append(claim)
+    for state, claims in groups if shared else ():
+        for claim in claims:
+            if claim.ref in shared:
+                shared[claim.ref].append((state, claim))
+    on_parents = {claim.ref: claim for claim in parts if any(parent in owners for parent in claim.shown_on)}
+    owners |= {ref: _owners(holders) for ref, holders in shared.items()}
+    for ref in on_parents:
+        del owners[ref]
+    return owners, on_parents
+
+
+def _covers(project_filter: ProjectFilter, deletion: Deletion) -> bool:
+    """What is in no project goes with the organisation: to shard 0, and not to a scan of named projects."""
+    return (deletion.project or ORGANIZATION) in project_filter
+
+
+def _owners(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
+    """Objects of types that set different fields are no rivals, and make one claim together."""
+    by_fields: dict[str, list[tuple[State, Claim]]] = defaultdict(list)
+    for state, claim in holders:
+        by_fields[claim.type if claim.type in PARTIAL_TYPES else ""].append((state, claim))
+    setters = [_rivals(each) for _, each in sorted(by_fields.items())]
+    # These set no value that two states could disagree on.
+    setters = [each[:1] if each[0].type.endswith(("_iam_member", "_vpc_host_project")) else each for each in setters]
+    if len(setters) == 1 or max(map(len, setters)) > 1:
+        return max(setters, key=len)
+    return (_joined([claim for (claim,) in setters]),)
+
+
+def _joined(claims: Sequence[Claim]) -> Claim:
+    """Where two hold a field, the later has the say."""
+    columns = zip(*(claim.resource.attributes for claim in reversed(claims)), strict=True)
+    attributes = tuple(next((value for value in column if value is not UNKNOWN), UNKNOWN) for column in columns)
+    return replace(claims[0], resource=replace(claims[0].resource, attributes=attributes), joined=tuple(claims))
+
+
+def _rivals(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
+    """One claim from each distinct state. A plan wins over a state, but does not settle a dispute between two."""
+    rivals: list[tuple[State, Claim]] = []
+    for state, claim in sorted(holders, key=lambda holder: (holder[0].lineage is None, holder[0].source)):
+        if state.basis is Basis.STATE and not any(_is_copy(state, claim, *rival) for rival in rivals):
+            rivals.append((state, claim))
+    planned = [claim for _, claim in holders if claim.basis is Basis.PLAN]
+    return (planned[0],) if planned and len(rivals) < 2 else tuple(claim for _, claim in rivals)
+
+
+def _is_copy(state: State, claim: Claim, other_state: State, other_claim: Claim) -> bool:
+    if state.lineage:
+        return state.lineage == other_state.lineage
+    # `show -json` records no lineage, so the address is all there is to go by.
+    return state is other_state or claim.address == other_claim.address

@@ -1,0 +1,219 @@
+"""What a rule of a firewall policy or of Cloud Armor lets through, whether it is inline or a part.
+
+A change whose effect cannot be worked out, such as another CEL expression, counts as letting more through.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from driftd.catalog import KINDS, kind_of
+from driftd.catalog.tree import UNKNOWN, Document, pick
+from driftd.compare.traffic import EVERYONE, Reach, covers_addresses, covers_traffic, reach_of
+from driftd.model.refs import is_same_link
+from driftd.model.resources import Resource
+
+FIREWALL_POLICIES = (KINDS["firewallPolicies"], KINDS["networkFirewallPolicies"])
+FIREWALL_RULES = (KINDS["firewallPolicyRules"], KINDS["networkFirewallPolicyRules"])
+RULES = (*FIREWALL_RULES, KINDS["securityPolicyRules"], KINDS["organizationSecurityPolicyRules"])
+POLICIES = (*FIREWALL_POLICIES, KINDS["securityPolicies"], KINDS["organizationSecurityPolicies"])
+WITH_RULES = (*FIREWALL_POLICIES, KINDS["securityPolicies"], *RULES)
+"""The kinds that are a rule, or can list rules."""
+
+_LETTING_PASS = ("allow", "goto_next")
+"""``goto_next`` skips the denies that follow it in its policy."""
+_BY_STRICTNESS = (*_LETTING_PASS, "apply_security_profile_group", "throttle", "rate_based_ban", "redirect", "deny")
+_NAMED_PEERS = "address_groups fqdns region_codes threat_intelligences secure_tag.name secure_tags.name"
+_LIMITS = (
+    "target_resources",
+    "target_service_accounts target_secure_tag.name target_secure_tags.name",
+    "target_forwarding_rules",
+    "match.src_networks",
+    "network_match.ip_protocols",
+    "network_match.src_asns",
+    "network_match.src_region_codes",
+)
+"""Each limits a rule to what it names, if it names anything."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    values: Document
+
+    def __getitem__(self, paths: str) -> list[Any]:
+        """The values at several paths, apart by spaces. Inline rules and parts spell some fields differently."""
+        return [value for path in paths.split() for value in pick(self.values, path) if value]
+
+    @property
+    def action(self) -> str:
+        return _verb(self["action"])
+
+    @property
+    def is_enforced(self) -> bool:
+        return not self["disabled preview"]
+
+    @property
+    def traffic(self) -> tuple[str, ...]:
+        entries = {
+            f"{config.get('ip_protocol')}:{port}" if port else str(config.get("ip_protocol"))
+            for config in self["match.layer4_config match.layer4_configs"]
+            for port in config.get("ports") or [""]
+        }
+        return tuple(sorted(entries)) or ("all",)
+
+    @property
+    def reach(self) -> Reach:
+        """How much of the internet its sources take in. An expression or a whole country counts as everyone."""
+        if self["direction"] == ["EGRESS"] or {*self["match.src_network_context"]} - {"UNSPECIFIED", "INTERNET"}:
+            return Reach.NOBODY
+        if self["match.src_region_codes"]:
+            return Reach.EVERYONE
+        ranges = self["network_match.src_ip_ranges"] or _ranges(self, "src")
+        lists = self["match.src_address_groups match.src_fqdns match.src_threat_intelligences"]
+        return max(reach_of(ranges), Reach.SOME if lists else Reach.NOBODY)
+
+    def undercuts(self, later: "Rule") -> bool:
+        """Whether it is laxer than a later rule that stops or slows traffic in the same direction."""
+        return (
+            later.is_enforced
+            and later.action not in _LETTING_PASS
+            and self["direction"] == later["direction"]
+            and _is_laxer(later.action, self.action)
+        )
+
+
+def as_rule(part: Resource) -> Rule:
+    return Rule(_filled(_named(part), {}))
+
+
+def is_widened(declared: Resource, live: Resource) -> bool:
+    """Of a rule, or of a policy with the rules that it lists."""
+    if declared.attributes == live.attributes:
+        return False
+    old, new = _named(declared), _named(live)
+    if kind_of(declared.ref) in RULES:
+        return _lets_more_through(old, new)
+    return any(_any_widened(old[field], new[field]) for field in ("rule", "rules") if isinstance(old.get(field), list))
+
+
+def _named(resource: Resource) -> Document:
+    return kind_of(resource.ref).attributes.named(resource.attributes)
+
+
+def _any_widened(declared: Sequence[Document], live: Sequence[Document]) -> bool:
+    old, new = (
+        {rule["priority"]: rule for rule in side if rule["priority"] is not UNKNOWN} for side in (declared, live)
+    )
+    # Rules that were renumbered, and kept their order, are still the same rules.
+    in_order = zip((old[key] for key in sorted(old)), (new[key] for key in sorted(new)), strict=False)
+    if len(old) == len(new) and not any(_lets_more_through(*pair) for pair in in_order):
+        return False
+    return any(_lets_more_through(old.get(key), new.get(key)) for key in {*old, *new})
+
+
+def _filled(value: Any, fallback: Any) -> Any:
+    """With lists for tuples. What an older state does not record is taken to be unchanged."""
+    if value is UNKNOWN:
+        return _filled(fallback, None)
+    if isinstance(value, dict):
+        return {key: _filled(each, (fallback or {}).get(key)) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        others = fallback or ()
+        return [_filled(each, others[at] if at < len(others) else None) for at, each in enumerate(value)]
+    return value
+
+
+def _lets_more_through(declared: Document | None, live: Document | None) -> bool:
+    rules = (declared and Rule(_filled(declared, live)), live and Rule(_filled(live, None)))
+    old, new = (rule if isinstance(rule, Rule) and rule.is_enforced else None for rule in rules)
+    if old is None:
+        return new is not None and new.action in _LETTING_PASS
+    if new is None:
+        return old.action not in _LETTING_PASS
+    if _is_laxer(old.action, new.action):
+        return True
+    if old.action in _LETTING_PASS:
+        return new.action in _LETTING_PASS and not _covers(old, new)
+    return not _covers(new, old) or _has_laxer_limit(old, new)
+
+
+def _verb(actions: list[Any]) -> str:
+    """``deny(403)`` gives ``deny``."""
+    return "".join(actions).partition("(")[0].lower()
+
+
+def _is_laxer(old: str, new: str) -> bool:
+    if old in _BY_STRICTNESS and new in _BY_STRICTNESS:
+        return _BY_STRICTNESS.index(new) < _BY_STRICTNESS.index(old)
+    return old != new and old != "allow" and new != "deny"
+
+
+def _has_laxer_limit(old: Rule, new: Rule) -> bool:
+    if not {old.action, new.action} <= {"throttle", "rate_based_ban"}:
+        return False
+    before, after = (Rule(next(iter(rule["rate_limit_options"]), {})) for rule in (old, new))
+    is_ban = old.action == "rate_based_ban"
+    return (
+        _is_raised(before, after, "rate_limit_threshold")
+        or (is_ban and _is_raised(before, after, "ban_threshold"))
+        or (is_ban and after["ban_duration_sec"] < before["ban_duration_sec"])
+        or _is_laxer(_verb(before["exceed_action"]), _verb(after["exceed_action"]))
+        or any(before[key] != after[key] for key in ("enforce_on_key", "enforce_on_key_name", "enforce_on_key_configs"))
+    )
+
+
+def _is_raised(before: Rule, after: Rule, threshold: str) -> bool:
+    """Whether it takes more requests to reach, at once or over time."""
+    old_count, new_count = (sum(side[f"{threshold}.count"]) for side in (before, after))
+    old_seconds, new_seconds = (sum(side[f"{threshold}.interval_sec"]) for side in (before, after))
+    return bool(new_count > old_count or new_count * old_seconds > old_count * new_seconds)
+
+
+def _covers(outer: Rule, inner: Rule) -> bool:
+    """Whether ``outer`` is sure to match all that ``inner`` does."""
+
+    def within(paths: str, covers: Callable[[list[Any], list[Any]], bool]) -> bool:
+        return not outer[paths] or bool(inner[paths] and covers(outer[paths], inner[paths]))
+
+    return (
+        all(outer[field] == inner[field] for field in ("direction", "target_type"))
+        and covers_traffic(outer.traffic, inner.traffic)
+        and all(within(paths, _includes) for paths in _LIMITS)
+        and all(_covers_end(outer, inner, end) for end in ("src", "dest"))
+        and all(within(f"network_match.{end}_ip_ranges", covers_addresses) for end in ("src", "dest"))
+        and all(within(f"network_match.{end}_ports", _covers_ports) for end in ("src", "dest"))
+        and _includes(inner["network_match.user_defined_fields"], outer["network_match.user_defined_fields"])
+        and (not outer["match.expr.expression"] or _expression(outer) == _expression(inner))
+        and _includes(inner["preconfigured_waf_config.exclusion"], outer["preconfigured_waf_config.exclusion"])
+    )
+
+
+def _named_peers(end: str) -> list[str]:
+    return [f"match.{end}_{field}" for field in _NAMED_PEERS.split()]
+
+
+def _ranges(rule: Rule, end: str) -> Sequence[str]:
+    """A rule matches each source or destination that it names in any way, and all if it names none."""
+    given = rule[f"match.{end}_ip_ranges match.config.{end}_ip_ranges"]
+    return EVERYONE if "*" in given or not (given or rule[" ".join(_named_peers(end))]) else given
+
+
+def _covers_end(outer: Rule, inner: Rule, end: str) -> bool:
+    context, ranges = f"match.{end}_network_context", _ranges(outer, end)
+    return (
+        outer[context] in (["UNSPECIFIED"], inner[context])
+        and covers_addresses(ranges, _ranges(inner, end))
+        and (covers_addresses(ranges, EVERYONE[:1]) or all(_includes(outer[f], inner[f]) for f in _named_peers(end)))
+    )
+
+
+def _includes(outer: list[Any], inner: list[Any]) -> bool:
+    return all(each in outer or any(is_same_link(each, other) for other in outer) for each in inner)
+
+
+def _covers_ports(outer: list[str], inner: list[str]) -> bool:
+    return covers_traffic([f":{ports}" for ports in outer], [f":{ports}" for ports in inner])
+
+
+def _expression(rule: Rule) -> tuple[list[str], list[Any]]:
+    return [text.strip() for text in rule["match.expr.expression"]], rule["match.expr_options"]

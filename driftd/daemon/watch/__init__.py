@@ -1,0 +1,1 @@
+"""Follow changes between scheduled scans, by polls and partial scans."""

@@ -1,0 +1,170 @@
+"""One call to the Compute API, with its retries, rate limit and deadline."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from driftd.gcp import failures, transport
+from driftd.gcp.clients import Clients
+from driftd.gcp.failures import CallError, Subject
+from driftd.gcp.slots import Slots
+from driftd.model.gaps import Reason
+from driftd.runtime.deadline import Deadline
+from driftd.runtime.logs import log
+from driftd.runtime.rate_limit import RateLimiter
+from driftd.runtime.retries import Retries
+from driftd.runtime.workers import DECODE_LOCK
+
+Decoded = TypeVar("Decoded")
+
+_API_VERSION = {"x-goog-api-version": "2026-11-01"}
+"""As the tested client sends it. It dates v1, and so does not go with a call to the beta API."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    service: str
+    method: str
+    request: dict[str, Any]
+    subject: Subject
+
+    def continued(self, token: str) -> "Call":
+        return replace(self, request={**self.request, "page_token": token})
+
+    def send(self, client: Any, timeout: float) -> transport.Reply:
+        return transport.send(partial(getattr(client, self.method), request=self.request, retry=None, timeout=timeout))
+
+
+@dataclass(frozen=True, slots=True)
+class RawCall:
+    """A call whose path and body are sent exactly as given."""
+
+    method: str
+    path: str
+    subject: Subject
+    body: dict[str, Any] | None = field(default=None, repr=False)
+    query: dict[str, str] = field(default_factory=dict)
+    service: str = "Instances"
+    """Any client's session will do."""
+    api: str = "v1"
+    """The edition of the API: for Compute, ``v1`` or ``beta``."""
+
+    def continued(self, token: str) -> "RawCall":
+        return replace(self, query={**self.query, "pageToken": token})
+
+    @property
+    def url_path(self) -> str:
+        return f"compute/{self.api}/{quote(self.path, safe='/:')}"
+
+    def send(self, client: Any, timeout: float) -> transport.Reply:
+        url = f"{client.transport.host}/{self.url_path}"
+        options: dict[str, Any] = {
+            "json": self.body,
+            "params": self.query,
+            "headers": _API_VERSION if self.api == "v1" else {},
+            "allow_redirects": False,
+        }
+        return transport.send(
+            partial(transport.session_of(client).request, self.method, url, timeout=timeout, **options)
+        )
+
+
+class Caller:
+    """Makes the calls of one scan or repair, within its deadline and limits. Safe to share between threads."""
+
+    def __init__(self, clients: Clients, deadline: Deadline, limiter: RateLimiter, retries: int | None = None) -> None:
+        """``retries`` stands in for the setting."""
+        self._clients, self._settings, self._deadline, self._limiter = clients, clients.settings, deadline, limiter
+        self._retries = self._settings.retries if retries is None else retries
+        self._slots = Slots(self._settings.concurrency)
+        self._lock = threading.Lock()
+        self.sent: Counter[tuple[str, str]] = Counter()
+        self.api_offset: float | None = None
+        """The API's Unix time less ``time.monotonic()``, once it has answered."""
+
+    def make(
+        self,
+        call: Call | RawCall,
+        decode: Callable[[bytes], Decoded],
+        *,
+        is_write: bool = False,
+        before_sending: Callable[[], None] = lambda: None,
+    ) -> Decoded:
+        """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows.
+
+        A write that Google certainly did not act on is not sent again from here: its checks would be stale by then.
+        ``before_sending`` is called for each try, after every wait, and may raise to stop it.
+        """
+        is_in_doubt = False
+
+        def attempt() -> Decoded:
+            nonlocal is_in_doubt
+            try:
+                return self._attempt(call, decode, before_sending)
+            except CallError as error:
+                if error.throttled:
+                    self._limiter.throttled(call.subject.project)
+                if error.concerns_credentials:
+                    self._clients.credentials_failed()
+                error.follows_a_lost_reply = is_in_doubt
+                is_in_doubt = not error.is_refusal
+                if is_write and error.is_refusal and error.retry:
+                    error.retry, error.is_passing = False, True
+                raise
+
+        with self._deadline.applied():
+            return Retries(self._retries, self._settings.backoff.total_seconds()).call(attempt)
+
+    def _attempt(
+        self, call: Call | RawCall, decode: Callable[[bytes], Decoded], before_sending: Callable[[], None]
+    ) -> Decoded:
+        wait = self._limiter.reserve(call.subject.project, self._deadline.remaining)
+        if wait is None and self._deadline.remaining:
+            cause = "its request budget does not allow it in the time left"
+            raise CallError(call.subject.gap(Reason.TIMEOUT, cause, "Raise --timeout or compute.requests_per_minute."))
+        # No wait holds a slot, so a project that is throttled takes none from the others.
+        time.sleep(wait or 0)
+        with self._slots.held():
+            timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
+            if timeout <= 0:
+                raise CallError(call.subject.out_of_time())
+            before_sending()
+            return self._exchange(call, decode, timeout)
+
+    def _exchange(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], timeout: float) -> Decoded:
+        try:
+            reply = self._send(self._clients.get(call.service), call, timeout)
+            if sent_at := reply.time:
+                # A reply takes time to come, so the highest estimate is the best.
+                offset = sent_at.timestamp() - time.monotonic()
+                self.api_offset = max(offset, self.api_offset or offset)
+            if reply.status != 200:
+                raise failures.from_reply(reply, call.subject, self._settings)
+            with DECODE_LOCK:
+                return decode(reply.body)
+        except failures.EXPECTED as error:
+            if not self._deadline.remaining:
+                raise CallError(call.subject.out_of_time()) from None
+            raise failures.from_exception(error, call.subject) from None
+
+    def _send(self, client: Any, call: Call | RawCall, timeout: float) -> transport.Reply:
+        code = "error"
+        try:
+            reply = self._slots.timed(partial(call.send, client, timeout))
+            code = str(reply.status)
+            return reply
+        finally:
+            log.debug(
+                "request",
+                method=call.method,
+                collection=call.subject.collection,
+                project=call.subject.project,
+                code=code,
+            )
+            with self._lock:
+                self.sent[call.subject.collection, code] += 1

@@ -1,0 +1,127 @@
+"""Turn audit log entries into events.
+
+Most writes leave two entries that share an operation. The first has the request, and the last the outcome.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import msgspec
+
+from driftd.gcp.feeds.common import Time, method_of, target_of
+from driftd.model.feed import OWN_TOOL, TERRAFORM_TOOL, Event
+from driftd.model.findings import LastWrite
+
+LOGS = ("cloudaudit.googleapis.com%2Factivity", "cloudaudit.googleapis.com%2Fsystem_event")
+"""The logs of writes. Reads are in a third."""
+SERVICE = "compute.googleapis.com"
+
+_TOOLS = {
+    TERRAFORM_TOOL: re.compile(r"terraform-provider-google"),
+    "gcloud": re.compile(r"command/gcloud\.|^google-cloud-sdk"),
+    "mig": re.compile(r"GCE Managed Instance Group|Managed Infrastructure Mixer"),
+    "gke": re.compile(r"GoogleContainerEngine"),
+    "console": re.compile(r"Mozilla"),
+    OWN_TOOL: re.compile(r"^driftd\b"),
+    "other": re.compile(r"."),
+}
+"""By a sign in the user agent. The first that fits counts. OpenTofu cannot be told from Terraform."""
+
+
+class _Caller(msgspec.Struct, rename="camel"):
+    principal_email: str = ""
+    principal_subject: str = ""
+
+
+class _Metadata(msgspec.Struct, rename="camel"):
+    caller_supplied_user_agent: str = ""
+
+
+class _Status(msgspec.Struct):
+    code: int = 0
+
+
+class _Response(msgspec.Struct, rename="camel"):
+    user: str = ""
+    target_id: str | None = None
+
+
+class _Payload(msgspec.Struct, rename="camel"):
+    """Without the request, which can hold secrets."""
+
+    service_name: str = ""
+    method_name: str = ""
+    resource_name: str = ""
+    status: _Status = msgspec.field(default_factory=_Status)
+    authentication_info: _Caller = msgspec.field(default_factory=_Caller)
+    request_metadata: _Metadata = msgspec.field(default_factory=_Metadata)
+    response: _Response | None = None
+
+
+class _Operation(msgspec.Struct):
+    id: str = ""
+    last: bool = False
+
+
+class _Resource(msgspec.Struct):
+    labels: dict[str, str] = {}
+
+
+class Entry(msgspec.Struct, rename="camel"):
+    timestamp: Time
+    log_name: str = ""
+    insert_id: str = ""
+    operation: _Operation | None = None
+    resource: _Resource = msgspec.field(default_factory=_Resource)
+    proto_payload: _Payload = msgspec.field(default_factory=_Payload)
+
+
+def events(entries: Iterable[Entry]) -> tuple[list[Event], list[Event]]:
+    """Return the operations that succeeded, and those whose outcome is not among the entries."""
+    succeeded: list[Event] = []
+    under_way: list[Event] = []
+    by_write: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.timestamp):
+        if entry.log_name.endswith(LOGS) and entry.proto_payload.service_name == SERVICE:
+            name = (entry.operation and entry.operation.id) or f"{entry.timestamp.isoformat()} {entry.insert_id}"
+            by_write[name, entry.proto_payload.resource_name].append(entry)
+    for (name, path), steps in by_write.items():
+        has_ended = any(entry.operation is None or entry.operation.last for entry in steps)
+        has_failed = any(entry.proto_payload.status.code for entry in steps)
+        if not has_failed and (target := target_of(path, _project(steps[0]))):
+            payloads = [entry.proto_payload for entry in steps]
+            write = LastWrite(
+                _first(name for payload in payloads for name in _principals(payload)),
+                steps[0].timestamp,
+                method_of(payloads[0].method_name),
+                _first(_tool(payload.request_metadata.caller_supplied_user_agent) for payload in payloads),
+            )
+            event = Event(name, target, _first(map(_target_id, steps)), steps[-1].timestamp, write)
+            (succeeded if has_ended else under_way).append(event)
+    return succeeded, under_way
+
+
+def _first(values: Iterable[str | None]) -> str | None:
+    return next(filter(None, values), None)
+
+
+def _project(entry: Entry) -> str:
+    """Its ID, where ``resourceName`` may have its number."""
+    return entry.resource.labels.get("project_id") or entry.log_name.removeprefix("projects/").partition("/")[0]
+
+
+def _principals(payload: _Payload) -> tuple[str, str, str]:
+    caller = payload.authentication_info
+    return caller.principal_email, caller.principal_subject, payload.response.user if payload.response else ""
+
+
+def _tool(agent: str) -> str | None:
+    return _first(tool for tool, sign in _TOOLS.items() if sign.search(agent))
+
+
+def _target_id(entry: Entry) -> str | None:
+    """Each type of resource has a label of its own for it, such as ``instance_id``."""
+    response = entry.proto_payload.response
+    ids = [value for key, value in entry.resource.labels.items() if key.endswith("_id") and key != "project_id"]
+    return (response and response.target_id) or (ids[0] if len(ids) == 1 and ids[0].isdigit() else None)

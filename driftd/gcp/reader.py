@@ -1,0 +1,138 @@
+"""Answer the reads that checks ask for. A failure becomes a gap in the answer, never an exception."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from driftd.catalog import KINDS, kind_of, parts_of
+from driftd.catalog.compute.groups import INSTANCE_GROUPS
+from driftd.catalog.entry import Kind
+from driftd.gcp.calls import Call, Caller, RawCall
+from driftd.gcp.decoding import (
+    Page,
+    PartsDecoder,
+    Reductions,
+    decode_members,
+    decode_page,
+    decode_resource,
+    decode_unlisted,
+)
+from driftd.gcp.failures import CallError, Subject
+from driftd.model.gaps import Gap, Reason
+from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, ListMembers, ListParts, Read
+from driftd.model.refs import GLOBAL, Ref
+from driftd.model.resources import Resource
+from driftd.model.text import series
+
+_Exchange = tuple[Call | RawCall, Callable[[bytes], Page]]
+
+_PAGE_SIZE = 500
+_SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
+
+
+def answer(caller: Caller, read: Read, earlier: Answer | None = None) -> Answer:
+    """Every request is made. An ``earlier`` answer to the same read only spares decoding the bytes that it had too."""
+    reductions = Reductions(earlier.reduced if earlier else None)
+    call, decode = _first_call(read, reductions)
+    found: dict[Ref, Resource] = {}
+    parts: dict[Ref, Resource] = {}
+    warnings: set[tuple[str, str]] = set()
+    try:
+        for page in _pages(caller, call, decode):
+            found.update((resource.ref, resource) for resource in page.resources)
+            parts.update((part.ref, part) for part in page.parts)
+            warnings.update(page.warnings)
+    except CallError as error:
+        if error.not_found and isinstance(read, Get | ListParts):
+            return Answer()
+        return Answer(found, frozenset({EVERYWHERE}), (error.gap,), parts, reductions.seen)
+    if not warnings:
+        return Answer(found, parts=parts, reduced=reductions.seen)
+    blind = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
+    return Answer(
+        found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),), parts, reductions.seen
+    )
+
+
+def timed_out(read: Read) -> Answer:
+    """The answer to a read that was unfinished at the deadline."""
+    return Answer(blind=frozenset({EVERYWHERE}), gaps=(_first_call(read, Reductions())[0].subject.out_of_time(),))
+
+
+def _pages(caller: Caller, call: Call | RawCall, decode: Callable[[bytes], Page]) -> Iterator[Page]:
+    tokens: set[str] = set()
+    while True:
+        page = caller.make(call, decode)
+        yield page
+        if not page.next_token:
+            return
+        if page.next_token in tokens:
+            raise CallError(call.subject.gap(Reason.API_ERROR, "the pages went in a circle", "Try again later."))
+        tokens.add(page.next_token)
+        call = call.continued(page.next_token)
+
+
+def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Gap:
+    where = "the list" if EVERYWHERE in scopes else f"the list for {series(sorted(scopes))}"
+    reason = Reason.UNREACHABLE if "UNREACHABLE" in codes else Reason.API_ERROR
+    return subject.gap(reason, f"Google marked {where} incomplete ({series(sorted(codes))})", "Try again later.")
+
+
+def _first_call(read: Read, reductions: Reductions) -> _Exchange:
+    """The first call that a read needs, and how to decode its reply."""
+    if isinstance(read, ListAll):
+        return _list(KINDS[read.kind], read.project, reductions)
+    kind = kind_of(read.ref)
+    call, decode = _parts(kind, read) if isinstance(read, ListParts) else _one(kind, read)
+    return call, reductions.of_reply(decode)
+
+
+def _list(kind: Kind, project: str, reductions: Reductions) -> _Exchange:
+    subject = Subject(project, kind.name, kind.permission("list"))
+    decode = partial(decode_page, kind, aggregated=kind.aggregated, reductions=reductions)
+    if (service := kind.scopes[0].service) is None:
+        path = f"projects/{project}/{GLOBAL}/{kind.collection}"
+        return RawCall("GET", path, subject, query={"maxResults": str(_PAGE_SIZE)}), decode
+    request: dict[str, Any] = {"project": project, "max_results": _PAGE_SIZE}
+    if kind.aggregated:
+        # Without this, older collections may leave out the types of scope that they gained later.
+        request["include_all_scopes"] = True
+    return Call(service, "aggregated_list" if kind.aggregated else "list", request, subject), decode
+
+
+def _parts(parent: Kind, read: ListParts) -> _Exchange:
+    """One reply serves every kind of part that is asked for in the same way."""
+    requests = {each: each.part.request for each in parts_of(parent) if each.part and each.part.request}
+    kinds = [kind for kind, request in requests.items() if request.method == read.method]
+    request = requests[kinds[0]]
+    subject = Subject(read.project, parent.name, parent.permission(request.permission, parent.scope_of(read.ref)))
+    query = {**request.query, **({request.key_parameter: read.key} if read.key else {})}
+    path = f"{read.ref}/{read.method}".removesuffix("/")
+    return RawCall(request.verb, path, subject, request.body, query), PartsDecoder(kinds, read.ref)
+
+
+def _one(kind: Kind, read: Get | ListMembers) -> _Exchange:
+    ref, scope = read.ref, kind.scope_of(read.ref)
+    subject = Subject(read.project, kind.name, kind.permission("get", scope))
+    if not kind.is_listed:
+        return RawCall("GET", ref, subject), partial(decode_unlisted, kind, ref)
+    if scope.service is None:
+        return RawCall("GET", ref, subject), partial(decode_resource, kind)
+    request: dict[str, Any] = {"project": read.project}
+    if ref.scope_type != GLOBAL:
+        request[ref.scope_type.removesuffix("s")] = ref.location
+    if isinstance(read, ListMembers):
+        request |= {kind.argument: ref.name, "max_results": _PAGE_SIZE}
+        if kind is INSTANCE_GROUPS:
+            request["instance_groups_list_instances_request_resource"] = {"instance_state": "ALL"}
+            subject = replace(subject, permission=kind.permission("list"))
+        method = "list_instances" if kind is INSTANCE_GROUPS else "list_managed_instances"
+        return Call(scope.service, method, request, subject), partial(decode_members, ref)
+    if ref.name.startswith("family/"):
+        request["family"] = ref.name.removeprefix("family/")
+        subject = replace(subject, permission=kind.permission("getFromFamily"))
+        return Call(scope.service, "get_from_family", request, subject), partial(decode_resource, kind)
+    request[kind.argument] = ref.name
+    return Call(scope.service, "get", request, subject), partial(decode_resource, kind)

@@ -1,0 +1,82 @@
+"""Send a call through one of Google's clients, and get the reply undecoded.
+
+A hook on the client's private session takes each reply's body and leaves ``{}`` in its place. The client still
+supplies URLs, authentication and the API version. A test holds the result against the plain client's.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import requests
+from google.api_core.exceptions import GoogleAPICallError
+from requests.adapters import DEFAULT_POOLSIZE
+
+from driftd.gcp.credentials import prepare_session
+from driftd.runtime.sessions import read_environment_once
+
+_thread = threading.local()
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    body: bytes
+    date: str = ""
+    """The ``Date`` header."""
+
+    @property
+    def time(self) -> datetime | None:
+        """When the API sent it, by the API's own clock."""
+        try:
+            return parsedate_to_datetime(self.date).replace(tzinfo=UTC)
+        except (ValueError, OverflowError):
+            return None
+
+
+def session_of(client: Any) -> requests.Session:
+    session: requests.Session = client.transport._session
+    return session
+
+
+def hook(client: Any, connections: int, sibling: Any = None) -> None:
+    """Prepare a client for ``send``. Its own methods return empty messages from then on.
+
+    It uses the connections of a ``sibling`` that was hooked before, so that sixty services need no more than one does.
+    """
+    session = session_of(client)
+    # Google compresses a reply only if the User-Agent asks too.
+    session.headers["User-Agent"] = "driftd (gzip)"
+    session.hooks["response"].append(_take_body)
+    prepare_session(session)
+    read_environment_once(session)
+    if sibling is not None:
+        session.adapters = session_of(sibling).adapters
+        return
+    # Resized and not replaced, since an adapter may hold a client certificate.
+    adapter: Any
+    for adapter in session.adapters.values():
+        adapter.init_poolmanager(DEFAULT_POOLSIZE, connections)
+
+
+def _take_body(response: requests.Response, **_: Any) -> None:
+    # `content` would read in pieces of 10 KB, and wait for the interpreter's lock after each.
+    body = b"".join(response.iter_content(1 << 20))
+    _thread.reply = Reply(response.status_code, body, response.headers.get("Date", ""))
+    response._content = b"{}"
+
+
+def send(call: Callable[[], object]) -> Reply:
+    """Make one call on a hooked client. An HTTP error is a reply like any other."""
+    _thread.reply = None
+    try:
+        call()
+    except GoogleAPICallError:
+        if _thread.reply is None:
+            raise
+    reply: Reply = _thread.reply
+    del _thread.reply
+    return reply

@@ -1,0 +1,190 @@
+"""Every write that driftd can make.
+
+They go through the client's session as literal JSON. The client's own methods would drop an empty ``targetPools`` or
+``labels``, and its operation objects poll Google's production host whatever the endpoint.
+"""
+
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import msgspec
+from google.api_core.retry import exponential_sleep_generator
+
+from driftd.catalog import is_kind, kind_of
+from driftd.catalog.compute.instances import TEMPLATES
+from driftd.gcp.calls import Caller, RawCall
+from driftd.gcp.clients import Clients
+from driftd.gcp.failures import CallError, Subject
+from driftd.model.errors import MovedError, StaleError, WriteError
+from driftd.model.feed import OWN_REQUEST_PREFIX
+from driftd.model.refs import GLOBAL, Ref, localise, parse_link
+from driftd.runtime.deadline import Deadline
+from driftd.runtime.rate_limit import RateLimiter
+from driftd.runtime.retries import Result, Retries, RetryableError
+
+Body = dict[str, Any]
+
+_LINK_ROOT = "https://www.googleapis.com/compute/v1/"
+_LONGEST_POLL = 5.0
+_OPERATIONS = {"global": "globalOperations", "regions": "regionOperations", "zones": "zoneOperations"}
+
+
+class _Problem(msgspec.Struct):
+    code: str = ""
+    message: str = ""
+
+
+class _Problems(msgspec.Struct):
+    errors: list[_Problem] = []
+
+
+class _Operation(msgspec.Struct, rename="camel"):
+    name: str
+    status: str
+    self_link: str = ""
+    error: _Problems | None = None
+    http_error_status_code: int = 0
+
+
+class BusyError(WriteError, RetryableError):
+    """Google turned a write down for now: the resource is not ready, or a rate limit was reached."""
+
+    throttled = True
+
+
+class StoppedError(WriteError):
+    """A write was not sent, or not sent again, because the writer's ``stop_reason`` gave a reason."""
+
+
+class _InvalidError(WriteError):
+    """Google answered 400."""
+
+
+_BY_STATUS: dict[int | None, type[WriteError]] = {400: _InvalidError, 412: StaleError}
+_BY_CODE: dict[str, type[WriteError]] = {
+    "CONDITION_NOT_MET": StaleError,
+    "RESOURCE_NOT_READY": BusyError,
+    "RESOURCE_OPERATION_RATE_EXCEEDED": BusyError,
+}
+
+
+class Writer:
+    """Each method returns once the operation is done. They raise WriteError, or its StaleError or BusyError."""
+
+    def __init__(
+        self, clients: Clients, deadline: Deadline, stop_reason: Callable[[], str | None] = lambda: None
+    ) -> None:
+        self.stop_reason = stop_reason
+        """Says why no write may begin any more, if that is so. It is asked just before each one is sent."""
+        # A rate limit of its own: a wait between checking and writing would make the check stale.
+        self._caller = Caller(clients, deadline, RateLimiter(clients.settings.requests_per_minute))
+        self._deadline = deadline
+        self._first_poll = clients.settings.backoff.total_seconds()
+        self._retries = Retries(clients.settings.retries, self._first_poll)
+        self.operations: list[str] = []
+        """The names of those that it has started."""
+
+    def while_busy(self, attempt: Callable[[], Result]) -> Result:
+        """Call ``attempt`` again after each BusyError, as long as the retries and the deadline allow."""
+        with self._deadline.applied():
+            return self._retries.call(attempt)
+
+    def fetch(self, ref: Ref) -> Body | None:
+        """The whole body, secrets and all, or ``None`` if there is no such resource."""
+        call = RawCall("GET", ref, _subject(ref, "get"))
+        if is_kind(ref, TEMPLATES):
+            # This body is the backup, and v1 leaves out the settings that only the beta API has.
+            call = replace(call, api="beta", query={"view": "FULL"})
+        try:
+            return self._caller.make(call, partial(_decode_body, ref))
+        except CallError as error:
+            if error.not_found:
+                return None
+            raise WriteError(error.gap.message) from None
+
+    def set_labels(self, ref: Ref, labels: Mapping[str, str], fingerprint: str | None) -> None:
+        body = {"labels": labels, "labelFingerprint": fingerprint}
+        # The global methods take no request ID. The fingerprint keeps a retry from landing twice.
+        self._write(ref, "setLabels", "POST", f"{ref}/setLabels", body, once=ref.scope_type != GLOBAL)
+
+    def set_pools(self, group: Ref, pools: Iterable[str], fingerprint: str | None) -> None:
+        body = {"targetPools": [_LINK_ROOT + pool for pool in pools], "fingerprint": fingerprint}
+        self._write(group, "update", "POST", f"{group}/setTargetPools", body)
+
+    def move_members(self, pool: Ref, vms: Iterable[str], *, add: bool) -> None:
+        verb = "addInstance" if add else "removeInstance"
+        members = [{"instance": _LINK_ROOT + vm} for vm in vms]
+        try:
+            self._write(pool, verb, "POST", f"{pool}/{verb}", {"instances": members})
+        except _InvalidError as error:
+            # Pools have no fingerprint, so a 400 is the only sign of a stale read.
+            raise MovedError(str(error), may_have_landed=error.may_have_landed) from None
+
+    def delete_template(self, ref: Ref, numeric_id: str) -> None:
+        """By ID, which cannot hit a newer template of the same name."""
+        self._write(ref, "delete", "DELETE", Ref.of(ref.project, ref.scope, ref.collection, numeric_id), None)
+
+    def insert_template(self, ref: Ref, backup: Body) -> None:
+        body: Body = {key: backup[key] for key in ("name", "description", "properties") if key in backup}
+        self._write(ref, "create", "POST", ref.rpartition("/")[0], body, api="beta")
+
+    def _write(
+        self, ref: Ref, permission: str, verb: str, path: str, body: Body | None, *, once: bool = True, api: str = "v1"
+    ) -> None:
+        # Google's complaint about a template can quote its metadata.
+        subject = replace(_subject(ref, permission), verb="change", quotes_google=permission != "create")
+        request_id = OWN_REQUEST_PREFIX + str(uuid.uuid4())[len(OWN_REQUEST_PREFIX) :]
+        call = RawCall(verb, path, subject, body, {"requestId": request_id} if once else {}, api=api)
+        was_sent = False
+
+        def before_sending() -> None:
+            nonlocal was_sent
+            if reason := self.stop_reason():
+                raise StoppedError(reason, may_have_landed=was_sent)
+            was_sent = True
+
+        try:
+            decode = msgspec.json.Decoder(_Operation).decode
+            operation = self._caller.make(call, decode, is_write=True, before_sending=before_sending)
+        except CallError as error:
+            raise (BusyError if error.is_passing else _BY_STATUS.get(error.status, WriteError))(
+                error.gap.message, may_have_landed=not error.is_refusal, rejected_by_api=error.is_refusal
+            ) from None
+        self.operations.append(operation.name)
+        operation = self._finished(operation, ref)
+        problems, status = operation.error.errors if operation.error else [], operation.http_error_status_code
+        if problems or status >= 400:
+            said = "; ".join(f"{p.code}: {p.message}" if subject.quotes_google else p.code for p in problems)
+            by_code = (_BY_CODE[problem.code] for problem in problems if problem.code in _BY_CODE)
+            failure = next(by_code, _BY_STATUS.get(status, WriteError))
+            raise failure(f"Google's operation failed ({said or status}).", rejected_by_api=True)
+
+    def _finished(self, operation: _Operation, ref: Ref) -> _Operation:
+        where = parse_link(operation.self_link) or Ref.of(ref.project, ref.scope, "operations", operation.name)
+        collection = _OPERATIONS[where.scope_type]
+        poll = RawCall("GET", where, Subject(ref.project, collection, f"compute.{collection}.get"))
+        waits = exponential_sleep_generator(self._first_poll, _LONGEST_POLL)
+        while operation.status != "DONE":
+            time.sleep(min(next(waits), self._deadline.remaining))
+            try:
+                operation = self._caller.make(poll, msgspec.json.Decoder(_Operation).decode)
+            except CallError as error:
+                raise WriteError(error.gap.message, may_have_landed=True) from None
+        return operation
+
+
+def _decode_body(ref: Ref, reply: bytes) -> Body:
+    body = msgspec.json.decode(reply, type=Body)
+    link = parse_link(str(body.get("selfLink")))
+    if link is None or localise(link, ref.project) != ref:
+        raise ValueError("the reply is not that resource")
+    return body
+
+
+def _subject(ref: Ref, permission: str) -> Subject:
+    kind = kind_of(ref)
+    return Subject(ref.project, kind.name, kind.permission(permission, kind.scope_of(ref)))

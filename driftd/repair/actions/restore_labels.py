@@ -1,0 +1,51 @@
+"""``restore-labels``: set the managed labels that differ. It never removes one, and leaves a boot disk's alone."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from driftd.catalog import is_kind, kind_of
+from driftd.catalog.compute.instances import TEMPLATES
+from driftd.checks import labels
+from driftd.compare.evidence import Evidence
+from driftd.model.actions import ActionName, Part, Step
+from driftd.model.findings import Finding
+from driftd.model.reads import ListAll
+from driftd.model.text import count
+from driftd.repair.actions.repair import Repair, StepKind, UnrepairableError, Write, numeric_id
+
+if TYPE_CHECKING:
+    from driftd.gcp.writes import Writer
+
+
+def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
+    ref = finding.resource
+    if is_kind(ref, TEMPLATES):
+        raise UnrepairableError("A template's labels cannot be changed. Replace it with Terraform.")
+    if not kind_of(ref).scope_of(ref).sets_labels:
+        raise UnrepairableError(f"The API cannot set the labels of a {kind_of(ref).noun}. Run `terraform apply`.")
+    if not finding.changes:
+        raise UnrepairableError("These labels are on the boot disk, and driftd does not set those. Follow the advice.")
+    if not any(change.expected for change in finding.changes):
+        raise UnrepairableError("That would take removing a label, which driftd never does. Run `terraform apply`.")
+    for change in finding.changes:
+        if change.expected:
+            key, actual = change.field.removeprefix("labels."), None if change.actual is None else str(change.actual)
+            yield Step(Part.LABEL, ref, key, actual, str(change.expected), numeric_id(evidence, ref))
+
+
+def _write(writer: "Writer", write: Write) -> None:
+    merged = {**(write.live.labels or {}), **{step.key: step.after for step in write.steps}}
+    kept = {key: value for key, value in merged.items() if value is not None}
+    writer.set_labels(write.subject, kept, write.body.get("labelFingerprint"))
+
+
+REPAIR = Repair(
+    name=ActionName.RESTORE_LABELS,
+    check=labels.DRIFT,
+    reads=lambda finding, _: [ListAll(finding.project, kind_of(finding.resource).name)],
+    steps=_steps,
+    covers=labels.is_own,
+    step_kinds=(StepKind(part=Part.LABEL, value=lambda live, key: (live.labels or {}).get(key), write=_write),),
+    summary=lambda steps: f"Set {count(len(steps), 'label')}, and leave the others alone.",
+    rereads=False,
+)

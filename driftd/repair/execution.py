@@ -1,0 +1,189 @@
+"""Make one action's steps: journal first, then write, then read back."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from driftd.gcp.writes import BusyError, StoppedError
+from driftd.model.actions import UNDO, Action, Refusal, Result, Step
+from driftd.model.errors import MovedError, StaleError, WriteError
+from driftd.model.text import count
+from driftd.repair import calls
+from driftd.repair.actions.repair import Body
+from driftd.repair.calls import Batch
+from driftd.repair.session import WriteSession
+
+_MOST_ATTEMPTS = 4
+"""Reads and writes of one resource that get no further, because someone else keeps changing it."""
+_UNCONFIRMED = "The write may have been made. The next run will find out."
+
+
+class _RefusedError(Exception):
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(refusal.reason)
+        self.refusal = refusal
+
+
+def undo_of(entry: Action, now: datetime) -> Action:
+    """A planned undo of an action, with no steps yet."""
+    planned = entry.ended(Result.PLANNED, f"Undo {entry.action} {entry.id}.")
+    return replace(
+        planned, id=secrets.token_hex(6), action=UNDO, undoes=entry.id, time=now, steps=(), rejected_by_api=False
+    )
+
+
+@dataclass
+class Execution:
+    session: WriteSession
+    action: Action
+    backup: Body | None = None
+    """For an undo, what the repair saved."""
+    last_check: Callable[[Sequence[Step]], Refusal | None] = lambda _: None
+    """Asked just before each try at a write, with the steps that it would make."""
+    late_steps: Callable[[], Sequence[Step]] = tuple
+    """Any further steps that turn out to be needed once the others are made."""
+    undo_if_harmful: Callable[[Action], str | None] = lambda _: None
+    """Called last, if anything may have been written. Says what harm the cloud shows, and what was done about it.
+
+    It raises WriteError if it cannot tell.
+    """
+    _journalled: bool = field(default=False, init=False)
+    _deleted: Body | None = field(default=None, init=False)
+    """Saved with each update of the entry, so that it survives a ledger that is lost part-way."""
+    _has_written: bool = field(default=False, init=False)
+
+    def run(self) -> Action:
+        """Returns the action as it ended. It is in the journal if any write was tried."""
+        try:
+            ended = self._checked(self._attempt())
+        except BaseException:
+            if self._journalled:
+                self.session.notify(self.action.ended(Result.FAILED, f"It was interrupted. {_UNCONFIRMED}"))
+            raise
+        told = replace(ended, result=Result.FAILED) if ended.result is Result.PENDING else ended
+        # Before the journal is updated, which may fail.
+        if ended.result is not Result.REFUSED:
+            self.session.notify(told)
+        if self._journalled:
+            self._save(ended)
+        return told
+
+    def _attempt(self) -> Action:
+        """Make the steps, and return the action as the journal should have it."""
+        try:
+            self._make_all()
+        except _RefusedError as error:
+            return self._failed(WriteError(str(error))) if self._has_written else self.action.refused(error.refusal)
+        except WriteError as error:
+            if self._journalled and error.may_have_landed:
+                return self.action.ended(Result.PENDING, f"{error} {_UNCONFIRMED}")
+            return self._failed(error)
+        return replace(self.action, result=Result.DONE)
+
+    def _checked(self, ended: Action) -> Action:
+        """An action that stopped part-way is checked too: one detach is enough for a zonal MIG to empty a pool."""
+        if not self._journalled or ended.changed_nothing:
+            return ended
+        try:
+            harm = self.undo_if_harmful(ended)
+        except WriteError as error:
+            if ended.result is not Result.DONE:
+                return ended
+            return ended.ended(Result.FAILED, f"It was made. {error} `driftd undo {ended.id}` reverses it.")
+        if harm is None:
+            return ended
+        return ended.ended(Result.PENDING if ended.result is Result.PENDING else Result.FAILED, harm)
+
+    def _failed(self, error: WriteError) -> Action:
+        if self._has_written:
+            undo = "" if self.action.undoes else f" `driftd undo {self.action.id}` reverses it."
+            return self.action.ended(Result.FAILED, f"{error} Part of the change was made.{undo}")
+        is_rejected = error.rejected_by_api
+        message = f"{error} Nothing was changed." if is_rejected or not self._journalled else str(error)
+        return replace(self.action.ended(Result.FAILED, message), rejected_by_api=is_rejected)
+
+    def _save(self, action: Action) -> None:
+        self.session.save(action, self._deleted)
+
+    def _make_all(self) -> None:
+        for steps in calls.grouped(self.action.steps):
+            self._make(steps)
+        late = self.late_steps()
+        self.action = replace(self.action, steps=tuple(dict.fromkeys([*self.action.steps, *late])))
+        for steps in calls.grouped(late):
+            self._make(steps)
+
+    def _make(self, steps: tuple[Step, ...]) -> None:
+        """Read, check and write, and go round again while the resource changes between the read and the write."""
+        writer, tries = self.session.writer, 0
+        left, stale = len(steps), None
+
+        def attempt() -> None:
+            nonlocal left, tries, steps
+            batch = calls.read(writer, steps)
+            if len(batch.outstanding) < left:
+                left, tries = len(batch.outstanding), 0
+                self._has_written |= stale is not None and stale.may_have_landed
+                if isinstance(stale, MovedError) and left and not self._has_written:
+                    steps = self._disown(batch)
+                    batch = replace(batch, steps=steps)
+            self._write(batch)
+
+        while True:
+            try:
+                return writer.while_busy(attempt)
+            except StaleError as error:
+                stale, tries = error, tries + 1
+                if tries == _MOST_ATTEMPTS:
+                    message = f"{error} That was the last of {tries} tries, each after a fresh read."
+                    raise WriteError(message, rejected_by_api=not error.may_have_landed) from None
+
+    def _disown(self, batch: Batch) -> tuple[Step, ...]:
+        """Drop the steps that someone else has made, so that an undo leaves them. Returns the batch's others."""
+        theirs = set(batch.steps) - set(batch.outstanding)
+        message = f"{self.action.message} Someone else moved {count(len(theirs), 'VM')} first."
+        ours = tuple(step for step in self.action.steps if step not in theirs)
+        self.action = replace(self.action, steps=ours, message=message)
+        return tuple(batch.outstanding)
+
+    def _write(self, batch: Batch) -> None:
+        # Later steps may have come about through the first: a zonal MIG takes its own VMs out of a pool.
+        if self._has_written and not batch.outstanding:
+            return
+        if batch.changed_by_someone_else or (not self._has_written and len(batch.outstanding) < len(batch.steps)):
+            message = f"{batch.subject.name} has changed since it was read, so it was left alone."
+            raise _RefusedError(Refusal("evidence", message))
+        self._check_and_journal(batch)
+        failure = None
+        try:
+            batch.write(self.session.writer, self.backup)
+        except (StaleError, BusyError):
+            raise
+        except WriteError as error:
+            if isinstance(error, StoppedError) and not error.may_have_landed:
+                raise _RefusedError(Refusal("unattended", str(error))) from None
+            # If the change is there all the same, someone else made it, and an undo must not take it away.
+            if error.rejected_by_api and not self._has_written:
+                raise
+            failure = error
+        self._read_back(batch.steps, failure)
+        self._has_written = True
+
+    def _check_and_journal(self, batch: Batch) -> None:
+        if refusal := self.last_check(batch.outstanding):
+            raise _RefusedError(refusal)
+        if not self._has_written:
+            self.action = replace(self.action, time=self.session.clock())
+        self._deleted = batch.body if batch.kind.deletes else None
+        self._save(replace(self.action, result=Result.PENDING))
+        self._journalled = True
+
+    def _read_back(self, steps: tuple[Step, ...], failure: WriteError | None) -> None:
+        """Raise unless the cloud shows the steps. A write may land though its reply is lost, or do nothing."""
+        try:
+            outstanding = calls.read(self.session.writer, steps).outstanding
+        except WriteError as error:
+            raise failure or WriteError(str(error), may_have_landed=True) from None
+        if outstanding:
+            raise failure or WriteError("Google accepted the write, but reading back does not show it.")

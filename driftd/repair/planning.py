@@ -1,0 +1,152 @@
+"""Choose the repairs for a scan's findings, and run the guards on them."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from driftd.engine.block_rules import BlockRules
+from driftd.engine.live_reads import LiveReads
+from driftd.engine.outcome import ScanResult
+from driftd.engine.pipeline import Scanner
+from driftd.engine.states import Input
+from driftd.ledger import journal, tables
+from driftd.ledger.database import Database
+from driftd.model.actions import Action, Refusal, Result
+from driftd.model.errors import ConfigError
+from driftd.model.findings import Basis, Finding, Status
+from driftd.model.gaps import Gap
+from driftd.model.locks import StateVersion
+from driftd.model.memory import Record
+from driftd.model.refs import Ref
+from driftd.model.text import series
+from driftd.repair import guards
+from driftd.repair.actions import REPAIRS
+from driftd.repair.actions.repair import Case, Context, UnrepairableError, is_matched
+from driftd.runtime.deadline import Deadline
+
+
+@dataclass(frozen=True)
+class RepairFilter:
+    """Which findings to repair. Each field that is set narrows the choice."""
+
+    actions: Collection[str] | None = None
+    findings: Collection[str] = ()
+    names: Sequence[str] = ()
+    unattended: bool = False
+
+    def includes(self, finding: Finding) -> bool:
+        repair = REPAIRS.get(finding.check)
+        if repair is None or (self.actions is not None and repair.name not in self.actions):
+            return False
+        if self.names and not (repair.checks_match_itself or is_matched(finding.resource, self.names)):
+            return False
+        return finding.id in self.findings if self.findings else finding.status is not Status.IGNORED
+
+
+@dataclass(frozen=True)
+class RepairPlan:
+    scan: ScanResult
+    context: Context
+    actions: tuple[Action, ...]
+    cases: dict[str, Case]
+    """By action ID."""
+    gaps: tuple[Gap, ...]
+    """Failures of the reads that were made only for the guards."""
+
+
+def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: RepairFilter) -> RepairPlan:
+    config, snapshot = scanner.config, scan.snapshot
+    records = {record.finding.id: record for record in scan.memory.records}
+    chosen = [records[finding.id] for finding in scan.report.findings if wanted.includes(finding)]
+    with ledger.transaction() as connection:
+        entries, attachments = journal.load(connection), tables.load_attachments(connection)
+        is_lost = tables.is_lost(connection)
+    _check_finding_ids(wanted, chosen, entries, scan)
+
+    deadline = Deadline(config.timeout.total_seconds())
+    with closing(LiveReads(scanner.clients, deadline, answers=snapshot.evidence.answers)) as cloud:
+        reads = {
+            read
+            for record in chosen
+            for read in REPAIRS[record.finding.check].all_reads(record.finding, snapshot.evidence, config.remediation)
+        }
+        evidence = replace(snapshot.evidence, answers=dict(cloud.read(reads)))
+    context = Context(
+        evidence,
+        config.remediation,
+        wanted.unattended,
+        changing={state.source for state in snapshot.busy},
+        assumed_unlocked={item.name for item in snapshot.items if item.assume_unlocked},
+        journal=entries,
+        attachments=attachments,
+        absorbed={(r.resource, r.difference.change.field, r.difference.member) for r in scan.memory.absorbed_values},
+        rolled_back=snapshot.rolled_back,
+        ledger_lost=is_lost,
+    )
+    blocks = BlockRules(config, snapshot)
+    holders: dict[Ref, list[Input]] = defaultdict(list)
+    for item in snapshot.items:
+        for ref in item.state.refs if item.state else ():
+            holders[ref].append(item)
+    actions, cases = [], {}
+    for record in chosen:
+        finding, repair = record.finding, REPAIRS[record.finding.check]
+        action = Action(
+            id=secrets.token_hex(6),
+            finding_id=finding.id,
+            action=repair.name,
+            resource=finding.resource,
+            result=Result.PLANNED,
+            message="",
+            time=evidence.now,
+            endpoint=config.compute.endpoint,
+        )
+        try:
+            steps = repair.steps_for(finding, evidence)
+        except UnrepairableError as error:
+            actions.append(action.refused(Refusal(None, str(error))))
+            continue
+        holding = dict.fromkeys(item for ref in (finding.resource, *finding.related) for item in holders.get(ref, ()))
+        items = snapshot.items if repair.check.needs_every_state else holding
+        versions = {item.name: item.version or StateVersion(None) for item in inputs_behind(finding, items)}
+        rests_on_plan = bool(inputs_behind(finding, items, Basis.PLAN))
+        cases[action.id] = Case(
+            repair,
+            record,
+            steps,
+            versions,
+            finding.id in wanted.findings,
+            rests_on_plan,
+            unread_code=blocks.why_unread(finding),
+            knows_ignore_changes=blocks.is_known(finding),
+        )
+        actions.append(replace(action, steps=steps, message=repair.summary(steps)))
+
+    refused = guards.refusals(list(cases.values()), context)
+    judged = (a.refused(why) if (why := refused.get(a.finding_id)) else a for a in actions)
+    gaps = (gap for read in reads for gap in evidence.answers[read].gaps)
+    return RepairPlan(scan, context, tuple(judged), cases, tuple(sorted(set(gaps), key=repr)))
+
+
+def inputs_behind(finding: Finding, items: Iterable[Input], basis: Basis = Basis.STATE) -> list[Input]:
+    """The states whose next apply could overturn a finding, or the plans that it rests on."""
+    read = [item for item in items if item.state and item.basis is basis]
+    if REPAIRS[finding.check].check.needs_every_state:
+        # One that manages nothing yet may be importing anything.
+        return [item for item in read if finding.project in item.projects or not item.projects]
+    refs = {finding.resource, *finding.related}
+    return [item for item in read if item.state and not refs.isdisjoint(item.state.refs)]
+
+
+def _check_finding_ids(
+    wanted: RepairFilter, chosen: Sequence[Record], entries: Sequence[Action], scan: ScanResult
+) -> None:
+    """Raise if an ID names no finding. One that was repaired may be named again, so that a script can run twice."""
+    current = {finding.id for finding in scan.report.findings}
+    known = {record.finding.id for record in chosen} | ({entry.finding_id for entry in entries} - current)
+    if unknown := sorted(set(wanted.findings) - known):
+        raise ConfigError(
+            f"This scan has no finding {series(unknown)} that the chosen actions repair. Run `driftd fix` to list them."
+        )

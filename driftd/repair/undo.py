@@ -1,0 +1,85 @@
+"""Reverse one entry of the journal."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from driftd.config.schema import Compute, Config
+from driftd.engine.clock import Clock
+from driftd.gcp.clients import Clients
+from driftd.ledger import journal
+from driftd.ledger.database import Database
+from driftd.model.actions import Action, Refusal, Result
+from driftd.model.errors import LedgerError, WriteError
+from driftd.repair import calls
+from driftd.repair.actions import STEP_KINDS
+from driftd.repair.execution import Execution, undo_of
+from driftd.repair.session import WriteSession, write_session
+from driftd.runtime.deadline import Deadline
+
+
+def undo(
+    config: Config,
+    ledger: Database,
+    action_id: str,
+    confirm: Callable[[Action], bool],
+    now: datetime,
+    notify: Callable[[Action], None] = lambda _: None,
+) -> Action:
+    """The lock is not held while ``confirm`` waits, so everything is judged again after it."""
+    clock = Clock(now)
+    clients, timeout = Clients(_compute_settings(action_id, config, ledger)), config.timeout.total_seconds()
+    with write_session(clients, ledger, Deadline(timeout)) as session:
+        shown = _propose(session, action_id, now)
+    if shown.result is not Result.PLANNED or not confirm(shown):
+        return shown
+    with write_session(clients, ledger, Deadline(timeout), notify, clock.current) as session:
+        action = replace(_propose(session, action_id, now), id=shown.id)
+        if action.result is not Result.PLANNED:
+            return action
+        with ledger.transaction() as connection:
+            backup = journal.load_backup(connection, action_id)
+        if backup is None and any(STEP_KINDS[step.part].deletes for step in action.steps):
+            return action.refused(Refusal(None, "The ledger has no backup of what was deleted."))
+        return Execution(session, action, backup).run()
+
+
+def _compute_settings(action_id: str, config: Config, ledger: Database) -> Compute:
+    """The settings, with the endpoint at which the action was made."""
+    with ledger.transaction() as connection:
+        entry = _find(journal.load(connection), action_id)
+    endpoint = config.compute.endpoint or entry.endpoint
+    if not entry.was_made_at(endpoint):
+        raise LedgerError(f"Action {action_id} was made at {entry.endpoint or 'Google'}, not at {endpoint}.")
+    return config.compute.model_copy(update={"endpoint": endpoint})
+
+
+def _find(entries: Sequence[Action], action_id: str) -> Action:
+    for entry in entries:
+        if entry.id == action_id:
+            return entry
+    raise LedgerError(f"The journal has no action {action_id}. `driftd journal` lists them; check --ledger.")
+
+
+def _propose(session: WriteSession, action_id: str, now: datetime) -> Action:
+    entries = session.entries()
+    entry = _find(entries, action_id)
+    action = undo_of(entry, now)
+    undos = [other.result for other in entries if other.undoes == entry.id and not other.changed_nothing]
+    if entry.undoes:
+        return action.refused(Refusal(None, "That entry is itself an undo. To repair again, run `driftd fix`."))
+    if Result.DONE in undos or entry.changed_nothing:
+        return action.refused(Refusal(None, "It has been undone already, or was never made."))
+    # Of an action that stopped part-way, or whose undo did, whatever is in place is reversed.
+    is_whole = entry.result is Result.DONE and not undos
+    try:
+        read = calls.reversal(session.writer, entry.steps)
+        left = sum(len(batch.outstanding) for batch in read)
+        if any(batch.changed_by_someone_else for batch in read) or (is_whole and left < len(entry.steps)):
+            return action.refused(Refusal("evidence", "The resource has changed since, so it was left alone."))
+        steps = calls.left_to_undo(session.writer, read)
+    except WriteError as error:
+        return action.ended(Result.FAILED, str(error))
+    if not steps:
+        return action.refused(Refusal("evidence", "Nothing of it is left to undo."))
+    return replace(action, steps=steps)

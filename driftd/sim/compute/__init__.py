@@ -1,0 +1,1 @@
+"""The simulator's Compute Engine API."""

@@ -1,0 +1,73 @@
+"""Disks, and the images and snapshots that they are made from and into."""
+
+from dataclasses import replace
+
+from driftd.sim import store
+from driftd.sim.bodies import link, referent
+from driftd.sim.cloud import Cloud
+from driftd.sim.compute.lookups import newest_in_family
+from driftd.sim.errors import invalid
+from driftd.sim.messages import Body
+from driftd.sim.paths import ROOT, Target
+from driftd.sim.store import Write
+
+
+def disk_fields(cloud: Cloud, disk: Target, sent: Body) -> Body:
+    """A new disk's fields. Unlike a template, a disk records the image that a family stood for."""
+    fields = sent | {"type": link(cloud, disk, sent.get("type") or "pd-standard", "diskTypes")}
+    # The provider spells these as if zones were global resources, and expects the true links back.
+    fields["replicaZones"] = [
+        f"{ROOT}projects/{disk.project}/zones/{zone.rpartition('/')[2]}" for zone in sent.get("replicaZones", [])
+    ]
+    size = "10"
+    if sent.get("sourceImage"):
+        image = referent(link(cloud, replace(disk, scope="global"), sent["sourceImage"], "images"))
+        path = newest_in_family(cloud, image.project, image.verb) if image.verb else cloud.locate(image).path
+        fields |= {"sourceImage": ROOT + path, "sourceImageId": cloud.world[path].get("id")}
+        size = cloud.world[path].get("diskSizeGb", size)
+    return fields | {"sizeGb": str(sent.get("sizeGb") or size)}
+
+
+def insert(write: Write) -> None:
+    store.create(write.cloud, write.target, disk_fields(write.cloud, write.target, write.sent))
+
+
+def resize(write: Write) -> None:
+    store.change(write.cloud, write.target, {"sizeGb": str(write.sent["sizeGb"])})
+
+
+def insert_copy(write: Write) -> None:
+    """An image, a snapshot or an instant snapshot."""
+    fields = write.sent
+    if fields.get("sourceDisk"):
+        disk = write.cloud.get(referent(fields["sourceDisk"]))
+        fields = fields | {"sourceDiskId": disk.get("id"), "diskSizeGb": disk.get("sizeGb")}
+    store.create(write.cloud, write.target, fields)
+
+
+def create_snapshot(write: Write) -> None:
+    snapshot = Target(write.target.project, "global", "snapshots", write.sent["name"])
+    insert_copy(replace(write, target=snapshot, sent=write.sent | {"sourceDisk": write.target.link}))
+
+
+def deprecate_image(write: Write) -> None:
+    store.change(write.cloud, write.target, {"deprecated": write.sent})
+
+
+def add_resource_policies(write: Write) -> None:
+    """To a disk or a VM."""
+    attached, named = write.current.get("resourcePolicies", []), _named_policies(write)
+    if known := set(named) & set(attached):
+        raise invalid("resource.resourcePolicies", min(known))
+    store.change(write.cloud, write.target, {"resourcePolicies": attached + named})
+
+
+def remove_resource_policies(write: Write) -> None:
+    attached, named = write.current.get("resourcePolicies", []), _named_policies(write)
+    if strangers := set(named) - set(attached):
+        raise invalid("resource.resourcePolicies", min(strangers))
+    store.change(write.cloud, write.target, {"resourcePolicies": [each for each in attached if each not in named]})
+
+
+def _named_policies(write: Write) -> list[str]:
+    return [link(write.cloud, write.target, policy, "resourcePolicies") for policy in write.sent["resourcePolicies"]]

@@ -1,0 +1,148 @@
+"""Which function carries out each write."""
+
+from collections.abc import Callable
+
+from driftd.sim import store
+from driftd.sim.compute import (
+    disks,
+    endpoints,
+    groups,
+    iam,
+    instances,
+    networking,
+    peerings,
+    policies,
+    projects,
+    routing,
+    settings,
+    stateful,
+    unmanaged,
+)
+from driftd.sim.compute.discovery import collection_of
+from driftd.sim.compute.schema import SETTERS
+from driftd.sim.messages import Body
+from driftd.sim.paths import Target
+from driftd.sim.store import Write
+
+Handler = Callable[[Write], Body | None]
+"""Gives a body only for a method that answers with one, in place of an operation."""
+
+_STANDARD_VERBS = {"POST": "insert", "PATCH": "patch", "PUT": "update", "DELETE": "delete"}
+# Any other custom method is a POST.
+_PATCHING_VERBS = frozenset({"updatePeering"})
+# Methods that a collection has only if the discovery document lists this among its methods.
+_NEEDS = {"patch": "PATCH", "update": "PUT", "setLabels": "setLabels", "setIamPolicy": "getIamPolicy"}
+
+_ANY_COLLECTION: dict[str, Handler] = {
+    "insert": store.insert,
+    "patch": store.patch,
+    "update": store.update,
+    "delete": store.delete,
+    "setIamPolicy": iam.set_policy,
+    "setLabels": store.set_labels,
+}
+_ANY_POLICY: dict[str, Handler] = {
+    "addAssociation": policies.add_association,
+    "addRule": policies.add_rule,
+    "insert": policies.insert,
+    "patchRule": policies.patch_rule,
+    "removeAssociation": policies.remove_association,
+    "removeRule": policies.remove_rule,
+}
+_PROJECT: dict[str, Handler] = {
+    "disableXpnHost": projects.disable_host,
+    "disableXpnResource": projects.disable_service,
+    "enableXpnHost": projects.enable_host,
+    "enableXpnResource": projects.enable_service,
+    "setCommonInstanceMetadata": projects.set_metadata,
+    "setDefaultNetworkTier": projects.set_network_tier,
+}
+_HANDLERS: dict[tuple[str, str], Handler] = {
+    **{(collection, verb): handler for collection in policies.POLICIES for verb, handler in _ANY_POLICY.items()},
+    **dict.fromkeys(SETTERS, store.set_fields),
+    ("addresses", "insert"): networking.insert_address,
+    ("autoscalers", "delete"): groups.delete_autoscaler,
+    ("autoscalers", "insert"): groups.insert_autoscaler,
+    ("backendBuckets", "addSignedUrlKey"): networking.add_signed_url_key,
+    ("backendBuckets", "deleteSignedUrlKey"): networking.delete_signed_url_key,
+    ("backendBuckets", "setEdgeSecurityPolicy"): networking.set_edge_security_policy,
+    ("backendBuckets", "update"): networking.update_backend,
+    ("backendServices", "addSignedUrlKey"): networking.add_signed_url_key,
+    ("backendServices", "deleteSignedUrlKey"): networking.delete_signed_url_key,
+    ("backendServices", "setEdgeSecurityPolicy"): networking.set_edge_security_policy,
+    ("backendServices", "update"): networking.update_backend,
+    ("disks", "addResourcePolicies"): disks.add_resource_policies,
+    ("disks", "createSnapshot"): disks.create_snapshot,
+    ("disks", "insert"): disks.insert,
+    ("disks", "removeResourcePolicies"): disks.remove_resource_policies,
+    ("disks", "resize"): disks.resize,
+    ("firewallPolicies", "addPacketMirroringRule"): policies.add_rule,
+    ("firewallPolicies", "patchPacketMirroringRule"): policies.patch_rule,
+    ("firewallPolicies", "removePacketMirroringRule"): policies.remove_rule,
+    ("forwardingRules", "insert"): networking.insert_forwarding_rule,
+    ("images", "deprecate"): disks.deprecate_image,
+    ("images", "insert"): disks.insert_copy,
+    ("instanceGroupManagers", "abandonInstances"): groups.release_instances,
+    ("instanceGroupManagers", "applyUpdatesToInstances"): groups.apply_updates,
+    ("instanceGroupManagers", "createInstances"): stateful.create_instances,
+    ("instanceGroupManagers", "delete"): groups.delete,
+    ("instanceGroupManagers", "deleteInstances"): groups.release_instances,
+    ("instanceGroupManagers", "deletePerInstanceConfigs"): stateful.delete_configs,
+    ("instanceGroupManagers", "insert"): groups.insert,
+    ("instanceGroupManagers", "patch"): groups.patch,
+    ("instanceGroupManagers", "resize"): groups.resize,
+    ("instanceGroupManagers", "setInstanceTemplate"): groups.set_instance_template,
+    ("instanceGroupManagers", "setTargetPools"): groups.set_target_pools,
+    ("instanceGroupManagers", "updatePerInstanceConfigs"): stateful.update_configs,
+    ("instanceGroups", "addInstances"): unmanaged.add_instances,
+    ("instanceGroups", "delete"): unmanaged.delete,
+    ("instanceGroups", "removeInstances"): unmanaged.remove_instances,
+    ("instanceGroups", "setNamedPorts"): groups.set_named_ports,
+    ("instanceTemplates", "insert"): instances.insert_template,
+    ("instances", "addResourcePolicies"): disks.add_resource_policies,
+    ("instances", "attachDisk"): instances.attach_disk,
+    ("instances", "delete"): instances.delete,
+    ("instances", "deleteAccessConfig"): instances.delete_access_config,
+    ("instances", "detachDisk"): instances.detach_disk,
+    ("instances", "insert"): instances.insert,
+    ("instances", "removeResourcePolicies"): disks.remove_resource_policies,
+    ("instances", "setDeletionProtection"): instances.set_deletion_protection,
+    ("instances", "setMetadata"): instances.set_items,
+    ("instances", "setScheduling"): instances.set_scheduling,
+    ("instances", "setServiceAccount"): instances.set_service_account,
+    ("instances", "setTags"): instances.set_items,
+    ("instances", "start"): instances.set_power,
+    ("instances", "stop"): instances.set_power,
+    ("instantSnapshots", "insert"): disks.insert_copy,
+    ("networkEndpointGroups", "attachNetworkEndpoints"): endpoints.attach,
+    ("networkEndpointGroups", "detachNetworkEndpoints"): endpoints.detach,
+    ("networks", "addPeering"): peerings.add,
+    ("networks", "removePeering"): peerings.remove,
+    ("networks", "updatePeering"): peerings.update,
+    ("routers", "deleteRoutePolicy"): routing.delete_route_policy,
+    ("routers", "updateRoutePolicy"): routing.update_route_policy,
+    ("snapshots", "insert"): disks.insert_copy,
+    ("targetPools", "addInstance"): networking.add_instance,
+    ("targetPools", "removeInstance"): networking.remove_instance,
+    ("vpnGateways", "insert"): routing.insert_gateway,
+    ("vpnTunnels", "insert"): routing.insert_tunnel,
+}
+
+
+def verb_of(method: str, target: Target) -> str:
+    return target.verb or _STANDARD_VERBS[method]
+
+
+def handler_of(method: str, target: Target) -> Handler | None:
+    """None for a method that the simulator or Compute Engine itself does not have."""
+    verb = verb_of(method, target)
+    if target.verb and method != ("PATCH" if verb in _PATCHING_VERBS else "POST"):
+        return None
+    if not target.collection:
+        return _PROJECT.get(verb)
+    if target.collection in settings.SETTINGS:
+        return settings.patch if verb == "patch" else None
+    facts = collection_of(target)
+    if facts is None or target.scope == "aggregated" or (verb in _NEEDS and _NEEDS[verb] not in facts.methods):
+        return None
+    return _HANDLERS.get((target.collection, verb), _ANY_COLLECTION.get(verb))

@@ -1,0 +1,57 @@
+"""Writes to a project: its metadata, its network tier and its part in a Shared VPC."""
+
+from driftd.sim.bodies import check_fingerprint, fingerprint, pruned
+from driftd.sim.compute.lookups import place, xpn_host
+from driftd.sim.errors import ApiError, invalid
+from driftd.sim.messages import Body
+from driftd.sim.store import Write
+
+
+def set_metadata(write: Write) -> None:
+    check_fingerprint(_project(write)["commonInstanceMetadata"], write.sent, required=False)
+    items = write.sent.get("items") or None
+    metadata = {"kind": "compute#metadata", "items": items, "fingerprint": fingerprint(items)}
+    _change(write, {"commonInstanceMetadata": pruned(metadata)})
+
+
+def set_network_tier(write: Write) -> None:
+    _change(write, {"defaultNetworkTier": write.sent["networkTier"]})
+
+
+def enable_host(write: Write) -> None:
+    _change(write, {"xpnProjectStatus": "HOST"})
+
+
+def disable_host(write: Write) -> None:
+    for path, host in list(write.cloud.world.items()):
+        if path.endswith("/xpnHost") and host.get("name") == write.target.project:
+            raise ApiError(400, "invalid", f"'{path.removesuffix('/xpnHost')}' is still a service project of this one.")
+    _change(write, {"xpnProjectStatus": "UNSPECIFIED_XPN_PROJECT_STATUS"})
+
+
+def enable_service(write: Write) -> None:
+    host = _project(write)
+    if host["xpnProjectStatus"] != "HOST":
+        raise ApiError(400, "invalid", f"'{write.target.path}' is not a Shared VPC host project.")
+    shown = {field: host[field] for field in ("kind", "id", "name", "selfLink", "xpnProjectStatus")}
+    write.cloud.world[f"projects/{_service(write)}/xpnHost"] = shown
+
+
+def disable_service(write: Write) -> None:
+    service = _service(write)
+    if xpn_host(write.cloud, service).get("name") != write.target.project:
+        raise invalid("xpnResource.id", service)
+    del write.cloud.world[f"projects/{service}/xpnHost"]
+
+
+def _service(write: Write) -> str:
+    return write.cloud.project_id(write.sent["xpnResource"]["id"])
+
+
+def _project(write: Write) -> Body:
+    return place(write.cloud, write.target.path)
+
+
+def _change(write: Write, fields: Body) -> None:
+    changed = _project(write) | fields
+    write.cloud.world.setdefault(write.target.path, {}).update(changed)

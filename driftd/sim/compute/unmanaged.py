@@ -1,0 +1,68 @@
+"""The members of instance groups. No resource's body lists them, so they are kept beside the world."""
+
+from driftd.sim import store
+from driftd.sim.bodies import referent
+from driftd.sim.cloud import Cloud
+from driftd.sim.compute.members import members
+from driftd.sim.compute.networking import named_vms
+from driftd.sim.errors import ApiError, invalid
+from driftd.sim.listing import paginate
+from driftd.sim.messages import Body
+from driftd.sim.paths import ROOT, Target
+from driftd.sim.store import Write
+
+
+def list_instances(cloud: Cloud, target: Target, query: dict[str, str]) -> Body:
+    group = cloud.locate(target)
+    manager = group.sibling("instanceGroupManagers", group.name)
+    vms = members(cloud, manager).keys() if manager.path in cloud.world else _grouped(cloud, group)
+    page = paginate(cloud, sorted(vms), query)
+    reply = {
+        "kind": "compute#instanceGroupsListInstances",
+        "items": [{"instance": ROOT + vm, "status": cloud.world[vm].get("status", "RUNNING")} for vm in page.paths],
+        "nextPageToken": page.token,
+    }
+    return {key: value for key, value in reply.items() if value}
+
+
+def add_instances(write: Write) -> None:
+    cloud, group = write.cloud, write.target
+    vms = {cloud.locate(referent(vm)).path for vm in named_vms(write)}
+    if strangers := {vm for vm in vms if referent(vm).location != group.location}:
+        raise invalid("resource.instances", min(strangers))
+    if known := vms & _grouped(cloud, group):
+        raise ApiError(
+            400, "memberAlreadyExists", f"The resource '{min(known)}' is already a member of '{group.path}'."
+        )
+    _keep(cloud, group, _grouped(cloud, group) | vms)
+
+
+def remove_instances(write: Write) -> None:
+    cloud, group, vms = write.cloud, write.target, set(named_vms(write))
+    if strangers := vms - _grouped(cloud, group):
+        raise ApiError(400, "memberNotFound", f"The resource '{min(strangers)}' is not a member of '{group.path}'.")
+    _keep(cloud, group, _grouped(cloud, group) - vms)
+
+
+def delete(write: Write) -> None:
+    store.delete(write)
+    write.cloud.grouped.pop(write.target.path, None)
+
+
+def forget(cloud: Cloud, vm: Target) -> None:
+    """A deleted VM leaves its groups, unlike its target pools."""
+    for path, vms in cloud.grouped.items():
+        if vm.path in vms and path in cloud.world:
+            _keep(cloud, referent(path), vms - {vm.path})
+
+
+def _grouped(cloud: Cloud, group: Target) -> set[str]:
+    return {vm for vm in cloud.grouped.get(group.path, ()) if vm in cloud.world}
+
+
+def _keep(cloud: Cloud, group: Target, vms: set[str]) -> None:
+    cloud.grouped[group.path] = vms
+    # A group takes the network of its first member.
+    nics = [nic for vm in sorted(vms) for nic in cloud.world.get(vm, {}).get("networkInterfaces", [])]
+    inherited = {key: nic[key] for nic in nics[:1] for key in ("network", "subnetwork") if key in nic}
+    store.change(cloud, group, inherited | {"size": len(vms)})

@@ -1,0 +1,106 @@
+"""States and their lock files in an object store, whichever it is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from driftd.model.errors import UnreadableError
+from driftd.model.globs import fixed_start, is_glob, matches_path
+from driftd.model.locks import Lock, StateVersion
+from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist, parse_lock, refuse_if_larger
+from driftd.terraform.backends.remote import DeniedError
+
+MISSING = "Check the bucket and the name. End a folder with `/`."
+_NOT_STATES = (".tflock", ".backup", ".lock.info", ".lock.hcl", "/")
+_LARGEST_LOCK = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class Metadata:
+    version: str
+    size: int
+    written: datetime | None
+
+
+class Store(Protocol):
+    """Each request raises UnreadableError, or its DeniedError or MissingError."""
+
+    scheme: str
+    always_locks_by_file: bool
+    state_suffix: str
+    """What a state's path has where its lock's has ``.tflock``."""
+
+    def lock_path(self, state: str) -> str: ...
+
+    def paths(self, bucket: str, prefix: str) -> list[str]:
+        """At least every object under this prefix."""
+
+    def describe(self, bucket: str, path: str) -> Metadata: ...
+
+    def download(self, bucket: str, path: str, limit: int) -> bytes: ...
+
+
+class StoredState:
+    def __init__(self, store: Store, bucket: str, path: str) -> None:
+        self._store, self._bucket, self._path = store, bucket, path
+        self.name = self.key = f"{store.scheme}://{bucket}/{path}"
+        self._size = 0
+
+    def version(self) -> StateVersion:
+        # The lock comes first. An apply that ends between the two requests then shows in one of them.
+        lock, visible = self._lock()
+        try:
+            metadata = self._store.describe(self._bucket, self._path)
+        except MissingError as error:
+            raise NoStateError(str(error), lock, lock_visible=visible) from None
+        self._size = metadata.size
+        return StateVersion(metadata.version, lock, visible)
+
+    def read(self, limit: int) -> bytes:
+        refuse_if_larger(self._size, limit)
+        return self._store.download(self._bucket, self._path, limit)
+
+    def _lock(self) -> tuple[Lock | None, bool]:
+        path = self._store.lock_path(self._path)
+        try:
+            written = self._store.describe(self._bucket, path).written
+        except MissingError:
+            return None, self._store.always_locks_by_file
+        except DeniedError:
+            # A grant may cover only the state, and S3 denies a missing key to whoever may not list.
+            return None, False
+        try:
+            record = self._store.download(self._bucket, path, _LARGEST_LOCK)
+        except MissingError:
+            return None, self._store.always_locks_by_file
+        except UnreadableError:
+            record = b""
+        return parse_lock(record, written), True
+
+
+def locate(store: Store, url: str) -> Sequence[Source]:
+    bucket, _, path = url.partition("://")[2].partition("/")
+    if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", bucket, re.ASCII):
+        raise UnreadableError(
+            f"names no bucket. Write {store.scheme}://BUCKET/PATH, with no credentials, and wildcards only in the path."
+        )
+    if not path or path.endswith("/"):
+        path += "**/*.tfstate"
+    if not is_glob(path):
+        return [StoredState(store, bucket, path)]
+    listed = set(store.paths(bucket, fixed_start(path)))
+    # A first apply takes its lock before it writes a state.
+    stems = {name.removesuffix(".tflock") for name in listed if name.endswith(".tflock")}
+    only_locked = {stem + store.state_suffix for stem in stems if listed.isdisjoint((stem, f"{stem}.tfstate"))}
+    names = sorted(name for name in listed | only_locked if matches_path(path, name) and _may_be_state(name))
+    states = {name: StoredState(store, bucket, name) for name in names}
+    if not (found := [state for name, state in states.items() if name in listed or may_exist(state)]):
+        message = "matches no state. Check the path; `*` stops at a `/`, and `**` does not."
+        raise NoStateError(message, lock_visible=store.always_locks_by_file)
+    return found
+
+
+def _may_be_state(path: str) -> bool:
+    return not path.endswith(_NOT_STATES) and ".terraform" not in path.split("/")

@@ -1,0 +1,160 @@
+"""From a path or URL to the states that it stands for."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar, cast
+
+from driftd.config.sources import StateSource
+from driftd.model.errors import UnreadableError
+from driftd.model.globs import matches
+from driftd.model.urls import is_url
+from driftd.runtime.retries import Retries
+from driftd.terraform.backends import buckets, local
+from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist
+from driftd.terraform.backends.folders import Found
+from driftd.terraform.backends.remote import DeniedError, Limits
+
+_OPTIONS = {"headers_from_env", "region", "hostname", "tags", "hcp_project"}
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Backend = TypeVar("Backend", bound=_Closable)
+
+
+@dataclass(frozen=True)
+class Located:
+    """What a configured source leads to."""
+
+    sources: Sequence[Source]
+    excluded: Sequence[str]
+    """The names of the states that ``exclude_states`` left out."""
+    has_unlisted_workspaces: bool = False
+    """Only the default workspace was looked for, since listing the others was denied."""
+    may_be_unapplied: bool = False
+    """If its state turns out not to exist, its root has none in any workspace."""
+
+
+class Locator:
+    """Holds clients from one scan to the next. Safe to share between threads."""
+
+    def __init__(
+        self,
+        *,
+        request_timeout: float = 60,
+        retries: int = 5,
+        backoff: float = 0.25,
+        limit: int = 512 << 20,
+        quota_project: str | None = None,
+    ) -> None:
+        self._limits = Limits(request_timeout, Retries(retries, backoff), limit, quota_project)
+        self._backends: dict[object, _Closable] = {}
+        self._opening = threading.Lock()
+
+    def locate_all(self, entry: StateSource, exclude: Sequence[str]) -> Located:
+        """The states of a configured source, with those of its other workspaces. Raises UnreadableError."""
+        options = entry.model_dump(include=_OPTIONS)
+        found: list[Sequence[Source]] = []
+        missing: list[MissingError] = []
+        is_unlisted = False
+        for pattern in filter(None, (entry.source, entry.workspaces)):
+            try:
+                found.append(self.locate(pattern, **options))
+            except MissingError as error:
+                missing.append(error)
+            except DeniedError:
+                # Terraform and OpenTofu go on with the default workspace, so a role may be limited to its one key.
+                if not (found and pattern.startswith("s3://")):
+                    raise
+                is_unlisted = True
+        if not found:
+            raise missing[0]
+        every = [*filter(may_exist, found[0]), *found[1]] if len(found) == 2 else found[0]
+        if entry.may_be_unapplied and not every:
+            raise NoStateError("has no state yet. Apply it once, or leave it out.")
+        excluded = {source.name for source in every if any(_is_excluded(source, rule) for rule in exclude)}
+        # An object that is not found says nothing of its bucket. A listing does.
+        saw_all = not is_unlisted and all(isinstance(error, NoStateError) for error in missing)
+        kept = [source for source in every if source.name not in excluded]
+        return Located(kept, sorted(excluded), is_unlisted, entry.may_be_unapplied and saw_all and len(every) == 1)
+
+    def locate(
+        self,
+        pattern: str,
+        *,
+        headers_from_env: Mapping[str, str] = {},
+        region: str | None = None,
+        hostname: str | None = None,
+        tags: Sequence[str] = (),
+        hcp_project: str | None = None,
+    ) -> Sequence[Source]:
+        """The states that a path, folder, glob, URL or ``-`` stands for. Raises UnreadableError if it matches nothing.
+
+        A glob of remote states asks the server for a listing, so call this under the scan's deadline.
+        """
+        scheme = pattern.partition("://")[0].lower() if is_url(pattern) else None
+        if headers_from_env and scheme not in ("http", "https"):
+            raise UnreadableError("has headers_from_env, which only an https:// or http:// source takes. Remove it.")
+        # A file is shown by its whole path, so what may hold a password is taken for a file only if there is one.
+        if scheme is None and not local.is_path(pattern):
+            raise UnreadableError(
+                "looks like a mistyped URL, and matches no file. Start a URL with https://, gs://, s3:// or hcp://, "
+                "with no space, quote or prefix before it."
+            )
+        if scheme is None:
+            return local.locate(pattern)
+        return self._locate_remote(scheme, pattern, headers_from_env, region, hostname, tags, hcp_project)
+
+    def close(self) -> None:
+        with self._opening:
+            while self._backends:
+                self._backends.popitem()[1].close()
+
+    def _locate_remote(
+        self,
+        scheme: str,
+        url: str,
+        headers_from_env: Mapping[str, str],
+        region: str | None,
+        hostname: str | None,
+        tags: Sequence[str],
+        hcp_project: str | None,
+    ) -> Sequence[Source]:
+        # Imported on use: Google's client alone takes 0.4 s and 56 MB.
+        match scheme:
+            case "gs":
+                from driftd.terraform.backends.gcs import CloudStorage
+
+                return buckets.locate(self._backend(CloudStorage), url)
+            case "s3":
+                from driftd.terraform.backends.s3 import S3
+
+                return buckets.locate(self._backend(S3, region), url)
+            case "http" | "https":
+                from driftd.terraform.backends.http import HttpBackend
+
+                return self._backend(HttpBackend).locate(url, headers_from_env)
+            case "hcp":
+                from driftd.terraform.backends.hcp import HcpBackend
+
+                return self._backend(HcpBackend).locate(url, hostname, tags, hcp_project)
+        raise UnreadableError(
+            "is not a gs://, s3://, https:// or hcp:// URL. For another backend, "
+            "run `terraform state pull | driftd scan --state -`."
+        )
+
+    def _backend(self, kind: Callable[..., Backend], *settings: object) -> Backend:
+        with self._opening:
+            if (key := (kind, settings)) not in self._backends:
+                self._backends[key] = kind(self._limits, *settings)
+            return cast("Backend", self._backends[key])
+
+
+def _is_excluded(source: Source, rule: str) -> bool:
+    """A rule's ``*`` crosses segments, and a rule that names a folder covers what is in it."""
+    if isinstance(source, local.File):
+        return local.is_excluded(Found(source.path, is_folder=source.is_folder), rule)
+    return is_url(source.name) and any(matches(glob, source.name) for glob in (rule, f"{rule.rstrip('/')}/*"))

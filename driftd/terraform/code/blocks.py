@@ -1,0 +1,97 @@
+"""Every block of a root, through all its module calls: where it is, and what it ignores."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from driftd.model.findings import Location
+from driftd.model.globs import matches
+from driftd.model.rules import UNKNOWN, IgnoreRule
+from driftd.terraform.code.declarations import Declarations
+from driftd.terraform.code.modules import Declared, Module, Place, is_local
+
+_MOST_CALLS = 5000
+_DEEPEST = 50
+
+
+@dataclass
+class Blocks:
+    module: Callable[[Path], Module]
+    installed: Mapping[str, Path]
+    location: Callable[[Place], Location | None]
+    """``None`` for a place outside the repository."""
+    describe: Callable[[Place], str]
+    locations: dict[str, Location] = field(default_factory=dict)
+    """By address, of the resource blocks and module calls inside the repository."""
+    rules: list[IgnoreRule] = field(default_factory=list)
+    """One for each `ignore_changes`, and for each module in which those are unknown. They name no source."""
+    without_rules: set[str] = field(default_factory=set)
+    """The addresses of the Cloud Armor policies whose block writes no rule of its own."""
+    unread_files: dict[Path, str] = field(default_factory=dict)
+    unread_calls: dict[str, str] = field(default_factory=dict)
+    """By address, why a module was not read."""
+    declarations: Declarations = field(default_factory=Declarations)
+    _calls: int = 0
+
+    def add(self, folder: Path, prefix: str = "", above: tuple[str, ...] = ()) -> None:
+        """``prefix`` starts the address of each block in this module, and ``above`` has the folders that led here."""
+        module, above = self.module(folder), (*above, os.path.realpath(folder))
+        if module.problems:
+            self.unread_files |= module.problems
+            self._is_unknown(f"{prefix}*", f"{next(iter(module.problems)).name} was not read")
+        elif module.files:
+            self.declarations.read_modules.add(prefix)
+        self.declarations.moves += [(prefix + old, prefix + new) for old, new in module.moves]
+        for name, block in module.blocks.items():
+            self.declarations.blocks[prefix + name] = module.keys.get(name)
+            if location := self.location(block.place):
+                self.locations[prefix + name] = location
+            if name.partition(".")[0].endswith("_security_policy") and not (block.has_rules or module.problems):
+                self.without_rules.add(prefix + name)
+            if name.startswith("module."):
+                self._follow(prefix + name, block, folder, above)
+            elif name.startswith("google_compute_") and block.ignored_at:
+                note = self.describe(block.ignored_at)
+                self.rules.append(IgnoreRule(block=prefix + name, ignore_changes=block.ignore_changes, note=note))
+        if module.moves:
+            self._follow_moves(module, prefix)
+
+    def _follow(self, address: str, call: Declared, caller: Path, above: tuple[str, ...]) -> None:
+        key = ".".join(address.split(".")[1::2])
+        folder = caller / call.source if call.source and is_local(call.source) else self.installed.get(key)
+        self._calls += 1
+        if folder is None:
+            cause = "is not installed"
+        elif os.path.realpath(folder) in above:
+            cause = "calls itself"
+        elif self._calls > _MOST_CALLS or len(above) > _DEEPEST:
+            cause = f"is past the limit of {_MOST_CALLS:,} calls, {_DEEPEST} deep"
+        else:
+            self.add(Path(os.path.realpath(folder)), f"{address}.", above)
+            return
+        self.unread_calls[address] = cause
+        self._is_unknown(f"{address}.*", f"the module {cause}")
+
+    def _is_unknown(self, blocks: str, cause: str) -> None:
+        self.rules.append(IgnoreRule(block=blocks, ignore_changes=UNKNOWN, note=cause))
+
+    def _follow_moves(self, module: Module, prefix: str) -> None:
+        """Until the next apply, state has a moved block under its old address."""
+        locations = [(address, at) for address, at in self.locations.items() if address.startswith(prefix)]
+        rules = [(rule.block, rule) for rule in self.rules if rule.block and rule.block.startswith(prefix)]
+        moves = {old: new for old, new in module.moves if old and old != new}
+        for old, new in moves.items():
+            for _ in range(_DEEPEST):
+                new = new if new in module.blocks else moves.get(new, new)
+            was, now = prefix + old, prefix + new
+            own = [replace(r, block=was + b.removeprefix(now)) for b, r in rules if f"{b}.".startswith(f"{now}.")]
+            is_unread = any(r.ignore_changes == UNKNOWN and matches(b, now) for b, r in rules)
+            # With the old block still there, only some of its instances are moving.
+            if is_unread or (own and old in module.blocks):
+                self._is_unknown(f"{was}.*" if was.split(".")[-2:-1] == ["module"] else was, "it is being moved")
+            elif old not in module.blocks:
+                self.rules += own
+                self.locations |= {
+                    was + b.removeprefix(now): at for b, at in locations if f"{b}.".startswith(f"{now}.")
+                }

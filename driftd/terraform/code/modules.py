@@ -1,0 +1,151 @@
+"""One folder of configuration, with its override files merged in."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from driftd.model.addresses import attribute_path
+from driftd.model.errors import UnreadableError
+from driftd.model.rules import ALL, UNKNOWN
+from driftd.model.text import without_indices
+from driftd.terraform.code.declarations import Keys, keys_of
+from driftd.terraform.code.files import read_file
+from driftd.terraform.code.syntax import Block, Expression
+
+_FILE_NAME = re.compile(r"([^.].*)\.(tf|tofu)(\.json)?", re.S)
+
+
+@dataclass(frozen=True)
+class Place:
+    file: Path
+    line: int
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A resource block or a module call."""
+
+    place: Place
+    source: str | None = field(default=None, repr=False)
+    ignore_changes: str | tuple[str, ...] = ()
+    ignored_at: Place | None = None
+    has_rules: bool = False
+    """The block writes a ``rule`` or ``rules`` of its own."""
+
+
+@dataclass(frozen=True)
+class Backend:
+    type: str
+    settings: Mapping[str, Any] = field(repr=False)
+
+
+@dataclass
+class Module:
+    blocks: dict[str, Declared] = field(default_factory=dict)
+    """By address: ``TYPE.NAME`` or ``module.NAME``."""
+    moves: list[tuple[str, str]] = field(default_factory=list)
+    backend: Backend | None = None
+    keys: dict[str, Keys] = field(default_factory=dict)
+    """By address, the instance keys of the blocks that set ``count`` or ``for_each``."""
+    has_provider: bool = False
+    variables: set[str] = field(default_factory=set)
+    files: list[Path] = field(default_factory=list)
+    problems: dict[Path, str] = field(default_factory=dict)
+    """Why each file that was not read was not."""
+
+    @property
+    def calls(self) -> dict[str, Declared]:
+        return {address: block for address, block in self.blocks.items() if address.startswith("module.")}
+
+
+def is_configuration(name: str) -> bool:
+    return _FILE_NAME.fullmatch(name) is not None
+
+
+def is_local(source: str | None) -> bool:
+    return (source or "").startswith(("./", "../"))
+
+
+def read_module(folder: Path, *, is_opentofu: bool) -> Module:
+    module = Module()
+    try:
+        names = {path.name for path in folder.iterdir()}
+    except OSError as error:
+        return Module(problems={folder: f"cannot be read ({error.strerror})"})
+    for name in _in_order(names, is_opentofu):
+        module.files.append(folder / name)
+        try:
+            for block in read_file(folder / name).blocks:
+                _add(module, block, folder / name)
+        except UnreadableError as error:
+            module.problems[folder / name] = str(error)
+    return module
+
+
+def settings_of(backend: Block) -> dict[str, Any]:
+    return {**backend.values, **{each.type: each.values for each in backend.blocks}}
+
+
+def _in_order(names: Collection[str], is_opentofu: bool) -> Iterable[str]:
+    """Overrides come last. To OpenTofu `x.tofu` hides `x.tf`, and to Terraform it means nothing."""
+    found = []
+    for name in names:
+        if not (match := _FILE_NAME.fullmatch(name)):
+            continue
+        stem, language, suffix = match.groups("")
+        if is_opentofu if language == "tofu" else not (is_opentofu and f"{stem}.tofu{suffix}" in names):
+            found.append((stem == "override" or stem.endswith("_override"), name))
+    return (name for _, name in sorted(found))
+
+
+def _add(module: Module, block: Block, file: Path) -> None:
+    """A block that is there already is overridden, and keeps its place."""
+    if block.type in ("module", "resource") and block.values.keys() & {"count", "for_each"}:
+        module.keys[("module." if block.type == "module" else "") + ".".join(block.labels)] = keys_of(block.values)
+    match block.type:
+        case "terraform":
+            for inner in block.blocks:
+                module.backend = Backend(inner.labels[0] if inner.labels else inner.type, settings_of(inner))
+        case "provider":
+            module.has_provider = True
+        case "variable":
+            module.variables.add(block.labels[0])
+        case "moved":
+            old, new = (without_indices(_written(block.values.get(key))) for key in ("from", "to"))
+            module.moves.append((old, new))
+        case "module":
+            call = module.blocks.get(address := f"module.{block.labels[0]}") or Declared(Place(file, block.line))
+            source = block.values.get("source", call.source)
+            module.blocks[address] = replace(
+                call, source=source if isinstance(source, str) and source.isprintable() else None
+            )
+        case "resource":
+            resource = module.blocks.get(address := ".".join(block.labels)) or Declared(Place(file, block.line))
+            nested = (each.labels[0] if each.type == "dynamic" else each.type for each in block.blocks)
+            if not {"rule", "rules"}.isdisjoint((*block.values, *nested)):
+                resource = replace(resource, has_rules=True)
+            for lifecycle in (each for each in block.blocks if each.type == "lifecycle"):
+                if resource.ignore_changes != ALL and (ignored := _ignored(lifecycle.values.get("ignore_changes"))):
+                    resource = replace(resource, ignore_changes=ignored, ignored_at=Place(file, lifecycle.line))
+            module.blocks[address] = resource
+
+
+def _written(value: object) -> str:
+    return value.text if isinstance(value, Expression) else value if isinstance(value, str) else ""
+
+
+def _ignored(value: object) -> str | tuple[str, ...]:
+    """Terraform before 0.12 quoted each path, and wrote `all` as `["*"]`."""
+    if not isinstance(value, list):
+        return () if value is None else ALL if _written(value) == ALL else UNKNOWN
+    paths = tuple(map(_written, value))
+    return ALL if "*" in paths else paths if _are_paths(paths) else UNKNOWN
+
+
+def _are_paths(texts: Sequence[str]) -> bool:
+    try:
+        return all(map(attribute_path, texts))
+    except ValueError:
+        return False

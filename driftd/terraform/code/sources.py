@@ -1,0 +1,110 @@
+"""Which states the settings stand for, and the roots of Terraform configuration that they belong to."""
+
+import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from driftd.config.schema import Config
+from driftd.config.sources import Repo, StateSource
+from driftd.model.urls import is_url
+from driftd.terraform.backends.local import source_name
+
+if TYPE_CHECKING:
+    from driftd.terraform.code.roots import Repository, Root
+
+NO_FILE = "-"
+"""The key in ``Root.given`` that stands for every remote state and for standard input."""
+_DEFAULT_STATE = "terraform.tfstate"
+_NO_ROOT = "holds no Terraform root: no folder with a backend, a provider block or a state. Check --repo."
+_UNSEEN = "is a root whose state is in a remote backend, and no remote source is given. Give the folder as --repo."
+
+
+@dataclass(frozen=True)
+class Sources:
+    rootless: Sequence[StateSource]
+    """The sources that no root's backend gave."""
+    roots: Sequence["Root"] = ()
+    notes: Sequence[str] = ()
+    left_out: Sequence[str] = ()
+    """The folders and state files that ``exclude_states`` kept out of a search for roots."""
+    read: Sequence["Root"] = ()
+    """Every root that was read on the way, whether or not it gives a state or a gap."""
+
+    @property
+    def states(self) -> list[StateSource]:
+        return [*self.rootless, *filter(None, (root.source for root in self.roots))]
+
+
+def sources_of(config: Config, *, has_plans: bool) -> Sources:
+    if config.repos:
+        return _with_roots(config, [(repo, _read(repo, config)) for repo in config.repos])
+    if config.states or has_plans:
+        folders = (os.path.expanduser(entry.source) for entry in config.states)  # noqa: PTH111 - never raises
+        read = [_read(Repo(path=Path(folder)), config) for folder in filter(os.path.isdir, folders)]
+        roots = [root for found in read for root in found.roots]
+        return Sources(config.states, _unseen(roots, config), read=roots)
+    # Moving a state to a remote backend leaves an empty file behind.
+    if not (os.path.isfile(_DEFAULT_STATE) and os.path.getsize(_DEFAULT_STATE)):  # noqa: PTH113, PTH202
+        here = _read(repo := Repo(path=Path()), config, is_deep=False)
+        if here.roots:
+            return _with_roots(config, [(repo, here)])
+    return Sources([StateSource(source=_DEFAULT_STATE)])
+
+
+def with_code_beside(found: Sources, config: Config, plans: Sequence[str] = ()) -> Sources:
+    """Add the roots whose code lies near the states and plans. They add no state and no gap."""
+    patterns = [
+        *(pattern for entry in found.rootless for pattern in (entry.source, entry.workspaces) if pattern),
+        *plans,
+    ]
+    local = [pattern for pattern in patterns if pattern != "-" and not is_url(pattern)]
+    others = [NO_FILE] if len(local) < len(patterns) else []
+    if not (local or (others and _may_have_code_here())):
+        return found
+    from driftd.terraform.code.beside import roots_beside
+    from driftd.terraform.code.roots import notes_of
+
+    beside = roots_beside(local, others, found.read, config)
+    notes = list(dict.fromkeys([*found.notes, *notes_of(beside)]))
+    return replace(found, roots=[*found.roots, *beside], notes=notes)
+
+
+def _may_have_code_here() -> bool:
+    with suppress(OSError):
+        return any(re.search(r"\.(tf|tofu|hcl)(\.json)?$", path.name) for path in Path().iterdir())
+    return False
+
+
+def _read(repo: Repo, config: Config, *, is_deep: bool = True) -> "Repository":
+    # Imported here, so that a scan of remote states does not wait for it.
+    from driftd.terraform.code.roots import Repository
+
+    return Repository(repo, config, is_deep=is_deep)
+
+
+def _with_roots(config: Config, read: Sequence[tuple[Repo, "Repository"]]) -> Sources:
+    from driftd.terraform.code.roots import Root
+
+    roots: list[Root] = []
+    states = list(config.states)
+    for repo, found in read:
+        loose = found.loose_states
+        roots += found.roots if found.roots or loose else [Root(repo.path, problem=_NO_ROOT)]
+        states += loose
+    # A repository that is not on the disk may be a URL with a token.
+    absent = {repo.path: Path(source_name(str(repo.path))) for repo, _ in read if not os.path.lexists(repo.path)}
+    roots = [replace(root, folder=absent[root.folder]) if root.folder in absent else root for root in roots]
+    notes = [note for _, found in read for note in found.notes]
+    return Sources(states, roots, notes, [name for _, found in read for name in found.left_out], roots)
+
+
+def _unseen(roots: Sequence["Root"], config: Config) -> list["Root"]:
+    """Of the roots in folders that were given for their state files, return those whose states are elsewhere."""
+    if any(is_url(entry.source) for entry in config.states):
+        return []
+    remote = (root for root in roots if root.is_remote and not any(root.folder.glob("*.tfstate")))
+    return [replace(root, states=None, problem=_UNSEEN) for root in remote]

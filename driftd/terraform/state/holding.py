@@ -1,0 +1,66 @@
+"""What each object of a plan keeps from being deleted, and how others name it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from driftd.catalog import PARTIAL_TYPES, TERRAFORM_TYPES
+from driftd.catalog.compute.references import BLUEPRINTS, HOLDERS, HOLDING, LAUNCHERS, Ip, held_by, spellings_of
+from driftd.catalog.tree import Document
+from driftd.model.plans import CREATE, Planned
+from driftd.model.refs import Ref
+from driftd.model.resources import Resource
+from driftd.terraform.state.identity import identity, project_of
+
+_GROUPS = {name: launcher for launcher in LAUNCHERS for name in launcher.group_types}
+
+
+def spellings(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
+    if type_name in BLUEPRINTS:
+        return BLUEPRINTS[type_name].spellings(values, owner)
+    kind, _ = TERRAFORM_TYPES.get(type_name, (None, None))
+    is_held = kind and kind.collection in HOLDERS and not kind.parent
+    return spellings_of(held) if is_held and (held := _resource(type_name, values, owner)) else frozenset()
+
+
+def uses(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
+    blueprints = _GROUPS[type_name].uses(values, owner) if type_name in _GROUPS else frozenset()
+    kind, _ = TERRAFORM_TYPES.get(type_name, (None, None))
+    can_hold = kind and (kind.parent or kind).collection in HOLDING
+    return blueprints | held_by(user) if can_hold and (user := _resource(type_name, values, owner)) else blueprints
+
+
+def still_used(used: frozenset[str], planned: frozenset[str], actions: Sequence[str]) -> frozenset[str]:
+    """``planned``, less what it only seems to name."""
+    if CREATE in actions:
+        # An IP, unlike a link, can outlive its address or pass to a new one.
+        return frozenset(each for each in planned if not isinstance(each, Ip))
+    # A VM's network and subnetwork are each computed from the other, so a plan that moves one shows the old other.
+    places = {each for each in used if isinstance(each, Ref) and each.collection in ("networks", "subnetworks")}
+    left = {each.collection for each in places - planned}
+    return planned - {each for each in places if left and each.collection not in left}
+
+
+def without_echoes(objects: Sequence[Planned]) -> Iterator[Planned]:
+    """A VM's state also shows the policy that an attachment adds, and a NAT's its addresses. The adder has the say."""
+    added: dict[Ref, set[str]] = defaultdict(set)
+    for item in objects:
+        if item.identity and (item.type in PARTIAL_TYPES or item.identity.whole != item.identity):
+            added[item.identity if item.type in PARTIAL_TYPES else item.identity.whole] |= item.uses
+    for item in objects:
+        echoes = added.get(item.identity) if item.identity and item.type not in PARTIAL_TYPES else None
+        yield replace(item, uses=item.uses - echoes, will_use=item.will_use - echoes) if echoes else item
+
+
+def _resource(type_name: str, values: Document, owner: Ref) -> Resource | None:
+    """``None`` if the values do not say which resource it is."""
+    ref = identity(type_name, values, project_of(values) or owner.project) if values else None
+    return TERRAFORM_TYPES[type_name][0].from_state(ref, _known(values)) if ref else None
+
+
+def _known(value: Any) -> Any:
+    """In a list, a plan has null for each member that is unknown until the apply."""
+    if isinstance(value, dict):
+        return {key: _known(each) for key, each in value.items()}
+    return [_known(each) for each in value if each is not None] if isinstance(value, list) else value

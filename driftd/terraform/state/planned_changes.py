@@ -1,0 +1,151 @@
+"""A plan's actions, dependencies and provider constraints."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.compute.groups import GROUPS
+from driftd.catalog.compute.references import BLUEPRINTS
+from driftd.model.plans import CREATE, DELETE, Planned, PlannedChanges
+from driftd.model.refs import Ref, parse_link
+from driftd.model.text import without_indices
+from driftd.terraform.state.holding import spellings, still_used, uses, without_echoes
+from driftd.terraform.state.identity import identity, project_of
+from driftd.terraform.state.objects import address_of
+from driftd.terraform.state.outside_edits import read_outside_edits
+
+Values = Mapping[str, Any]
+
+_PLACE = ("name", "project", "zone", "region")
+_PARENTS = (
+    "router",
+    "network",
+    "group",
+    "backend_service",
+    "backend_bucket",
+    "disk",
+    "instance_group_manager",
+    "region_instance_group_manager",
+    "firewall_policy",
+)
+"""What holds a resource that has no link of its own, such as a NAT or a peering."""
+
+
+def read_planned_changes(text: str, source: str) -> PlannedChanges:
+    """Raises ValueError on the wrong shape."""
+    plan = msgspec.json.decode(text)
+    try:
+        changes = [entry for entry in plan.get("resource_changes") or () if entry.get("mode") != "data"]
+        prior = list(_resources(((plan.get("prior_state") or {}).get("values") or {}).get("root_module") or {}))
+        # What a targeted plan leaves out stays as it is.
+        entries = {
+            (address, entry.get("deposed_key")): {**entry, "change": {"actions": [], "before": entry.get("values")}}
+            for address, entry in prior
+            if entry.get("mode") != "data"
+        }
+        entries |= {(_address(entry, entry.get("module_address")), entry.get("deposed")): entry for entry in changes}
+        configuration = plan.get("configuration") or {}
+        edges = [*_configured_edges(configuration.get("root_module") or {}, "")]
+        edges += [(address, needed) for address, entry in prior for needed in entry.get("depends_on") or ()]
+        dependents: dict[str, set[str]] = defaultdict(set)
+        for dependent, needed in edges:
+            dependents[without_indices(needed)].add(without_indices(dependent))
+        return PlannedChanges(
+            source,
+            tuple(without_echoes([_planned(address, entry) for (address, _), entry in entries.items()])),
+            Counter(entry["type"] for entry in changes if entry["change"]["actions"] != ["no-op"]),
+            {needed: frozenset(each) for needed, each in dependents.items()},
+            _constraints(configuration.get("provider_config") or {}),
+            tuple(read_outside_edits(text, source)),
+        )
+    except (AttributeError, LookupError, TypeError):
+        raise ValueError("a part of it has the wrong type") from None
+
+
+def locked_versions(text: str) -> dict[str, str]:
+    """From a dependency lock file. Terraform writes it in one layout, with the version first in each block."""
+    bare = re.sub(r"(?m)^\s*(#|//).*", "", text)
+    return dict(re.findall(r'provider\s+"[^"]*/([^"/]+)"\s*\{[^}]*?\bversion\s*=\s*"([^"]+)"', bare))
+
+
+def _address(entry: Values, module: str | None) -> str:
+    return address_of(module, entry.get("mode", "managed"), entry["type"], entry["name"], entry.get("index"))
+
+
+def _resources(module: Values) -> Iterator[tuple[str, Values]]:
+    yield from ((_address(entry, module.get("address")), entry) for entry in module.get("resources") or ())
+    for child in module.get("child_modules") or ():
+        yield from _resources(child)
+
+
+def _planned(address: str, entry: Values) -> Planned:
+    type_name, change = entry["type"], entry["change"]
+    actions, before = tuple(change["actions"]), change.get("before") or {}
+    after = (change.get("after") or {}) if actions and "forget" not in actions else before
+    unknown = marks if isinstance(marks := change.get("after_unknown"), dict) else {}
+    ref = parse_link(str(before.get("self_link")))
+    # On AWS, a name is unique within the region and account that the ARN gives.
+    home = before.get("project") or after.get("project") or ":".join(str(before.get("arn")).split(":")[3:5])
+    owner = ref or Ref.of(str(home), "global", "", "")
+    is_emptied = GROUPS.name == (ref and ref.collection) and not (
+        after.get("target_pools") or unknown.get("target_pools")
+    )
+    # The provider then only drops it from state, though the plan says "delete".
+    is_abandoned = DELETE in actions and before.get("deletion_policy") == "ABANDON"
+    used = uses(type_name, before, owner)
+    return Planned(
+        address=address,
+        type=type_name,
+        provider=str(entry.get("provider_name", "")).rpartition("/")[2].partition(".")[0],
+        actions=actions,
+        ref=ref,
+        identity=identity(type_name, before, project_of(before)) if type_name in TERRAFORM_TYPES else None,
+        name=str(before.get("name", "")),
+        spellings=frozenset() if is_abandoned else spellings(type_name, before, owner),
+        keeps_identity=bool(before) and CREATE in actions and _is_same_place(before, after, () if ref else _PARENTS),
+        has_name_prefix=type_name in BLUEPRINTS or "name_prefix" in before,
+        uses=used,
+        will_use=still_used(used, uses(type_name, after, owner), actions) | (used if is_abandoned else frozenset()),
+        lost_pools=tuple(sorted(GROUPS.from_state(ref, before).pools or ())) if ref and is_emptied else (),
+    )
+
+
+def _is_same_place(before: Values, after: Values, parents: tuple[str, ...]) -> bool:
+    """An unknown project or location is the provider's default, as it was. An unknown name or parent is new."""
+    keys = [*(key for key in _PLACE if after.get(key)), "name", *parents]
+    pairs = ((str(before[key]), str(after.get(key))) for key in keys if before.get(key))
+    return bool(before.get("name")) and all(old.rpartition("/")[2] == new.rpartition("/")[2] for old, new in pairs)
+
+
+def _configured_edges(module: Values, prefix: str) -> Iterator[tuple[str, str]]:
+    """Each dependent and what it needs. Locals are not in a plan, so these only add to what state records."""
+    for entry in module.get("resources") or ():
+        yield from _edges(prefix + entry["address"], entry, prefix)
+    for name, output in (module.get("outputs") or {}).items():
+        yield from _edges(prefix + name, output, prefix)
+    for name, call in (module.get("module_calls") or {}).items():
+        inner = f"{prefix}module.{name}."
+        for variable, expression in (call.get("expressions") or {}).items():
+            yield from _edges(f"{inner}var.{variable}", expression, prefix)
+        yield from _configured_edges(call.get("module") or {}, inner)
+
+
+def _edges(dependent: str, value: Any, prefix: str) -> Iterator[tuple[str, str]]:
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+        if key in ("references", "depends_on") and isinstance(child, list):
+            yield from ((dependent, prefix + str(needed)) for needed in child)
+        elif key != "constant_value":
+            yield from _edges(dependent, child, prefix)
+
+
+def _constraints(providers: Values) -> dict[str, str]:
+    """Each provider's version constraints, joined, since those of every module apply at once."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for entry in providers.values():
+        if constraint := entry.get("version_constraint"):
+            found[(entry.get("full_name") or entry["name"]).rpartition("/")[2]].append(constraint)
+    return {name: ", ".join(dict.fromkeys(each)) for name, each in found.items()}

@@ -1,0 +1,96 @@
+"""Take back what a plan's refresh copied from the cloud into fields that Terraform does not enforce."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.applies import is_computed, keeps_lone_range
+from driftd.catalog.compute.networks import ANYWHERE
+from driftd.catalog.index import Fact, facts_of
+
+_ALL_LABELS = "effective_labels"
+"""No configuration can set it. Of a VM from a template, it tells which labels were inherited."""
+
+
+@cache
+def _facts(kind: str) -> Mapping[str, Fact]:
+    return {**facts_of(kind), _ALL_LABELS: Fact("map")}
+
+
+def _declared_ranges(stored: list[str], refreshed: list[str], planned: list[str]) -> list[str]:
+    """Return a firewall's planned sources, less a ``0.0.0.0/0`` that is there only since the provider keeps it."""
+    others = [each for each in planned if each != ANYWHERE]
+    # Where state had a range and the plan has no other, the configuration has taken up the change.
+    is_adopted = ANYWHERE in stored or (stored and not others)
+    is_kept = ANYWHERE in refreshed and keeps_lone_range(refreshed, declared=len(others))
+    return others if is_kept and not is_adopted else planned
+
+
+@dataclass(frozen=True)
+class Unenforced:
+    """One block's fields that the provider computes and the configuration does not set."""
+
+    type: str
+    configured: Collection[str]
+
+    def as_recorded(self, stored: Any, refreshed: Sequence[Any], path: str = "") -> Any:
+        """``stored``, less the nulls that a provider's upgrade put in for new fields. ``refreshed`` has its peers."""
+        if isinstance(stored, list):
+            members = [member for each in refreshed if isinstance(each, list) for member in each]
+            return [self.as_recorded(member, members, path) for member in stored]
+        if not isinstance(stored, dict):
+            return stored
+        values = {}
+        for key, value in stored.items():
+            below = f"{path}.{key}".lstrip(".")
+            found = [each[key] for each in refreshed if isinstance(each, dict) and each.get(key) is not None]
+            if not (found and self._is_new(value, below)):
+                values[key] = self.as_recorded(value, found, below)
+        return values
+
+    def restored(self, stored: Any, refreshed: Any, planned: Any, path: str = "") -> Any:
+        """``planned``, with the stored value wherever the plan only goes along with the refreshed one."""
+        if stored == refreshed or self._is_new(stored, path):
+            return planned
+        if planned == refreshed and self._covers(path):
+            return stored
+        if (self.type, path) == ("google_compute_firewall", "source_ranges"):
+            return _declared_ranges(stored or [], refreshed or [], planned or [])
+        if all(isinstance(side, dict) for side in (stored, refreshed, planned)):
+            return self._by_key(stored, refreshed, planned, path)
+        if all(isinstance(side, list) for side in (stored, refreshed, planned)):
+            if (fact := self._fact(path)) and fact.type == "set":
+                return [self._member(stored, refreshed, member, path) for member in planned]
+            blocks = zip(stored, refreshed, planned, strict=False)
+            paired = [self._by_key(*sides, path) for sides in blocks if all(isinstance(each, dict) for each in sides)]
+            return [*paired, *planned[len(paired) :]]
+        return planned
+
+    def _by_key(self, stored: Any, refreshed: Any, planned: Any, path: str) -> dict[str, Any]:
+        is_map = (fact := self._fact(path)) and fact.type == "map"
+        values = {}
+        for key in {**planned, **stored}:
+            below = path if is_map else f"{path}.{key}".lstrip(".")
+            value = self.restored(stored.get(key), refreshed.get(key), planned.get(key), below)
+            if value is not None or (key in planned and not is_map):
+                values[key] = value
+        return values
+
+    def _member(self, stored: list[Any], refreshed: list[Any], member: Any, path: str) -> Any:
+        """A set has no order, so a member's stored form is the one that differs only in unenforced fields."""
+        if member in stored or member not in refreshed:
+            return member
+        return next((old for old in stored if self._by_key(old, member, member, path) == old), member)
+
+    def _is_new(self, stored: Any, path: str) -> bool:
+        """Whether an older provider lacked the field. One that has it stores an empty scalar as "", 0 or false."""
+        fact = self._fact(path)
+        return stored is None and fact is not None and fact.type in ("text", "number", "flag")
+
+    def _covers(self, path: str) -> bool:
+        return (path == _ALL_LABELS or is_computed(self.type, path)) and path not in self.configured
+
+    def _fact(self, path: str) -> Fact | None:
+        return _facts(TERRAFORM_TYPES[self.type][0].name).get(path)
