@@ -4,6 +4,7 @@ import copy
 import json
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -138,6 +139,11 @@ def test_the_read_role_is_exactly_the_permissions_of_the_calls_that_scans_make(p
     estate.template("orphan", managed=False)
     template = estate.template("web", image="projects/acme/global/images/family/web")
     estate.world[estate.group("web", template, size=1)]["targetPools"] = [API + estate.pool("legacy")]
+    estate.world[estate.vm("vm", env="prod")]["labels"] = {}
+    # Behind so many global operations, those of a zone and a region are read from their own lists.
+    for number in range(3000):
+        operation = {"name": f"busy-{number}", "status": "DONE", "insertTime": datetime.now(UTC).isoformat()}
+        estate.sim.operations[f"projects/acme/global/operations/busy-{number}"] = operation
     assert estate.scan(checks={"enable": ["*"]}).complete
     # A resource that has gone is listed, then fetched to make sure.
     for each in probes.values():

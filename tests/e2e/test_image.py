@@ -101,7 +101,7 @@ def test_the_daemon_runs_as_the_chart_renders_it_with_a_baseline_and_takes_an_ac
         assert (drifted.folder / "ledger" / "ledger.db").stat().st_uid == 65532
 
         drifted.resources[1]["instances"][0]["attributes"] |= labelled(env="dev")
-        drifted.save("refreshed", serial=2).replace(config["states"][0])
+        drifted.save("refreshed", serial=2).replace(config["states"][0]["source"])
         assert daemon.until(lambda: findings("absorbed")) == [finding]
         run(*in_pod, "ack", finding)
         daemon.until(lambda: not findings("absorbed"))
@@ -124,8 +124,8 @@ def test_the_pod_repairs_and_takes_journal_and_undo_with_no_flags(image, drifted
         for file in ledger.parent.iterdir():
             file.chmod(0o660)
         [entry] = json.loads(run(*in_pod, "journal", "--format=json").stdout)["actions"]
-        assert ledger.stat().st_mode & 0o777 == 0o600
         run(*in_pod, "undo", entry["id"], "--yes")
+        assert ledger.stat().st_mode & 0o777 == 0o600
         assert drifted.world[vm]["labels"] == {"env": "dev"}
 
 
