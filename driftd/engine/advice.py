@@ -15,6 +15,7 @@ from driftd.config.schema import Config
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.origins import Origin
 from driftd.engine.outcome import ScanResult
+from driftd.model.advice import Advice, Option
 from driftd.model.findings import Command, Finding
 from driftd.model.text import series
 from driftd.terraform.backends.local import path_text
@@ -41,7 +42,11 @@ def in_context(findings: Sequence[Finding], scan: ScanResult, config: Config, cl
             finding = for_opentofu(finding)
         if origin := snapshot.origins.get(source or ""):
             finding = _in_root(finding, origin)
-        return finding
+        undo, keep = (
+            Option(finding.advice, finding.commands),
+            Option((finding.snippet and "Add this.") or "", hcl=finding.snippet),
+        )
+        return replace(finding, advice_parts=Advice((), undo, keep))
 
     return tuple(map(fitted, findings))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from driftd.model.advice import Advice
 from driftd.model.changes import Change
 from driftd.model.refs import Ref
 from driftd.model.text import without_indices
@@ -34,6 +35,13 @@ class Status(StrEnum):
     PROVISIONAL = "provisional"
     ABSORBED = "absorbed"
     IGNORED = "ignored"
+
+
+class AcceptedBy(StrEnum):
+    """What accepted an ignored finding at the values that it had then."""
+
+    BASELINE = "baseline"
+    COMMAND = "command"
 
 
 class Basis(StrEnum):
@@ -98,7 +106,8 @@ class Finding:
     severity: Severity
     resource: Ref
     message: str
-    advice: str
+    advice: str = ""
+    advice_parts: Advice = dataclasses.field(default_factory=Advice)
     commands: tuple[Command, ...] = ()
     """What the advice says to run, as argument lists."""
     snippet: str | None = None
@@ -121,6 +130,7 @@ class Finding:
     """Of the resource's block or, if that is outside the repository, of the nearest module call inside it."""
     ignored_by: str | None = None
     """What made it ``ignored``, in words."""
+    accepted_by: AcceptedBy | None = None
     reopened: Reopened | None = dataclasses.field(default=None, repr=False)
     """Set if it was accepted and is open again. ``changes`` then leaves out those that are still accepted."""
     unmasked: Ref | None = dataclasses.field(default=None, repr=False)

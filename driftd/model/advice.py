@@ -1,0 +1,55 @@
+"""What to do about a finding, in three labelled parts: warning, undo and keep."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+Command = tuple[str, ...]
+"""A command as an argument list. Reports quote it for the shell."""
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """One way to end a finding. It is false if there is no such way."""
+
+    sentence: str = ""
+    commands: tuple[Command, ...] = ()
+    hcl: str | None = None
+    """HCL to write before any of the commands is run."""
+    place: str | None = None
+    """The block that the HCL goes into, with its file and line if those are known."""
+
+    def __bool__(self) -> bool:
+        return bool(self.sentence)
+
+    @property
+    def text(self) -> str:
+        """The sentence, followed by the place."""
+        return f"{self.sentence} The block is {self.place}." if self.place else self.sentence
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    warnings: tuple[str, ...] = ()
+    """What to know before running any of the commands."""
+    undo: Option = Option()
+    """How to put the cloud back, or to mend a plan."""
+    keep: Option = Option()
+    """How to keep the cloud as it is."""
+
+    @property
+    def options(self) -> list[tuple[str, Option]]:
+        """The options that exist, each after its label."""
+        return [(label, option) for label, option in (("Undo", self.undo), ("Keep", self.keep)) if option]
+
+    def lines(self, *, with_code: bool = True) -> Iterator[str]:
+        """Yield each part under its label, and after it any HCL and commands of its own."""
+        if self.warnings:
+            yield f"Warning: {' '.join(self.warnings)}"
+        for label, option in self.options:
+            yield f"{label}: {option.text}"
+            if with_code:
+                yield from filter(None, (option.hcl, *map(shlex.join, option.commands)))
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
