@@ -193,15 +193,17 @@ class Config(Section):
         return self._is_narrowed
 
     @property
-    def territory(self) -> ProjectFilter:
+    def project_filter(self) -> ProjectFilter:
         """``projects`` and ``shard`` as one filter."""
         shard, shards = map(int, self.shard.split("/"))
         return ProjectFilter(frozenset(self.projects), shard, shards)
 
+    territory = project_filter
+
     @property
     def page_url(self) -> str | None:
         """Of this shard's status page."""
-        return self.alerts.page_url and self.alerts.page_url.replace("{shard}", str(self.territory.shard))
+        return self.alerts.page_url and self.alerts.page_url.replace("{shard}", str(self.project_filter.shard))
 
     @property
     def ledger_or_default(self) -> Path:

@@ -69,7 +69,7 @@ class Monitor:
         self._follower: Follower | None = None
         self._started, self._collector = time.time(), Collector()
         self._ledger, self._notice = ledger, notice
-        self._totals = prometheus.Totals(config.territory)
+        self._totals = prometheus.Totals(config.project_filter)
         self._last: Report | None = None
         # Until the first scan ends these stand in, so that a restart does not resolve the alerts.
         self._remembered = current_findings(ledger, ScanScope.of(config))

@@ -1,6 +1,7 @@
 """Lists everything that a user's program, config or dashboard can depend on.
 
-`python -m tests.release.surface` prints the lists. surface.json is that output at commit 2b6632d, and only ever grows.
+`python -m tests.release.surface` prints the lists. surface.json holds what a release must keep. Of the Python names, it
+holds only those that the docs show.
 """
 
 import enum
