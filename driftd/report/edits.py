@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from driftd.model.advice import Advice, Command
 from driftd.model.changes import Change
-from driftd.model.findings import Command, Finding
+from driftd.model.findings import Finding
 from driftd.model.report import Report
 from driftd.model.text import count
 from driftd.report import summary, writers
@@ -17,6 +18,16 @@ from driftd.triage.accepted import has_changed
 _FEWEST = 3
 _MOST_FIXES = 5
 _VARIES = "(listed with each resource)"
+
+
+@dataclass(frozen=True, slots=True)
+class GroupOption:
+    """The undo or the keep of a group's advice, with the HCL and commands of its first few findings."""
+
+    label: str
+    text: str
+    snippets: list[str]
+    commands: list[Command]
 
 
 @dataclass(frozen=True)
@@ -67,28 +78,34 @@ class Edit:
             groups[finding.changed_by and writers.author(finding.changed_by[0])].append(finding)
         return sorted(groups.values(), key=len)
 
+    @property
+    def warning(self) -> str:
+        return " ".join(self.first.advice_parts.warnings)
+
     @cached_property
-    def advice(self) -> str:
-        is_shared = self._is_same(lambda finding: finding.advice)
-        return self.first.advice if is_shared else f"For {self.first.title}, and likewise the rest: {self.first.advice}"
+    def options(self) -> list[GroupOption]:
+        return [self._option(label) for label, _ in self.first.advice_parts.options]
 
-    @property
-    def commands(self) -> list[Command]:
-        return [each for own in dict.fromkeys(f.commands for f in self.findings[:_MOST_FIXES]) for each in own]
-
-    @property
-    def snippets(self) -> list[str]:
-        """Where they differ, each says whose it is."""
-        own = [(each.address or each.title, each.snippet) for each in self.findings[:_MOST_FIXES] if each.snippet]
-        if len({snippet for _, snippet in own}) == 1:
-            return [own[0][1]]
-        return [f"# For {printable(name)}:\n{snippet}" for name, snippet in own]
+    def _option(self, label: str) -> GroupOption:
+        every = [dict(finding.advice_parts.options)[label] for finding in self.findings]
+        first, shown = every[0], every[:_MOST_FIXES]
+        has_one_place = len({option.place for option in every}) == 1
+        text = first.text if has_one_place else f"For {self.first.title}, and likewise the rest: {first.text}"
+        hcl = [
+            (f.address or f.title, option.hcl) for f, option in zip(self.findings, shown, strict=False) if option.hcl
+        ]
+        if len({snippet for _, snippet in hcl}) == 1:
+            snippets = [hcl[0][1]]
+        else:
+            snippets = [f"# For {printable(name)}:\n{snippet}" for name, snippet in hcl]
+        commands = [command for own in dict.fromkeys(option.commands for option in shown) for command in own]
+        return GroupOption(label, text, snippets, commands)
 
     @cached_property
     def other_fixes(self) -> str | None:
-        """Says so if ``commands`` and ``snippets`` do not cover every finding."""
-        told = {part for finding in self.findings[:_MOST_FIXES] for part in (finding.commands, finding.snippet)}
-        left = sum(not {*filter(None, (f.commands, f.snippet))} <= told for f in self.findings[_MOST_FIXES:])
+        """A sentence that counts the findings whose commands or HCL ``options`` leaves out, if there are any."""
+        shown = {code for finding in self.findings[:_MOST_FIXES] for code in _code(finding.advice_parts)}
+        left = sum(not _code(finding.advice_parts) <= shown for finding in self.findings[_MOST_FIXES:])
         return f"`--format json` has the commands and HCL for {count(left, 'more resource')}." if left else None
 
     @cached_property
@@ -105,7 +122,7 @@ def sections(report: Report) -> Iterator[tuple[str, list[Edit]]]:
     for name, findings in summary.sections(report):
         groups: dict[tuple[str, Hashable], list[Finding]] = defaultdict(list)
         for finding in findings:
-            groups[_mark(finding, report), _likeness(finding)].append(finding)
+            groups[_mark(finding, report), _group_key(finding)].append(finding)
         edits = [
             Edit(part, mark)
             for (mark, _), group in groups.items()
@@ -124,17 +141,16 @@ def _mark(finding: Finding, report: Report) -> str:
     return "new" if report.opened and finding.id in report.opened else ""
 
 
-def _likeness(finding: Finding) -> Hashable:
-    """It has the advice, so that a warning about one resource is never hidden behind another's."""
+def _code(advice: Advice) -> set[Hashable]:
+    return {(label, code) for label, option in advice.options for code in (option.hcl, option.commands) if code}
+
+
+def _group_key(finding: Finding) -> Hashable:
+    """Return what the findings of a group share. The advice is part of it, so that no warning is ever hidden."""
     changes = tuple(
         (change.field, tuple(moves(change).items()) or change.actual, change.digests and change.digests[1])
         for change in finding.changes
     )
-    return finding.check, finding.severity, finding.basis, finding.message, changes, _without_names(finding)
-
-
-def _without_names(finding: Finding) -> str:
-    advice = finding.advice
-    for name in filter(None, (finding.resource, finding.address, finding.block, finding.location)):
-        advice = advice.replace(str(name), "")
-    return advice
+    advice = finding.advice_parts
+    sentences = (advice.warnings, advice.undo.sentence, advice.keep.sentence)
+    return finding.check, finding.severity, finding.basis, finding.message, changes, sentences

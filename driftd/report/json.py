@@ -1,7 +1,6 @@
 """The report as JSON. report.schema.json describes it."""
 
 import json
-import shlex
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -81,7 +80,7 @@ def _finding(finding: Finding, now: datetime) -> dict[str, Any]:
         "changes": [{"field": c.field, "expected": c.expected, "actual": c.actual} for c in finding.changes],
         "related": finding.related,
         "message": finding.message,
-        "advice": "\n".join([finding.advice, *map(shlex.join, finding.commands), *filter(None, [finding.snippet])]),
+        "advice": str(finding.advice_parts),
         "first_seen": timestamp(finding.first_seen),
         "last_seen": timestamp(finding.last_seen),
         "changed_by": None if finding.changed_by is None else [_write(write) for write in finding.changed_by],

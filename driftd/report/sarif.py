@@ -3,7 +3,6 @@
 import json
 import posixpath
 import re
-import shlex
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any
@@ -148,9 +147,7 @@ def _lines(finding: Finding) -> Iterator[str]:
     yield from (f"{label}: {value}" for label, value in facts.items() if value)
     if finding.changed_by:
         yield writers.sentence(finding.changed_by)
-    yield finding.advice
-    yield from map(shlex.join, finding.commands)
-    yield from finding.snippet.split("\n") if finding.snippet else ()
+    yield from finding.advice_parts.lines()
 
 
 def _message(lines: Iterable[str]) -> Object:

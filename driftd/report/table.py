@@ -85,7 +85,7 @@ def edit_lines(edit: Edit, now: datetime, layout: Layout) -> Iterator[Text]:
         yield from change_rows(change, first.resource, layout)
     for findings in () if edit.is_single else edit.by_writer:
         yield from _listed(edit, findings, layout)
-    yield from _fix(edit, layout)
+    yield from _advice(edit, layout)
     yield Text()
 
 
@@ -95,12 +95,14 @@ def _listed(edit: Edit, findings: Sequence[Finding], layout: Layout) -> Iterator
         yield from layout.entry(finding.id, edit.names(finding))
 
 
-def _fix(edit: Edit, layout: Layout) -> Iterator[Text]:
-    yield from layout.row("fix", edit.advice)
-    for command in edit.commands:
-        yield from (Text(line, "cyan") for line in layout.shell_lines(command))
-    # HCL cannot be broken anywhere, so a long line is left to the terminal.
-    yield from (Text(f"    {printable(line)}", "cyan") for snippet in edit.snippets for line in snippet.splitlines())
+def _advice(edit: Edit, layout: Layout) -> Iterator[Text]:
+    if edit.warning:
+        yield from layout.row("warning", edit.warning, "bold yellow")
+    for option in edit.options:
+        yield from layout.row(option.label.lower(), option.text)
+        # HCL cannot be broken just anywhere, so the terminal wraps a long line.
+        yield from (Text(f"    {printable(line)}", "cyan") for hcl in option.snippets for line in hcl.splitlines())
+        yield from (Text(line, "cyan") for command in option.commands for line in layout.shell_lines(command))
     if more := edit.other_fixes:
         yield from layout.row("more", more)
 

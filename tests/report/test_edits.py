@@ -1,9 +1,8 @@
 """One edit to many resources is told once, and hides nothing that differs."""
 
-from dataclasses import replace
-
 import pytest
 
+from driftd.model.advice import Advice, Option
 from driftd.model.changes import Change
 from driftd.model.findings import Location, Severity
 from driftd.report import Format, render
@@ -59,6 +58,7 @@ def test_a_few_resources_keep_all_their_commands_and_hcl(form):
         {"actual": "hacked"},
         {"severity": Severity.CRITICAL},
         {"advice": "An apply would replace it."},
+        {"advice_parts": Advice(("It would be stopped.",), Option("Put it back."))},
         {"message": "Drifted. It has changed since it was accepted."},
     ],
     ids=lambda odd: next(iter(odd)),
@@ -115,5 +115,5 @@ def test_resources_are_listed_by_their_last_writer(form):
 
 @both_forms
 def test_advice_that_names_a_block_says_whose_it_is(form):
-    findings = [replace(each, advice=f"Edit {each.address}.") for each in map(relabelled, range(3))]
-    assert "For vm-000, and likewise the rest: Edit google" in words(report_of(*findings), form)
+    findings = [relabelled(n, advice_parts=Advice(keep=Option("Edit it.", place=f"a.b{n}"))) for n in range(3)]
+    assert "For vm-000, and likewise the rest: Edit it. The block is a.b0." in words(report_of(*findings), form)

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from driftd.model.actions import Action, Result
+from driftd.model.advice import Advice, Option
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap, Reason
@@ -94,8 +95,9 @@ def stand_alone(report):
 both_forms = pytest.mark.parametrize("page_of", [served, stand_alone])
 
 
-def finding(name="vm", project="acme", **fields):
-    usual = {"check": "label-drift", "severity": Severity.WARNING, "message": "Drifted.", "advice": "Put it back."}
+def finding(name="vm", project="acme", advice="Put it back.", commands=(), snippet=None, **fields):
+    parts = Advice(undo=Option(advice, commands), keep=Option("Write this.", hcl=snippet) if snippet else Option())
+    usual = {"check": "label-drift", "severity": Severity.WARNING, "message": "Drifted.", "advice_parts": parts}
     return Finding(resource=Ref.of(project, "zones/z-a", "instances", name), **usual | fields)
 
 

@@ -124,7 +124,7 @@ def test_json_keeps_the_feeds_text_whole(text):
 @each_hostile
 def test_the_table_keeps_the_feeds_text_inside_its_row(text):
     output = render(written_by(text), Format.TABLE)
-    _, *more = output[output.index("  writes") : output.index("\n  fix ")].split("\n")
+    _, *more = output[output.index("  writes") : output.index("\n  undo ")].split("\n")
     assert all(line.startswith(" " * 14) for line in more)
     assert len(more) < 25
     assert max(map(cell_len, output.splitlines())) < 500

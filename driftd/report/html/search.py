@@ -1,6 +1,5 @@
 """The words by which a finding can be searched for: all that its card says of it."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 
 from driftd.model.findings import Finding
@@ -32,8 +31,7 @@ def text_of(finding: Finding, front_ends: FrontEnds) -> str:
 def _shown(finding: Finding, front_ends: FrontEnds) -> Iterator[str | None]:
     yield from (finding.id, finding.check, finding.severity, finding.status, finding.title, finding.resource)
     yield from (finding.address, finding.source, str(finding.location or ""), *finding.related)
-    yield from (finding.message, finding.advice, *map(shlex.join, finding.commands))
-    yield from (finding.snippet or "").split("\n")
+    yield from (finding.message, *finding.advice_parts.lines())
     for chain in chains(finding, front_ends):
         yield from ("Forwarding rule", chain.rules, "Target pool", chain.fault, chain.backend_kind)
     if finding.ignored_by:

@@ -43,10 +43,13 @@ def _blocks(edit: Edit, now: datetime, most: int) -> Iterator[str]:
     yield "\n".join(f"- {item}" for item in _facts(edit, now))
     yield from _changes(edit)
     yield from () if edit.is_single else _resources(edit, most)
-    yield prose(edit.advice)
-    if commands := edit.commands:
-        yield fenced("sh", map(shlex.join, commands))
-    yield from (fenced("hcl", snippet.split("\n")) for snippet in edit.snippets)
+    if edit.warning:
+        yield f"**Warning:** {prose(edit.warning)}"
+    for option in edit.options:
+        yield f"**{option.label}:** {prose(option.text)}"
+        yield from (fenced("hcl", snippet.split("\n")) for snippet in option.snippets)
+        if option.commands:
+            yield fenced("sh", map(shlex.join, option.commands))
     yield edit.other_fixes or ""
 
 
