@@ -1,13 +1,13 @@
 """Refusals, in the envelope that Google's APIs use. Clients branch on `reason`, and Terraform on some messages too."""
 
-from driftd.sim.messages import Reply
+from driftd.sim.messages import Response
 
 
 class ApiError(Exception):
     def __init__(self, code: int, reason: str, message: str, *, domain: str = "global", **extra: object) -> None:
         super().__init__(message)
         detail = {"message": message, "domain": domain, "reason": reason}
-        self.reply = Reply.of({"error": {"code": code, "message": message, "errors": [detail], **extra}}, code)
+        self.reply = Response.of({"error": {"code": code, "message": message, "errors": [detail], **extra}}, code)
 
 
 def not_found(path: str) -> ApiError:

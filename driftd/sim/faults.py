@@ -10,8 +10,8 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 
 from driftd.sim.errors import ApiError, not_found
-from driftd.sim.messages import LIST_ENTRIES, Reply, Request
-from driftd.sim.paths import Target, project_number
+from driftd.sim.messages import Request, Response
+from driftd.sim.store import project_number
 
 
 class FaultKind(StrEnum):
@@ -48,9 +48,7 @@ class FaultKind(StrEnum):
     """The operation is RUNNING until it is polled."""
 
 
-_LISTS_ONLY = frozenset({FaultKind.UNREACHABLE, FaultKind.PARTIAL, FaultKind.EMPTY_PAGE, FaultKind.OMIT})
-_LOGS_TOO = frozenset({FaultKind.EMPTY_PAGE, FaultKind.OMIT})
-
+LIST_FAULTS = frozenset({FaultKind.UNREACHABLE, FaultKind.PARTIAL, FaultKind.EMPTY_PAGE, FaultKind.OMIT})
 _WRITES_ONLY = frozenset({FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT, FaultKind.SLOW_OPERATION})
 
 
@@ -77,10 +75,6 @@ class Fault:
     def matches(self, request: Request) -> bool:
         if self.kind in _WRITES_ONLY and not request.is_write:
             return False
-        if self.kind in _LISTS_ONLY and not (self.kind in _LOGS_TOO and request.path == LIST_ENTRIES):
-            target = Target.parse(request.path)
-            if request.method != "GET" or target is None or target.name:
-                return False
         return fnmatchcase(request.path, self.path) and fnmatchcase(request.method, self.method)
 
 
@@ -95,25 +89,8 @@ def choose(faults: Iterable[Fault], request: Request, seen: Counter[Fault]) -> F
     return None
 
 
-def _project(request: Request) -> str:
-    return request.path.removeprefix("projects/").partition("/")[0]
-
-
-def _denied(request: Request) -> Reply:
-    if request.path == LIST_ENTRIES:
-        return ApiError(403, "forbidden", "Permission denied for all log views.", status="PERMISSION_DENIED").reply
-    permission, subject = "projects.get", request.path
-    if target := Target.parse(request.path):
-        verb = target.verb if request.is_write else "get" if target.name else "list"
-        changing = "delete" if request.method == "DELETE" else "update" if target.name else "create"
-        permission = f"{target.collection}.{verb or changing}"
-        subject = target.path if target.name else f"projects/{target.project}"
-    return ApiError(403, "forbidden", f"Required 'compute.{permission}' permission for '{subject}'").reply
-
-
-def _disabled(request: Request) -> Reply:
-    number = project_number(_project(request))
-    service, title = ("logging", "Cloud Logging") if request.path == LIST_ENTRIES else ("compute", "Compute Engine")
+def api_disabled(request: Request, service: str, title: str) -> Response:
+    number = project_number(request.path.removeprefix("projects/").partition("/")[0])
     info = {
         "@type": "type.googleapis.com/google.rpc.ErrorInfo",
         "reason": "SERVICE_DISABLED",
@@ -127,13 +104,12 @@ def _disabled(request: Request) -> Reply:
     return error.reply
 
 
-def _always(error: ApiError) -> Callable[[Request], Reply]:
+def _always(error: ApiError) -> Callable[[Request], Response]:
     return lambda _: error.reply
 
 
-REFUSALS: dict[str, Callable[[Request], Reply]] = {
-    FaultKind.PERMISSION_DENIED: _denied,
-    FaultKind.API_DISABLED: _disabled,
+# The refusals that every service words alike.
+REFUSALS: dict[str, Callable[[Request], Response]] = {
     FaultKind.RATE_LIMIT: _always(ApiError(403, "rateLimitExceeded", "Rate Limit Exceeded", domain="usageLimits")),
     FaultKind.TOO_MANY_REQUESTS: _always(
         ApiError(429, "rateLimitExceeded", "Too many requests.", status="RESOURCE_EXHAUSTED")
@@ -143,11 +119,11 @@ REFUSALS: dict[str, Callable[[Request], Reply]] = {
     ),
     FaultKind.NOT_FOUND: lambda request: not_found(request.path).reply,
     FaultKind.INTERNAL: _always(ApiError(500, "backendError", "Internal error encountered.", status="INTERNAL")),
-    FaultKind.BAD_GATEWAY: lambda _: Reply.html(502, "Error 502 (Server Error)"),
+    FaultKind.BAD_GATEWAY: lambda _: Response.html(502, "Error 502 (Server Error)"),
     FaultKind.UNAVAILABLE: _always(
         ApiError(503, "backendError", "The service is currently unavailable.", status="UNAVAILABLE")
     ),
-    FaultKind.BAD_REQUEST: lambda _: Reply.of({"error": "invalid_request"}, 400),
+    FaultKind.BAD_REQUEST: lambda _: Response.of({"error": "invalid_request"}, 400),
     FaultKind.NOT_READY: _always(ApiError(400, "resourceNotReady", "The resource is not ready")),
-    FaultKind.UNRELATED: lambda _: Reply.of({"message": "Sign in to this network"}),
+    FaultKind.UNRELATED: lambda _: Response.of({"message": "Sign in to this network"}),
 }

@@ -9,18 +9,10 @@ Body = dict[str, Any]
 LIST_ENTRIES = "/v2/entries:list"
 """The path of Cloud Logging's one method here. Unlike those of Compute, it keeps its version."""
 
-# Compute spells some reads as POST.
-_READING_VERBS = frozenset(
-    {
-        *("listInstances", "listManagedInstances", "listNetworkEndpoints", "listNodes", "listPerInstanceConfigs"),
-        *("getHealth", "listXpnHosts", "testIamPermissions", "wait"),
-    }
-)
-
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One entry of the request log. `path` follows the version; `status` is 0 if the connection was reset."""
+    """One request. A service's `parse` shortens `path` and sets the flags. `status` is 0 after a reset connection."""
 
     method: str
     path: str
@@ -29,16 +21,11 @@ class Request:
     body: bytes
     status: int = 0
     is_beta: bool = False
-
-    @property
-    def is_write(self) -> bool:
-        if self.method == "POST":
-            return self.path != LIST_ENTRIES and self.path.rpartition("/")[2] not in _READING_VERBS
-        return self.method in {"PUT", "PATCH", "DELETE"}
+    is_write: bool = False
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class Response:
     status: int
     content: bytes
     content_type: str = "application/json; charset=UTF-8"

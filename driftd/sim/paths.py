@@ -1,7 +1,6 @@
 """Relative resource paths (`projects/P/zones/Z/disks/D`), and the links that spell them in full."""
 
 import re
-import zlib
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -81,7 +80,3 @@ def singular(collection: str) -> str:
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?=[A-Z])", "_", name).lower()
-
-
-def project_number(project: str) -> str:
-    return str(100_000_000_000 + zlib.crc32(project.encode()))

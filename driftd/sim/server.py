@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import re
 import socket
 import socketserver
 import struct
@@ -15,13 +14,10 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote
 
 from driftd.sim.faults import Fault, FaultKind
-from driftd.sim.messages import Reply, Request
-from driftd.sim.paths import ROOT
+from driftd.sim.messages import Request, Response
 
-Serve = Callable[[Request], tuple[Reply, Fault | None]]
+Serve = Callable[[Request], tuple[Response, Fault | None]]
 
-_VERSION = re.compile(r"^/compute/(?:v1|beta)/")
-_BETA_ROOT = ROOT.replace("/v1/", "/beta/").encode()
 _DRIPS = 50
 
 
@@ -80,14 +76,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _handle(self) -> None:
         path, _, query = self.path.partition("?")
-        is_beta, body = path.startswith("/compute/beta/"), self._read_body()
         request = Request(
             method=self.command,
-            path=unquote(_VERSION.sub("", path)).removesuffix("/"),
+            path=unquote(path).removesuffix("/"),
             query=dict(parse_qsl(query, keep_blank_values=True)),
             headers={key.lower(): value for key, value in self.headers.items()},
-            body=body.replace(_BETA_ROOT, ROOT.encode()) if is_beta else body,
-            is_beta=is_beta,
+            body=self._read_body(),
         )
         reply, fault = self.server.serve(request)
         if fault and fault.kind == FaultKind.STALL:
@@ -98,8 +92,6 @@ class _Handler(BaseHTTPRequestHandler):
             return
 
         content = reply.content
-        if is_beta:
-            content = content.replace(ROOT.encode(), _BETA_ROOT)
         self.send_response(reply.status)
         self.send_header("Content-Type", reply.content_type)
         if all("gzip" in request.headers.get(header, "") for header in ("accept-encoding", "user-agent")):

@@ -6,16 +6,41 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Self
+from typing import Protocol, Self
 
-from driftd.sim import operations
-from driftd.sim.api import answer
-from driftd.sim.cloud import Cloud
-from driftd.sim.faults import Fault, FaultKind, choose
-from driftd.sim.logging.audit import Call
-from driftd.sim.messages import Body, Reply, Request
+from driftd.sim.compute import api as compute
+from driftd.sim.compute import operations
+from driftd.sim.compute.audit import Call
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.errors import ApiError
+from driftd.sim.faults import LIST_FAULTS, REFUSALS, Fault, FaultKind, api_disabled, choose
+from driftd.sim.logging import api as logging
+from driftd.sim.messages import Body, Request, Response
 from driftd.sim.paths import Target
 from driftd.sim.server import Server
+
+
+class Service(Protocol):
+    """The `api` module in a service's folder. It is given the requests whose paths start with `PREFIX`."""
+
+    NAME: str
+    TITLE: str
+    PREFIX: str
+
+    def parse(self, request: Request, /) -> Request:
+        """Return the request as it is logged and matched against faults."""
+
+    def list_faults(self, request: Request, /) -> frozenset[FaultKind]:
+        """Return those of `LIST_FAULTS` that `answer` can apply to this request."""
+
+    def deny(self, store: "Simulator", request: Request, /) -> Response:
+        """Refuse the request for lack of a permission."""
+
+    def answer(self, store: "Simulator", request: Request, fault: Fault | None, /) -> Response:
+        """Serve the request, or raise `ApiError`."""
+
+
+_SERVICES: tuple[Service, ...] = (compute, logging)
 
 
 def _now() -> datetime:
@@ -83,17 +108,32 @@ class Simulator(Cloud):
         with self._lock:
             return operations.record(self, call, failed=failed)
 
-    def _serve(self, request: Request) -> tuple[Reply, Fault | None]:
-        # Both outside the lock, so that requests wait side by side as they do on a real network.
+    def _serve(self, request: Request) -> tuple[Response, Fault | None]:
+        service = next((each for each in _SERVICES if request.path.startswith(each.PREFIX)), _SERVICES[0])
+        request = service.parse(request)
+        # Both are outside the lock, so that requests wait side by side as they do on a real network.
         if self.on_request:
             self.on_request(request.method, request.path)
         if self.latency:
             self._server.closing.wait(self.latency)
         with self._lock:
-            fault = choose(self.faults, request, self._seen)
-            reply = answer(self, request, fault)
+            inapplicable = LIST_FAULTS - service.list_faults(request)
+            fault = choose((each for each in self.faults if each.kind not in inapplicable), request, self._seen)
+            reply = self._answer(service, request, fault)
             kind = fault.kind if fault else None
             if kind == FaultKind.GARBAGE:
-                reply = Reply.html(200, "Sign in to this network")
+                reply = Response.html(200, "Sign in to this network")
             self.requests.append(replace(request, status=0 if kind == FaultKind.RESET else reply.status))
         return reply, fault
+
+    def _answer(self, service: Service, request: Request, fault: Fault | None) -> Response:
+        if fault and fault.kind == FaultKind.PERMISSION_DENIED:
+            return service.deny(self, request)
+        if fault and fault.kind == FaultKind.API_DISABLED:
+            return api_disabled(request, service.NAME, service.TITLE)
+        if fault and fault.kind in REFUSALS:
+            return REFUSALS[fault.kind](request)
+        try:
+            return service.answer(self, request, fault)
+        except ApiError as error:
+            return error.reply

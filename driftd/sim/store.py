@@ -1,128 +1,51 @@
-"""Create, change and delete a resource of any collection. Whatever can be refused is checked before any change."""
+"""The state that every service shares: resources by path, the audit log, the clock and IDs."""
 
-import re
-from dataclasses import dataclass
+import hashlib
+import itertools
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from driftd.sim.bodies import check_fingerprint, fingerprint, masked_patch, merge_patch, pruned, strings
-from driftd.sim.cloud import Cloud
-from driftd.sim.compute.derived import completed
-from driftd.sim.compute.discovery import facts_of
-from driftd.sim.compute.schema import DEFAULTS, SETTERS, USERS
-from driftd.sim.errors import already_exists, in_use, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, relative, singular, snake_case
-
-_NAME = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?")
-_IDENTITY = ("kind", "id", "name", "creationTimestamp", "selfLink", "zone", "region")
 
 
-@dataclass(frozen=True)
-class Write:
-    """One call. `target` has a name in place of any numeric ID, and the links in `sent` are spelled in full."""
+@dataclass(eq=False, repr=False)
+class Store:
+    world: dict[str, Body]
+    clock: Callable[[], datetime]
+    page_size: int
+    caller: str = "user@example.com"
+    log_entries: list[Body] = field(default_factory=list)
+    insert_ids: "itertools.count[int]" = field(default_factory=itertools.count)
+    _serials: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
+    # A project that has been asked for by ID exists, though the world may hold nothing of it yet.
+    _project_ids: dict[str, str] = field(default_factory=dict)
+    _in_world: set[str] = field(default_factory=set)
+    _paths_seen: list[str] = field(default_factory=list)
 
-    cloud: Cloud
-    target: Target
-    sent: Body
-    query: dict[str, str]
+    def project_id(self, project: str) -> str:
+        """Return the ID that a project's number stands for, unless the world itself names it by that number."""
+        if not project.isdigit():
+            self._project_ids[project_number(project)] = project
+            return project
+        if (paths := list(self.world)) != self._paths_seen:
+            self._paths_seen = paths
+            self._in_world = {path.split("/", 2)[1] for path in paths if path.startswith("projects/")}
+            self._project_ids |= {project_number(each): each for each in self._in_world}
+        return project if project in self._in_world else self._project_ids.get(project, project)
 
-    @property
-    def current(self) -> Body:
-        return self.cloud.get(self.target)
+    def now(self) -> str:
+        return self.clock().isoformat(timespec="milliseconds")
 
+    def serial(self) -> int:
+        return next(self._serials)
 
-def check_name(cloud: Cloud, target: Target) -> None:
-    if target.project and not _NAME.fullmatch(target.name):
-        raise invalid("resource.name", target.name)
-    if target.path in cloud.world:
-        raise already_exists(target.path)
-
-
-def check_unused(cloud: Cloud, target: Target) -> None:
-    users = USERS.get(target.collection, ())
-    for path, body in list(cloud.world.items()):
-        if path.rpartition("/")[0].endswith(users) and _refers(cloud, path, body, target):
-            raise in_use(snake_case(singular(target.collection)), target.path, path)
-
-
-def _refers(cloud: Cloud, path: str, body: Body, target: Target) -> bool:
-    """A forwarding rule names its address by the IP."""
-    if target.collection == "addresses" and "IPAddress" in body:
-        address = cloud.get(target)
-        is_beside = path.rsplit("/", 2)[0] == target.path.rsplit("/", 2)[0]
-        is_same = (body["IPAddress"], body.get("subnetwork")) == (address.get("address"), address.get("subnetwork"))
-        return is_beside and is_same
-    return target.path in map(relative, strings(body))
-
-
-def create(cloud: Cloud, target: Target, fields: Body) -> Body:
-    check_name(cloud, target)
-    body: Body = merge_patch(DEFAULTS.get(target.collection, {}), pruned(fields)) | {
-        "kind": facts_of(target).kind or None,
-        "id": cloud.new_id() if target.project else target.name,
-        "name": target.name,
-        "creationTimestamp": cloud.now(),
-        "selfLink": target.link,
-        **target.whereabouts,
-    }
-    cloud.world[target.path] = body = completed(cloud, target, body)
-    change(cloud, target, {})
-    return body
+    def new_id(self) -> str:
+        """Nineteen digits, as real IDs have. Hashing in the time keeps them apart from those of a reloaded world."""
+        digest = hashlib.sha256(f"{self.now()} {self.serial()}".encode()).digest()
+        return str(10**18 + int.from_bytes(digest[:8]) % (8 * 10**18))
 
 
-def change(cloud: Cloud, target: Target, fields: Body) -> None:
-    """Replace top-level fields; an empty value removes one. In place, since a test may be holding the body."""
-    body = cloud.world[target.path]
-    changed = pruned(body | fields)
-    fingerprints = facts_of(target).fingerprints
-    if "labelFingerprint" in fingerprints:
-        changed["labelFingerprint"] = fingerprint(changed.get("labels", {}))
-    if target.collection == "instances":
-        for part in ("metadata", "tags"):
-            changed.setdefault(part, {})["fingerprint"] = fingerprint(changed.get(part, {}).get("items"))
-    if "fingerprint" in fingerprints:
-        changed["fingerprint"] = fingerprint(changed | {"fingerprint": None})
-    body.clear()
-    body.update(changed)
-
-
-def rewrite(cloud: Cloud, target: Target, body: Body) -> None:
-    """Replace everything but the resource's identity."""
-    current = cloud.world[target.path]
-    identity = {key: current.get(key) for key in _IDENTITY}
-    change(cloud, target, dict.fromkeys(current) | completed(cloud, target, pruned(body | identity)))
-
-
-def _replace(write: Write, body: Body) -> None:
-    check_fingerprint(write.current, write.sent, required=False)
-    rewrite(write.cloud, write.target, body)
-
-
-def insert(write: Write) -> None:
-    create(write.cloud, write.target, write.sent)
-
-
-def patch(write: Write) -> None:
-    _replace(write, masked_patch(write.current, write.sent, write.query))
-
-
-def update(write: Write) -> None:
-    _replace(write, merge_patch(DEFAULTS.get(write.target.collection, {}), write.sent))
-
-
-def delete(write: Write) -> None:
-    check_unused(write.cloud, write.target)
-    write.cloud.remove(write.target)
-
-
-def set_labels(write: Write) -> None:
-    check_fingerprint(write.current, write.sent, "labelFingerprint")
-    change(write.cloud, write.target, {"labels": write.sent.get("labels")})
-
-
-def set_fields(write: Write) -> None:
-    fields = SETTERS[write.target.collection, write.target.verb]
-    change(write.cloud, write.target, {field: _unless_blank(write.sent.get(field)) for field in fields})
-
-
-def _unless_blank(value: object) -> object:
-    return None if value == "" else value
+def project_number(project: str) -> str:
+    return str(100_000_000_000 + zlib.crc32(project.encode()))

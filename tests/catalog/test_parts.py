@@ -6,7 +6,7 @@ import pytest
 
 from driftd import Change, Ref
 from driftd.sim import Fault
-from driftd.sim.paths import project_number
+from driftd.sim.store import project_number
 from tests.estate import API, REGION, ZONE, found, reasons, scan
 
 POLICY = "locations/global/firewallPolicies/1234"

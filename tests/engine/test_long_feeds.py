@@ -96,7 +96,7 @@ def test_a_poll_finds_an_edit_behind_another_scopes_long_list(estate, shop, nois
 
 
 def test_a_list_that_comes_oldest_first_is_read_to_its_end(estate, timeline, write, noise, monkeypatch):
-    monkeypatch.setattr("driftd.sim.listing._age", lambda _: "")
+    monkeypatch.setattr("driftd.sim.compute.listing._age", lambda _: "")
     vm = drifted(estate)
     noise(1200)
     first, *_, last = estate.sim.operations.values()

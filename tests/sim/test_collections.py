@@ -3,7 +3,8 @@
 import pytest
 
 from driftd.sim.compute.discovery import COLLECTIONS
-from driftd.sim.paths import ROOT, project_number
+from driftd.sim.paths import ROOT
+from driftd.sim.store import project_number
 
 SHOP = "projects/acme-shop"
 ZONE, REGION = "zones/us-central1-a", "regions/us-central1"

@@ -1,6 +1,7 @@
 import pytest
 
-from driftd.sim.paths import ROOT, project_number, relative
+from driftd.sim.paths import ROOT, relative
+from driftd.sim.store import project_number
 
 SHOP = "projects/acme-shop"
 ZONE, REGION = "zones/us-central1-a", "regions/us-central1"

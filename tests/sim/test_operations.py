@@ -4,7 +4,8 @@ import pytest
 import requests
 
 from driftd.sim import Fault, Simulator
-from driftd.sim.paths import ROOT, project_number
+from driftd.sim.paths import ROOT
+from driftd.sim.store import project_number
 
 SHOP = "projects/acme-shop"
 WALL = f"{SHOP}/global/firewalls/wall"

@@ -6,8 +6,8 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
-from driftd.sim.bodies import link
-from driftd.sim.cloud import Cloud
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.links import link
 from driftd.sim.compute.schema import CDN_POLICY, CIPHERS, INPUT_ONLY, PART_DEFAULTS
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, relative

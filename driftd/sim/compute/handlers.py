@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from driftd.sim import store
-from driftd.sim.compute import (
+from driftd.sim.compute import resources
+from driftd.sim.compute.discovery import collection_of
+from driftd.sim.compute.families import (
     disks,
     endpoints,
     groups,
@@ -18,13 +19,12 @@ from driftd.sim.compute import (
     stateful,
     unmanaged,
 )
-from driftd.sim.compute.discovery import collection_of
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import SETTERS
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target
-from driftd.sim.store import Write
 
-Handler = Callable[[Write], Body | None]
+Handler = Callable[[WriteRequest], Body | None]
 """Gives a body only for a method that answers with one, in place of an operation."""
 
 _STANDARD_VERBS = {"POST": "insert", "PATCH": "patch", "PUT": "update", "DELETE": "delete"}
@@ -34,12 +34,12 @@ _PATCHING_VERBS = frozenset({"updatePeering"})
 _NEEDS = {"patch": "PATCH", "update": "PUT", "setLabels": "setLabels", "setIamPolicy": "getIamPolicy"}
 
 _ANY_COLLECTION: dict[str, Handler] = {
-    "insert": store.insert,
-    "patch": store.patch,
-    "update": store.update,
-    "delete": store.delete,
+    "insert": resources.insert,
+    "patch": resources.patch,
+    "update": resources.update,
+    "delete": resources.delete,
     "setIamPolicy": iam.set_policy,
-    "setLabels": store.set_labels,
+    "setLabels": resources.set_labels,
 }
 _ANY_POLICY: dict[str, Handler] = {
     "addAssociation": policies.add_association,
@@ -59,7 +59,7 @@ _PROJECT: dict[str, Handler] = {
 }
 _HANDLERS: dict[tuple[str, str], Handler] = {
     **{(collection, verb): handler for collection in policies.POLICIES for verb, handler in _ANY_POLICY.items()},
-    **dict.fromkeys(SETTERS, store.set_fields),
+    **dict.fromkeys(SETTERS, resources.set_fields),
     ("addresses", "insert"): networking.insert_address,
     ("autoscalers", "delete"): groups.delete_autoscaler,
     ("autoscalers", "insert"): groups.insert_autoscaler,

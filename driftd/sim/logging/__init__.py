@@ -1,1 +1,1 @@
-"""The simulator's Cloud Logging API, and the audit entries that writes leave there."""
+"""The simulator's Cloud Logging API, which lists the audit entries that other services leave in the store."""

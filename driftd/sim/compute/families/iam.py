@@ -5,11 +5,11 @@ import hashlib
 import json
 
 from driftd.sim.bodies import pruned
-from driftd.sim.cloud import Cloud
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target
-from driftd.sim.store import Write
 
 _EMPTY_ETAG = "ACAB"
 
@@ -38,7 +38,7 @@ def _without_condition(binding: Body) -> Body:
     return {"role": f"{binding['role']}_withcond_{digest}", "members": binding.get("members", [])}
 
 
-def set_policy(write: Write) -> Body:
+def set_policy(write: WriteRequest) -> Body:
     path, sent = _path(write.cloud, write.target), write.sent.get("policy") or {}
     if sent.get("etag") not in (None, write.cloud.world.get(path, {}).get("etag", _EMPTY_ETAG)):
         raise ApiError(409, "aborted", "There were concurrent policy changes.", status="ABORTED")

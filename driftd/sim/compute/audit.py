@@ -4,9 +4,10 @@ import json
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from driftd.sim.cloud import Cloud
-from driftd.sim.messages import Body, Reply
-from driftd.sim.paths import Target, project_number, singular, snake_case
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.messages import Body, Response
+from driftd.sim.paths import Target, singular, snake_case
+from driftd.sim.store import project_number
 
 # The `google.rpc.Code` that stands for each HTTP status.
 _CODES = {400: 3, 403: 7, 404: 5, 409: 6, 412: 3}
@@ -56,7 +57,7 @@ def log_immediate(cloud: Cloud, call: Call) -> None:
     _log(cloud, call, cloud.now(), cloud.last_id(call.target), {}, None)
 
 
-def log_refusal(cloud: Cloud, call: Call, reply: Reply) -> None:
+def log_refusal(cloud: Cloud, call: Call, reply: Response) -> None:
     error = json.loads(reply.content)["error"]
     payload = {
         "status": {"code": _CODES.get(reply.status, _INTERNAL), "message": error["message"]},

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from ipaddress import ip_network
 
-from driftd.sim import store
-from driftd.sim.bodies import link, referent
-from driftd.sim.cloud import Cloud
+from driftd.sim.compute import resources
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.links import link, referent
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import invalid
 from driftd.sim.paths import ROOT, relative
-from driftd.sim.store import Write
 
 # Reserved for documentation, so that nothing made up here is anyone's real address.
 EXTERNAL = "203.0.113.0/24"
@@ -20,21 +20,21 @@ def address_in(cloud: Cloud, block: str) -> str:
     return str(network[2 + cloud.serial() % (network.num_addresses - 4)])
 
 
-def insert_address(write: Write) -> None:
-    store.create(write.cloud, write.target, {"address": address_in(write.cloud, EXTERNAL)} | write.sent)
+def insert_address(write: WriteRequest) -> None:
+    resources.create(write.cloud, write.target, {"address": address_in(write.cloud, EXTERNAL)} | write.sent)
 
 
-def insert_forwarding_rule(write: Write) -> None:
+def insert_forwarding_rule(write: WriteRequest) -> None:
     address = write.sent.get("IPAddress") or address_in(write.cloud, EXTERNAL)
     if "/addresses/" in address:
         address = write.cloud.get(referent(link(write.cloud, write.target, address)))["address"]
     ports = write.sent.get("portRange")
     filled = {"IPAddress": address, "portRange": f"{ports}-{ports}" if ports and "-" not in ports else ports}
-    store.create(write.cloud, write.target, write.sent | filled)
+    resources.create(write.cloud, write.target, write.sent | filled)
 
 
-def set_edge_security_policy(write: Write) -> None:
-    store.change(write.cloud, write.target, {"edgeSecurityPolicy": write.sent.get("securityPolicy")})
+def set_edge_security_policy(write: WriteRequest) -> None:
+    resources.change(write.cloud, write.target, {"edgeSecurityPolicy": write.sent.get("securityPolicy")})
 
 
 def join(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
@@ -44,7 +44,7 @@ def join(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
         if pool.path in cloud.world:
             listed = cloud.world[pool.path].get("instances", [])
             known = set(map(relative, listed))
-            store.change(
+            resources.change(
                 cloud, pool, {"instances": listed + [ROOT + vm for vm in dict.fromkeys(vms) if vm not in known]}
             )
 
@@ -53,7 +53,7 @@ def leave(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
     for pool in map(referent, pools):
         if pool.path in cloud.world:
             listed = cloud.world[pool.path].get("instances", [])
-            store.change(cloud, pool, {"instances": [vm for vm in listed if relative(vm) not in vms]})
+            resources.change(cloud, pool, {"instances": [vm for vm in listed if relative(vm) not in vms]})
 
 
 def drain(cloud: Cloud) -> None:
@@ -64,22 +64,22 @@ def drain(cloud: Cloud) -> None:
         cloud.leaving[pool] = vms[:half]
 
 
-def named_vms(write: Write) -> list[str]:
+def named_vms(write: WriteRequest) -> list[str]:
     return [relative(link(write.cloud, write.target, each["instance"])) for each in write.sent.get("instances", [])]
 
 
-def add_instance(write: Write) -> None:
+def add_instance(write: WriteRequest) -> None:
     join(write.cloud, [write.target.path], [write.cloud.locate(referent(vm)).path for vm in named_vms(write)])
 
 
-def remove_instance(write: Write) -> None:
+def remove_instance(write: WriteRequest) -> None:
     vms = named_vms(write)
-    if strangers := set(vms) - set(map(relative, write.current.get("instances", []))):
-        raise invalid("resource.instances", min(strangers))
+    if unknown := set(vms) - set(map(relative, write.current.get("instances", []))):
+        raise invalid("resource.instances", min(unknown))
     leave(write.cloud, [write.target.path], vms)
 
 
-def add_signed_url_key(write: Write) -> None:
+def add_signed_url_key(write: WriteRequest) -> None:
     """Only its name is kept."""
     names = _key_names(write)
     if write.sent["keyName"] in names:
@@ -87,24 +87,24 @@ def add_signed_url_key(write: Write) -> None:
     _keep_key_names(write, [*names, write.sent["keyName"]])
 
 
-def delete_signed_url_key(write: Write) -> None:
+def delete_signed_url_key(write: WriteRequest) -> None:
     names = _key_names(write)
     if write.query["keyName"] not in names:
         raise invalid("keyName", write.query["keyName"])
     _keep_key_names(write, [name for name in names if name != write.query["keyName"]])
 
 
-def update_backend(write: Write) -> None:
+def update_backend(write: WriteRequest) -> None:
     """A backend service or bucket keeps its keys, which no request can spell."""
     names = _key_names(write)
-    store.update(write)
+    resources.update(write)
     _keep_key_names(write, names)
 
 
-def _key_names(write: Write) -> list[str]:
+def _key_names(write: WriteRequest) -> list[str]:
     return list(write.current.get("cdnPolicy", {}).get("signedUrlKeyNames", []))
 
 
-def _keep_key_names(write: Write, names: list[str]) -> None:
+def _keep_key_names(write: WriteRequest, names: list[str]) -> None:
     policy = write.current.get("cdnPolicy", {}) | {"signedUrlKeyNames": names}
-    store.change(write.cloud, write.target, {"cdnPolicy": policy})
+    resources.change(write.cloud, write.target, {"cdnPolicy": policy})

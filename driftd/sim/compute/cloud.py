@@ -1,15 +1,12 @@
-"""Everything that the simulated cloud remembers."""
+"""The store as Compute uses it: indexed by collection, with the state that no resource's body holds."""
 
-import hashlib
-import itertools
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 
 from driftd.sim.errors import not_found
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, project_number
+from driftd.sim.paths import Target
+from driftd.sim.store import Store, project_number
 
 _CHILDREN = {
     "crossSiteNetworks": ("wireGroups",),
@@ -20,27 +17,17 @@ _CHILDREN = {
 
 
 @dataclass(eq=False, repr=False)
-class Cloud:
-    world: dict[str, Body]
-    clock: Callable[[], datetime]
-    page_size: int
+class Cloud(Store):
     absent_parts_are_invalid: bool = False
     abandoned: set[str] = field(default_factory=set)
     grouped: dict[str, set[str]] = field(default_factory=dict)
     # The VMs that a finished operation has yet to take out of each pool.
     leaving: dict[str, list[str]] = field(default_factory=dict)
-    caller: str = "user@example.com"
     operations: dict[str, Body] = field(default_factory=dict)
-    log_entries: list[Body] = field(default_factory=list)
-    insert_ids: "itertools.count[int]" = field(default_factory=itertools.count)
     # The operation that each method, path and `requestId` got, which a retry gets again.
     answered: dict[tuple[str, str, str | None], Body] = field(default_factory=dict)
-    _serials: "itertools.count[int]" = field(default_factory=lambda: itertools.count(1))
     _indexed: list[str] = field(default_factory=list)
     _index: dict[tuple[str, str], list[str]] = field(default_factory=dict)
-    # By number. A project that has been asked for by ID exists, though the world may hold nothing of it yet.
-    _projects: dict[str, str] = field(default_factory=dict)
-    _spelled: set[str] = field(default_factory=set)
     _ids: dict[str, str] = field(default_factory=dict)
     _operations_indexed: list[str] = field(default_factory=list)
     _operations_index: dict[str, list[str]] = field(default_factory=dict)
@@ -74,14 +61,6 @@ class Cloud:
         self._refresh_index()
         return self._index.get((parent.path, collection), [])
 
-    def project_id(self, project: str) -> str:
-        """The project that a number stands for, unless the world itself spells it as a number."""
-        if not project.isdigit():
-            self._projects[project_number(project)] = project
-            return project
-        self._refresh_index()
-        return project if project in self._spelled else self._projects.get(project, project)
-
     def _refresh_index(self) -> None:
         # Callers edit `world` directly, so the index can only be checked against it. Comparing the keys takes about
         # a millisecond per 100,000, where filtering and sorting them for every page would take a hundred.
@@ -96,8 +75,6 @@ class Cloud:
             elif target and target.name and not target.verb:
                 index[target.project, target.collection].append(path)
         self._indexed, self._index = keys, index
-        self._spelled = {path.split("/", 2)[1] for path in keys if path.startswith("projects/")}
-        self._projects |= {project_number(project): project for project in self._spelled}
 
     def bodies(self, project: str, collection: str) -> dict[str, Body]:
         return {path: body for path in self.paths(project, collection) if (body := self.world.get(path)) is not None}
@@ -123,14 +100,3 @@ class Cloud:
         for path in (*held, f"{target.path}/iamPolicy"):
             self.world.pop(path, None)
         return self.world.pop(target.path)
-
-    def now(self) -> str:
-        return self.clock().isoformat(timespec="milliseconds")
-
-    def serial(self) -> int:
-        return next(self._serials)
-
-    def new_id(self) -> str:
-        """Nineteen digits, as real IDs have. Hashing in the time keeps them apart from those of a reloaded world."""
-        digest = hashlib.sha256(f"{self.now()} {self.serial()}".encode()).digest()
-        return str(10**18 + int.from_bytes(digest[:8]) % (8 * 10**18))

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from driftd.sim.cloud import Cloud
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.listing import paginate
 from driftd.sim.errors import ApiError, not_found
-from driftd.sim.listing import paginate
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target
 

@@ -5,21 +5,23 @@ import math
 from collections import Counter
 from dataclasses import replace
 
-from driftd.sim import store
-from driftd.sim.bodies import check_fingerprint, link, merge_patch, referent
-from driftd.sim.cloud import Cloud
-from driftd.sim.compute import instances
-from driftd.sim.compute.lookups import zones_of
-from driftd.sim.compute.members import members, template_of
-from driftd.sim.compute.networking import join, leave
+from driftd.sim.bodies import check_fingerprint, merge_patch
+from driftd.sim.compute import resources
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.families import instances
+from driftd.sim.compute.families.lookups import zones_of
+from driftd.sim.compute.families.members import members, template_of
+from driftd.sim.compute.families.networking import join, leave
+from driftd.sim.compute.links import link, referent
+from driftd.sim.compute.operations import record_for_group
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
-from driftd.sim.operations import record_for_group
-from driftd.sim.paths import Target, project_number, relative
-from driftd.sim.store import Write
+from driftd.sim.paths import Target, relative
+from driftd.sim.store import project_number
 
 
-def insert(write: Write) -> None:
+def insert(write: WriteRequest) -> None:
     cloud, group = write.cloud, write.target
     fields = write.sent | _versions(write.sent, write.sent.get("targetSize", 0))
     if not fields.get("versions"):
@@ -29,24 +31,24 @@ def insert(write: Write) -> None:
         zones = policy.get("zones") or [{"zone": zone} for zone in zones_of(group.project, group.scope)]
         fields["distributionPolicy"] = policy | {"zones": zones}
     twin = group.sibling("instanceGroups", group.name)
-    store.check_name(cloud, group)
-    store.create(cloud, twin, {"namedPorts": fields.get("namedPorts")})
-    store.create(cloud, group, fields | {"instanceGroup": twin.link})
+    resources.check_name(cloud, group)
+    resources.create(cloud, twin, {"namedPorts": fields.get("namedPorts")})
+    resources.create(cloud, group, fields | {"instanceGroup": twin.link})
     _scale(cloud, group)
 
 
-def patch(write: Write) -> None:
+def patch(write: WriteRequest) -> None:
     # The API's reference asks for a fingerprint, but gcloud sends none.
     check_fingerprint(write.current, write.sent, required=False)
     _update(write, write.sent)
 
 
-def set_target_pools(write: Write) -> None:
+def set_target_pools(write: WriteRequest) -> None:
     check_fingerprint(write.current, write.sent, required=False)
     pools = {"targetPools": write.sent.get("targetPools", [])}
     cloud, group = write.cloud, write.target
     old, new = ({relative(pool) for pool in body.get("targetPools", [])} for body in (write.current, pools))
-    store.change(cloud, group, pools)
+    resources.change(cloud, group, pools)
     # As documented: the zonal method moves the VMs that exist, after its operation is done. The regional one does not.
     if group.scope.startswith("zones/"):
         vms = list(members(cloud, group))
@@ -55,17 +57,17 @@ def set_target_pools(write: Write) -> None:
             cloud.leaving.setdefault(pool, []).extend(vms)
 
 
-def set_instance_template(write: Write) -> None:
+def set_instance_template(write: WriteRequest) -> None:
     _update(write, {"instanceTemplate": write.sent["instanceTemplate"]})
 
 
-def apply_updates(write: Write) -> None:
+def apply_updates(write: WriteRequest) -> None:
     """Make outdated VMs again, under the same names. A per-instance config is effective at once, so needs nothing."""
     cloud, group, body = write.cloud, write.target, write.current
     vms = members(cloud, group)
     named = {relative(link(cloud, group, vm)) for vm in write.sent.get("instances", [])}
-    if strangers := named - vms.keys():
-        raise invalid("resource.instances", min(strangers))
+    if unknown := named - vms.keys():
+        raise invalid("resource.instances", min(unknown))
     for path in sorted(vms if write.sent.get("allInstances") else named):
         if template_of(cloud, group, vms[path]) not in _templates(body):
             vm = referent(path)
@@ -74,18 +76,18 @@ def apply_updates(write: Write) -> None:
             spawn(cloud, group, referent(body["instanceTemplate"]), _zones(body, group).index(vm.scope), config)
 
 
-def resize(write: Write) -> None:
+def resize(write: WriteRequest) -> None:
     if not write.query["size"].isdecimal():
         raise invalid("size", write.query["size"])
     _update(write, {"targetSize": int(write.query["size"])})
 
 
-def release_instances(write: Write) -> None:
+def release_instances(write: WriteRequest) -> None:
     """`abandonInstances` and `deleteInstances`."""
     cloud, group, body = write.cloud, write.target, write.current
     vms = sorted({relative(link(cloud, group, vm)) for vm in write.sent["instances"]})
-    if strangers := set(vms) - members(cloud, group).keys():
-        raise invalid("resource.instances", min(strangers))
+    if unknown := set(vms) - members(cloud, group).keys():
+        raise invalid("resource.instances", min(unknown))
     if group.verb == "abandonInstances":
         leave(cloud, body.get("targetPools", []), vms)
         cloud.abandoned.update(vms)
@@ -98,46 +100,46 @@ def release_instances(write: Write) -> None:
 
 def record_size(cloud: Cloud, group: Target, size: int) -> None:
     """Set the target, for a call that has already added or removed the VMs."""
-    store.change(cloud, group, {"targetSize": size} | _versions(cloud.get(group), size))
+    resources.change(cloud, group, {"targetSize": size} | _versions(cloud.get(group), size))
     _count(cloud, group)
 
 
-def delete(write: Write) -> None:
+def delete(write: WriteRequest) -> None:
     cloud, group = write.cloud, write.target
     twin = group.sibling("instanceGroups", group.name)
-    store.check_unused(cloud, group)
-    store.check_unused(cloud, twin)
+    resources.check_unused(cloud, group)
+    resources.check_unused(cloud, twin)
     _destroy(cloud, group, list(members(cloud, group)))
     cloud.world.pop(twin.path, None)
     cloud.remove(group)
 
 
-def set_named_ports(write: Write) -> None:
+def set_named_ports(write: WriteRequest) -> None:
     """Called on the instance group, and shown on its manager too."""
     for target in (write.target, write.target.sibling("instanceGroupManagers", write.target.name)):
         if target.path in write.cloud.world:
-            store.change(write.cloud, target, {"namedPorts": write.sent.get("namedPorts")})
+            resources.change(write.cloud, target, {"namedPorts": write.sent.get("namedPorts")})
 
 
-def insert_autoscaler(write: Write) -> None:
+def insert_autoscaler(write: WriteRequest) -> None:
     """The group is marked as autoscaled, but keeps its size: there is no load to follow."""
     group = write.cloud.get(referent(write.sent["target"]))
-    store.insert(write)
+    resources.insert(write)
     group.setdefault("status", {})["autoscaler"] = write.target.link
 
 
-def delete_autoscaler(write: Write) -> None:
+def delete_autoscaler(write: WriteRequest) -> None:
     group = write.cloud.world.get(relative(write.current.get("target", "")), {})
-    store.delete(write)
+    resources.delete(write)
     group.get("status", {}).pop("autoscaler", None)
 
 
-def _update(write: Write, sent: Body) -> None:
+def _update(write: WriteRequest, sent: Body) -> None:
     cloud, group, before = write.cloud, write.target, dict(write.current)
     if sent.get("instanceTemplate") and not sent.get("versions"):
         sent = sent | {"versions": None}
     wanted = merge_patch(before, sent)
-    store.patch(replace(write, sent=sent | _versions(wanted, wanted.get("targetSize", 0))))
+    resources.patch(replace(write, sent=sent | _versions(wanted, wanted.get("targetSize", 0))))
 
     old, new = ({relative(pool) for pool in body.get("targetPools", [])} for body in (before, wanted))
     vms = members(cloud, group)
@@ -234,4 +236,4 @@ def _destroy(cloud: Cloud, group: Target, vms: list[str]) -> None:
 def _count(cloud: Cloud, group: Target) -> None:
     twin = group.sibling("instanceGroups", group.name)
     if twin.path in cloud.world:
-        store.change(cloud, twin, {"size": len(members(cloud, group))})
+        resources.change(cloud, twin, {"size": len(members(cloud, group))})

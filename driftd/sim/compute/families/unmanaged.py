@@ -1,15 +1,15 @@
 """The members of instance groups. No resource's body lists them, so they are kept beside the world."""
 
-from driftd.sim import store
-from driftd.sim.bodies import referent
-from driftd.sim.cloud import Cloud
-from driftd.sim.compute.members import members
-from driftd.sim.compute.networking import named_vms
+from driftd.sim.compute import resources
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.families.members import members
+from driftd.sim.compute.families.networking import named_vms
+from driftd.sim.compute.links import referent
+from driftd.sim.compute.listing import paginate
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
-from driftd.sim.listing import paginate
 from driftd.sim.messages import Body
 from driftd.sim.paths import ROOT, Target
-from driftd.sim.store import Write
 
 
 def list_instances(cloud: Cloud, target: Target, query: dict[str, str]) -> Body:
@@ -25,11 +25,11 @@ def list_instances(cloud: Cloud, target: Target, query: dict[str, str]) -> Body:
     return {key: value for key, value in reply.items() if value}
 
 
-def add_instances(write: Write) -> None:
+def add_instances(write: WriteRequest) -> None:
     cloud, group = write.cloud, write.target
     vms = {cloud.locate(referent(vm)).path for vm in named_vms(write)}
-    if strangers := {vm for vm in vms if referent(vm).location != group.location}:
-        raise invalid("resource.instances", min(strangers))
+    if unknown := {vm for vm in vms if referent(vm).location != group.location}:
+        raise invalid("resource.instances", min(unknown))
     if known := vms & _grouped(cloud, group):
         raise ApiError(
             400, "memberAlreadyExists", f"The resource '{min(known)}' is already a member of '{group.path}'."
@@ -37,15 +37,15 @@ def add_instances(write: Write) -> None:
     _keep(cloud, group, _grouped(cloud, group) | vms)
 
 
-def remove_instances(write: Write) -> None:
+def remove_instances(write: WriteRequest) -> None:
     cloud, group, vms = write.cloud, write.target, set(named_vms(write))
-    if strangers := vms - _grouped(cloud, group):
-        raise ApiError(400, "memberNotFound", f"The resource '{min(strangers)}' is not a member of '{group.path}'.")
+    if unknown := vms - _grouped(cloud, group):
+        raise ApiError(400, "memberNotFound", f"The resource '{min(unknown)}' is not a member of '{group.path}'.")
     _keep(cloud, group, _grouped(cloud, group) - vms)
 
 
-def delete(write: Write) -> None:
-    store.delete(write)
+def delete(write: WriteRequest) -> None:
+    resources.delete(write)
     write.cloud.grouped.pop(write.target.path, None)
 
 
@@ -65,4 +65,4 @@ def _keep(cloud: Cloud, group: Target, vms: set[str]) -> None:
     # A group takes the network of its first member.
     nics = [nic for vm in sorted(vms) for nic in cloud.world.get(vm, {}).get("networkInterfaces", [])]
     inherited = {key: nic[key] for nic in nics[:1] for key in ("network", "subnetwork") if key in nic}
-    store.change(cloud, group, inherited | {"size": len(vms)})
+    resources.change(cloud, group, inherited | {"size": len(vms)})

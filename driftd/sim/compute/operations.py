@@ -2,11 +2,12 @@
 
 from datetime import datetime, timedelta, timezone
 
-from driftd.sim.cloud import Cloud
-from driftd.sim.logging import audit
-from driftd.sim.logging.audit import Call
+from driftd.sim.compute import audit
+from driftd.sim.compute.audit import Call
+from driftd.sim.compute.cloud import Cloud
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, project_number, relative
+from driftd.sim.paths import Target, relative
+from driftd.sim.store import project_number
 
 # Collections whose `operationType` is the whole name of the method. The empty one is a project.
 _QUALIFIED = frozenset({"", "instanceGroupManagers", "instanceGroups", "instanceTemplates"})

@@ -7,12 +7,13 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 
 from driftd.sim.bodies import fingerprint
-from driftd.sim.cloud import Cloud
-from driftd.sim.errors import ApiError
+from driftd.sim.errors import ApiError, not_found
 from driftd.sim.faults import Fault, FaultKind
 from driftd.sim.logging import log_filter
-from driftd.sim.messages import Body
+from driftd.sim.messages import LIST_ENTRIES, Body, Request, Response
+from driftd.sim.store import Store
 
+NAME, TITLE, PREFIX = "logging", "Cloud Logging", "/v2/"
 MAX_RESOURCE_NAMES = 100
 MAX_FILTER_LENGTH = 20_000
 MAX_PAGE_SIZE = 1000
@@ -22,7 +23,25 @@ _DEFAULTS: Body = {"resourceNames": [], "filter": "", "orderBy": "", "pageSize":
 _ORDERS = ("", "timestamp", "timestamp asc", "timestamp desc")
 
 
-def list_entries(cloud: Cloud, content: bytes, fault: Fault | None) -> Body:
+def parse(request: Request) -> Request:
+    return request
+
+
+def list_faults(request: Request) -> frozenset[FaultKind]:
+    return frozenset({FaultKind.EMPTY_PAGE, FaultKind.OMIT})
+
+
+def deny(store: Store, request: Request) -> Response:
+    return ApiError(403, "forbidden", "Permission denied for all log views.", status="PERMISSION_DENIED").reply
+
+
+def answer(store: Store, request: Request, fault: Fault | None) -> Response:
+    if (request.method, request.path) != ("POST", LIST_ENTRIES):
+        raise not_found(request.path)
+    return Response.of(_list_entries(store, request.body, fault))
+
+
+def _list_entries(store: Store, content: bytes, fault: Fault | None) -> Body:
     """A token names the last entry served, so one that is logged between two pages never repeats another."""
     try:
         asked = _checked(json.loads(content))
@@ -34,13 +53,13 @@ def list_entries(cloud: Cloud, content: bytes, fault: Fault | None) -> Body:
     if fault and fault.kind == FaultKind.EMPTY_PAGE and not follows_empty:
         return {"nextPageToken": _encode(query, after, empty=True)}
 
-    logs = tuple(f"projects/{cloud.project_id(name.partition('/')[2])}/logs/" for name in asked["resourceNames"])
+    logs = tuple(f"projects/{store.project_id(name.partition('/')[2])}/logs/" for name in asked["resourceNames"])
     descending = asked["orderBy"].endswith("desc")
-    found = [entry for entry in cloud.log_entries if entry.get("logName", "").startswith(logs) and wanted(entry)]
+    found = [entry for entry in store.log_entries if entry.get("logName", "").startswith(logs) and wanted(entry)]
     if after:
         found = [entry for entry in found if (_key(entry) < after if descending else _key(entry) > after)]
     found.sort(key=_key, reverse=descending)
-    page = found[: min(asked["pageSize"] or DEFAULT_PAGE_SIZE, cloud.page_size)]
+    page = found[: min(asked["pageSize"] or DEFAULT_PAGE_SIZE, store.page_size)]
     token = _encode(query, _key(page[-1]), empty=False) if len(page) < len(found) else None
     if fault and fault.kind == FaultKind.OMIT:
         page = [entry for entry in page if not fnmatchcase(_resource_name(entry), fault.scope or "*")]

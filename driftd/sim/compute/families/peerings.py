@@ -1,45 +1,46 @@
 """Peerings, which are a list in each network's body and are active only while both sides have one."""
 
-from driftd.sim import store
-from driftd.sim.bodies import merge_patch, referent
+from driftd.sim.bodies import merge_patch
+from driftd.sim.compute import resources
+from driftd.sim.compute.links import referent
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import PEERING
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import relative
-from driftd.sim.store import Write
 
 
-def add(write: Write) -> None:
+def add(write: WriteRequest) -> None:
     peering, peerings = merge_patch(PEERING, write.sent["networkPeering"]), _by_name(write)
     if peering["name"] in peerings:
         raise invalid("networkPeering.name", peering["name"])
     _keep(write, peerings | {peering["name"]: peering}, peering["network"])
 
 
-def update(write: Write) -> None:
+def update(write: WriteRequest) -> None:
     sent = write.sent["networkPeering"]
     peering = merge_patch(_existing(write, sent["name"]), sent)
     _keep(write, _by_name(write) | {sent["name"]: peering}, peering["network"])
 
 
-def remove(write: Write) -> None:
+def remove(write: WriteRequest) -> None:
     gone = _existing(write, write.sent["name"])
     _keep(write, {name: each for name, each in _by_name(write).items() if each is not gone}, gone["network"])
 
 
-def _by_name(write: Write) -> dict[str, Body]:
+def _by_name(write: WriteRequest) -> dict[str, Body]:
     return {peering["name"]: peering for peering in write.current.get("peerings", [])}
 
 
-def _existing(write: Write, name: str) -> Body:
+def _existing(write: WriteRequest, name: str) -> Body:
     if name not in (peerings := _by_name(write)):
         raise ApiError(400, "invalid", f"There is no peering '{name}' in the network.")
     return peerings[name]
 
 
-def _keep(write: Write, peerings: dict[str, Body], peer: str) -> None:
+def _keep(write: WriteRequest, peerings: dict[str, Body], peer: str) -> None:
     own, other = write.target.path, referent(peer).path
-    store.change(write.cloud, write.target, {"peerings": list(peerings.values())})
+    resources.change(write.cloud, write.target, {"peerings": list(peerings.values())})
     sides = [
         peering
         for here, there in ((own, other), (other, own))

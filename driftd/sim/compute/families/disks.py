@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from driftd.sim import store
-from driftd.sim.bodies import link, referent
-from driftd.sim.cloud import Cloud
-from driftd.sim.compute.lookups import newest_in_family
+from driftd.sim.compute import resources
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.families.lookups import newest_in_family
+from driftd.sim.compute.links import link, referent
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import ROOT, Target
-from driftd.sim.store import Write
 
 
 def disk_fields(cloud: Cloud, disk: Target, sent: Body) -> Body:
@@ -28,46 +28,46 @@ def disk_fields(cloud: Cloud, disk: Target, sent: Body) -> Body:
     return fields | {"sizeGb": str(sent.get("sizeGb") or size)}
 
 
-def insert(write: Write) -> None:
-    store.create(write.cloud, write.target, disk_fields(write.cloud, write.target, write.sent))
+def insert(write: WriteRequest) -> None:
+    resources.create(write.cloud, write.target, disk_fields(write.cloud, write.target, write.sent))
 
 
-def resize(write: Write) -> None:
-    store.change(write.cloud, write.target, {"sizeGb": str(write.sent["sizeGb"])})
+def resize(write: WriteRequest) -> None:
+    resources.change(write.cloud, write.target, {"sizeGb": str(write.sent["sizeGb"])})
 
 
-def insert_copy(write: Write) -> None:
+def insert_copy(write: WriteRequest) -> None:
     """An image, a snapshot or an instant snapshot."""
     fields = write.sent
     if fields.get("sourceDisk"):
         disk = write.cloud.get(referent(fields["sourceDisk"]))
         fields = fields | {"sourceDiskId": disk.get("id"), "diskSizeGb": disk.get("sizeGb")}
-    store.create(write.cloud, write.target, fields)
+    resources.create(write.cloud, write.target, fields)
 
 
-def create_snapshot(write: Write) -> None:
+def create_snapshot(write: WriteRequest) -> None:
     snapshot = Target(write.target.project, "global", "snapshots", write.sent["name"])
     insert_copy(replace(write, target=snapshot, sent=write.sent | {"sourceDisk": write.target.link}))
 
 
-def deprecate_image(write: Write) -> None:
-    store.change(write.cloud, write.target, {"deprecated": write.sent})
+def deprecate_image(write: WriteRequest) -> None:
+    resources.change(write.cloud, write.target, {"deprecated": write.sent})
 
 
-def add_resource_policies(write: Write) -> None:
+def add_resource_policies(write: WriteRequest) -> None:
     """To a disk or a VM."""
     attached, named = write.current.get("resourcePolicies", []), _named_policies(write)
     if known := set(named) & set(attached):
         raise invalid("resource.resourcePolicies", min(known))
-    store.change(write.cloud, write.target, {"resourcePolicies": attached + named})
+    resources.change(write.cloud, write.target, {"resourcePolicies": attached + named})
 
 
-def remove_resource_policies(write: Write) -> None:
+def remove_resource_policies(write: WriteRequest) -> None:
     attached, named = write.current.get("resourcePolicies", []), _named_policies(write)
-    if strangers := set(named) - set(attached):
-        raise invalid("resource.resourcePolicies", min(strangers))
-    store.change(write.cloud, write.target, {"resourcePolicies": [each for each in attached if each not in named]})
+    if unknown := set(named) - set(attached):
+        raise invalid("resource.resourcePolicies", min(unknown))
+    resources.change(write.cloud, write.target, {"resourcePolicies": [each for each in attached if each not in named]})
 
 
-def _named_policies(write: Write) -> list[str]:
+def _named_policies(write: WriteRequest) -> list[str]:
     return [link(write.cloud, write.target, policy, "resourcePolicies") for policy in write.sent["resourcePolicies"]]

@@ -1,29 +1,30 @@
 """VMs, with the disks that are made and deleted along with them, and the templates that describe them."""
 
-from driftd.sim import store
-from driftd.sim.bodies import check_fingerprint, fingerprint, link, merge_patch, pruned, referent
-from driftd.sim.cloud import Cloud
-from driftd.sim.compute import unmanaged
-from driftd.sim.compute.disks import disk_fields
-from driftd.sim.compute.networking import address_in
+from driftd.sim.bodies import check_fingerprint, fingerprint, merge_patch, pruned
+from driftd.sim.compute import resources
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.families import unmanaged
+from driftd.sim.compute.families.disks import disk_fields
+from driftd.sim.compute.families.networking import address_in
+from driftd.sim.compute.links import link, referent
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import SCHEDULING
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, relative
-from driftd.sim.store import Write
 
 
-def insert_template(write: Write) -> None:
+def insert_template(write: WriteRequest) -> None:
     # A template's NIC gets no `name`, though Compute Engine gives one: provider 3.0.0 fails on it, and none needs it.
     properties = write.sent.get("properties", {})
     filled = {
         "disks": [_attachment(index, disk) for index, disk in enumerate(properties.get("disks", []))],
         "metadata": {"fingerprint": fingerprint(properties.get("metadata", {}).get("items"))},
     }
-    store.create(write.cloud, write.target, merge_patch(write.sent, {"properties": filled}))
+    resources.create(write.cloud, write.target, merge_patch(write.sent, {"properties": filled}))
 
 
-def insert(write: Write) -> None:
+def insert(write: WriteRequest) -> None:
     inherited = {}
     if template := write.query.get("sourceInstanceTemplate"):
         source = link(write.cloud, write.target, template, "instanceTemplates")
@@ -34,14 +35,14 @@ def insert(write: Write) -> None:
 
 
 def create(cloud: Cloud, vm: Target, fields: Body) -> None:
-    store.check_name(cloud, vm)
+    resources.check_name(cloud, vm)
     planned = [_plan_disk(cloud, vm, index, disk) for index, disk in enumerate(fields.get("disks", []))]
     filled = {
         "machineType": link(cloud, vm, fields.get("machineType", ""), "machineTypes"),
         "disks": [_attach(cloud, vm, attachment, new) for attachment, new in planned],
         "networkInterfaces": [_nic(cloud, index, nic) for index, nic in enumerate(fields.get("networkInterfaces", []))],
     }
-    store.create(cloud, vm, fields | filled)
+    resources.create(cloud, vm, fields | filled)
 
 
 def _attachment(index: int, sent: Body) -> Body:
@@ -65,7 +66,7 @@ def _plan_disk(cloud: Cloud, vm: Target, index: int, sent: Body) -> tuple[Body, 
     if attachment.get("source"):
         return attachment | {"source": link(cloud, vm, attachment["source"], "disks")}, None
     disk = vm.sibling("disks", wanted.get("diskName") or (f"{vm.name}-{index}" if index else vm.name))
-    store.check_name(cloud, disk)
+    resources.check_name(cloud, disk)
     fields = {
         "type": wanted.get("diskType"),
         "sizeGb": wanted.get("diskSizeGb"),
@@ -79,15 +80,15 @@ def _attach(cloud: Cloud, vm: Target, attachment: Body, new: Body | None) -> Bod
     if "source" not in attachment:
         return attachment
     disk = referent(attachment["source"])
-    body = cloud.get(disk) if new is None else store.create(cloud, disk, new)
-    store.change(cloud, disk, {"users": [*body.get("users", []), vm.link]})
+    body = cloud.get(disk) if new is None else resources.create(cloud, disk, new)
+    resources.change(cloud, disk, {"users": [*body.get("users", []), vm.link]})
     return attachment | {"diskSizeGb": body.get("sizeGb")}
 
 
 def _release(cloud: Cloud, vm: Target, attachment: Body) -> None:
     if (disk := cloud.world.get(relative(attachment.get("source", "")))) is not None:
         users = [user for user in disk.get("users", []) if relative(user) != vm.path]
-        store.change(cloud, referent(attachment["source"]), {"users": users})
+        resources.change(cloud, referent(attachment["source"]), {"users": users})
 
 
 def _nic(cloud: Cloud, index: int, sent: Body) -> Body:
@@ -103,7 +104,7 @@ def _nic(cloud: Cloud, index: int, sent: Body) -> Body:
     return defaults | sent | {"name": f"nic{index}", "accessConfigs": access}
 
 
-def delete(write: Write) -> None:
+def delete(write: WriteRequest) -> None:
     """The VM stays listed in its target pools, as on Compute Engine."""
     if write.current.get("deletionProtection"):
         raise ApiError(400, "invalid", "Resource cannot be deleted if it's protected against deletion.")
@@ -119,49 +120,49 @@ def destroy(cloud: Cloud, vm: Target) -> None:
             cloud.remove(referent(attachment["source"]))
 
 
-def attach_disk(write: Write) -> None:
+def attach_disk(write: WriteRequest) -> None:
     cloud, vm, attached = write.cloud, write.target, write.current.get("disks", [])
     added = _attach(cloud, vm, *_plan_disk(cloud, vm, len(attached), write.sent))
-    store.change(cloud, vm, {"disks": [*attached, added]})
+    resources.change(cloud, vm, {"disks": [*attached, added]})
 
 
-def detach_disk(write: Write) -> None:
+def detach_disk(write: WriteRequest) -> None:
     attached = write.current.get("disks", [])
     detached = {disk["deviceName"]: disk for disk in attached}[write.query["deviceName"]]
     _release(write.cloud, write.target, detached)
-    store.change(write.cloud, write.target, {"disks": [disk for disk in attached if disk is not detached]})
+    resources.change(write.cloud, write.target, {"disks": [disk for disk in attached if disk is not detached]})
 
 
-def delete_access_config(write: Write) -> None:
+def delete_access_config(write: WriteRequest) -> None:
     nics, name = write.current["networkInterfaces"], write.query["accessConfig"]
     named = {nic["name"]: nic for nic in nics}[write.query["networkInterface"]]
     if name not in (each["name"] for each in named.get("accessConfigs", [])):
         raise invalid("accessConfig", name)
     kept = [nic | {"accessConfigs": None} if nic is named else nic for nic in nics]
-    store.change(write.cloud, write.target, {"networkInterfaces": kept})
+    resources.change(write.cloud, write.target, {"networkInterfaces": kept})
 
 
-def set_items(write: Write) -> None:
+def set_items(write: WriteRequest) -> None:
     """`setMetadata` and `setTags`."""
     part = write.target.verb.removeprefix("set").lower()
     current = write.current.get(part, {})
     check_fingerprint(current, write.sent)
-    store.change(write.cloud, write.target, {part: current | {"items": write.sent.get("items")}})
+    resources.change(write.cloud, write.target, {part: current | {"items": write.sent.get("items")}})
 
 
-def set_scheduling(write: Write) -> None:
-    store.change(write.cloud, write.target, {"scheduling": SCHEDULING | write.sent})
+def set_scheduling(write: WriteRequest) -> None:
+    resources.change(write.cloud, write.target, {"scheduling": SCHEDULING | write.sent})
 
 
-def set_service_account(write: Write) -> None:
-    store.change(write.cloud, write.target, {"serviceAccounts": [write.sent] if write.sent.get("email") else []})
+def set_service_account(write: WriteRequest) -> None:
+    resources.change(write.cloud, write.target, {"serviceAccounts": [write.sent] if write.sent.get("email") else []})
 
 
-def set_deletion_protection(write: Write) -> None:
+def set_deletion_protection(write: WriteRequest) -> None:
     protected = write.query.get("deletionProtection", "true").lower() == "true"
-    store.change(write.cloud, write.target, {"deletionProtection": protected})
+    resources.change(write.cloud, write.target, {"deletionProtection": protected})
 
 
-def set_power(write: Write) -> None:
+def set_power(write: WriteRequest) -> None:
     """`start` and `stop`."""
-    store.change(write.cloud, write.target, {"status": "TERMINATED" if write.target.verb == "stop" else "RUNNING"})
+    resources.change(write.cloud, write.target, {"status": "TERMINATED" if write.target.verb == "stop" else "RUNNING"})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
 
-from driftd.sim.cloud import Cloud
+from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.discovery import COLLECTIONS, Collection, collection_of
 from driftd.sim.errors import invalid, not_found
 from driftd.sim.faults import Fault, FaultKind
@@ -25,12 +25,12 @@ _SCOPES = (
 
 
 @dataclass(frozen=True)
-class Page:
+class PageOfPaths:
     paths: list[str]
     token: str | None
 
 
-def paginate(cloud: Cloud, paths: list[str], query: dict[str, str], *, empty: bool = False) -> Page:
+def paginate(cloud: Cloud, paths: list[str], query: dict[str, str], *, empty: bool = False) -> PageOfPaths:
     """One page of sorted paths. A token names the last path served, so deleting an item never hides another."""
     asked = query.get("maxResults", "0")
     if not asked.isdecimal() or int(asked) > MAX_RESULTS:
@@ -38,10 +38,10 @@ def paginate(cloud: Cloud, paths: list[str], query: dict[str, str], *, empty: bo
     after, follows_empty = _decode(query["pageToken"]) if query.get("pageToken") else ("", False)
     # Never two empty pages in a row, or a lasting fault would make the list endless.
     if empty and not follows_empty:
-        return Page([], _encode(after, empty=True))
+        return PageOfPaths([], _encode(after, empty=True))
     start = bisect_right(paths, after)
     end = start + min(int(asked) or MAX_RESULTS, cloud.page_size)
-    return Page(paths[start:end], _encode(paths[end - 1], empty=False) if end < len(paths) else None)
+    return PageOfPaths(paths[start:end], _encode(paths[end - 1], empty=False) if end < len(paths) else None)
 
 
 def _encode(after: str, *, empty: bool) -> str:
@@ -73,7 +73,7 @@ def list_collection(cloud: Cloud, target: Target, query: dict[str, str], fault: 
         # Each scope is ordered by itself, and the scopes follow one another.
         keyed = {f"{path.rpartition('/')[0]} {_age(bodies[path])} {path}": path for path in paths}
         page = paginate(cloud, sorted(keyed), query, empty=is_empty)
-        page = Page([keyed[key] for key in page.paths], page.token)
+        page = PageOfPaths([keyed[key] for key in page.paths], page.token)
     else:
         page = paginate(cloud, paths, query, empty=is_empty)
 

@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from driftd.sim import operations
-from driftd.sim.bodies import LINKS, OWN_LINKS, with_links
-from driftd.sim.cloud import Cloud
+from driftd.sim.compute import audit, operations
+from driftd.sim.compute.audit import Call
+from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.editions import as_stored
+from driftd.sim.compute.families.settings import SETTINGS
 from driftd.sim.compute.handlers import handler_of, verb_of
-from driftd.sim.compute.settings import SETTINGS
+from driftd.sim.compute.links import LINKS, OWN_LINKS, with_links
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, unsupported
 from driftd.sim.faults import FaultKind
-from driftd.sim.logging import audit
-from driftd.sim.logging.audit import Call
-from driftd.sim.messages import Body, Reply, Request
+from driftd.sim.messages import Body, Request, Response
 from driftd.sim.paths import Target
-from driftd.sim.store import Write
 
 # A template belongs to no zone, so it keeps machine types and disks as bare names, and its image as it was spelled.
 _TEMPLATE_LINKS = {field: LINKS[field] for field in ("network", "subnetwork")}
@@ -39,7 +38,9 @@ def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -
             target = _subject(cloud, target, verb, sent, request.query)
             reply = None
             if fault not in (FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT):
-                reply = handler(Write(cloud, target, with_links(cloud, target, sent, _links(target)), request.query))
+                reply = handler(
+                    WriteRequest(cloud, target, with_links(cloud, target, sent, _links(target)), request.query)
+                )
     except ApiError as error:
         audit.log_refusal(cloud, _call(cloud, request, target, verb), error.reply)
         raise
@@ -54,7 +55,7 @@ def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -
     return operation | {"status": "RUNNING"} if fault == FaultKind.SLOW_OPERATION else operation
 
 
-def log_denial(cloud: Cloud, request: Request, reply: Reply) -> None:
+def log_denial(cloud: Cloud, request: Request, reply: Response) -> None:
     """Log a write that was refused before it reached a handler."""
     if not (target := Target.parse(request.path) or Target.of_resource(request.path)):
         return

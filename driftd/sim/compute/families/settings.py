@@ -1,10 +1,10 @@
 """Settings that every project or zone has one of, whether or not a world spells them out."""
 
 from driftd.sim.bodies import check_fingerprint, fingerprint, pruned
-from driftd.sim.cloud import Cloud
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target
-from driftd.sim.store import Write
 
 SETTINGS = frozenset({"instanceSettings", "snapshotSettings"})
 
@@ -17,7 +17,7 @@ def get_settings(cloud: Cloud, target: Target) -> Body:
     return {"kind": "compute#instanceSettings", "fingerprint": fingerprint(None), **target.whereabouts}
 
 
-def patch(write: Write) -> None:
+def patch(write: WriteRequest) -> None:
     current = get_settings(write.cloud, write.target)
     check_fingerprint(current, write.sent, required=False)
     # Each part that is sent is replaced whole, or no key of the metadata could be removed.

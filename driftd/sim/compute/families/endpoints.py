@@ -1,27 +1,27 @@
 """The endpoints of network endpoint groups."""
 
-from driftd.sim import store
 from driftd.sim.bodies import camel
+from driftd.sim.compute import resources
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import invalid
 from driftd.sim.messages import Body
-from driftd.sim.store import Write
 
 
-def attach(write: Write) -> None:
+def attach(write: WriteRequest) -> None:
     write.cloud.world.update(_named(write))
     _count(write)
 
 
-def detach(write: Write) -> None:
+def detach(write: WriteRequest) -> None:
     named = _named(write)
-    if strangers := named.keys() - write.cloud.world.keys():
-        raise invalid("resource.networkEndpoints", min(strangers))
+    if unknown := named.keys() - write.cloud.world.keys():
+        raise invalid("resource.networkEndpoints", min(unknown))
     for path in named:
         del write.cloud.world[path]
     _count(write)
 
 
-def _named(write: Write) -> dict[str, Body]:
+def _named(write: WriteRequest) -> dict[str, Body]:
     named = {}
     for each in write.sent.get("networkEndpoints") or []:
         # The provider spells it `ip_address` when it detaches several.
@@ -32,7 +32,7 @@ def _named(write: Write) -> dict[str, Body]:
     return named
 
 
-def _defaults(write: Write, sent: Body) -> Body:
+def _defaults(write: WriteRequest, sent: Body) -> Body:
     defaults = {"port": write.current.get("defaultPort")}
     if sent.get("instance") and not sent.get("ipAddress"):
         vm = write.cloud.get(write.target.sibling("instances", sent["instance"].rpartition("/")[2]))
@@ -40,5 +40,5 @@ def _defaults(write: Write, sent: Body) -> Body:
     return {field: value for field, value in defaults.items() if value}
 
 
-def _count(write: Write) -> None:
-    store.change(write.cloud, write.target, {"size": len(write.cloud.children(write.target, "networkEndpoints"))})
+def _count(write: WriteRequest) -> None:
+    resources.change(write.cloud, write.target, {"size": len(write.cloud.children(write.target, "networkEndpoints"))})

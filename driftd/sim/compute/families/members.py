@@ -1,9 +1,10 @@
 """Which VMs belong to a managed group. A world has no list of members, so this is read from the VMs' metadata."""
 
-from driftd.sim.cloud import Cloud
-from driftd.sim.listing import Page, paginate
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.listing import PageOfPaths, paginate
 from driftd.sim.messages import Body
-from driftd.sim.paths import ROOT, Target, project_number, relative
+from driftd.sim.paths import ROOT, Target, relative
+from driftd.sim.store import project_number
 
 
 def members(cloud: Cloud, group: Target) -> dict[str, Body]:
@@ -20,7 +21,7 @@ def list_managed_instances(cloud: Cloud, target: Target, query: dict[str, str]) 
     group = cloud.locate(target)
     vms = members(cloud, group)
     paged = cloud.get(group).get("listManagedInstancesResults") == "PAGINATED"
-    page = paginate(cloud, list(vms), query) if paged else Page(list(vms), None)
+    page = paginate(cloud, list(vms), query) if paged else PageOfPaths(list(vms), None)
     reply = {
         "managedInstances": [_describe(cloud, group, path, vms[path]) for path in page.paths],
         "nextPageToken": page.token,

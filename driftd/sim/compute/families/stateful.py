@@ -1,14 +1,15 @@
 """The per-instance configs of managed groups. A config shapes its VM when that is made, and not afterwards."""
 
-from driftd.sim import store
-from driftd.sim.bodies import fingerprint, pruned, referent
-from driftd.sim.compute import groups
-from driftd.sim.compute.members import members
+from driftd.sim.bodies import fingerprint, pruned
+from driftd.sim.compute import resources
+from driftd.sim.compute.families import groups
+from driftd.sim.compute.families.members import members
+from driftd.sim.compute.links import referent
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import already_exists
-from driftd.sim.store import Write
 
 
-def create_instances(write: Write) -> None:
+def create_instances(write: WriteRequest) -> None:
     cloud, group, configs = write.cloud, write.target, write.sent["instances"]
     taken = {path.rpartition("/")[2]: path for path in members(cloud, group)}
     if clashes := [taken[config["name"]] for config in configs if config["name"] in taken]:
@@ -20,17 +21,17 @@ def create_instances(write: Write) -> None:
     _keep(write, "instances")
 
 
-def update_configs(write: Write) -> None:
+def update_configs(write: WriteRequest) -> None:
     _keep(write, "perInstanceConfigs")
 
 
-def delete_configs(write: Write) -> None:
+def delete_configs(write: WriteRequest) -> None:
     for name in write.sent["names"]:
         write.cloud.world.pop(f"{write.target.path}/perInstanceConfigs/{name}", None)
     _mark(write)
 
 
-def _keep(write: Write, field: str) -> None:
+def _keep(write: WriteRequest, field: str) -> None:
     write.cloud.world.update(
         {
             f"{write.target.path}/perInstanceConfigs/{config['name']}": config
@@ -41,8 +42,8 @@ def _keep(write: Write, field: str) -> None:
     _mark(write)
 
 
-def _mark(write: Write) -> None:
+def _mark(write: WriteRequest) -> None:
     stateful = bool(write.current.get("statefulPolicy") or write.cloud.children(write.target, "perInstanceConfigs"))
     status = write.current.get("status", {})
     marked = status | {"stateful": status.get("stateful", {}) | {"hasStatefulConfig": stateful}}
-    store.change(write.cloud, write.target, {"status": marked})
+    resources.change(write.cloud, write.target, {"status": marked})

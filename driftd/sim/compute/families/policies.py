@@ -1,14 +1,14 @@
 """The rules and associations of firewall and security policies, which are lists in the policy's own body."""
 
-from driftd.sim import store
 from driftd.sim.bodies import masked_patch
-from driftd.sim.cloud import Cloud
-from driftd.sim.compute.children import absent
+from driftd.sim.compute import resources
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.families.children import absent
+from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import DEFAULT_RULE
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, singular
-from driftd.sim.store import Write
 
 POLICIES = {"firewallPolicies": "firewall policy", "securityPolicies": "security policy"}
 
@@ -38,36 +38,36 @@ def get_association(cloud: Cloud, target: Target, query: dict[str, str]) -> Body
     raise absent(cloud, "name", name, detail)
 
 
-def insert(write: Write) -> None:
+def insert(write: WriteRequest) -> None:
     fields = write.sent
     if not write.target.project:
         fields = fields | {"parent": write.query["parentId"]}
     elif write.target.collection == "firewallPolicies":
         fields = fields | {"policySource": "USER_DEFINED"}
-    store.create(write.cloud, write.target, fields)
+    resources.create(write.cloud, write.target, fields)
 
 
-def add_rule(write: Write) -> None:
+def add_rule(write: WriteRequest) -> None:
     rule = {"priority": 0} | write.sent
     if any(each.get("priority", 0) == rule["priority"] for each in _rules(write)):
         raise ApiError(400, "invalid", f"Cannot have rules with the same priority: {rule['priority']}.")
     _keep(write, rule_field(write.target.verb), [*_rules(write), rule])
 
 
-def patch_rule(write: Write) -> None:
+def patch_rule(write: WriteRequest) -> None:
     old = get_rule(write.cloud, write.target, write.query)
     new = masked_patch(old, write.sent, write.query)
     _keep(write, rule_field(write.target.verb), [new if rule == old else rule for rule in _rules(write)])
 
 
-def remove_rule(write: Write) -> None:
+def remove_rule(write: WriteRequest) -> None:
     old = get_rule(write.cloud, write.target, write.query)
     if old.get("priority") == DEFAULT_RULE:
         raise ApiError(400, "invalid", "The default rule cannot be removed.")
     _keep(write, rule_field(write.target.verb), [rule for rule in _rules(write) if rule != old])
 
 
-def add_association(write: Write) -> None:
+def add_association(write: WriteRequest) -> None:
     policy, association = write.current, write.sent
     others = [each for each in policy.get("associations", []) if each["name"] != association["name"]]
     if others != policy.get("associations", []) and write.query.get("replaceExistingAssociation") != "true":
@@ -78,14 +78,14 @@ def add_association(write: Write) -> None:
     _keep(write, "associations", [*others, association])
 
 
-def remove_association(write: Write) -> None:
+def remove_association(write: WriteRequest) -> None:
     old = get_association(write.cloud, write.target, write.query)
     _keep(write, "associations", [each for each in write.current["associations"] if each != old])
 
 
-def _rules(write: Write) -> list[Body]:
+def _rules(write: WriteRequest) -> list[Body]:
     return list(write.current.get(rule_field(write.target.verb), []))
 
 
-def _keep(write: Write, field: str, items: list[Body]) -> None:
-    store.rewrite(write.cloud, write.target, write.current | {field: items})
+def _keep(write: WriteRequest, field: str, items: list[Body]) -> None:
+    resources.rewrite(write.cloud, write.target, write.current | {field: items})

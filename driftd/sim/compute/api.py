@@ -1,23 +1,34 @@
 """Route a request to the read or write that answers it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from driftd.sim.cloud import Cloud
-from driftd.sim.compute import children, iam, lookups, policies, settings
+from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.discovery import facts_of
 from driftd.sim.compute.editions import as_shown
-from driftd.sim.compute.members import list_managed_instances
-from driftd.sim.compute.networking import drain
-from driftd.sim.compute.unmanaged import list_instances
+from driftd.sim.compute.families import children, iam, lookups, policies, settings
+from driftd.sim.compute.families.members import list_managed_instances
+from driftd.sim.compute.families.networking import drain
+from driftd.sim.compute.families.unmanaged import list_instances
+from driftd.sim.compute.listing import list_collection
+from driftd.sim.compute.writes import log_denial, perform
 from driftd.sim.errors import ApiError, not_found, unsupported
-from driftd.sim.faults import REFUSALS, Fault, FaultKind
-from driftd.sim.listing import list_collection
-from driftd.sim.logging.log_listing import list_entries
-from driftd.sim.messages import LIST_ENTRIES, Body, Reply, Request
-from driftd.sim.paths import Target
-from driftd.sim.writes import log_denial, perform
+from driftd.sim.faults import LIST_FAULTS, Fault, FaultKind
+from driftd.sim.messages import Body, Request, Response
+from driftd.sim.paths import ROOT, Target
 
+NAME, TITLE, PREFIX = "compute", "Compute Engine", "/compute/"
+
+_VERSION = re.compile(r"^/compute/(?:v1|beta)/")
+_BETA_ROOT = ROOT.replace("/v1/", "/beta/").encode()
+# Compute spells some reads as POST.
+_READING_VERBS = frozenset(
+    {
+        *("listInstances", "listManagedInstances", "listNetworkEndpoints", "listNodes", "listPerInstanceConfigs"),
+        *("getHealth", "listXpnHosts", "testIamPermissions", "wait"),
+    }
+)
 # Custom methods that read, by HTTP method, collection and name.
 _READS: dict[tuple[str, str, str], Callable[[Cloud, Target, dict[str, str]], Body]] = {
     ("GET", "firewallPolicies", "getAssociation"): policies.get_association,
@@ -39,19 +50,39 @@ _WITHOUT_SCOPE = frozenset(
 )
 
 
-def answer(cloud: Cloud, request: Request, fault: Fault | None) -> Reply:
-    if fault and fault.kind in REFUSALS:
-        reply = REFUSALS[fault.kind](request)
-        if fault.kind == FaultKind.PERMISSION_DENIED and request.is_write:
-            log_denial(cloud, _canonical(cloud, request), reply)
-        return reply
-    try:
-        reply = Reply.of(as_shown(_route(cloud, _canonical(cloud, request), fault), request))
-    except ApiError as error:
-        return error.reply
+def parse(request: Request) -> Request:
+    """Drop the version from the path. Beta is served as v1, with its own root in links."""
+    is_beta, path = request.path.startswith("/compute/beta/"), _VERSION.sub("", request.path)
+    is_write = request.method in {"PUT", "PATCH", "DELETE"} or (
+        request.method == "POST" and path.rpartition("/")[2] not in _READING_VERBS
+    )
+    body = request.body.replace(_BETA_ROOT, ROOT.encode()) if is_beta else request.body
+    return replace(request, path=path, body=body, is_beta=is_beta, is_write=is_write)
+
+
+def list_faults(request: Request) -> frozenset[FaultKind]:
+    target = Target.parse(request.path)
+    return LIST_FAULTS if request.method == "GET" and target and not target.name else frozenset()
+
+
+def deny(cloud: Cloud, request: Request) -> Response:
+    permission, subject = "projects.get", request.path
+    if target := Target.parse(request.path):
+        verb = target.verb if request.is_write else "get" if target.name else "list"
+        changing = "delete" if request.method == "DELETE" else "update" if target.name else "create"
+        permission = f"{target.collection}.{verb or changing}"
+        subject = target.path if target.name else f"projects/{target.project}"
+    reply = ApiError(403, "forbidden", f"Required 'compute.{permission}' permission for '{subject}'").reply
+    if request.is_write:
+        log_denial(cloud, _canonical(cloud, request), reply)
+    return reply
+
+
+def answer(cloud: Cloud, request: Request, fault: Fault | None) -> Response:
+    reply = Response.of(as_shown(_route(cloud, _canonical(cloud, request), fault), request))
     if request.method == "GET" and "/targetPools" in request.path:
         drain(cloud)
-    return reply
+    return replace(reply, content=reply.content.replace(ROOT.encode(), _BETA_ROOT)) if request.is_beta else reply
 
 
 def _canonical(cloud: Cloud, request: Request) -> Request:
@@ -68,8 +99,6 @@ def _canonical(cloud: Cloud, request: Request) -> Request:
 
 
 def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
-    if (request.method, request.path) == ("POST", LIST_ENTRIES):
-        return list_entries(cloud, request.body, fault)
     target = Target.parse(request.path)
     if target is None:
         match request.method, request.path.split("/"):

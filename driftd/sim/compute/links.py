@@ -1,0 +1,79 @@
+"""Spell the references in a request's body as full links, as Compute does."""
+
+import re
+from typing import Any
+
+from driftd.sim.compute.cloud import Cloud
+from driftd.sim.errors import invalid
+from driftd.sim.paths import ROOT, Target, relative
+
+# Fields that hold links, with the collection that a bare name is in. Without one, a bare name is no link.
+LINKS = {
+    "network": "networks",
+    "subnetwork": "subnetworks",
+    "machineType": "machineTypes",
+    "instanceTemplate": "instanceTemplates",
+    "targetPools": "targetPools",
+    "router": "routers",
+    "source": "disks",
+    "sourceDisk": "disks",
+    **dict.fromkeys(("backupPool", "defaultService", "group", "healthCheck", "healthChecks", "instances"), ""),
+    **dict.fromkeys(("nextHopGateway", "nextHopInstance", "securityPolicy", "sourceInstance"), ""),
+    **dict.fromkeys(("sourceSnapshot", "target", "urlMap", "zone"), ""),
+}
+# The same, for names that mean a link in one collection only.
+OWN_LINKS = {
+    "backendBuckets": ("edgeSecurityPolicy",),
+    "disks": ("resourcePolicies",),
+    "firewallPolicies": ("attachmentTarget", "targetResources", "srcNetworks"),
+    "forwardingRules": ("backendService",),
+    "packetMirrorings": ("url",),
+    "routers": (
+        *("natIps", "drainNatIps", "sourceNatActiveIps", "sourceNatDrainIps"),
+        *("linkedVpnTunnel", "linkedInterconnectAttachment", "routerApplianceInstance"),
+    ),
+    "serviceAttachments": ("natSubnets", "networkUrl", "targetService"),
+    "targetHttpsProxies": ("sslCertificates", "sslPolicy"),
+    "targetInstances": ("instance",),
+    "targetSslProxies": ("service", "sslCertificates", "sslPolicy"),
+    "targetTcpProxies": ("service",),
+    "urlMaps": ("backendService", "errorService", "service"),
+    "vpnTunnels": ("peerExternalGateway", "peerGcpGateway", "targetVpnGateway", "vpnGateway"),
+}
+_GLOBAL = frozenset({"networks", "instanceTemplates", "machineImages"})
+_REGIONAL = frozenset({"subnetworks", "targetPools", "routers", "resourcePolicies"})
+# Networks are left out, so that a world need not spell out the default one that every real project starts with.
+_MUST_EXIST = frozenset({"instanceTemplates", "targetPools", "healthChecks", "disks", "snapshots", "machineImages"})
+# Maps whose keys are the user's, and so say nothing about their values.
+_FREE_FORM = frozenset({"labels", "metadata", "resourceManagerTags"})
+# A folder, an organisation, or what another API keeps in a location, such as a certificate.
+_FOREIGN = re.compile(r"^(folders|organizations)/|projects/[^/]+/locations/")
+
+
+def link(cloud: Cloud, owner: Target, text: str, collection: str = "") -> str:
+    """The full link for any spelling of a reference that `owner` holds, a numeric ID included."""
+    if not text or ("/" not in text and not collection) or _FOREIGN.search(text):
+        return text
+    path = relative(text)
+    if "/" not in path:
+        scope = "global" if collection in _GLOBAL else owner.region if collection in _REGIONAL else owner.scope
+        path = f"{scope}/{collection}/{path}"
+    if not path.startswith("projects/"):
+        path = f"projects/{owner.project}/{path}"
+    target = Target.parse(path)
+    return cloud.locate(target).link if target and target.collection in _MUST_EXIST else ROOT + path
+
+
+def with_links(cloud: Cloud, owner: Target, value: Any, fields: dict[str, str], key: str = "") -> Any:
+    if isinstance(value, dict) and key not in _FREE_FORM:
+        return {name: with_links(cloud, owner, item, fields, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [with_links(cloud, owner, item, fields, key) for item in value]
+    return link(cloud, owner, value, fields[key]) if isinstance(value, str) and key in fields else value
+
+
+def referent(text: str) -> Target:
+    target = Target.parse(relative(text))
+    if target is None or not target.name:
+        raise invalid("resource", text)
+    return target
