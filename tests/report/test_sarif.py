@@ -109,7 +109,7 @@ def test_a_message_has_the_changes_and_the_advice():
     told = finding(changes=changes, commands=(("tofu", "apply", '-target=a.b["c"]'),), snippet="labels = {\n}")
     text = run_of(report_of(told))["results"][0]["message"]["text"]
     assert "\nlabels.k9: expected a, actual (absent)\nAnd 2 more.\n" in text
-    assert text.endswith("Put it back.\ntofu apply '-target=a.b[\"c\"]'\nlabels = {{\n}}")
+    assert text.endswith("Undo: Put it back.\ntofu apply '-target=a.b[\"c\"]'\nKeep: Write this.\nlabels = {{\n}}")
 
 
 @pytest.mark.parametrize("text", [*HOSTILE, "{0} \\[a](1)"], ids=range(len(HOSTILE) + 1))
