@@ -101,7 +101,7 @@ schedule:
   # Such as "*/10 * * * *", in UTC.
   cron: null
 
-# Who last wrote to a drifted resource, and what the daemon reads again between scans. See docs/changes.md.
+# Who last wrote to a drifted resource, and what the daemon reads again between scans. See docs/daemon.md.
 changes:
   # operations, audit-logs or none.
   source: operations
@@ -115,7 +115,7 @@ changes:
 # Where `driftd serve` listens. Its routes have no authentication.
 listen: 127.0.0.1:8080
 
-# What the daemon's metrics give to alerts. See docs/alerts.md.
+# What the daemon's metrics give to alerts. See docs/deploying.md.
 alerts:
   # Where people open the status page, so that a notification can link to each finding. {shard} is the shard's number.
   page_url: null

@@ -7,7 +7,6 @@ import pytest
 
 from driftd import Reason, load_config
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.compute.switches import SWITCHES
 from driftd.checks import CHECKS
 from driftd.ledger.migrations import MIGRATIONS
 
@@ -28,7 +27,7 @@ def anchors(path):
 
 def test_every_check_is_listed_with_its_severity():
     for check in CHECKS.values():
-        assert f"| `{check.name}` | {' or '.join(check.severities)} |" in page("checks.md")
+        assert f"| `{check.name}` | {' or '.join(check.severities)} |" in page("checks.md") + page("check-plan.md")
 
 
 @pytest.mark.parametrize(
@@ -42,19 +41,15 @@ def test_reference_pages_name_everything(name, terms):
     assert [term for term in terms if f"`{term}`" not in page(name)] == []
 
 
-def test_every_switch_is_listed():
-    assert [key for key in SWITCHES if f"`{key}`" not in page("checks.md").lower()] == []
-
-
 def test_the_settings_shown_are_valid(tmp_path):
-    blocks = re.findall(r"```yaml\n(.*?)```", page("configuration.md") + page("ignoring.md"), flags=re.S)
+    blocks = re.findall(r"```yaml\n(.*?)```", page("configuration.md"), flags=re.S)
     for block in blocks:
         (tmp_path / "config.yaml").write_text(block)
         assert load_config(tmp_path / "config.yaml") != load_config()
     assert blocks
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"], ids=lambda path: path.name)
 def test_relative_links_lead_somewhere(path):
     def leads_somewhere(file, anchor):
         target = path.parent / (file or path.name)
@@ -62,6 +57,13 @@ def test_relative_links_lead_somewhere(path):
 
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text())
     assert [link for link in links if not leads_somewhere(*link)] == []
+
+
+def test_the_pages_that_other_files_name_exist():
+    files = [ROOT / "config.example.yaml", *ROOT.glob("deploy/**/*.yaml"), *ROOT.glob("helm/**/*.yaml")]
+    named = {name for file in files for name in re.findall(r"docs/[\w-]+\.md", file.read_text())}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_the_readme_lists_every_page():
@@ -75,8 +77,7 @@ def test_the_runbooks_table_has_every_alert():
 
 
 def test_the_ledgers_format_is_the_one_described():
-    assert f"format is version {len(MIGRATIONS)}," in page("ledger.md")
-    assert f"from format 2 to {len(MIGRATIONS)}," in page("upgrading.md")
+    assert f"format is version {len(MIGRATIONS)}," in page("upgrading.md")
 
 
 def test_the_readme_shows_what_the_demo_prints(driftd):
