@@ -1,8 +1,8 @@
-# Every setting, with its default. Pass the file as --config. See docs/configuration.md.
+# This file shows every setting with its default. Pass the file as --config. See docs/configuration.md.
 # Relative paths are relative to this file. Durations read 90s, 5m or 7d.
 
-# Files, folders, globs, URLs (docs/remote-state.md), or "-" for stdin. With none, ./terraform.tfstate,
-# or else the backend of the root in the current folder.
+# The states to scan: files, folders, globs, URLs (docs/remote-state.md), or "-" for stdin.
+# With none, driftd reads ./terraform.tfstate, or else the backend of the root in the current folder.
 #   - gs://acme-tfstate/**/*.tfstate
 #   - {source: "https://git.example.com/state/shop", headers_from_env: {Private-Token: GITLAB_TOKEN}}
 #   - envs/**/*.tfstate
@@ -31,7 +31,7 @@ exclude_states: []
 # A larger state is refused.
 max_state_size: 512MiB
 
-# Scan only these. With none, every project in which the states manage compute resources.
+# The projects to scan. With none, driftd scans every project in which the states manage compute resources.
 projects: []
 
 # Scan only the projects that fall to shard I of N, counting from 0. Every shard reads every state.
@@ -42,7 +42,8 @@ compute:
   endpoint: null
   # Requests in flight at once. If all have stalled for 5s or more, two more may go.
   concurrency: 32
-  # For each project, whose quota your applies share. A sixth of it may go in one burst, and a rate limit halves it.
+  # The request budget for each project, whose quota your applies share.
+  # A sixth of it may go in one burst, and a rate limit halves it.
   requests_per_minute: 900
   # A service account to act as.
   impersonate_service_account: null
@@ -56,14 +57,15 @@ compute:
   # The longest wait before the first retry. It doubles each time, up to 30s. After a rate limit, sixteen times this.
   backoff: 250ms
 
-# Check names or globs; `driftd explain` lists them.
+# Checks to turn on or off, by name or glob. `driftd explain` lists them.
 checks:
   enable: []
   disable: []
-  # Such as {label-drift: critical}.
+  # Overrides a check's severity, as in {label-drift: critical}.
   severity: {}
 
-# A rule matches on id, fingerprint, check, resource, address, block, source and field. All its keys must match.
+# Findings to ignore. A rule matches on id, fingerprint, check, resource, address, block, source and field.
+# All its keys must match.
 # An id covers a critical finding, or a firewall-* warning, only together with that finding's fingerprint.
 #   - {check: label-*, address: "module.legacy.*", field: "labels.cost_*", note: Set by billing, until: 2030-03-01}
 #   - {block: module.lb.google_compute_backend_service.this, ignore_changes: [backend]}
@@ -98,7 +100,7 @@ retention: 30d
 # When `driftd serve` scans, after the scan at its start. Give one of the two.
 schedule:
   interval: 5m
-  # Such as "*/10 * * * *", in UTC.
+  # A cron expression in UTC, such as "*/10 * * * *".
   cron: null
 
 # Who last wrote to a drifted resource, and what the daemon reads again between scans. See docs/daemon.md.
@@ -122,10 +124,10 @@ alerts:
   # Critical findings that arise within this time of the first are notified together.
   # Keep Alertmanager's group_wait 90 seconds longer.
   critical_batch: 90s
-  # The same for warnings, and for absorbed findings. Keep it shorter than the 15 minutes that a warning's alert waits.
+  # Warnings and absorbed findings are batched for this long. Keep it shorter than the 15 minutes that a warning's alert waits.
   warning_batch: 10m
 
-# Repairs. See docs/remediation.md. `mode`, `actions` and `grace` are for the daemon; the rest bind `driftd fix` too.
+# Repairs. See docs/remediation.md. `mode`, `actions` and `grace` apply to the daemon, and the rest to `driftd fix` too.
 remediation:
   # disabled, dry-run or enforce.
   mode: disabled

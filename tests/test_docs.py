@@ -7,6 +7,7 @@ import pytest
 
 from driftd import Reason, load_config
 from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.compute.switches import SWITCHES
 from driftd.checks import CHECKS
 from driftd.ledger.migrations import MIGRATIONS
 
@@ -39,6 +40,10 @@ def test_every_check_is_listed_with_its_severity():
 )
 def test_reference_pages_name_everything(name, terms):
     assert [term for term in terms if f"`{term}`" not in page(name)] == []
+
+
+def test_every_switch_is_listed():
+    assert [key for key in SWITCHES if f"`{key}`" not in page("checks.md").lower()] == []
 
 
 def test_the_settings_shown_are_valid(tmp_path):
