@@ -1,9 +1,15 @@
-"""Estates of any size, cloned from one resource of each type that real Terraform applied."""
+"""Estates of any size, made from one resource of each type that real Terraform applied.
+
+The copies differ as real resources do. Each has its own name, ID, addresses and creation time. Each workload of four
+VMs, four disks, a template and a MIG has its own zone, sizes, labels, tags, account and startup script.
+"""
 
 import json
+import random
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -54,9 +60,35 @@ def apply_seed(folder: Path) -> Seed:
         return Seed(json.loads(terraform.state.read_text()), simulator.world)
 
 
-def _clone(text: str, project: str, number: int) -> Any:
-    renamed = text.replace("-000000", f"-{number:06d}").replace("bench-000", project)
-    return json.loads(re.sub(r"(?<![\d.])\d{19}(?!\d)", lambda digits: str(int(digits[0]) + number), renamed))
+@lru_cache(maxsize=16)
+def _settings(workload: int) -> dict[str, str]:
+    """Map each text in the seed to what this workload has in its place."""
+    choose = random.Random(workload).choice
+    size = choose((10, 20, 50, 100, 500))
+    return {
+        "us-central1-a": f"us-central1-{choose('abcf')}",
+        "n2-standard-2": f"{choose(('e2', 'n2', 'n2d'))}-{choose(('standard', 'highmem'))}-{choose((2, 4, 8))}",
+        "e2-small": f"e2-standard-{choose((2, 4, 8))}",
+        "pd-ssd": choose(("pd-ssd", "pd-balanced", "pd-standard")),
+        '"size": 50': f'"size": {size}',
+        '"sizeGb": "50"': f'"sizeGb": "{size}"',
+        '"prod"': choose(('"prod"', '"staging"', '"test"')),
+        "payments": f"team-{choose(range(40))}",
+        "cc-1122334455": f"cc-11223344{choose(range(10, 30))}",
+        "ledger-api": f"app-{workload}",
+        "workload@": f"app-{workload}@",
+        "--now service-": f"--now app-{workload}-",
+    }
+
+
+def _clone(text: str, type_name: str, project: str, number: int) -> Any:
+    text = text.replace("-000000", f"-{number:06d}").replace("bench-000", project)
+    for old, new in _settings(number // _TYPES[type_name][0]).items():
+        text = text.replace(old, new)
+    address = ".".join(map(str, number.to_bytes(3)))
+    text = re.sub(r'"(\d+)\.\d+\.\d+\.\d+"', lambda ip: f'"{ip[1]}.{address}"', text)
+    text = re.sub(r"(?<=T\d\d:)\d\d:\d\d", f"{number // 60 % 60:02d}:{number % 60:02d}", text)
+    return json.loads(re.sub(r"(?<![\d.])\d{19}(?!\d)", lambda digits: str(int(digits[0]) + number), text))
 
 
 def _numbers(shape: Shape, share: int, state: int) -> range:
@@ -77,15 +109,16 @@ def write_states(seed: Seed, shape: Shape, folder: Path) -> None:
     for state in range(shape.states):
         resources = []
         for resource in seed.state["resources"]:
-            text, numbers = json.dumps(resource["instances"][0]), _numbers(shape, _TYPES[resource["type"]][0], state)
-            clones = [_clone(text, _project(shape, state), n) | {"index_key": i} for i, n in enumerate(numbers)]
+            text, type_name = json.dumps(resource["instances"][0]), resource["type"]
+            numbers = enumerate(_numbers(shape, _TYPES[type_name][0], state))
+            clones = [_clone(text, type_name, _project(shape, state), n) | {"index_key": i} for i, n in numbers]
             resources.append(resource | {"instances": clones})
         document = seed.state | {"lineage": f"bench-{state}", "resources": resources}
         (folder / f"{state:04d}.tfstate").write_text(json.dumps(document, indent=2))
 
 
 def _each(seed: Seed, shape: Shape) -> Iterator[tuple[str, str, str, int]]:
-    """Each resource's type, its seed's path, its project and its number."""
+    """Yield each resource's type, its seed's path, its project and its number."""
     for resource in seed.state["resources"]:
         for state in range(shape.states):
             for number in _numbers(shape, _TYPES[resource["type"]][0], state):
@@ -93,7 +126,7 @@ def _each(seed: Seed, shape: Shape) -> Iterator[tuple[str, str, str, int]]:
 
 
 def build_world(seed: Seed, shape: Shape, simulator: Simulator) -> None:
-    """VMs have boot disks, and MIGs instance groups, beside what state holds."""
+    """Fill the simulator with what state holds, and with the VMs' boot disks and the MIGs' instance groups."""
     texts = {
         path: json.dumps({p: body for p, body in seed.world.items() if p in (path, *_children(path))})
         for path in map(_path, seed.state["resources"])
@@ -101,9 +134,9 @@ def build_world(seed: Seed, shape: Shape, simulator: Simulator) -> None:
     world = simulator.world
     world.update(_SHARED)
     for type_name, path, project, number in _each(seed, shape):
-        world |= _clone(texts[path], project, number)
+        world |= _clone(texts[path], type_name, project, number)
         if number % shape.drift_every == 0:
-            own = _clone(json.dumps(path), project, number)
+            own = _clone(json.dumps(path), type_name, project, number)
             world[own] = merge_patch(world[own], _TYPES[type_name][2])
 
 
@@ -113,25 +146,25 @@ def _children(path: str) -> tuple[str, str]:
 
 def planted(seed: Seed, shape: Shape) -> set[tuple[str, str]]:
     return {
-        (_TYPES[type_name][1], _clone(json.dumps(path), project, number))
+        (_TYPES[type_name][1], _clone(json.dumps(path), type_name, project, number))
         for type_name, path, project, number in _each(seed, shape)
         if number % shape.drift_every == 0
     }
 
 
 def lists(shape: Shape) -> Iterator[str]:
-    """What a scan of the estate reads, by path."""
+    """Yield the paths that a scan of the estate reads."""
     yield "projects/debian-cloud/global/images/family/debian-12"
     for project in range(shape.projects):
         yield from (f"projects/{_project(shape, project)}/aggregated/{collection}" for collection in _LISTED)
 
 
 def clean_vms(seed: Seed, shape: Shape, count: int) -> list[str]:
-    """VMs without planted drift, spread from the first project to the last, since a round of polls takes time."""
+    """Choose VMs without planted drift, from the first project to the last, since a round of polls takes time."""
     clean = sorted(
         (project, number, path)
         for type_name, path, project, number in _each(seed, shape)
         if type_name == "google_compute_instance" and number % shape.drift_every
     )
     chosen = (clean[(len(clean) - 1) * each // max(1, count - 1)] for each in range(count))
-    return [_clone(json.dumps(path), project, number) for project, number, path in chosen]
+    return [_clone(json.dumps(path), "google_compute_instance", project, number) for project, number, path in chosen]
