@@ -1,13 +1,13 @@
 """What an apply does about a field that has changed in the cloud. It is true of the newest provider that was probed."""
 
-from collections.abc import Collection, Container
+from collections.abc import Container
 from functools import cache
 from importlib.resources import files
 
 import msgspec
 
-from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.compute.networks import ANYWHERE
+from driftd.catalog.compute.networks import keeps_lone_range as keeps_lone_range
+from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.catalog.tree import Block, Node
 
 
@@ -25,7 +25,7 @@ _NEITHER = _Applies()
 def _by_type() -> dict[str, _Applies]:
     data = (files(__package__) / "data" / "applies.json").read_bytes()
     by_type = msgspec.json.decode(data, type=dict[str, _Applies])
-    return by_type | {"google_compute_instance_from_machine_image": by_type["google_compute_instance_from_template"]}
+    return by_type | {alias: by_type[name] for kind in KINDS.values() for alias, name in kind.aliases.items()}
 
 
 def paths_to(type_name: str, field: str) -> list[str]:
@@ -47,15 +47,6 @@ def is_computed(type_name: str, path: str) -> bool:
 def may_be_left(type_name: str, field: str, configured: Container[str] = ()) -> bool:
     """Whether an apply may only copy this field into state, given the paths that the configuration is known to set."""
     return any(is_computed(type_name, path) and path not in configured for path in paths_to(type_name, field))
-
-
-def keeps_lone_range(live: Collection[str], *, declared: int) -> bool:
-    """Whether an apply leaves a firewall's live ``source_ranges`` in place, given how many its block declares.
-
-    The provider takes a lone ``0.0.0.0/0`` for Google's default, and plans to keep it beside one declared range.
-    Where none is declared it may plan to remove another lone range, but then sends no request.
-    """
-    return len(live) == 1 and (declared == 0 or (declared == 1 and ANYWHERE in live))
 
 
 def forces_replacement(type_name: str, field: str) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import fields, replace
 from typing import Any
 
 from driftd.catalog import values
-from driftd.catalog.compute.overrides import OVERRIDES
 from driftd.catalog.index import Fact, facts_of
 from driftd.catalog.overrides import IDENTITY, Override, Table
 from driftd.catalog.repeated import Blocks, Members
@@ -18,9 +17,8 @@ NOT_READ = LeftOut("The provider does not read it back, so no plan shows a chang
 LABELS = LeftOut("Compared by `label-drift` and `label-unmanaged`")
 
 
-def tree_of(kind: str, *, has_labels: bool) -> Block:
-    # The IAM kinds of every parent share their overrides.
-    table = {**OVERRIDES.get(kind.rpartition(".")[2], {}), **({"labels": LABELS} if has_labels else {})}
+def tree_of(kind: str, overrides: Table, *, has_labels: bool) -> Block:
+    table = {**overrides, **({"labels": LABELS} if has_labels else {})}
     added = {
         path: Fact(each.type)
         for path, each in table.items()

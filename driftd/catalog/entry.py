@@ -1,16 +1,20 @@
 """The shape of a catalog entry, and how one turns a state object or API body into a Resource."""
 
-from collections.abc import Callable, Iterable
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, repeat
 from operator import ne
 from typing import Any
 
+from driftd.catalog.assembly import tree_of
 from driftd.catalog.index import Scope
+from driftd.catalog.overrides import Table
 from driftd.catalog.parts import Part
 from driftd.catalog.tree import UNKNOWN, Block, Document, LeftOut, Reading, pick, walk
-from driftd.model.refs import GLOBAL, LOCATIONS, PROJECTS, Ref
+from driftd.model.changes import Value
+from driftd.model.refs import GLOBAL, PROJECTS, Ref
 from driftd.model.resources import Resource
 
 
@@ -64,31 +68,42 @@ class _Slots:
 
 @dataclass(frozen=True, eq=False)
 class Kind:
-    """Resources that one call lists, or one sort of part."""
+    """A kind is the resources that one API call lists, or one sort of part of such a resource."""
 
+    service: str
+    """The service's name starts each of its permissions."""
     name: str
     noun: str
+    """Messages call one of its resources by this word."""
     collection: str
-    """As in its resources' paths."""
+    """This segment comes before the name in a resource's path."""
     scopes: tuple[Scope, ...]
-    """The first one's service lists them all."""
+    """The client of the first scope lists the resources of all of them."""
     argument: str = ""
-    """What the client's ``get`` calls the resource's name."""
+    """The client's ``get`` takes the resource's name under this keyword."""
+    is_listed: bool = False
+    """A project has a list of these that is worth reading. Any other kind is asked for by its own path."""
     fields: tuple[Field, ...] = ()
+    overrides: Table = dataclasses.field(default_factory=dict)
+    derived_values: Mapping[str, Callable[[Resource], Value]] = dataclasses.field(default_factory=dict)
+    """Each function gives the value of a field that changes name, but that ``attributes`` leaves out."""
     details: Callable[[Resource, Document], Resource] = lambda resource, _: resource
-    """Adds what only advice needs, from the reply to a GET. A list's many resources are spared that work."""
+    """This adds what only advice needs, from the reply to a GET. A list's many resources are spared that work."""
     parent: "Kind | None" = None
     part: Part | None = None
-    """Set with ``parent``."""
-    gcloud: str | None = None
-    """The ``gcloud compute`` group, if its ``update`` command can set labels."""
+    """A kind has this if, and only if, it has a parent."""
+    aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """This maps a Terraform type that the generator cannot probe to the probed type that it behaves like."""
+    partial_types: tuple[str, ...] = ()
+    """These Terraform types set only some of a resource's fields."""
     inherits_labels: tuple[str, ...] = ()
-    """Terraform types whose resources start with labels that the configuration does not name."""
-
-    @cached_property
-    def is_listed(self) -> bool:
-        """Whether a project has a list of them that is worth reading. Any other is asked for by its own path."""
-        return bool(self.argument) and self.scopes[0].type != LOCATIONS and self.name != "previewFeatures"
+    """The resources of these Terraform types start with labels that the configuration does not name."""
+    is_permanent: bool = False
+    """`terraform destroy` leaves the resource in place."""
+    gcloud: str | None = None
+    """This names the gcloud command group, if its ``update`` command can set labels."""
+    console_pages: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    """This maps a type of scope to a page of the Cloud console. Google does not promise these URLs."""
 
     @cached_property
     def aggregated(self) -> bool:
@@ -102,14 +117,23 @@ class Kind:
         return next(scope for scope in self.scopes if scope.type == ref.scope_type)
 
     def permission(self, method: str, scope: Scope | None = None) -> str:
-        return method if "." in method else f"compute.{(scope or self.scopes[0]).permission or self.name}.{method}"
+        return (
+            method if "." in method else f"{self.service}.{(scope or self.scopes[0]).permission or self.name}.{method}"
+        )
 
     @cached_property
     def attributes(self) -> Block:
         """What `attribute-drift` compares. It is built on first use, so that a scan pays only for its own kinds."""
-        from driftd.catalog.assembly import tree_of
+        if not self.scopes[0].terraform_types:
+            return Block(children=())
+        return tree_of(self.name, self.overrides, has_labels=self.has_labels)
 
-        return tree_of(self.name, has_labels=self.has_labels) if self.scopes[0].terraform_types else Block(children=())
+    def value_of(self, resource: Resource, name: str) -> Value:
+        if name in self.derived_values:
+            return self.derived_values[name](resource)
+        if name.startswith("labels."):
+            return (resource.labels or {}).get(name.removeprefix("labels."))
+        return self.attributes.at(resource.attributes, name) if resource.attributes else None
 
     @cached_property
     def state_keys(self) -> frozenset[str]:

@@ -30,6 +30,8 @@ class Entry(msgspec.Struct, frozen=True):
     parent: str | None = None
     ids: tuple[str, ...] = ()
     """The attributes that hold the numeric ID."""
+    records_creation: bool = False
+    """State has a ``creation_timestamp`` for it."""
     labels: str | None = None
     """Where the API keeps them."""
 

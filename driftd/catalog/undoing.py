@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from driftd.catalog import kind_of
+from driftd.catalog.registry import kind_of
 from driftd.catalog.repeated import Blocks, Members
 from driftd.catalog.tree import Block, Leaf, Map, Node
 from driftd.model.changes import Edit, Member, Step

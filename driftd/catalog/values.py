@@ -95,10 +95,3 @@ def to_link(collection: str, scope: Callable[[Ref], str] = lambda _: GLOBAL) -> 
 
 def own_scope(owner: Ref) -> str:
     return owner.scope
-
-
-def as_subnetwork(raw: Any, owner: Ref) -> Any:
-    """A global resource does not say which region a bare name is in."""
-    if owner.scope == GLOBAL and parse_link(_text(raw), owner.project) is None:
-        return UNKNOWN
-    return resolve(_text(raw), owner, "subnetworks", owner.region)

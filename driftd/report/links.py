@@ -1,4 +1,4 @@
-"""Where a finding's resource is in the Cloud console, and its audit entries in Logs Explorer.
+"""Links to a finding's resource in the Cloud console, and to its audit entries in Logs Explorer.
 
 Google does not promise the console's URLs. Nor does a link say that the resource exists.
 """
@@ -9,51 +9,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import quote
 
+from driftd.catalog.registry import console_page
 from driftd.model.findings import Finding
-from driftd.model.refs import GLOBAL, LOCATIONS, ORGANIZATION, PROJECTS, REGIONS, ZONES, Ref
+from driftd.model.refs import LOCATIONS, ORGANIZATION, PROJECTS, Ref
 
 CONSOLE = "https://console.cloud.google.com"
 
 _SEARCH = "search;q={name}"
-_GROUP = "compute/instanceGroups/details/{location}/{name}"
-_BALANCING = "net-services/loadbalancing/advanced"
-_FIREWALL_POLICIES = "net-security/firewall-manager/firewall-policies/list"
-# By type of scope and collection. Any other kind gets the console's search, which is better than a guessed page.
-_PAGES = {
-    (ZONES, "instances"): "compute/instancesDetail/zones/{location}/instances/{name}",
-    (ZONES, "disks"): "compute/disksDetail/zones/{location}/disks/{name}",
-    (REGIONS, "disks"): "compute/disksDetail/regions/{location}/disks/{name}",
-    (GLOBAL, "images"): "compute/imagesDetail/projects/{project}/global/images/{name}",
-    (GLOBAL, "snapshots"): "compute/snapshotsDetail/projects/{project}/global/snapshots/{name}",
-    (GLOBAL, "instanceTemplates"): "compute/instanceTemplates/details/{name}",
-    (ZONES, "instanceGroups"): _GROUP,
-    (ZONES, "instanceGroupManagers"): _GROUP,
-    (REGIONS, "instanceGroupManagers"): _GROUP,
-    (GLOBAL, "healthChecks"): "compute/healthChecks/details/{name}",
-    (REGIONS, "healthChecks"): "compute/healthChecks/details/regions/{location}/{name}",
-    (GLOBAL, "networks"): "networking/networks/details/{name}",
-    (REGIONS, "subnetworks"): "networking/subnetworks/details/{location}/{name}",
-    (GLOBAL, "firewalls"): "networking/firewalls/details/{name}",
-    (GLOBAL, "routes"): "networking/routes/details/{name}",
-    (REGIONS, "routers"): "hybrid/routers/details/{location}/{name}",
-    (REGIONS, "vpnTunnels"): "hybrid/vpn/tunnels/details/{location}/{name}",
-    (GLOBAL, "securityPolicies"): "net-security/securitypolicies/details/{name}",
-    (REGIONS, "targetPools"): _BALANCING + "/targetPools/details/regions/{location}/targetPools/{name}",
-    (GLOBAL, "targetHttpProxies"): _BALANCING + "/targetHttpProxies/details/{name}",
-    # Lists, and pages of settings that have no name to search for.
-    (GLOBAL, "addresses"): "networking/addresses/list",
-    (REGIONS, "addresses"): "networking/addresses/list",
-    (GLOBAL, "firewallPolicies"): _FIREWALL_POLICIES,
-    (REGIONS, "firewallPolicies"): _FIREWALL_POLICIES,
-    (LOCATIONS, "firewallPolicies"): _FIREWALL_POLICIES,
-    (GLOBAL, "snapshotSettings"): "compute/snapshots",
-    (ZONES, "instanceSettings"): "compute/metadata",
-    (PROJECTS, PROJECTS): "compute/metadata",
-}
+"""A kind with no known page gets the console's search, which is better than a guessed page."""
 
 _RANGES_IN_DAYS = (30, 90, 365)
 _MARGIN = timedelta(days=7)
-"""A write comes before the scan that finds it, and a link is opened after."""
+"""The range needs a margin, since a write comes before the scan that finds it and a link is opened later."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +35,7 @@ def links(finding: Finding, now: datetime) -> Links:
         return Links()
     ref = finding.resource.whole
     project = _encoded(ref.project)
-    page = _PAGES.get(ref.place[:2], _SEARCH).format(
+    page = (console_page(ref) or _SEARCH).format(
         project=project, location=_encoded(ref.location), name=_encoded(ref.name)
     )
     # A path does not say which organisation or folder owns it, so there the reader has to choose.
@@ -78,7 +45,7 @@ def links(finding: Finding, now: datetime) -> Links:
 
 
 def _query(ref: Ref) -> str:
-    """Entries name the project by ID or by number, so only the path after it is matched."""
+    """Log entries name the project by ID or by number, so only the path after it is matched."""
     path = ref.removeprefix(f"{PROJECTS}/{ref.project}").removeprefix(LOCATIONS)
     if ref.scope_type == PROJECTS:
         match = '=~"^projects/[^/]+$"'
@@ -94,7 +61,7 @@ def _query(ref: Ref) -> str:
 
 
 def _days(finding: Finding, now: datetime) -> int:
-    """The shortest range that holds the finding's start and its known writes, or else the longest."""
+    """Return the shortest range that holds the finding's start and its known writes, or else the longest."""
     earliest = min([finding.first_seen or now, *(write.time for write in finding.changed_by or ())])
     age = now - earliest + _MARGIN
     return next((days for days in _RANGES_IN_DAYS if age.days < days), _RANGES_IN_DAYS[-1])

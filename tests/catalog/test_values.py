@@ -8,8 +8,7 @@ import pytest
 
 from driftd import Change
 from driftd.catalog import KINDS
-from driftd.catalog.compute.overrides import OVERRIDES
-from driftd.catalog.index import facts_of
+from driftd.catalog.index import INDEX, facts_of
 from driftd.catalog.sets import tail, unmatched
 from driftd.model.refs import is_same_link
 from driftd.report import Format, render
@@ -125,12 +124,15 @@ def test_every_override_matches_an_attribute_of_a_kind_that_it_is_for():
     """Kinds share tables, so one match among them is enough."""
     paths = {}
     for kind in KINDS.values():
-        for globs in OVERRIDES.get(kind.name.rpartition(".")[2], ()):
+        for globs in kind.overrides:
             for glob in globs.split():
                 paths.setdefault(glob, []).extend(facts_of(kind.name))
 
     assert [glob for glob, known in paths.items() if not fnmatch.filter(known, glob)] == ["shared_vpc_host"]
-    assert OVERRIDES.keys() <= {name.rpartition(".")[2] for name in KINDS}
+
+
+def test_every_generated_kind_is_declared():
+    assert KINDS.keys() == {*INDEX, "futureReservations"}
 
 
 def test_a_scan_builds_the_attributes_of_only_the_kinds_that_it_reads(estate):

@@ -47,6 +47,8 @@ def test_every_path_that_a_check_reads_is_in_a_schema(schemas, name):
     read = {path for field in kind.fields if field.slot != "labels" for path in field.state}
 
     assert {(name, path) for path in read - known} - RETIRED == set()
+    if kind.argument and name != "instances":
+        assert ("creation_timestamp" in read) == ("creation_timestamp" in known)
 
 
 class Watched(dict):

@@ -1,11 +1,12 @@
 """Load balancers, from the forwarding rule to the health check."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from driftd.catalog import values
-from driftd.catalog.compute.fields import read_target
+from driftd.catalog.compute.declare import kind, part
+from driftd.catalog.compute.fields import as_subnetwork, read_target
 from driftd.catalog.entry import Field
-from driftd.catalog.kinds import kind
 from driftd.catalog.overrides import (
     AT_CREATION,
     FILLED_IN,
@@ -19,19 +20,10 @@ from driftd.catalog.overrides import (
     default,
     link,
 )
-from driftd.catalog.tree import UNKNOWN, Convert, Document, LeftOut
-from driftd.model.refs import Ref, parse_link, resolve
-
-_TARGET = Field("target", read_target, api=("target",))
-
-BACKEND_SERVICES = kind("backendServices")
-FORWARDING_RULES = kind("forwardingRules", _TARGET)
-GLOBAL_FORWARDING_RULES = kind("globalForwardingRules", _TARGET)
-
-
-def _as_member(raw: Any, pool: Ref) -> Ref:
-    """State spells a pool's VM as ``zone/name``."""
-    return resolve(raw, pool, "instances", f"zones/{raw.partition('/')[0]}")
+from driftd.catalog.parts import BY_NAME, Part, Request, names_at
+from driftd.catalog.sets import tail
+from driftd.catalog.tree import UNKNOWN, Convert, Document, LeftOut, pick
+from driftd.model.refs import GLOBAL, REGIONS, Ref, parse_link, resolve
 
 
 def _as_target(raw: Any, rule: Ref) -> Any:
@@ -40,13 +32,6 @@ def _as_target(raw: Any, rule: Ref) -> Any:
         return resolve(raw, rule, "", "")
     return raw if raw in ("all-apis", "vpc-sc") else UNKNOWN
 
-
-_POOL: Table = {
-    "session_affinity": default("NONE"),
-    "backup_pool": link("targetPools", values.own_scope),
-    "health_checks": link("httpHealthChecks"),
-    "instances": Override(convert=_as_member),
-}
 
 _FORWARDING_RULE: Table = {
     "target": Override(convert=_as_target),
@@ -57,7 +42,7 @@ _FORWARDING_RULE: Table = {
     "port_range": default("1-65535"),
     "port_range ports": Override(convert=values.as_ports),
     "network": link("networks"),
-    "subnetwork": Override(convert=values.as_subnetwork),
+    "subnetwork": Override(convert=as_subnetwork),
     "ip_address ip_protocol load_balancing_scheme network subnetwork": FILLED_IN,
     "network_tier": default("PREMIUM"),
     "source_ip_ranges": RANGE,
@@ -163,29 +148,93 @@ _PROXY: Table = {
     "ssl_certificates": _certificates(of_manager=False),
     "certificate_manager_certificates": _certificates(of_manager=True),
 }
-_ENDPOINT: Table = {"instance fqdn": IDENTITY}
 
-TABLES: dict[str, Table] = {
-    "targetPools": _POOL,
-    "forwardingRules": _FORWARDING_RULE,
-    "globalForwardingRules": _FORWARDING_RULE,
-    "healthChecks": _HEALTH_CHECK,
-    "httpHealthChecks": {**_CADENCE, "port": default(80), "request_path": default("/")},
-    "httpsHealthChecks": {**_CADENCE, "port": default(443), "request_path": default("/")},
-    "backendServices": _BACKEND_SERVICE,
-    "backendBuckets": _CDN,
-    "urlMaps": _URL_MAP,
-    "targetHttpsProxies": _PROXY,
-    "targetSslProxies": _PROXY,
-    "targetTcpProxies": _PROXY,
-    "targetInstances": {"nat_policy": default("NO_NAT")},
-    "sslCertificates": {
-        "certificate": Override(convert=lambda raw, owner: values.as_digest("".join(raw.split()), owner)),
-        "certificate_id": IDENTITY,
-        "managed.domains": Override(convert=lambda raw, _: raw.removesuffix(".")),
-    },
-    "sslPolicies": {"profile": default("COMPATIBLE"), "min_tls_version": default("TLS_1_0")},
-    "networkEndpoints": _ENDPOINT,
-    "globalNetworkEndpoints": _ENDPOINT,
-    "networkEndpointSets": {"network_endpoints": Override(api="items"), "*.instance": NAME},
-}
+
+def _endpoint_key(instance: Any, fqdn: Any, address: Any, port: Any) -> str:
+    host = "/".join(tail(each) for each in (instance, fqdn, address) if each)
+    return f"{host}:{port}" if int(port or 0) else host
+
+
+def _endpoints(reply: Document) -> Iterable[tuple[str, Document]]:
+    for endpoint in pick(reply, "items.networkEndpoint"):
+        yield _endpoint_key(*map(endpoint.get, ("instance", "fqdn", "ipAddress", "port"))), endpoint
+
+
+_LIST_ENDPOINTS = Request("listNetworkEndpoints", "POST")
+_ENDPOINT = Part(
+    "networkEndpoints",
+    lambda attributes: _endpoint_key(*map(attributes.get, ("instance", "fqdn", "ip_address", "port"))),
+    _endpoints,
+    request=_LIST_ENDPOINTS,
+    private=("instance", "fqdn", "ip_address"),
+)
+_ALL_ENDPOINTS = Part(
+    "endpoints",
+    lambda _: "all",
+    lambda reply: [("all", {"items": pick(reply, "items.networkEndpoint")})],
+    request=_LIST_ENDPOINTS,
+)
+_SIGNING_KEY = Part("signedUrlKeys", BY_NAME, names_at("cdnPolicy.signedUrlKeyNames"), "cdnPolicy")
+_TARGET = Field("target", read_target, api=("target",))
+
+BACKEND_SERVICES = kind("backendServices", overrides=_BACKEND_SERVICE)
+FORWARDING_RULES = kind("forwardingRules", _TARGET, overrides=_FORWARDING_RULE)
+
+KINDS = (
+    FORWARDING_RULES,
+    kind("globalForwardingRules", _TARGET, noun="forwarding rule", overrides=_FORWARDING_RULE),
+    kind("targetGrpcProxies"),
+    kind(
+        "targetHttpProxies",
+        console_pages={GLOBAL: "net-services/loadbalancing/advanced/targetHttpProxies/details/{name}"},
+    ),
+    kind("targetHttpsProxies", overrides=_PROXY),
+    kind("targetSslProxies", overrides=_PROXY),
+    kind("targetTcpProxies", overrides=_PROXY),
+    kind("targetInstances", overrides={"nat_policy": default("NO_NAT")}),
+    kind(
+        "sslCertificates",
+        overrides={
+            "certificate": Override(convert=lambda raw, owner: values.as_digest("".join(raw.split()), owner)),
+            "certificate_id": IDENTITY,
+            "managed.domains": Override(convert=lambda raw, _: raw.removesuffix(".")),
+        },
+    ),
+    kind("sslPolicies", overrides={"profile": default("COMPATIBLE"), "min_tls_version": default("TLS_1_0")}),
+    kind("urlMaps", overrides=_URL_MAP),
+    BACKEND_SERVICES,
+    kind("backendBuckets", overrides=_CDN),
+    part("backendServiceKeys", _SIGNING_KEY, noun="signed URL key"),
+    part("backendBucketKeys", _SIGNING_KEY, noun="signed URL key"),
+    kind("networkEndpointGroups"),
+    kind("globalNetworkEndpointGroups"),
+    part("networkEndpoints", _ENDPOINT, overrides={"instance fqdn": IDENTITY}),
+    part("globalNetworkEndpoints", _ENDPOINT, overrides={"instance fqdn": IDENTITY}),
+    part(
+        "networkEndpointSets",
+        _ALL_ENDPOINTS,
+        overrides={"network_endpoints": Override(api="items"), "*.instance": NAME},
+        is_permanent=True,
+    ),
+    kind(
+        "healthChecks",
+        overrides=_HEALTH_CHECK,
+        console_pages={
+            GLOBAL: "compute/healthChecks/details/{name}",
+            REGIONS: "compute/healthChecks/details/regions/{location}/{name}",
+        },
+    ),
+    kind(
+        "httpHealthChecks",
+        noun="legacy health check",
+        overrides={**_CADENCE, "port": default(80), "request_path": default("/")},
+    ),
+    kind(
+        "httpsHealthChecks",
+        noun="legacy health check",
+        overrides={**_CADENCE, "port": default(443), "request_path": default("/")},
+    ),
+    kind("regionCompositeHealthChecks"),
+    kind("regionHealthAggregationPolicies"),
+    kind("regionHealthSources"),
+)

@@ -1,50 +1,23 @@
 """Fields and readers that several kinds share."""
 
-import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
-from functools import lru_cache
 from sys import intern
 from typing import Any
 
 import msgspec
 
+from driftd.catalog.compute.metadata import LOGINS as LOGINS
 from driftd.catalog.entry import Field
-from driftd.catalog.tree import Document
+from driftd.catalog.tree import UNKNOWN, Document
+from driftd.catalog.values import as_text
 from driftd.model.refs import GLOBAL, Ref, parse_link, resolve
-
-SSH_LOGINS = ("ssh-keys", "sshKeys")
-LOGINS = (*SSH_LOGINS, "windows-keys")
-"""The metadata that logging in, or resetting a password, adds a line to."""
-_KEY_DETAILS = re.compile(r"(?:\S+(?: \S+)? google-ssh )?(\{.*)")
-"""The guest agent reads an expiry only from JSON that follows an SSH key directly, or is a Windows key's whole line."""
-_LONGEST_LOGIN = timedelta(days=1)
 
 
 def texts(values: list[Any]) -> list[str]:
     if not all(isinstance(value, str) for value in values):
         raise TypeError
     return values
-
-
-def metadata(items: list[Any]) -> dict[str, Any]:
-    """The API's key and value pairs as a map. Values can be secret, so keep only what is needed."""
-    return {item.get("key", ""): item.get("value") for item in items}
-
-
-def lasting_keys(text: str) -> list[str]:
-    """Return the keys under one of LOGINS, without those that expire within a day, as the console's do."""
-    keys = ((key, _KEY_DETAILS.fullmatch(key)) for line in text.splitlines() if (key := line.strip()))
-    return sorted(key for key, details in keys if not (details and _expires_soon(details[1])))
-
-
-@lru_cache(maxsize=16384)
-def _expires_soon(details: str) -> bool:
-    """The first answer is kept, so that a state and a reply that were read on different days still agree on a key."""
-    try:
-        return datetime.fromisoformat(msgspec.json.decode(details)["expireOn"]) <= datetime.now(UTC) + _LONGEST_LOGIN
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return False
 
 
 def location_of(attributes: Document, scope_type: str) -> str:
@@ -94,3 +67,10 @@ def numeric_id(*state: str) -> Field:
 
 
 CREATED = Field("created", _read_time, api=("creationTimestamp",))
+
+
+def as_subnetwork(raw: Any, owner: Ref) -> Any:
+    """A global resource does not say which region a bare name is in."""
+    if owner.scope == GLOBAL and parse_link(as_text(raw, owner), owner.project) is None:
+        return UNKNOWN
+    return resolve(as_text(raw, owner), owner, "subnetworks", owner.region)

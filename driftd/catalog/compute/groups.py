@@ -3,12 +3,22 @@
 from typing import Any
 
 from driftd.catalog import values
+from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.compute.fields import read_target, read_templates, texts
 from driftd.catalog.entry import Field
-from driftd.catalog.kinds import kind
 from driftd.catalog.overrides import FILLED_IN, NAME, SECRET, Override, Table, default, link
-from driftd.catalog.tree import UNKNOWN, Document, LeftOut
-from driftd.model.refs import Ref, localise, parse_link, resolve
+from driftd.catalog.parts import (
+    BY_NAME,
+    GET_PARENT,
+    Part,
+    Request,
+    below,
+    key_from,
+    names_at,
+    objects_at,
+)
+from driftd.catalog.tree import UNKNOWN, Document, LeftOut, pick
+from driftd.model.refs import REGIONS, ZONES, Ref, localise, parse_link, resolve
 
 
 def _read_pools(values: list[Any], group: Ref) -> frozenset[Ref]:
@@ -18,26 +28,6 @@ def _read_pools(values: list[Any], group: Ref) -> frozenset[Ref]:
 def _read_members(values: list[Any], pool: Ref) -> frozenset[Ref]:
     links = (parse_link(text, pool.project) for text in texts(values))
     return frozenset(localise(link, pool.project) for link in links if link)
-
-
-GROUPS = kind(
-    "instanceGroupManagers",
-    Field("pools", _read_pools, state=("target_pools",), api=("targetPools",)),
-    Field(
-        "templates",
-        read_templates,
-        state=("instance_template", "version.instance_template"),
-        api=("instanceTemplate", "versions.instanceTemplate"),
-    ),
-    Field("autoscaled", lambda links, _: bool(links), api=("status.autoscaler",)),
-)
-POOLS = kind(
-    "targetPools",
-    Field("members", _read_members, api=("instances",)),
-    Field("target", read_target, api=("backupPool",)),
-)
-INSTANCE_GROUPS = kind("instanceGroups")
-AUTOSCALERS = kind("autoscalers")
 
 
 def instance_group_of(mig: Ref) -> Ref:
@@ -87,6 +77,19 @@ _GROUP_MANAGER: Table = {
     "target_pools": LeftOut("Compared by `target-pool-still-attached` and `target-pool-detached`"),
 }
 
+
+def _as_member(raw: Any, pool: Ref) -> Ref:
+    """State spells a pool's VM as ``zone/name``."""
+    return resolve(raw, pool, "instances", f"zones/{raw.partition('/')[0]}")
+
+
+_POOL: Table = {
+    "session_affinity": default("NONE"),
+    "backup_pool": link("targetPools", values.own_scope),
+    "health_checks": link("httpHealthChecks"),
+    "instances": Override(convert=_as_member),
+}
+
 _AUTOSCALER: Table = {
     "target": link("instanceGroupManagers", values.own_scope),
     "*.cooldown_period": default(60),
@@ -98,14 +101,74 @@ _AUTOSCALER: Table = {
     "*.time_zone": default("UTC"),
 }
 
-TABLES: dict[str, Table] = {
-    "instanceGroupManagers": _GROUP_MANAGER,
-    "perInstanceConfigs": {**_STATEFUL, "*.mode": default("READ_WRITE")},
-    "autoscalers": _AUTOSCALER,
-    "instanceGroups": {
+
+def _preserving_config(attributes: Document) -> str:
+    """A config that preserves nothing leaves its group stateless. It gets no key, and so is not compared."""
+    return BY_NAME(attributes) if attributes.get("preserved_state") else ""
+
+
+_CONFIG = Part(
+    "perInstanceConfigs", _preserving_config, objects_at("items"), request=Request("listPerInstanceConfigs", "POST")
+)
+_NAMED_PORT = Part(
+    "namedPorts",
+    lambda attributes: f"{attributes['name']}:{attributes['port']}",
+    lambda group: ((f"{each.get('name')}:{each.get('port')}", {}) for each in pick(group, "namedPorts")),
+    request=GET_PARENT,
+    shown_on_parent=True,
+)
+_MEMBER = Part(
+    "instances",
+    key_from("instance"),
+    names_at("items.instance"),
+    request=Request("listInstances", "POST", "list", body={"instanceState": "ALL"}),
+    shown_on_parent=True,
+)
+_GROUP_PAGE = "compute/instanceGroups/details/{location}/{name}"
+
+GROUPS = kind(
+    "instanceGroupManagers",
+    Field("pools", _read_pools, state=("target_pools",), api=("targetPools",)),
+    Field(
+        "templates",
+        read_templates,
+        state=("instance_template", "version.instance_template"),
+        api=("instanceTemplate", "versions.instanceTemplate"),
+    ),
+    Field("autoscaled", lambda links, _: bool(links), api=("status.autoscaler",)),
+    noun="MIG",
+    overrides=_GROUP_MANAGER,
+    derived_values={"target_pools": lambda group: tuple(sorted(group.pools or ()))},
+    console_pages={ZONES: _GROUP_PAGE, REGIONS: _GROUP_PAGE},
+)
+POOLS = kind(
+    "targetPools",
+    Field("members", _read_members, api=("instances",)),
+    Field("target", read_target, api=("backupPool",)),
+    overrides=_POOL,
+    console_pages={
+        REGIONS: "net-services/loadbalancing/advanced/targetPools/details/regions/{location}/targetPools/{name}"
+    },
+)
+INSTANCE_GROUPS = kind(
+    "instanceGroups",
+    overrides={
         "network": Override(convert=values.to_link("networks"), filled_in=True),
         "named_port": Override(type="set"),
         # The body does not list them. The check asks for them separately.
         "instances": Override(api="", convert=values.to_link("instances", values.own_scope), in_api=lambda *_: UNKNOWN),
     },
-}
+    console_pages={ZONES: _GROUP_PAGE},
+)
+AUTOSCALERS = kind("autoscalers", overrides=_AUTOSCALER)
+
+KINDS = (
+    GROUPS,
+    part("perInstanceConfigs", _CONFIG, overrides={**_STATEFUL, "*.mode": default("READ_WRITE")}),
+    part("resizeRequests", below("resizeRequests")),
+    INSTANCE_GROUPS,
+    part("namedPorts", _NAMED_PORT),
+    part("instanceGroupMembers", _MEMBER),
+    AUTOSCALERS,
+    POOLS,
+)

@@ -5,9 +5,11 @@ and never excuse a way in by themselves: ``compare/gke.py`` looks for the eviden
 """
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
-from driftd.catalog.compute.fields import metadata, texts
+from driftd.catalog.compute.fields import texts
+from driftd.catalog.compute.metadata import metadata
 from driftd.catalog.entry import Field
 from driftd.model.refs import Ref
 
@@ -127,3 +129,8 @@ def service_marks(labels: str | None) -> list[Field]:
 
 
 TEMPLATE_MARK = Field("service_owned", _by_metadata, api=("properties.metadata.items",))
+
+
+def users_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """A boot disk's labels without those of Google's services, which a refresh copies in among Terraform's own."""
+    return {key: value for key, value in labels.items() if not is_service_label(key)}

@@ -1,47 +1,23 @@
 """Networks, and the subnetworks, firewalls and addresses on them."""
 
+from collections.abc import Collection
 from typing import Any
 
 from driftd.catalog import values
-from driftd.catalog.compute.fields import CREATED
+from driftd.catalog.compute.declare import kind, part
+from driftd.catalog.compute.fields import CREATED, as_subnetwork
 from driftd.catalog.entry import Field
-from driftd.catalog.kinds import kind
 from driftd.catalog.overrides import AT_CREATION, FILLED_IN, RANGE, Override, Table, default, link
+from driftd.catalog.parts import Part, name_or, objects_at
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut
-from driftd.model.refs import Ref
-
-FIREWALLS = kind("firewalls", CREATED)
-NETWORKS = kind(
-    "networks",
-    CREATED,
-    # The network that Google makes with a project is in auto mode.
-    Field(
-        "service_owned",
-        lambda flags, ref: ref.name == "default" and any(flags),
-        api=("autoCreateSubnetworks",),
-        uses_name=True,
-    ),
-)
-NETWORK_POLICIES = kind(
-    "networkFirewallPolicies",
-    # No user can change or delete one that a service made.
-    Field("service_owned", lambda sources, _: "SYSTEM" in sources, api=("policySource",)),
-)
-ADDRESSES = kind("addresses")
-SUBNETWORKS = kind("subnetworks")
-ROUTES = kind(
-    "routes",
-    # No user can make a route with one of these next hops.
-    Field("service_owned", lambda hops, _: bool(hops), api=("nextHopNetwork", "nextHopPeering", "nextHopHub")),
-)
-
+from driftd.model.refs import GLOBAL, REGIONS, Ref
 
 _ADDRESS: Table = {
     "address": Override(convert=values.as_address),
     "address_type": default("EXTERNAL"),
     "ip_version": default("IPV4"),
     "network": link("networks"),
-    "subnetwork": Override(convert=values.as_subnetwork),
+    "subnetwork": Override(convert=as_subnetwork),
     "address prefix_length subnetwork": FILLED_IN,
     "network_tier": default("PREMIUM"),
 }
@@ -52,6 +28,15 @@ _SOURCES = (
     ("sourceRanges", "sourceTags", "sourceServiceAccounts"),
 )
 ANYWHERE = "0.0.0.0/0"
+
+
+def keeps_lone_range(live: Collection[str], *, declared: int) -> bool:
+    """Whether an apply leaves a firewall's live ``source_ranges`` in place, given how many its block declares.
+
+    The provider takes a lone ``0.0.0.0/0`` for Google's default, and plans to keep it beside one declared range.
+    Where none is declared it may plan to remove another lone range, but then sends no request.
+    """
+    return len(live) == 1 and (declared == 0 or (declared == 1 and ANYWHERE in live))
 
 
 def as_protocol(raw: Any, _: Ref) -> str:
@@ -141,18 +126,55 @@ _SUBNETWORK: Table = {
     "ip_collection resolve_subnet_mask": AT_CREATION,
 }
 
-TABLES: dict[str, Table] = {
-    "addresses": _ADDRESS,
-    "globalAddresses": _ADDRESS,
-    "firewalls": _FIREWALL,
-    "networks": _NETWORK,
-    "subnetworks": _SUBNETWORK,
-    "packetMirrorings": {
-        "enable": default("TRUE"),
-        "priority": Override(default=1000, zero_is_a_value=True),
-        "filter.direction": default("BOTH"),
-        "filter.cidr_ranges": RANGE,
-        "filter.ip_protocols": Override(convert=as_protocol),
-    },
-    "serviceAttachments": {"consumer_accept_lists": Override(first="project_id_or_num network_url endpoint_url")},
-}
+_ADDRESS_LIST = "networking/addresses/list"
+
+NETWORKS = kind(
+    "networks",
+    CREATED,
+    # The network that Google makes with a project is in auto mode.
+    Field(
+        "service_owned",
+        lambda flags, ref: ref.name == "default" and any(flags),
+        api=("autoCreateSubnetworks",),
+        uses_name=True,
+    ),
+    overrides=_NETWORK,
+    console_pages={GLOBAL: "networking/networks/details/{name}"},
+)
+SUBNETWORKS = kind(
+    "subnetworks", overrides=_SUBNETWORK, console_pages={REGIONS: "networking/subnetworks/details/{location}/{name}"}
+)
+FIREWALLS = kind(
+    "firewalls", CREATED, overrides=_FIREWALL, console_pages={GLOBAL: "networking/firewalls/details/{name}"}
+)
+ADDRESSES = kind("addresses", overrides=_ADDRESS, console_pages={REGIONS: _ADDRESS_LIST})
+
+KINDS = (
+    NETWORKS,
+    part(
+        "networkPeerings",
+        Part("peerings", name_or("peering"), objects_at("peerings"), "peerings"),
+        partial_types=("google_compute_network_peering_routes_config",),
+    ),
+    SUBNETWORKS,
+    FIREWALLS,
+    ADDRESSES,
+    kind("globalAddresses", noun="address", overrides=_ADDRESS, console_pages={GLOBAL: _ADDRESS_LIST}),
+    kind("publicAdvertisedPrefixes"),
+    kind("publicDelegatedPrefixes"),
+    kind("networkAttachments"),
+    kind(
+        "serviceAttachments",
+        overrides={"consumer_accept_lists": Override(first="project_id_or_num network_url endpoint_url")},
+    ),
+    kind(
+        "packetMirrorings",
+        overrides={
+            "enable": default("TRUE"),
+            "priority": Override(default=1000, zero_is_a_value=True),
+            "filter.direction": default("BOTH"),
+            "filter.cidr_ranges": RANGE,
+            "filter.ip_protocols": Override(convert=as_protocol),
+        },
+    ),
+)

@@ -1,10 +1,5 @@
-"""By kind, what people have added to the generated facts. A kind that needs nothing has no entry."""
+"""The overrides of each kind."""
 
-from driftd.catalog.compute import balancers, groups, instances, networks, policies, projects, routing, storage
-from driftd.catalog.overrides import Table
+from driftd.catalog.compute.service import COMPUTE
 
-OVERRIDES: dict[str, Table] = {
-    kind: table
-    for family in (balancers, instances, networks, policies, projects, routing, groups, storage)
-    for kind, table in family.TABLES.items()
-}
+OVERRIDES = {name: kind.overrides for name, kind in COMPUTE.by_name.items() if "." not in name}

@@ -1,8 +1,12 @@
 """Firewall policies and Cloud Armor. A rule means the same in a policy's own entry as in a resource of its own."""
 
 from driftd.catalog import values
+from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.compute.networks import as_protocol
+from driftd.catalog.entry import Field
 from driftd.catalog.overrides import RANGE, SECRET, Override, Table, default
+from driftd.catalog.parts import inside
+from driftd.model.refs import GLOBAL, LOCATIONS, REGIONS
 
 FIRST_PREDEFINED = 2147483548
 """Google keeps the priorities from here on for a firewall policy's own rules."""
@@ -40,13 +44,29 @@ _ARMOR_POLICY: Table = {
     "*.rule_visibility": default("STANDARD"),
 }
 
-TABLES: dict[str, Table] = {
-    "firewallPolicies": _FIREWALL_POLICY,
-    "networkFirewallPolicies": _FIREWALL_POLICY,
-    "firewallPolicyRules": _FIREWALL_RULE,
-    "networkFirewallPolicyRules": _FIREWALL_RULE,
-    "securityPolicies": _ARMOR_POLICY,
-    "organizationSecurityPolicies": _ARMOR_POLICY,
-    "securityPolicyRules": _ARMOR_RULE,
-    "organizationSecurityPolicyRules": _ARMOR_RULE,
-}
+_RULE, _ASSOCIATION = inside("rules", "priority"), inside("associations")
+_POLICY_LIST = "net-security/firewall-manager/firewall-policies/list"
+
+KINDS = (
+    kind("firewallPolicies", overrides=_FIREWALL_POLICY, console_pages={LOCATIONS: _POLICY_LIST}),
+    part("firewallPolicyRules", _RULE, overrides=_FIREWALL_RULE),
+    part("firewallPolicyAssociations", _ASSOCIATION),
+    kind(
+        "networkFirewallPolicies",
+        # No user can change or delete one that a service made.
+        Field("service_owned", lambda sources, _: "SYSTEM" in sources, api=("policySource",)),
+        overrides=_FIREWALL_POLICY,
+        console_pages={GLOBAL: _POLICY_LIST, REGIONS: _POLICY_LIST},
+    ),
+    part("networkFirewallPolicyRules", _RULE, overrides=_FIREWALL_RULE),
+    part("networkFirewallPolicyAssociations", _ASSOCIATION),
+    kind(
+        "securityPolicies",
+        overrides=_ARMOR_POLICY,
+        console_pages={GLOBAL: "net-security/securitypolicies/details/{name}"},
+    ),
+    part("securityPolicyRules", _RULE, overrides=_ARMOR_RULE),
+    kind("organizationSecurityPolicies", overrides=_ARMOR_POLICY),
+    part("organizationSecurityPolicyRules", _RULE, overrides=_ARMOR_RULE),
+    part("organizationSecurityPolicyAssociations", _ASSOCIATION),
+)

@@ -1,15 +1,22 @@
-"""A project's own settings, and who has access to what is in it."""
+"""A project's own settings."""
 
 from typing import Any
 
-import msgspec
-
-from driftd.catalog import grants, values
-from driftd.catalog.compute.fields import LOGINS, lasting_keys
-from driftd.catalog.compute.instances import METADATA
-from driftd.catalog.overrides import IDENTITY, Override, Table, default
+from driftd.catalog.compute.declare import kind, part
+from driftd.catalog.compute.marks import read_cluster_ranges
+from driftd.catalog.compute.metadata import LOGINS, METADATA, lasting_keys, read_ssh_keys
+from driftd.catalog.entry import Field
+from driftd.catalog.index import INDEX
+from driftd.catalog.overrides import Override, default
+from driftd.catalog.parts import (
+    Part,
+    Request,
+    key_from,
+    names_at,
+    objects_at,
+)
 from driftd.catalog.tree import UNKNOWN, Document
-from driftd.model.refs import Ref
+from driftd.model.refs import ZONES, Ref
 
 
 def _value(item: Document, _: Ref) -> Any:
@@ -22,17 +29,17 @@ def _is_host(attributes: Document, _: Ref) -> Any:
     return True if attributes.keys().isdisjoint(("metadata", "network_tier", "cloud_armor_tier")) else UNKNOWN
 
 
-def _declared_bindings(attributes: Document, _: Ref) -> Any:
-    text = attributes.get("policy_data")
-    return msgspec.json.decode(text).get("bindings") if text else UNKNOWN
+_METADATA_PAGE = "compute/metadata"
+_METADATA_ITEM = Part(
+    "metadata", key_from("key"), objects_at("commonInstanceMetadata.items", "key"), "commonInstanceMetadata"
+)
+_HOST = Part("xpnHost", key_from("host_project"), names_at("name"), request=Request("getXpnHost"))
 
-
-def _as_grants(bindings: Any, _: Ref) -> tuple[str, ...]:
-    return tuple(sorted({key for key, _ in grants.members({"bindings": bindings})}))
-
-
-TABLES: dict[str, Table] = {
-    "projects": {
+PROJECTS = kind(
+    "projects",
+    Field("ssh_keys", read_ssh_keys, api=("commonInstanceMetadata.items",)),
+    Field("cluster_ranges", read_cluster_ranges, api=("commonInstanceMetadata.items",)),
+    overrides={
         "metadata": METADATA,
         "network_tier": default("PREMIUM"),
         "cloud_armor_tier": default("CA_STANDARD"),
@@ -40,13 +47,24 @@ TABLES: dict[str, Table] = {
             type="flag", api="xpnProjectStatus", in_state=_is_host, convert=lambda raw, _: raw in (True, "HOST")
         ),
     },
-    "projectMetadataItems": {"value": Override(api="value", secret=True, in_state=_value, in_api=_value)},
-    "iamMembers": {"condition": IDENTITY},
-    "iamBindings": {
-        "condition": IDENTITY,
-        "members": Override(api="members", convert=lambda raw, owner: grants.principal(values.as_text(raw, owner))),
-    },
-    "iamPolicies": {
-        "policy_data": Override(type="texts", api="bindings", in_state=_declared_bindings, whole=_as_grants)
-    },
-}
+    partial_types=INDEX["projects"].scopes[0].terraform_types,
+    console_pages={"projects": _METADATA_PAGE},
+)
+
+KINDS = (
+    PROJECTS,
+    part(
+        "projectMetadataItems",
+        _METADATA_ITEM,
+        overrides={"value": Override(api="value", secret=True, in_state=_value, in_api=_value)},
+    ),
+    part("sharedVpcHosts", _HOST, noun="attachment to a Shared VPC host"),
+    kind(
+        "instanceSettings",
+        noun="zone's instance settings",
+        overrides={"metadata.items": Override(secret=True)},
+        is_permanent=True,
+        console_pages={ZONES: _METADATA_PAGE},
+    ),
+    kind("previewFeatures", is_listed=False, is_permanent=True),
+)

@@ -3,9 +3,20 @@
 from typing import Any
 
 from driftd.catalog import values
+from driftd.catalog.compute.declare import kind, part
+from driftd.catalog.entry import Field
 from driftd.catalog.overrides import FILLED_IN, NAME, RANGE, Override, Table, default, link
+from driftd.catalog.parts import (
+    BY_NAME,
+    Part,
+    Request,
+    below,
+    inside,
+    name_or,
+    objects_at,
+)
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut
-from driftd.model.refs import Ref, resolve
+from driftd.model.refs import GLOBAL, REGIONS, Ref, resolve
 
 DEFAULT_PRIORITY = 100
 """Google gives this priority to a BGP peer's routes where none is set."""
@@ -52,54 +63,95 @@ _ADVERTISING: Table = {
     "*.range": RANGE,
 }
 
-TABLES: dict[str, Table] = {
-    "routes": {
-        "network": link("networks"),
-        "dest_range": RANGE,
-        "priority": Override(default=1000, zero_is_a_value=True),
-        "next_hop_gateway next_hop_instance next_hop_vpn_tunnel": NAME,
-        "next_hop_ip": Override(convert=values.as_address, filled_in=True),
-        "next_hop_ilb": Override(convert=_as_balancer),
-        "next_hop_instance_zone": LeftOut("Part of `next_hop_instance`"),
-    },
-    "routers": {
-        **_ADVERTISING,
-        "network": link("networks"),
-        "bgp.keepalive_interval": default(20),
-        "bgp.identifier_range": FILLED_IN,
-    },
-    "routerNats": {
-        "type": default("PUBLIC"),
-        "endpoint_types": default(("ENDPOINT_TYPE_VM",)),
-        "min_ports_per_vm": Override(
-            in_state=_declared_least_ports,
-            in_api=lambda nat, _: _least_ports(nat, "minPortsPerVm", "enableDynamicPortAllocation"),
-        ),
-        "max_ports_per_vm": default(65536),
-        "log_config.filter": default("ALL"),
-        "rules": Override(key="rule_number"),
-        "subnetwork": Override(first="name"),
-    },
-    "routerInterfaces": {"ip_version": default("IPV4"), "ip_range": FILLED_IN},
-    "routerPeers": {
-        **_ADVERTISING,
-        "enable": Override(api="enable", default=True),
-        "advertised_route_priority": _route_priority("advertised_route_priority", "advertisedRoutePriority"),
-        "custom_learned_route_priority": _route_priority("custom_learned_route_priority", "customLearnedRoutePriority"),
-        # Google chooses these, and for a partner's attachment only once the partner has set it up.
-        "*ip_address *nexthop_address": FILLED_IN,
-        "import_policies export_policies": Override(ordered=True),
-        "bfd.session_initialization_mode": default("DISABLED"),
-        "bfd.min_*_interval": default(1000),
-        "bfd.multiplier": default(5),
-    },
-    "routePolicies": {"terms": Override(key="priority")},
-    "vpnTunnels": {"ike_version": default(2), "*_traffic_selector": RANGE},
-    "interconnectAttachments": {
-        # A partner sets these some time after the apply.
-        "bandwidth vlan_tag8021q interconnect": FILLED_IN,
-        "mtu": default("1440"),
-        "stack_type": default("IPV4_ONLY"),
-        "l2_forwarding.appliance_mappings": Override(key="vlan_id"),
-    },
+_ROUTE: Table = {
+    "network": link("networks"),
+    "dest_range": RANGE,
+    "priority": Override(default=1000, zero_is_a_value=True),
+    "next_hop_gateway next_hop_instance next_hop_vpn_tunnel": NAME,
+    "next_hop_ip": Override(convert=values.as_address, filled_in=True),
+    "next_hop_ilb": Override(convert=_as_balancer),
+    "next_hop_instance_zone": LeftOut("Part of `next_hop_instance`"),
 }
+
+_ROUTER: Table = {
+    **_ADVERTISING,
+    "network": link("networks"),
+    "bgp.keepalive_interval": default(20),
+    "bgp.identifier_range": FILLED_IN,
+}
+
+_NAT: Table = {
+    "type": default("PUBLIC"),
+    "endpoint_types": default(("ENDPOINT_TYPE_VM",)),
+    "min_ports_per_vm": Override(
+        in_state=_declared_least_ports,
+        in_api=lambda nat, _: _least_ports(nat, "minPortsPerVm", "enableDynamicPortAllocation"),
+    ),
+    "max_ports_per_vm": default(65536),
+    "log_config.filter": default("ALL"),
+    "rules": Override(key="rule_number"),
+    "subnetwork": Override(first="name"),
+}
+
+_PEER: Table = {
+    **_ADVERTISING,
+    "enable": Override(api="enable", default=True),
+    "advertised_route_priority": _route_priority("advertised_route_priority", "advertisedRoutePriority"),
+    "custom_learned_route_priority": _route_priority("custom_learned_route_priority", "customLearnedRoutePriority"),
+    # Google chooses these, and for a partner's attachment only once the partner has set it up.
+    "*ip_address *nexthop_address": FILLED_IN,
+    "import_policies export_policies": Override(ordered=True),
+    "bfd.session_initialization_mode": default("DISABLED"),
+    "bfd.min_*_interval": default(1000),
+    "bfd.multiplier": default(5),
+}
+
+_GET_POLICY = Request("getRoutePolicy", permission="getRoutePolicy", key_parameter="policy")
+
+KINDS = (
+    kind(
+        "routes",
+        # No user can make a route with one of these next hops.
+        Field("service_owned", lambda hops, _: bool(hops), api=("nextHopNetwork", "nextHopPeering", "nextHopHub")),
+        overrides=_ROUTE,
+        console_pages={GLOBAL: "networking/routes/details/{name}"},
+    ),
+    kind("routers", overrides=_ROUTER, console_pages={REGIONS: "hybrid/routers/details/{location}/{name}"}),
+    part(
+        "routerNats",
+        Part("nats", name_or("router_nat"), objects_at("nats"), "nats"),
+        noun="NAT",
+        overrides=_NAT,
+        partial_types=("google_compute_router_nat_address",),
+    ),
+    part("routerInterfaces", inside("interfaces"), overrides={"ip_version": default("IPV4"), "ip_range": FILLED_IN}),
+    part("routerPeers", inside("bgpPeers"), overrides=_PEER),
+    part(
+        "routePolicies",
+        Part("routePolicies", BY_NAME, objects_at("resource"), request=_GET_POLICY),
+        overrides={"terms": Override(key="priority")},
+    ),
+    kind(
+        "vpnTunnels",
+        overrides={"ike_version": default(2), "*_traffic_selector": RANGE},
+        console_pages={REGIONS: "hybrid/vpn/tunnels/details/{location}/{name}"},
+    ),
+    kind("vpnGateways"),
+    kind("targetVpnGateways"),
+    kind("externalVpnGateways"),
+    kind("interconnects"),
+    kind("interconnectGroups"),
+    kind("interconnectAttachmentGroups"),
+    kind(
+        "interconnectAttachments",
+        overrides={
+            # A partner sets these some time after the apply.
+            "bandwidth vlan_tag8021q interconnect": FILLED_IN,
+            "mtu": default("1440"),
+            "stack_type": default("IPV4_ONLY"),
+            "l2_forwarding.appliance_mappings": Override(key="vlan_id"),
+        },
+    ),
+    kind("crossSiteNetworks"),
+    part("wireGroups", below("wireGroups", "compute.wireGroups.list")),
+)

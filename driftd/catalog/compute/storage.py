@@ -3,19 +3,18 @@
 from typing import Any
 
 from driftd.catalog import values
+from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.compute.fields import texts
 from driftd.catalog.entry import Field
-from driftd.catalog.kinds import kind
 from driftd.catalog.overrides import AT_CREATION, FILLED_IN, IDENTITY, KEY, NAME, Override, Table, default
-from driftd.catalog.tree import LeftOut
-from driftd.model.refs import GLOBAL, Ref, parse_link
-from driftd.model.resources import ImageSource
-
-DISKS = kind("disks", gcloud="disks")
-SNAPSHOTS = kind(
-    "snapshots", Field("service_owned", lambda flags, _: any(flags), api=("autoCreated",)), gcloud="snapshots"
+from driftd.catalog.parts import (
+    BY_NAME,
+    Part,
+    names_at,
 )
-
+from driftd.catalog.tree import LeftOut, pick
+from driftd.model.refs import GLOBAL, REGIONS, ZONES, Ref, parse_link
+from driftd.model.resources import ImageSource
 
 # Where the provider looks for a short name, by a word in it.
 _PUBLIC_PROJECTS = {
@@ -55,34 +54,82 @@ def _read_obsolete(states: list[Any], _: Ref) -> bool:
     return not {"OBSOLETE", "DELETED"}.isdisjoint(texts(states))
 
 
-IMAGES = kind("images", Field("obsolete", _read_obsolete, api=("deprecated.state",)), gcloud="images")
-
-
 _KEYS: Table = {
     "*.kms_key_self_link *.kms_key_name": Override(convert=values.as_key),
     "source_*_encryption_key *.kms_key_service_account": KEY,
 }
 _INHERITED = LeftOut("Fixed at creation, when Google adds those of the source")
 
-TABLES: dict[str, Table] = {
-    "disks": {
-        **_KEYS,
-        "size type access_mode": FILLED_IN,
-        "type replica_zones storage_pool": NAME,
-        "physical_block_size_bytes": default(4096),
-        "image": LeftOut("Fixed at creation. A configuration may name a family, and the API forgets a deleted image"),
-        "snapshot source_disk source_instant_snapshot async_primary_disk": AT_CREATION,
-        "guest_os_features": _INHERITED,
-    },
-    "diskReplications": {"secondary_disk": IDENTITY},
-    "images": {**_KEYS, "guest_os_features": _INHERITED, "source_image": AT_CREATION},
-    "snapshots": {**_KEYS, "snapshot_type": default("STANDARD")},
-    "resourcePolicies": {
-        "*.on_source_disk_delete": default("KEEP_AUTO_SNAPSHOTS"),
-        "disk_consistency_group_policy": Override(api=""),
-        # The API has an empty message for it, or none.
-        "disk_consistency_group_policy.enabled": Override(
-            api="diskConsistencyGroupPolicy", convert=lambda raw, _: raw not in (False, "false")
-        ),
-    },
+_DISK: Table = {
+    **_KEYS,
+    "size type access_mode": FILLED_IN,
+    "type replica_zones storage_pool": NAME,
+    "physical_block_size_bytes": default(4096),
+    "image": LeftOut("Fixed at creation. A configuration may name a family, and the API forgets a deleted image"),
+    "snapshot source_disk source_instant_snapshot async_primary_disk": AT_CREATION,
+    "guest_os_features": _INHERITED,
 }
+
+
+def _disk_key(link: str) -> str:
+    """Return a disk's zone or region and its name."""
+    return "/".join(link.split("/")[-3::2])
+
+
+_REPLICATION = Part(
+    "asyncSecondaryDisks",
+    lambda attributes: _disk_key(pick(attributes, "secondary_disk.disk")[0]),
+    lambda disk: ((_disk_key(link), {}) for each in pick(disk, "asyncSecondaryDisks") for link in each),
+    "asyncSecondaryDisks",
+)
+_ATTACHED_POLICY = Part("resourcePolicies", BY_NAME, names_at("resourcePolicies"), "resourcePolicies")
+
+DISKS = kind(
+    "disks",
+    overrides=_DISK,
+    gcloud="disks",
+    console_pages={
+        ZONES: "compute/disksDetail/zones/{location}/disks/{name}",
+        REGIONS: "compute/disksDetail/regions/{location}/disks/{name}",
+    },
+)
+IMAGES = kind(
+    "images",
+    Field("obsolete", _read_obsolete, api=("deprecated.state",)),
+    overrides={**_KEYS, "guest_os_features": _INHERITED, "source_image": AT_CREATION},
+    gcloud="images",
+    console_pages={GLOBAL: "compute/imagesDetail/projects/{project}/global/images/{name}"},
+)
+
+KINDS = (
+    DISKS,
+    part("diskReplications", _REPLICATION, overrides={"secondary_disk": IDENTITY}),
+    part("diskPolicies", _ATTACHED_POLICY, noun="disk's attachment to a resource policy"),
+    kind("storagePools"),
+    IMAGES,
+    kind(
+        "snapshots",
+        Field("service_owned", lambda flags, _: any(flags), api=("autoCreated",)),
+        overrides={**_KEYS, "snapshot_type": default("STANDARD")},
+        gcloud="snapshots",
+        console_pages={GLOBAL: "compute/snapshotsDetail/projects/{project}/global/snapshots/{name}"},
+    ),
+    kind("instantSnapshots"),
+    kind(
+        "snapshotSettings",
+        noun="project's snapshot settings",
+        is_permanent=True,
+        console_pages={GLOBAL: "compute/snapshots"},
+    ),
+    kind(
+        "resourcePolicies",
+        overrides={
+            "*.on_source_disk_delete": default("KEEP_AUTO_SNAPSHOTS"),
+            "disk_consistency_group_policy": Override(api=""),
+            # The API has an empty message for it, or none.
+            "disk_consistency_group_policy.enabled": Override(
+                api="diskConsistencyGroupPolicy", convert=lambda raw, _: raw not in (False, "false")
+            ),
+        },
+    ),
+)

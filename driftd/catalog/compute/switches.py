@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
-from driftd.catalog import kind_of
+from driftd.catalog.compute.service import COMPUTE
 from driftd.catalog.values import as_digest
 from driftd.model.changes import Change, digest
 from driftd.model.findings import NO_RESOURCE
@@ -55,7 +55,7 @@ def revealed(resource: Ref, change: Change) -> Change:
 
 
 def _key(resource: Ref, field: str) -> str:
-    if field == "value" and resource and kind_of(resource).name == "projectMetadataItems":
+    if field == "value" and resource and COMPUTE.by_place[resource.place].name == "projectMetadataItems":
         return resource.name
     return match[1] if (match := _FIELD.fullmatch(field)) else ""
 

@@ -58,6 +58,7 @@ def _entry(readings: list[Reading], older: list[Reading]) -> dict[str, Any]:
         entry["collection"] = recipe.collection
         entry["argument"] = service and re.sub(r"(?=[A-Z])", "_", service.argument).lower()
         entry["ids"] = list(dict.fromkeys(name for each in (*readings, *older) for name in facts.numeric_ids(each)))
+        entry["records_creation"] = any("creation_timestamp" in each.full for each in (*readings, *older))
         entry["labels"] = next(filter(None, map(facts.labels, readings)), None)
     scopes: dict[str, dict[str, Any]] = {}
     for reading in sorted(readings, key=lambda each: (_service_name(each) != recipe.kind, len(each.type.name))):
