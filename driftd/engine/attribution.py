@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 
+from driftd.compare.evidence import Evidence
+from driftd.engine.clock import Clock
 from driftd.engine.feed import OVERLAP, ChangeFeed, FeedRead
-from driftd.engine.snapshot import Snapshot
 from driftd.ledger import last_writes
 from driftd.ledger.database import Database
 from driftd.ledger.last_writes import Known
@@ -14,7 +16,7 @@ from driftd.model.findings import Finding, LastWrite, Status
 from driftd.model.memory import Memory
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.runtime.deadline import Deadline
-from driftd.triage.applies import LONGEST_WAIT
+from driftd.triage.provisional import LONGEST_WAIT
 from driftd.triage.writers import MOST_WRITES, last_events, written
 
 HISTORY = timedelta(days=30)
@@ -28,7 +30,8 @@ class Attribution:
     feed: ChangeFeed
     ledger: Database | None
     retention: timedelta
-    snapshot: Snapshot
+    evidence: Evidence
+    clock: Clock
     deadline: Deadline
     read: FeedRead = field(default_factory=FeedRead)
     _asked: set[Ref] = field(default_factory=set)
@@ -40,7 +43,7 @@ class Attribution:
         self._ask(resources, None, at_least=LONGEST_WAIT)
         newest = {}
         for ref, known in self._learnt.items():
-            events = (*known.events, *self.read.events_on(ref, _numeric_id(ref, self.snapshot), under_way=True))
+            events = (*known.events, *self.read.events_on(ref, self._numeric_id(ref), under_way=True))
             if writes := [event.write for event in events if event.is_write]:
                 newest[ref] = max(writes, key=lambda write: write.time)
         return newest
@@ -50,13 +53,13 @@ class Attribution:
         wanted = {ref for ref in resources if ref.project != ORGANIZATION} - self._asked
         if not (self.feed.is_on and wanted):
             return
-        feed, now, (known, own) = self.feed, self.snapshot.clock.stamp, self._load(wanted)
+        feed, now, (known, own) = self.feed, self.clock.stamp, self._load(wanted)
         read_at = feed.given_up | {ref: known[ref].read_at for ref in known.keys() & feed.searched}
         since = {
             ref: min(read_at[ref], now - at_least) - OVERLAP if ref in read_at else now - HISTORY for ref in wanted
         }
         read = feed.of_resources(since, self.deadline.remaining, polled)
-        learnt = _learnt(wanted - read.unread, read, known, own, self.snapshot)
+        learnt = {ref: self._updated(ref, known.get(ref), read, own) for ref in wanted - read.unread}
         # That a long feed has no recent write to a resource does not show that it has none.
         unfound = {ref for ref in learnt if ref in feed.given_up and not learnt[ref].events}
         unfound |= {ref for ref in read.unread - feed.searched if read.answers[ref.project].is_too_long}
@@ -74,7 +77,7 @@ class Attribution:
         if not self._asked:
             return findings
         known, learnt = self._known, self._learnt
-        self._save(learnt, memory, self.snapshot.clock.now)
+        self._save(learnt, memory, self.clock.now)
         changed_at = {
             r.finding.id: r.unchanged_since for r in memory.records if r.finding.status is not Status.ABSORBED
         }
@@ -104,23 +107,24 @@ class Attribution:
                 current = {ref for record in memory.records for ref in written(record.finding)}
                 last_writes.forget_before(connection, now - self.retention, keep=current)
 
+    def _numeric_id(self, ref: Ref) -> str | None:
+        live, claim = self.evidence.live(ref), self.evidence.estate.managed.get(ref)
+        return (
+            (live and live.numeric_id) or self._ids_in_plan.get(ref) or (claim.resource.numeric_id if claim else None)
+        )
 
-def _numeric_id(ref: Ref, snapshot: Snapshot) -> str | None:
-    live, claim = snapshot.evidence.live(ref), snapshot.evidence.estate.managed.get(ref)
-    return (live and live.numeric_id) or (claim.resource.numeric_id if claim else None)
+    @cached_property
+    def _ids_in_plan(self) -> dict[Ref, str | None]:
+        """The numeric IDs of what ``check-plan``'s plan found changed. Its state no longer has a deleted resource."""
+        edits = self.evidence.plan_changes.outside_edits if self.evidence.plan_changes else ()
+        return {edit.claim.ref: (edit.found or edit.stored).numeric_id for edit in edits}
 
-
-def _learnt(
-    resources: Collection[Ref], read: FeedRead, known: Mapping[Ref, Known], own: Collection[str], snapshot: Snapshot
-) -> dict[Ref, Known]:
-    learnt = {}
-    for ref in resources:
-        live = snapshot.evidence.live(ref)
-        live_id = live.numeric_id if live else None
+    def _updated(self, ref: Ref, known: Known | None, read: FeedRead, own: Collection[str]) -> Known:
+        """Add what was just read to a resource's known writes. ``own`` has the IDs of driftd's own operations."""
+        live = self.evidence.live(ref)
         fresh = (
             replace(event, write=replace(event.write, tool=OWN_TOOL)) if event.id in own else event
-            for event in read.events_on(ref, _numeric_id(ref, snapshot))
+            for event in read.events_on(ref, self._numeric_id(ref))
         )
-        events = (*fresh, *(known[ref].events if ref in known else ()))
-        learnt[ref] = Known(snapshot.clock.stamp, last_events(events, live_id))
-    return learnt
+        events = (*fresh, *(known.events if known else ()))
+        return Known(self.clock.stamp, last_events(events, live.numeric_id if live else None))

@@ -20,14 +20,17 @@ from driftd.compare.estate import assemble
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config
 from driftd.engine import feed
+from driftd.engine.attribution import Attribution
+from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
-from driftd.engine.plan_locations import located
-from driftd.engine.plan_writers import with_writers
+from driftd.engine.origins import located, of_plan
+from driftd.engine.outcome import new_report
 from driftd.engine.states import locate, new_locator
 from driftd.gcp.clients import Clients
 from driftd.model.errors import ConfigError, UnreadableError
-from driftd.model.findings import Basis
+from driftd.model.findings import Basis, Status
 from driftd.model.gaps import Gap, Reason
+from driftd.model.memory import Memory
 from driftd.model.plans import PlannedChanges
 from driftd.model.projects import ProjectFilter
 from driftd.model.reads import ListAll
@@ -39,34 +42,25 @@ from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import run_all
 from driftd.terraform import state as terraform
 from driftd.terraform.backends.local import source_name
+from driftd.terraform.code.sources import sources_of
 from driftd.terraform.state.planned_changes import locked_versions
 from driftd.triage import rules
 
 _LOCK_FILE = ".terraform.lock.hcl"
+_NO_ROOT = "Findings have no location, since the plan's root is not known. Save the plan in its root's folder."
 
 
 def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bool, now: datetime) -> Report:
     started, deadline = time.monotonic(), Deadline(config.timeout.total_seconds())
     checks = selection.select(config.checks.enable, config.checks.disable, for_plans=True)
-    severities = {check.name: selection.severities(check, config.checks.severity) for check in checks}
-    report = Report(
-        started_at=now,
-        states=(),
-        coverage=Coverage({}, {}, {}),
-        findings=(),
-        gaps=(),
-        notes=(),
-        checks=severities,
-        disabled_checks=selection.turned_off(checks),
-        planned_changes={},
-    )
+    blank = replace(new_report(config, checks, now), notes=(), planned_changes={})
     locked = _locked(lock_file, plan)
     try:
         state, plan_changes = _read(config, plan, deadline)
     except UnreadableError as error:
         # Not open to accept_gaps: with no plan there is nothing else to go on.
         name = source_name(plan)
-        return replace(report, gaps=(Gap(Reason.STATE_UNREADABLE, f"{name} {error}", source=name),))
+        return replace(blank, gaps=(Gap(Reason.STATE_UNREADABLE, f"{name} {error}", source=name),))
 
     foreign = sorted(
         name for name, version in locked.items() if not admits(plan_changes.constraints.get(name, ""), version)
@@ -74,34 +68,35 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
     plan_changes = replace(
         plan_changes, constraints={**plan_changes.constraints, **{n: v for n, v in locked.items() if n not in foreign}}
     )
-    evidence = Evidence(assemble([state], ProjectFilter(), ()), {}, now, frozenset(severities), plan_changes)
+    evidence = Evidence(assemble([state], ProjectFilter(), ()), {}, now, frozenset(blank.checks), plan_changes)
     ignore = rules.IgnoreRules(config.ignore, evidence.estate, now.date())
-    clients, writes = Clients(config.compute), feed.FeedRead()
+    clients = Clients(config.compute)
     with closing(LiveReads(clients, deadline)) as cloud:
         evidence = evidence if offline else cloud.gather(checks, evidence)
-        findings = [ignore.applied(rules.with_severity(f, severities)) for f in judge(checks, evidence)]
-        if not offline:
-            changes = feed.ChangeFeed(config, clients)
-            findings, writes = with_writers(findings, plan_changes, changes, now, deadline.remaining)
-            changes.drop_connections()
+    findings = [ignore.applied(rules.with_severity(f, blank.checks)) for f in judge(checks, evidence)]
+    writers = Attribution(feed.ChangeFeed(config, clients), None, config.retention, evidence, Clock(now), deadline)
+    reverted = [f for f in findings if f.check == reverts.REVERTS_DRIFT.name and f.status is Status.OPEN]
+    if not offline:
+        attributed = dict(zip(reverted, writers.apply(reverted, Memory(), None), strict=True))
+        findings = [attributed.get(finding, finding) for finding in findings]
+        writers.feed.drop_connections()
     findings = [for_opentofu(finding) if state.is_opentofu else finding for finding in findings]
-    findings, of_repos = located(findings, config, plan)
+    origin = of_plan(sources_of(config, has_plans=True).roots, plan, findings) if config.repos and findings else None
+    findings = [located(finding, origin) for finding in findings]
     gaps, denials = _gaps_and_denials(evidence)
+    notes = (
+        *_notes(plan_changes, evidence, foreign, denials),
+        *reverts.notes(evidence),
+        *feed.notes(writers.read.problems, "who last wrote is not known"),
+        *([_NO_ROOT] if config.repos and findings and not origin else []),
+    )
     return replace(
-        report,
+        new_report(config, checks, now, gaps, notes),
         states=(StateInfo(state.source, None, None),),
         coverage=Coverage({project: {} for project in sorted(evidence.estate.projects)}, {}, {}),
         findings=tuple(sorted(findings, key=lambda f: (f.severity.rank, f.check, f.address or "", f.resource))),
-        gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
-        notes=(
-            *rules.notes(config.ignore, config.accept_gaps),
-            *_notes(plan_changes, evidence, foreign, denials),
-            *reverts.notes(evidence),
-            *feed.notes(writes.problems, "who last wrote is not known"),
-            *of_repos,
-        ),
         planned_changes=dict(sorted(plan_changes.changed.items())),
-        api_requests=cloud.requests + writes.requests,
+        api_requests=cloud.requests + writers.read.requests,
         duration_seconds=time.monotonic() - started,
     )
 

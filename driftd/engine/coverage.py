@@ -73,20 +73,3 @@ def _never_compared(state: State) -> Counter[str]:
     """Of two addresses that hold one resource, only the first is compared."""
     held = Counter((claim.ref, claim.type) for claim in state.claims if claim.role is Role.MANAGED)
     return Counter(state.unclaimed) + Counter(name for (_, name), times in held.items() for _ in range(times - 1))
-
-
-def notes(evidence: Evidence) -> tuple[str, ...]:
-    """What a reader should know of the states, though nothing is wrong."""
-    estate = evidence.estate
-    current = {state.lineage: state for state in sorted(estate.states, key=lambda state: state.serial or 0)}
-    return (
-        *(
-            f"{state.source} holds no existing Compute Engine resources to compare."
-            for state in estate.states
-            if not state.has_compute
-        ),
-        *(
-            f"{old.source} was not compared: {current[old.lineage].source} has the same lineage and a higher serial."
-            for old in estate.superseded
-        ),
-    )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from driftd.engine.states import Input, pattern_keys
-from driftd.model.findings import Basis
+from driftd.model.findings import Basis, Finding
 from driftd.model.resources import State
 from driftd.model.rules import IgnoreRule
 from driftd.model.text import without_indices
@@ -72,6 +72,21 @@ def origins(roots: Sequence["Root"], items: Sequence[Input]) -> dict[str, Origin
         elif nearby:
             found[item.name] = Origin(nearby, var_files=None, is_guess=True, is_distant=True)
     return found
+
+
+def of_plan(roots: Sequence["Root"], plan: str, findings: Sequence[Finding]) -> Origin | None:
+    """Find a plan's root without any state: the root in its folder, or else the only one with the findings' blocks."""
+    # A block that the plan drops is in no root.
+    blocks = {f.block for f in findings if f.block and any(root.location(f.block) for root in roots)}
+    fitting = [root for root in roots if root.folder.resolve() == Path(plan).parent.resolve()] or [
+        root for root in roots if root.locations and all(map(root.location, blocks))
+    ]
+    return Origin(fitting, is_guess=True) if len(fitting) == 1 else None
+
+
+def located(finding: Finding, origin: Origin | None) -> Finding:
+    """Give a finding the place of its block in the code of its state's or plan's root."""
+    return replace(finding, location=origin.root.location(finding.block)) if origin and finding.block else finding
 
 
 def _nearest_first(item: Input, beside: Mapping[str, Sequence["Root"]]) -> list["Root"]:

@@ -1,29 +1,32 @@
 """From what the checks found to a report: apply the user's rules, hold back the doubtful, and merge with the ledger."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+import msgspec
+
 from driftd import checks
 from driftd.checks.attributes import WIDENED, rejudged
+from driftd.checks.check import Check
 from driftd.config.schema import Config
-from driftd.engine.coverage import coverage, notes
+from driftd.engine.coverage import coverage
 from driftd.engine.snapshot import Snapshot
 from driftd.model.accepted import TimedIgnore
-from driftd.model.findings import Finding, LastWrite
-from driftd.model.locks import BusyState
+from driftd.model.findings import Finding, LastWrite, Severity, Status
+from driftd.model.gaps import Gap
 from driftd.model.memory import FindingChanges, Memory
 from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
-from driftd.model.report import Report, StateInfo
+from driftd.model.report import Coverage, Report, StateInfo
+from driftd.runtime.logs import log
 from driftd.triage import rules, unused
+from driftd.triage.absorbed import Absorption
 from driftd.triage.accepted import Acceptances, unaccepted
-from driftd.triage.applies import Applies
 from driftd.triage.baseline import Sight
 from driftd.triage.batches import Batching, as_raised
-from driftd.triage.busy import hold_back
-from driftd.triage.doubts import Doubts
 from driftd.triage.history import History, Merged
+from driftd.triage.provisional import ApplyWaits, WorkInProgress
 
 
 @dataclass(frozen=True)
@@ -43,9 +46,24 @@ class ScanResult:
     """By the name of a state whose lock cannot be seen, when a finding that waits for it is due to open."""
 
 
-def lock_hidden(snapshot: Snapshot) -> list[BusyState]:
-    """Return the states that Terraform could be applying without a sign."""
-    return [state for state in snapshot.maybe_busy if state not in snapshot.busy]
+def new_report(
+    config: Config, selected: Sequence[Check], now: datetime, gaps: Iterable[Gap] = (), notes: Iterable[str] = ()
+) -> Report:
+    """Start the report on a scan or a plan, with its checks, gaps and notes. ``accept_gaps`` is applied here."""
+    return Report(
+        started_at=now,
+        states=(),
+        coverage=Coverage({}, {}, {}),
+        findings=(),
+        gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
+        notes=(*rules.notes(config.ignore, config.accept_gaps), *notes),
+        checks=_severities(config, selected),
+        disabled_checks=checks.turned_off(selected),
+    )
+
+
+def _severities(config: Config, selected: Sequence[Check]) -> dict[str, tuple[Severity, ...]]:
+    return {check.name: checks.severities(check, config.checks.severity) for check in selected}
 
 
 def triage(
@@ -62,8 +80,7 @@ def triage(
     ledger's current findings, or is ``None`` without a ledger.
     """
     scope, evidence, now, clock = snapshot.scope, snapshot.evidence, snapshot.evidence.now, snapshot.clock
-    severities = {check.name: checks.severities(check, config.checks.severity) for check in scope.checks}
-
+    severities = _severities(config, scope.checks)
     ignore = rules.IgnoreRules((*config.ignore, *snapshot.ignore_changes), evidence.estate, now.date())
     accepted = Acceptances(scope.baseline, ignores, now)
 
@@ -79,49 +96,46 @@ def triage(
         return not origin or origin.is_guess or any(root.declarations.may_include(address) for root in origin.roots)
 
     memory, given, found = before or Memory(), found, list(map(judged, found))
-    applies = Applies(lock_hidden(snapshot), writes, config.changes.terraform_principals, evidence, memory, clock.stamp)
-    doubtable = [apply_rules(finding) for finding in found] if scope.touched or writes else []
-    doubts = Doubts(doubtable, snapshot.busy, applies, memory, is_partial=scope.touched is not None)
-    visibility = replace(snapshot.visibility, left_alone=doubts.left_alone)
-    history = History(
-        memory, visibility, found, apply_rules, now, clock.stamp, config.absorbed_ttl, config.retention, may_declare
+    waits = ApplyWaits(snapshot.lock_hidden, writes, config.changes.terraform_principals, evidence, memory, clock.stamp)
+    candidates = [apply_rules(finding) for finding in found] if scope.touched or writes else []
+    in_progress = WorkInProgress(
+        candidates, snapshot.busy, waits, memory, config.failing_severity, is_partial=scope.touched is not None
     )
-    findings, held = hold_back(
-        map(apply_rules, history.without_stale_state()),
-        snapshot.busy,
-        evidence,
-        history.open_ids,
-        config.failing_severity,
+    visibility = replace(snapshot.visibility, left_alone=in_progress.left_alone)
+    absorption = Absorption(
+        memory, visibility, found, apply_rules, now, config.absorbed_ttl, config.retention, may_declare
     )
-    waiting = doubts.waiting(findings)
-    findings = doubts.applied(findings)
+    findings, waiting, held = in_progress.hold_back(map(apply_rules, absorption.without_stale_state()))
+    history = History(memory, visibility, absorption, apply_rules, now, clock.stamp, config.retention)
     merged = history.merge(findings) if before else Merged(Memory(), tuple(findings), FindingChanges())
     # A batch is timed from now and not from the scan's start, or a slow scan would add to one that has been sent.
     batching = Batching(config.alerts.critical_batch, config.alerts.warning_batch)
-    after = batching.applied(applies.noted(merged.memory, waiting), memory.records, clock.current())
-    gaps = sorted({*held, *applies.gaps(waiting, config.failing_severity), *snapshot.gaps}, key=repr)
-    report = Report(
+    after = batching.applied(waits.with_start_times(merged.memory, waiting), memory.records, clock.current())
+    gaps = sorted({*held, *snapshot.gaps}, key=repr)
+    report = new_report(
+        config,
+        scope.checks,
+        now,
+        gaps,
+        notes=(
+            *_unused(config, snapshot, [*given, *merged.findings], ignores, has_gaps=bool(gaps)),
+            *scope.notes,
+            *(note for _, note in snapshot.state_notes),
+        ),
+    )
+    report = replace(
+        report,
         started_at=clock.local,
         states=tuple(StateInfo(i.state.source, i.state.lineage, i.state.serial) for i in snapshot.items if i.state),
         coverage=coverage(evidence),
         findings=in_order(as_raised(merged.findings, after)),
         opened=frozenset(finding.id for finding in merged.changes.opened),
         changed=frozenset(finding.id for _, finding in merged.changes.changed),
-        gaps=tuple(rules.accept(gap, config.accept_gaps, now.date()) for gap in gaps),
-        notes=(
-            *clock.notes,
-            *rules.notes(config.ignore, config.accept_gaps),
-            *_unused(config, snapshot, [*given, *merged.findings], ignores, has_gaps=bool(gaps)),
-            *scope.notes,
-            *notes(evidence),
-            *snapshot.notes,
-        ),
-        checks=severities,
+        notes=(*clock.notes, *report.notes),
         excluded=snapshot.excluded,
         territory=scope.project_filter,
-        disabled_checks=checks.turned_off(scope.checks),
     )
-    return ScanResult(report, merged.changes, snapshot, after, given, ignores, applies.next_looks(waiting))
+    return ScanResult(report, merged.changes, snapshot, after, given, ignores, waits.first_ends(waiting))
 
 
 def _unused(
@@ -143,3 +157,15 @@ def _unused(
 
 def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: (finding.severity.rank, finding.check, finding.resource)))
+
+
+def log_changes(changes: FindingChanges, reported: Sequence[Finding]) -> None:
+    """One line for each finding that opened, ended, or moved between open and absorbed."""
+    writes = {finding.id: finding.changed_by for finding in reported} if changes.opened or changes.changed else {}
+    moved = (*changes.opened, *(new for old, new in changes.changed if old.status is not new.status))
+    events = [("finding opened" if each.status is Status.OPEN else "finding absorbed", each) for each in moved]
+    for event, finding in (*events, *(("finding ended", each) for each in changes.ended)):
+        details = {"id": finding.id, "check": finding.check, "severity": finding.severity, "resource": finding.resource}
+        if event != "finding ended":
+            details["changed_by"] = msgspec.to_builtins(writes.get(finding.id))
+        log.info(event, **details, address=finding.address, summary=finding.message)

@@ -1,36 +1,59 @@
 """The steps of a scan: read states and cloud, run the checks, ask who wrote last, triage, and update the ledger."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from sqlite3 import Connection
 
 from driftd.advice import own_commands
 from driftd.advice.pool_warnings import warned
+from driftd.catalog.compute.groups import GROUPS
 from driftd.checks import judge
+from driftd.compare.comparisons import Comparisons
+from driftd.compare.evidence import Evidence
+from driftd.compare.members import destroyed_parts
+from driftd.compare.shared_sets import destroyed_members
 from driftd.config.schema import Config
-from driftd.engine import advice, feed, memory
+from driftd.engine import advice, feed, known_states
 from driftd.engine.attribution import Attribution
 from driftd.engine.clock import Clock
 from driftd.engine.feed import ChangeFeed, FeedRead
 from driftd.engine.live_reads import LiveReads
-from driftd.engine.outcome import ScanResult, lock_hidden, triage
-from driftd.engine.reuse import Reuse
+from driftd.engine.outcome import ScanResult, log_changes, triage
 from driftd.engine.scope import ScanScope
-from driftd.engine.snapshot import Snapshot, take_snapshot
-from driftd.engine.states import Input, StateReader, new_locator
+from driftd.engine.snapshot import Snapshot, load_prior, take_snapshot
+from driftd.engine.state_reader import StateReader
+from driftd.engine.states import Input, new_locator
 from driftd.gcp.clients import Clients
-from driftd.ledger import ended, ignores, recall, tables
+from driftd.ledger import ended, ignores, recall, scans, tables
 from driftd.ledger.database import Database
-from driftd.model.findings import Finding, LastWrite
-from driftd.model.memory import LEDGER_LOST
+from driftd.ledger.tables import StateRows
+from driftd.model.findings import Finding, LastWrite, Severity, Status
+from driftd.model.reads import Answer, Read
 from driftd.model.refs import Ref
-from driftd.model.report import Report
+from driftd.model.report import Report, TrendPoint
 from driftd.runtime.deadline import Deadline
-from driftd.triage import applies
+from driftd.triage.provisional import writers_needed
 
 Progress = Callable[[str], None]
+
+
+@dataclass
+class Reuse:
+    answers: dict[Read, Answer] = field(default_factory=dict)
+    """The latest answer to each read, whichever scan made it."""
+    comparisons: Comparisons = field(default_factory=Comparisons)
+    state_rows: StateRows = field(default_factory=StateRows)
+
+    def keep(self, evidence: Evidence, *, is_full: bool) -> None:
+        """Take in a finished scan. Only a full one drops what it did not use, which bounds the memory."""
+        if is_full:
+            self.answers = {}
+            self.comparisons.keep_only(evidence.estate.managed)
+        self.answers.update(evidence.answers)
 
 
 class Scanner:
@@ -64,7 +87,7 @@ class Scanner:
         self.clients.start_scan()
         progress("Reading states")
         inputs = StateReader(config, scope, self.locator, deadline, self.inputs)
-        prior = memory.load_prior(self.ledger, scope, inputs.items, reuse.state_rows)
+        prior = load_prior(self.ledger, scope, inputs.items, reuse.state_rows)
         with closing(LiveReads(self.clients, deadline, progress, earlier=reuse.answers)) as cloud:
             snapshot = take_snapshot(inputs, cloud, scope, prior, clock, reuse.comparisons)
             found = judge(scope.checks, snapshot.evidence)
@@ -85,16 +108,18 @@ class Scanner:
         front_ends = cloud.front_ends(found)
         # Before the ledger keeps their commands.
         found = warned(found, snapshot.evidence, cloud, together=False)
-        attribution = Attribution(self.feed, self.ledger, self.config.retention, snapshot, deadline)
+        attribution = Attribution(
+            self.feed, self.ledger, self.config.retention, snapshot.evidence, snapshot.clock, deadline
+        )
         # The poll's answer is older than what was read of the cloud, so it may lack the write behind a finding.
-        writes = attribution.newest_writes(applies.asked_about(found, lock_hidden(snapshot), snapshot.evidence))
+        writes = attribution.newest_writes(writers_needed(found, snapshot.lock_hidden, snapshot.evidence))
         if self.ledger:
             result = self._remember(snapshot, found, writes)
         else:
             result = triage(self.config, snapshot, found, writes, None)
         findings = attribution.apply(result.report.findings, result.memory, polled)
         read = attribution.read
-        memory.log_changes(result.changes, findings)
+        log_changes(result.changes, findings)
         if self.ledger:
             findings = tuple(own_commands.completed(findings, self.config, snapshot.scope, self.ledger.path))
         report = replace(
@@ -120,11 +145,40 @@ class Scanner:
             ended.note(connection, before.records, snapshot.clock.now)
             report = result.report
             if snapshot.scope.touched is None:
-                trend = memory.save(connection, report, snapshot, self.config.retention, self.reuse.state_rows)
+                trend = _save_scan(connection, report, snapshot, self.config.retention, self.reuse.state_rows)
                 report = replace(report, trend=trend)
             if tables.is_lost(connection):
-                report = replace(report, notes=(LEDGER_LOST, *report.notes), ledger_lost=True)
+                report = report.with_ledger_lost()
         return replace(result, report=report)
+
+
+def _save_scan(
+    connection: Connection, report: Report, snapshot: Snapshot, retention: timedelta, rows: tables.StateRows
+) -> tuple[TrendPoint, ...]:
+    """Store what a scan learnt besides its findings, and return the trend up to it."""
+    prior, clock = snapshot.prior, snapshot.clock
+    missed = {state.key for state in snapshot.vanished}
+    displaced = known_states.displaced(prior.states, snapshot.items)
+    leaving = [state for state in (*snapshot.ended, *displaced) if state.key not in missed]
+    destroyed = [*destroyed_parts(snapshot.evidence), *destroyed_members(snapshot.evidence)]
+    read = known_states.to_remember(snapshot.items, leaving, prior.other_states, snapshot.lineages.serials, destroyed)
+    gone = [state.key for state in snapshot.ended]
+    rows.save(connection, [*snapshot.unread, *snapshot.missed, *read], gone, clock.stamp)
+    attached = ((group.ref, pool) for group in snapshot.evidence.listed(GROUPS) for pool in group.pools or ())
+    tables.save_attachments(connection, attached, clock.stamp)
+    scans.add(connection, _trend_point(report))
+    scans.forget_before(connection, clock.now - retention)
+    ended.forget_before(connection, clock.now - retention)
+    # What keeps a template from being deleted is not dropped on the word of this machine's clock alone.
+    if clock.is_confirmed:
+        tables.forget_sightings_before(connection, clock.now - retention)
+    return scans.load_trend(connection)
+
+
+def _trend_point(report: Report) -> TrendPoint:
+    counts = Counter(finding.severity if finding.is_active else finding.status for finding in report.findings)
+    critical, warning, info, absorbed = (counts[name] for name in (*Severity, Status.ABSORBED))
+    return TrendPoint(report.started_at, critical, warning, info, absorbed, report.complete)
 
 
 def scan(

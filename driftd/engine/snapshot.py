@@ -5,16 +5,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from driftd.catalog import read_for
+from driftd.checks.compute.attachments import STILL_ATTACHED
+from driftd.checks.existence import MISSING
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.estate import Estate, assemble
 from driftd.compare.evidence import Evidence
 from driftd.engine import known_states
 from driftd.engine.clock import Clock
-from driftd.engine.lineages import Lineages, sort_out
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.origins import Origin, origins, rules_of, without_rules
 from driftd.engine.scope import ScanScope
-from driftd.engine.states import Input, StateReader, pattern_keys
+from driftd.engine.state_reader import StateReader
+from driftd.engine.states import Input, pattern_keys
+from driftd.ledger import tables
+from driftd.ledger.database import Database
 from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap, Reason
 from driftd.model.locks import BusyState
@@ -26,6 +30,7 @@ from driftd.model.text import series
 from driftd.model.urls import display_name
 from driftd.terraform.backends.local import path_text
 from driftd.triage import vanished
+from driftd.triage.lineages import Lineages, classify
 from driftd.triage.visibility import Visibility
 
 
@@ -78,30 +83,34 @@ class Snapshot:
         return frozenset(ref for ref in state.resources if ref.project not in self.scope.project_filter)
 
     @property
-    def serials(self) -> dict[str, int]:
-        """The highest serial seen at each state's path, by the state's name."""
-        return self.lineages.serials
-
-    @property
     def rolled_back(self) -> list[str]:
         """The names of the compared states that may be old copies, and so justify no repair."""
         return sorted(self.lineages.old_copies | self.lineages.unproven)
 
     @property
-    def notes(self) -> list[str]:
-        """What a reader should know of the states. Each note starts with a state's name."""
-        return [
-            *(f"{name} is older than a copy that was seen before." for name in sorted(self.lineages.old_copies)),
+    def state_notes(self) -> list[tuple[str, str]]:
+        """What a reader should know of the states although nothing is wrong, as a state's name and a note."""
+        estate = self.evidence.estate
+        newest = {state.lineage: state.source for state in sorted(estate.states, key=lambda state: state.serial or 0)}
+        empty = (state.source for state in estate.states if not state.has_compute)
+        unapplied = (item.name for item in self.items if item.is_unapplied)
+        facts = (
+            *((name, "holds no existing Compute Engine resources to compare.") for name in empty),
             *(
-                f"{item.name} has no state yet, so there is nothing to compare.{self._whose(item.name)}"
-                for item in self.items
-                if item.is_unapplied
+                (old.source, f"was not compared: {newest[old.lineage]} has the same lineage and a higher serial.")
+                for old in estate.superseded
+            ),
+            *((name, "is older than a copy that was seen before.") for name in sorted(self.lineages.old_copies)),
+            *(
+                (name, f"has no state yet, so there is nothing to compare.{self._names_root(name)}")
+                for name in unapplied
             ),
             *(
-                f"{name} is the only workspace of its root that was read, since listing the others was denied."
-                for name in self.evidence.estate.unlisted_workspaces
+                (name, "is the only workspace of its root that was read, since listing the others was denied.")
+                for name in estate.unlisted_workspaces
             ),
-        ]
+        )
+        return [(name, f"{name} {fact}") for name, fact in facts]
 
     @property
     def gaps(self) -> list[Gap]:
@@ -114,9 +123,9 @@ class Snapshot:
 
     def _with_root(self, gap: Gap) -> Gap:
         is_unreadable = gap.reason is Reason.STATE_UNREADABLE
-        return replace(gap, message=gap.message + self._whose(gap.source or "")) if is_unreadable else gap
+        return replace(gap, message=gap.message + self._names_root(gap.source or "")) if is_unreadable else gap
 
-    def _whose(self, name: str) -> str:
+    def _names_root(self, name: str) -> str:
         """The user gave no path for a root's state, so a message about it says where that came from."""
         origin = self.origins.get(name)
         return f" It is the state of {path_text(origin.root.folder)}." if origin and not origin.is_beside else ""
@@ -135,11 +144,16 @@ class Snapshot:
         """The busy states, and those whose lock cannot be seen."""
         scanned = self.evidence.estate.touched_projects
         hidden = (
-            BusyState(item.name, item.reach(scanned) if item.is_blank else item.touched_projects, None)
+            BusyState(item.name, item.projects_at_risk(scanned) if item.is_blank else item.touched_projects, None)
             for item in self.items
             if item.is_lock_hidden
         )
         return [*self.busy, *hidden]
+
+    @property
+    def lock_hidden(self) -> list[BusyState]:
+        """The states that show no sign of an apply, but whose lock cannot be seen."""
+        return [state for state in self.maybe_busy if state not in self.busy]
 
     @property
     def visibility(self) -> Visibility:
@@ -163,13 +177,34 @@ class Snapshot:
         )
 
 
+def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input], rows: tables.StateRows) -> PriorScan:
+    if ledger is None:
+        return PriorScan()
+    with ledger.transaction() as connection:
+        ours, others = known_states.split(rows.load(connection), scope, {item.key for item in items})
+        memory = tables.load_memory(connection, STILL_ATTACHED.name)
+        missing = tables.load_memory(connection, MISSING.name).records
+    disputed = [(record.finding.resource, each) for record in memory.records for each in record.differences]
+    disputed += [
+        (each.resource, each.difference) for each in memory.absorbed_values if each.check == STILL_ATTACHED.name
+    ]
+    lineages = {item.state.lineage for item in items if item.state and item.state.lineage}
+    keys = {item.key for item in items} | {state.key for state in (*ours, *others) if state.lineage in lineages}
+    return PriorScan(
+        ours,
+        others,
+        drifted_attachments=frozenset((group, each.member) for group, each in disputed if each.member),
+        found_missing=frozenset(r.finding.subject for r in missing if r.finding.resource and r.origin in keys),
+    )
+
+
 def take_snapshot(
     inputs: StateReader, cloud: LiveReads, scope: ScanScope, prior: PriorScan, clock: Clock, comparisons: Comparisons
 ) -> Snapshot:
     checks, project_filter, may_read_again = scope.checks, scope.project_filter, True
     while True:
         inputs.name_projects(cloud.project_ids)
-        inputs.excuse_unapplied(lambda item: known_states.was_seen(item, prior.states))
+        inputs.allow_unapplied(lambda item: known_states.was_seen(item, prior.states))
         unread, absent = known_states.unread_and_absent(prior.states, inputs.items)
         suspects = vanished.unclaimed(absent, inputs.states, project_filter)
         answers = cloud.read(vanished.reads(suspects))
@@ -219,7 +254,8 @@ def _lineages(items: Sequence[Input], cloud: LiveReads, scope: ScanScope, prior:
     of_roots = {item.name for item in items if item.patterns & backends or item.key in beside}
     # A partial scan has to sort the states as the scheduled one did.
     projects = replace(scope.project_filter, narrowed_to=None)
-    return sort_out(items, [*prior.states, *prior.other_states], of_roots, projects, any_exists)
+    states = [(item.key, item.state) for item in items if item.state]
+    return classify(states, [*prior.states, *prior.other_states], of_roots, projects, any_exists)
 
 
 def _estate(

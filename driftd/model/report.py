@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from driftd.model.actions import Action
 from driftd.model.findings import Finding, Severity
 from driftd.model.gaps import Gap
+from driftd.model.memory import LEDGER_LOST
 from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
 
@@ -96,6 +97,10 @@ class Report:
     @property
     def complete(self) -> bool:
         return all(gap.accepted for gap in self.gaps)
+
+    def with_ledger_lost(self) -> "Report":
+        """Return the report with ``ledger_lost`` set, and the note that explains it first."""
+        return replace(self, ledger_lost=True, notes=tuple(dict.fromkeys((LEDGER_LOST, *self.notes))))
 
     def is_complete_for(self, project: str) -> bool:
         return all(gap.accepted or gap.project in set(self.projects) - {project} for gap in self.gaps)

@@ -33,6 +33,11 @@ def split(finding: Finding) -> Iterator[Difference]:
         yield from map(Difference, change.divided(by_member[member] for member in members), members)
 
 
+def split_all(finding: Finding) -> Iterator[Difference]:
+    """The accepted ones are included, since they count again when the acceptance ends."""
+    return split(replace(finding, changes=finding.all_changes))
+
+
 def identity(difference: Difference) -> Identity:
     change, member = difference.change, difference.member
     if member is None:

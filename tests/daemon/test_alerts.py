@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from driftd import Config
-from driftd.engine import ignoring
+from driftd.ledger import ignoring
 from driftd.ledger.database import Database
 from driftd.report import prometheus
 from tests.daemon.test_daemon import monitor

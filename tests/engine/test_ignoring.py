@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from driftd.engine import ignoring
+from driftd.ledger import ignoring
 from driftd.model.memory import LEDGER_LOST
 from driftd.sim import Fault
 from tests.daemon.watch.following import POLL, following

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from driftd.engine.memory import current_findings
+from driftd.daemon.watch.from_ledger import current_findings
 from driftd.engine.scope import ScanScope
 from tests.estate import found, labelled, reasons, stuck_pool
 from tests.repair.repair_driver import results

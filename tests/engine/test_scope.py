@@ -4,7 +4,7 @@ from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
-from driftd.engine.memory import current_findings
+from driftd.daemon.watch.from_ledger import current_findings
 from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
 from driftd.model.projects import ProjectFilter

@@ -15,8 +15,7 @@ from pathlib import Path
 import pytest
 
 from driftd import Severity
-from driftd.engine import ignoring
-from driftd.ledger import ended
+from driftd.ledger import ended, ignoring
 from driftd.ledger.database import Database
 from driftd.report import Format, render
 from tests.estate import API, REGION, ZONE, labelled, read_json

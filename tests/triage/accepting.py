@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from driftd.engine import ignoring
+from driftd.ledger import ignoring
 from driftd.ledger.database import Database
 
 OFFICE = "203.0.113.0/24"

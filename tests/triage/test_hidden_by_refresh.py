@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from driftd.engine import ignoring
+from driftd.ledger import ignoring
 from driftd.ledger.database import Database
 from driftd.sim import Fault
 from tests.daemon.watch.following import following

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
+from driftd.daemon.watch.from_ledger import with_current_ignores
 from driftd.daemon.watch.partial import PartialScans
 from driftd.daemon.watch.polling import Poller
-from driftd.engine import feed, ignoring
+from driftd.engine import feed
 from driftd.model.report import Report
 
 _LONGEST_IDLE = timedelta(minutes=1)
@@ -60,7 +61,7 @@ class Follower:
         scanner = self._poller.scanner
         if scanner.ledger:
             alerts = scanner.config.alerts
-            self.scans.report = ignoring.refreshed(self.scans.report, scanner.ledger, self._scanned, alerts, now)
+            self.scans.report = with_current_ignores(self.scans.report, scanner.ledger, self._scanned, alerts, now)
         touched, read = self._poller.touched(self.projects, self._clock, self._scopes)
         states = self._poller.changed_states(self._sources, self.scans.versions)
         states |= self.scans.overdue(self._clock.stamp + (now - self._clock.local))

@@ -11,14 +11,14 @@ from datetime import datetime
 
 from driftd.checks import CHECKS, judge
 from driftd.daemon.watch.kept_answers import KeptAnswers
-from driftd.engine import memory
 from driftd.engine.clock import Clock
 from driftd.engine.feed import FeedRead
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.outcome import ScanResult, in_order
 from driftd.engine.pipeline import Scanner
-from driftd.engine.snapshot import Snapshot, take_snapshot
-from driftd.engine.states import Input, StateReader
+from driftd.engine.snapshot import Snapshot, load_prior, take_snapshot
+from driftd.engine.state_reader import StateReader
+from driftd.engine.states import Input
 from driftd.model.feed import Touched
 from driftd.model.findings import Finding, Status
 from driftd.model.gaps import Gap, Reason
@@ -40,6 +40,7 @@ class PartialScans:
         self._found = {finding.id: finding for finding in scheduled.found}
         self._failed: set[tuple[str, str | None]] = set()
         self._waits = dict(scheduled.waits)
+        self._state_notes = snapshot.state_notes
         self.projects = snapshot.evidence.estate.projects
         self.report = report
         """With every partial scan since merged in. Its times and repairs stay those of the scheduled scan."""
@@ -74,7 +75,7 @@ class PartialScans:
         projects = whole.union((ref.project for ref in resources), kept.users_of_images(resources))
         inputs.read_owners_in(projects)
         scope = replace(self._scope, project_filter=replace(self._scope.project_filter, narrowed_to=projects))
-        prior = memory.load_prior(scanner.ledger, scope, inputs.items, scanner.reuse.state_rows)
+        prior = load_prior(scanner.ledger, scope, inputs.items, scanner.reuse.state_rows)
         kept.forget(whole)
 
         renewed, due, read_whole = Touched(whole, frozenset()), resources, whole
@@ -100,15 +101,24 @@ class PartialScans:
         scanner.reuse.keep(snapshot.evidence, is_full=False)
         result = scanner.conclude(snapshot, [f for f in found if f.resource in renewed], cloud, deadline, polled)
         closed = _gaps(self._answers) - _gaps(kept.answers)
-        self.report = merged(self.report, result, {item.name for item in changed}, closed)
-        self._found = {key: f for key, f in self._found.items() if f.project not in projects} | {f.id: f for f in found}
         judged = {item.name for item in changed}
+        self.report = _merged(self.report, result, judged, closed)
+        self._replace_notes(judged, snapshot)
+        self._found = {key: f for key, f in self._found.items() if f.project not in projects} | {f.id: f for f in found}
         self._waits = {name: end for name, end in self._waits.items() if name not in judged}
         self._waits |= {name: min(end, self._waits.get(name, end)) for name, end in result.waits.items()}
         self._answers, self._items = kept.answers, snapshot.items
         self.projects |= snapshot.evidence.estate.projects
         self._note_versions(snapshot, changed)
         return result.report
+
+    def _replace_notes(self, judged: Collection[str], snapshot: Snapshot) -> None:
+        """Replace the report's notes on the states with these names by the notes of the partial scan."""
+        outdated = {note for name, note in self._state_notes if name in judged}
+        fresh = [(name, note) for name, note in snapshot.state_notes if name in judged]
+        self._state_notes = [*(each for each in self._state_notes if each[0] not in judged), *fresh]
+        kept = (note for note in self.report.notes if note not in outdated)
+        self.report = replace(self.report, notes=(*kept, *(note for _, note in fresh)))
 
     def _projects_of(self, changed: Sequence[Input]) -> frozenset[str]:
         """Where these states may decide a finding.
@@ -170,7 +180,7 @@ def _gaps(answers: Mapping[Read, Answer]) -> set[Gap]:
     return {gap for answer in answers.values() for gap in answer.gaps}
 
 
-def merged(old: Report, result: ScanResult, changed: Collection[str], closed: Collection[Gap]) -> Report:
+def _merged(old: Report, result: ScanResult, changed: Collection[str], closed: Collection[Gap]) -> Report:
     """``changed`` has the names of the states that were judged anew, and ``closed`` the gaps of reads that now work."""
     new, scope = result.report, result.snapshot.scope
     assert scope.touched is not None
@@ -188,9 +198,6 @@ def merged(old: Report, result: ScanResult, changed: Collection[str], closed: Co
             return replace(gap, accepted=False) not in closed
         return gap.reason is not Reason.STATE_UNREADABLE and gap.source not in retold
 
-    # A note on a state starts with its name.
-    subjects = tuple(f"{name} " for name in changed)
-    notes = (*(n for n in old.notes if not n.startswith(subjects)), *(n for n in new.notes if n.startswith(subjects)))
     compared = {p: counts for p, counts in old.coverage.by_project.items() if p not in scope.project_filter}
     # It is not kept by project. The higher count never overstates what was compared.
     left_out = Counter(old.coverage.not_compared) | Counter(new.coverage.not_compared if changed else {})
@@ -204,7 +211,6 @@ def merged(old: Report, result: ScanResult, changed: Collection[str], closed: Co
         ),
         findings=in_order([*outside, *new.findings]),
         gaps=tuple(sorted({*filter(still_stands, old.gaps), *new.gaps}, key=repr)),
-        notes=notes,
         front_ends={**old.front_ends, **new.front_ends},
         ledger_lost=new.ledger_lost,
     )

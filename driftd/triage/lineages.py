@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
-from driftd.engine.states import Input
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
@@ -32,8 +31,8 @@ class Lineages:
     gaps: list[Gap] = field(default_factory=list)
 
 
-def sort_out(
-    items: Sequence[Input],
+def classify(
+    states: Sequence[tuple[str, State]],
     known: Sequence[KnownState],
     of_roots: Collection[str],
     projects: ProjectFilter,
@@ -41,9 +40,9 @@ def sort_out(
 ) -> Lineages:
     """``of_roots`` names the states that a root's backend leads to. ``any_exists`` is asked only about those behind."""
     read: dict[str, list[tuple[str, State]]] = defaultdict(list)
-    for item in items:
-        if item.state and item.state.lineage:
-            read[item.state.lineage].append((item.key, item.state))
+    for key, state in states:
+        if state.lineage:
+            read[state.lineage].append((key, state))
     remembered: dict[str | None, list[KnownState]] = defaultdict(list)
     for row in known:
         remembered[row.lineage].append(row)
@@ -52,7 +51,7 @@ def sort_out(
     for lineage, copies in read.items():
         serials = {key: state.serial or 0 for key, state in copies}
         rows = [row for row in remembered[lineage] if row.serial > serials.get(row.key, -1)]
-        elsewhere = [item.state for item in items if item.state and item.state.lineage != lineage] if copies[1:] else []
+        elsewhere = [state for _, state in states if state.lineage != lineage] if copies[1:] else []
         compared: list[State] = []
         for key, state in sorted(copies, key=lambda copy: -serials[copy[0]]):
             name, serial, refs = state.source, serials[key], state.refs

@@ -1,0 +1,68 @@
+"""Bring what the daemon shows up to date from the ledger alone, without reading a state or the cloud."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from driftd.config.schema import Alerts
+from driftd.engine import known_states
+from driftd.engine.outcome import log_changes
+from driftd.engine.scope import ScanScope
+from driftd.engine.snapshot import Snapshot
+from driftd.ledger import ignores, recall, tables
+from driftd.ledger.database import Database
+from driftd.model.findings import Finding, Status
+from driftd.model.report import Report
+from driftd.triage.accepted import Acceptances
+from driftd.triage.batches import Batching, as_raised
+from driftd.triage.history import compare, restated
+
+
+def current_findings(ledger: Database, scope: ScanScope) -> list[Finding]:
+    """The findings inside a scope, by the ledger alone: no state is read."""
+    with ledger.transaction() as connection:
+        (states, _), memory = known_states.split(tables.load_states(connection), scope), tables.load_memory(connection)
+    keys, checks = {state.key for state in states}, {check.name for check in scope.checks}
+    projects = scope.project_filter.only or {
+        project for state in states for project in (*state.projects, *(ref.project for ref in state.resources))
+    }
+    return [
+        recall.as_told(record)
+        for record in memory.records
+        if (finding := record.finding).check in checks
+        and finding.project in scope.project_filter
+        and (record.origin in keys if record.origin else finding.project in projects)
+    ]
+
+
+def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, alerts: Alerts, now: datetime) -> Report:
+    """The report, and the ledger, with the ignores that were added, removed or have expired since. Nothing is read."""
+    clock = scanned.clock
+    elapsed = now - clock.local
+    with ledger.transaction() as connection:
+        accepted = Acceptances(scanned.scope.baseline, ignores.load(connection), clock.now + elapsed)
+        before = {f.id: f for f in report.findings if accepted.applied(f) != f}
+        after = {name: _reapplied(finding, accepted) for name, finding in before.items()}
+        if after:
+            memory, stamp = tables.load_memory(connection), clock.stamp + elapsed
+            records = (
+                restated(record, accepted.applied(record.finding), stamp) if record.finding.id in after else record
+                for record in memory.records
+            )
+            batching = Batching(alerts.critical_batch, alerts.warning_batch)
+            memory = batching.applied(replace(memory, records=tuple(records)), memory.records, stamp)
+            tables.save_memory(connection, memory)
+            after = {finding.id: finding for finding in as_raised(list(after.values()), memory)}
+        # Its ignores went with it, which would otherwise open their findings with no word of why.
+        if tables.is_lost(connection):
+            report = report.with_ledger_lost()
+    if not after:
+        return report
+    log_changes(compare(before, after), list(after.values()))
+    return replace(report, findings=tuple(after.get(finding.id, finding) for finding in report.findings))
+
+
+def _reapplied(finding: Finding, accepted: Acceptances) -> Finding:
+    """Only a scan can fit commands and HCL to another set of changes, so it has none until the next."""
+    judged = accepted.applied(finding)
+    is_same = judged.values == finding.values or judged.status is Status.IGNORED
+    return judged if is_same else replace(judged, commands=(), snippet=None)

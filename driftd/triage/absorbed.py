@@ -1,0 +1,210 @@
+"""Keep track of drift that a refresh has absorbed: copied into state, so that the checks no longer find it.
+
+A difference is absorbed when the cloud still has the drifted value, state now has it too, no plan says otherwise, and
+it is critical or ``absorbed_ttl`` has not run out. An old copy of a state does not overrule what was learnt from a
+newer one. Two kinds of drift need more than a comparison of values: see ``hidden`` and ``widenings``.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from driftd.advice.absorbed import worded_as_absorbed
+from driftd.catalog.applies import may_be_left
+from driftd.checks import CHECKS
+from driftd.checks.attributes import DRIFT, WIDENED
+from driftd.checks.check import Wording
+from driftd.model.findings import Basis, Finding, Severity, Status
+from driftd.model.memory import AbsorbedValue, Difference, Memory, Record
+from driftd.model.refs import Ref
+from driftd.triage.differences import Identity, has_actual_value, identity, narrowed, opposite, split, split_all
+from driftd.triage.hidden import Hidden
+from driftd.triage.visibility import View, Visibility
+from driftd.triage.widenings import Widening, judged_again
+
+
+@dataclass(frozen=True)
+class Absorption:
+    """Works out, for one scan, which of the remembered drift is absorbed."""
+
+    memory: Memory
+    visibility: Visibility
+    found: Sequence[Finding]
+    """As the checks gave them."""
+    apply_rules: Callable[[Finding], Finding]
+    now: datetime
+    absorbed_ttl: timedelta
+    retention: timedelta
+    may_declare: Callable[[str, str], bool]
+    """Takes a state's name and an address, and is False only if that state's code is known to lack the address."""
+
+    @cached_property
+    def absorbed_values(self) -> tuple[AbsorbedValue, ...]:
+        """The drifted values that state has absorbed and still holds."""
+        evidence = self.visibility.evidence
+        fresh = (
+            AbsorbedValue(ref, difference, self.now, not has_actual_value(live, difference), record.finding.check)
+            for record in (*self.memory.records, *self._relapses)
+            if (ref := record.finding.resource) in evidence.estate.managed and (live := evidence.live(ref))
+            for difference in record.differences
+            if not (evidence.hides(ref, difference.change.field) or self._is_overruled(ref, difference))
+        )
+        standing = {}
+        for value in (*self.memory.absorbed_values, *fresh):
+            claim = evidence.estate.managed.get(value.resource)
+            if claim and claim.basis is Basis.STATE:
+                if has_actual_value(claim.resource, value.difference):
+                    value = replace(value, last_seen=self.now)
+                elif value.corrected and self.visibility.touched:
+                    # A refresh that read it may yet be saved, and the finding that would tell is ended by this poll.
+                    pass
+                elif claim.source not in self.visibility.old_copies:
+                    # Only the newest copy can show that state does not hold it.
+                    continue
+            if self.now - value.last_seen <= self.retention:
+                standing[value.resource, identity(value.difference)] = value
+        return tuple(standing.values())
+
+    @cached_property
+    def _relapses(self) -> list[Record]:
+        """Records for drift that was corrected, and has come back to the absorbed value that state still holds."""
+        evidence, records = self.visibility.evidence, []
+        for value in self.memory.absorbed_values:
+            claim, live = evidence.estate.managed.get(value.resource), evidence.live(value.resource)
+            difference, check = replace(value.difference, absorbed_at=None), CHECKS.get(value.check or "")
+            if not (value.corrected and check and claim and live and claim.basis is Basis.STATE):
+                continue
+            if evidence.hides(value.resource, difference.change.field):
+                continue
+            if has_actual_value(live, difference) and has_actual_value(claim.resource, difference):
+                finding = check.finding(claim, Wording(check.meaning, check.cure), [difference.change])
+                finding = replace(finding, first_seen=self.now, status=Status.ABSORBED)
+                records.append(Record(finding, self.visibility.keys[claim.source], self.now, (difference,)))
+        return records
+
+    @cached_property
+    def _widenings(self) -> dict[str, Widening]:
+        records = (record for record in self.memory.records if record.finding.check == WIDENED.name)
+        # An old copy of a state differs from the remembered values without any refresh.
+        clear = (
+            replace(record, declared=()) if self._is_in_old_copy(record.finding.resource) else record
+            for record in records
+            if self.visibility.view(record) is View.CLEAR
+        )
+        return judged_again(clear, self.visibility.evidence)
+
+    def _is_in_old_copy(self, ref: Ref) -> bool:
+        claim = self.visibility.evidence.estate.managed.get(ref)
+        return claim is not None and claim.source in self.visibility.old_copies
+
+    def without_stale_state(self) -> list[Finding]:
+        """The findings, less differences that exist only because the cloud was corrected and state was not."""
+        stale: dict[Ref, set[Identity]] = defaultdict(set)
+        for value in self.absorbed_values:
+            if value.corrected:
+                stale[value.resource].add(opposite(value.difference))
+        kept = []
+        for finding in self.found:
+            parts = list(split(finding)) if finding.resource in stale and finding.basis is Basis.STATE else []
+            left = [part for part in parts if identity(part) not in stale[finding.resource]]
+            if left == parts:
+                kept.append(finding)
+            elif left:
+                kept.append(narrowed(finding, left))
+        return kept
+
+    def earlier_records(self, found: Container[str]) -> dict[str, Record]:
+        """Return the ledger's records by ID, with drift that has come back, and ended widenings as plain drift."""
+        earlier = {record.finding.id: record for record in self.memory.records}
+        for relapse in self._relapses:
+            _add(earlier, relapse)
+        for key, widening in self._widenings.items():
+            if widening.finding is None and key not in found and DRIFT.name in self.visibility.evidence.checks:
+                _add(earlier, _as_plain_drift(earlier.pop(key)))
+        return earlier
+
+    @cached_property
+    def _reported(self) -> set[tuple[Ref, Identity]]:
+        return {(f.resource, identity(d)) for f in self.found if CHECKS[f.check].absorbs for d in split(f)}
+
+    def surviving(self, old: Record, new: Finding | None) -> tuple[Difference, ...]:
+        """The old differences that the cloud still shows. One that state took up is absorbed, unless a plan agrees."""
+        ref = old.finding.resource
+        claim, live = self.visibility.evidence.estate.managed.get(ref), self.visibility.evidence.live(ref)
+        if claim is None or live is None:
+            return ()
+        found_again = set(map(identity, split_all(new))) if new else set()
+        disputed = {key[:2] for key in found_again}
+        surviving = []
+        for difference in old.differences:
+            key = identity(difference)
+            if not has_actual_value(live, difference) or self._is_overruled(ref, difference):
+                continue
+            if (ref, key) in self._reported:
+                surviving.append(difference if claim.basis is Basis.PLAN else replace(difference, absorbed_at=None))
+            elif key[:2] in disputed and claim.source in self.visibility.old_copies:
+                surviving.append(difference)
+            elif (
+                key[:2] not in disputed
+                and has_actual_value(claim.resource, difference)
+                # A plan agrees with whatever state holds in a field that it does not enforce.
+                and (claim.basis is Basis.STATE or may_be_left(claim.type, difference.change.field, claim.configured))
+            ):
+                # Behind an open finding it is not shown, so its time does not run.
+                since = self.now if new and new.status is Status.OPEN else difference.absorbed_at or self.now
+                if not self._has_expired(old.finding, since):
+                    surviving.append(replace(difference, absorbed_at=since, is_from_old_copy=False))
+        if (widening := self._widenings.get(old.finding.id)) and widening.finding:
+            wider = (*widening.in_state, *split(widening.finding))
+            still = (replace(each, absorbed_at=self.now) for each in wider if identity(each) not in found_again)
+            return tuple({identity(each): each for each in (*surviving, *still)}.values())
+        return tuple(surviving)
+
+    def _is_overruled(self, ref: Ref, difference: Difference) -> bool:
+        """Whether only an old copy of the state showed it, and this scan read the newest."""
+        source = self.visibility.evidence.estate.managed[ref].source
+        return difference.is_from_old_copy and source not in self.visibility.old_copies
+
+    def _has_expired(self, finding: Finding, absorbed_at: datetime) -> bool:
+        is_old = self.now - absorbed_at >= self.absorbed_ttl
+        return is_old and self.apply_rules(finding).severity is not Severity.CRITICAL
+
+    def absorbed_finding(self, old: Record, differences: Iterable[Difference]) -> Finding | None:
+        ref, evidence = old.finding.resource, self.visibility.evidence
+        claim, live = evidence.estate.managed.get(ref), evidence.live(ref)
+        absorbed = [each for each in differences if each.absorbed_at and live and has_actual_value(live, each)]
+        if not (claim and absorbed):
+            return None
+        earlier = replace(old.finding, address=claim.address, source=claim.source)
+        return self._as_absorbed(narrowed(earlier, absorbed))
+
+    @cached_property
+    def _hidden(self) -> Hidden:
+        return Hidden(self.visibility, self.may_declare)
+
+    def hidden_finding(self, old: Record) -> Finding | None:
+        if old.finding.basis is Basis.HISTORY and self._has_expired(old.finding, old.unchanged_since):
+            return None
+        finding = self._hidden.remainder(old)
+        return finding and self._as_absorbed(finding)
+
+    def _as_absorbed(self, earlier: Finding) -> Finding:
+        finding = self.apply_rules(
+            replace(earlier, status=Status.OPEN, ignored_by=None, reopened=None, basis=Basis.HISTORY)
+        )
+        status = Status.ABSORBED if finding.status is Status.OPEN else finding.status
+        return worded_as_absorbed(replace(finding, status=status))
+
+
+def _add(records: dict[str, Record], record: Record) -> None:
+    """Add a record, or only its differences if its finding has one."""
+    known = records.get(record.finding.id, replace(record, differences=()))
+    records[record.finding.id] = replace(known, differences=(*known.differences, *record.differences))
+
+
+def _as_plain_drift(record: Record) -> Record:
+    """What is left of a widening that lets nothing more through is a finding of the milder check."""
+    milder = replace(record.finding, check=DRIFT.name, severity=DRIFT.severities[0], reopened=None)
+    return replace(record, finding=DRIFT.with_changes(milder, milder.all_changes))
