@@ -133,7 +133,7 @@ def triage(
         changed=frozenset(finding.id for _, finding in merged.changes.changed),
         notes=(*clock.notes, *report.notes),
         excluded=snapshot.excluded,
-        territory=scope.project_filter,
+        project_filter=scope.project_filter,
     )
     return ScanResult(report, merged.changes, snapshot, after, given, ignores, waits.first_ends(waiting))
 

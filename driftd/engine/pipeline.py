@@ -92,7 +92,7 @@ class Scanner:
             snapshot = take_snapshot(inputs, cloud, scope, prior, clock, reuse.comparisons)
             found = judge(scope.checks, snapshot.evidence)
             self.inputs = inputs.as_read
-            reuse.keep(snapshot.evidence, is_full=scope.project_filter == config.territory)
+            reuse.keep(snapshot.evidence, is_full=scope.project_filter == config.project_filter)
             self.last = self.conclude(snapshot, found, cloud, deadline)
         return self.last
 

@@ -43,11 +43,11 @@ class ScanScope:
         checks = select(config.checks.enable, config.checks.disable)
         found = with_code_beside(sources_of(config, has_plans=bool(plans)), config, plans)
         accepted = load_baseline(config.baseline) if config.baseline else None
-        territory, excluded = config.territory, config.exclude_states
+        project_filter, excluded = config.project_filter, config.exclude_states
         return cls(
             found.states,
             plans,
-            territory,
+            project_filter,
             checks,
             excluded,
             found.roots,

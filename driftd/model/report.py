@@ -66,7 +66,7 @@ class Report:
     notes: tuple[str, ...]
     checks: Mapping[str, tuple[Severity, ...]]
     """The checks that ran, with the severities that each can give."""
-    territory: ProjectFilter = field(default_factory=ProjectFilter)
+    project_filter: ProjectFilter = field(default_factory=ProjectFilter)
     """The projects and shard that the scan was limited to."""
     disabled_checks: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
@@ -93,6 +93,10 @@ class Report:
     @property
     def projects(self) -> tuple[str, ...]:
         return tuple(self.coverage.by_project)
+
+    @property
+    def territory(self) -> ProjectFilter:
+        return self.project_filter
 
     @property
     def complete(self) -> bool:
