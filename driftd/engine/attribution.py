@@ -25,7 +25,7 @@ HISTORY = timedelta(days=30)
 
 @dataclass
 class Attribution:
-    """Finds out, for one scan, who last wrote to resources. It asks the feed about each resource once."""
+    """Finds out who last wrote to resources, for one scan or plan. It asks the feed about each resource once."""
 
     feed: ChangeFeed
     ledger: Database | None
@@ -36,20 +36,23 @@ class Attribution:
     read: FeedRead = field(default_factory=FeedRead)
     _asked: set[Ref] = field(default_factory=set)
     _known: dict[Ref, Known] = field(default_factory=dict)
-    _learnt: dict[Ref, Known] = field(default_factory=dict)
+    _fresh: dict[Ref, Known] = field(default_factory=dict)
 
     def newest_writes(self, resources: Iterable[Ref]) -> dict[Ref, LastWrite]:
-        """Return each resource's newest write, even one that has not ended. One whose feed failed is left out."""
+        """Return each resource's newest write, finished or not. A resource whose feed failed is left out."""
         self._ask(resources, None, at_least=LONGEST_WAIT)
         newest = {}
-        for ref, known in self._learnt.items():
+        for ref, known in self._fresh.items():
             events = (*known.events, *self.read.events_on(ref, self._numeric_id(ref), under_way=True))
             if writes := [event.write for event in events if event.is_write]:
                 newest[ref] = max(writes, key=lambda write: write.time)
         return newest
 
     def _ask(self, resources: Iterable[Ref], polled: FeedRead | None, at_least: timedelta = timedelta()) -> None:
-        """Read back to the last read, and ``at_least`` so far. What an organisation owns is in no project's feed."""
+        """Read the feed back to each resource's last read, and ``at_least`` that far.
+
+        An organisation's resources are skipped, since they are in no project's feed.
+        """
         wanted = {ref for ref in resources if ref.project != ORGANIZATION} - self._asked
         if not (self.feed.is_on and wanted):
             return
@@ -59,25 +62,25 @@ class Attribution:
             ref: min(read_at[ref], now - at_least) - OVERLAP if ref in read_at else now - HISTORY for ref in wanted
         }
         read = feed.of_resources(since, self.deadline.remaining, polled)
-        learnt = {ref: self._updated(ref, known.get(ref), read, own) for ref in wanted - read.unread}
-        # That a long feed has no recent write to a resource does not show that it has none.
-        unfound = {ref for ref in learnt if ref in feed.given_up and not learnt[ref].events}
+        fresh = {ref: self._updated(ref, known.get(ref), read, own) for ref in wanted - read.unread}
+        # Only the recent part of a long feed is read, so finding no write there does not show that there is none.
+        unfound = {ref for ref in fresh if ref in feed.given_up and not fresh[ref].events}
         unfound |= {ref for ref in read.unread - feed.searched if read.answers[ref.project].is_too_long}
-        learnt = {ref: each for ref, each in learnt.items() if ref not in unfound}
-        feed.given_up = {r: time for r, time in feed.given_up.items() if r not in learnt} | dict.fromkeys(unfound, now)
-        feed.searched.update(learnt)
+        fresh = {ref: each for ref, each in fresh.items() if ref not in unfound}
+        feed.given_up = {r: time for r, time in feed.given_up.items() if r not in fresh} | dict.fromkeys(unfound, now)
+        feed.searched.update(fresh)
         self.read = self.read.joined(read)
         self._asked |= wanted
         self._known |= known
-        self._learnt |= learnt
+        self._fresh |= fresh
 
     def apply(self, findings: Sequence[Finding], memory: Memory, polled: FeedRead | None) -> Sequence[Finding]:
         """Give findings their last writes. The feed is read only where there are findings."""
         self._ask((ref for finding in findings if finding.resource for ref in written(finding)), polled or self.read)
         if not self._asked:
             return findings
-        known, learnt = self._known, self._learnt
-        self._save(learnt, memory, self.clock.now)
+        known, fresh = self._known, self._fresh
+        self._save(fresh, memory, self.clock.now)
         changed_at = {
             r.finding.id: r.unchanged_since for r in memory.records if r.finding.status is not Status.ABSORBED
         }
@@ -85,9 +88,9 @@ class Attribution:
         def with_writes(finding: Finding) -> Finding:
             writes: list[LastWrite] = []
             for ref in written(finding):
-                kept = learnt.get(ref) or known.get(ref)
+                kept = fresh.get(ref) or known.get(ref)
                 # What was read before the finding took its present form would name the wrong writer as the last.
-                if kept is None or (ref not in learnt and kept.read_at < changed_at.get(finding.id, kept.read_at)):
+                if kept is None or (ref not in fresh and kept.read_at < changed_at.get(finding.id, kept.read_at)):
                     return finding
                 writes += (event.write for event in kept.events if event.is_write)
             return replace(finding, changed_by=tuple(sorted(writes, key=lambda w: w.time, reverse=True)[:MOST_WRITES]))
@@ -100,10 +103,10 @@ class Attribution:
         with self.ledger.transaction() as connection:
             return last_writes.load(connection, resources), last_writes.load_own(connection)
 
-    def _save(self, learnt: Mapping[Ref, Known], memory: Memory, now: datetime) -> None:
+    def _save(self, fresh: Mapping[Ref, Known], memory: Memory, now: datetime) -> None:
         if self.ledger:
             with self.ledger.transaction() as connection:
-                last_writes.save(connection, learnt)
+                last_writes.save(connection, fresh)
                 current = {ref for record in memory.records for ref in written(record.finding)}
                 last_writes.forget_before(connection, now - self.retention, keep=current)
 

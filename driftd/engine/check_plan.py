@@ -58,7 +58,7 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
     try:
         state, plan_changes = _read(config, plan, deadline)
     except UnreadableError as error:
-        # Not open to accept_gaps: with no plan there is nothing else to go on.
+        # accept_gaps cannot accept this gap, since without the plan nothing was checked.
         name = source_name(plan)
         return replace(blank, gaps=(Gap(Reason.STATE_UNREADABLE, f"{name} {error}", source=name),))
 
@@ -102,7 +102,10 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
 
 
 def _gaps_and_denials(evidence: Evidence) -> tuple[list[Gap], list[Gap]]:
-    """A role need only list a template's MIGs. Any other search may be denied, but must not fail in another way."""
+    """Split the failed reads into gaps and tolerated denials.
+
+    driftd's role only has to list a template's MIGs. Any other search may be denied, but must not fail otherwise.
+    """
     has_template = any(item.type in GOOGLE.blueprint_types for item in deleted(plan_of(evidence)))
     needed = {ListAll(read.project, GROUPS.name) for read in evidence.answers if has_template}
     gaps: set[Gap] = set()
@@ -146,7 +149,7 @@ def _read(config: Config, plan: str, deadline: Deadline) -> tuple[State, Planned
 
 
 def _locked(given: Path | None, plan: str) -> dict[str, str]:
-    """Each provider's version in the lock file. For a plan on stdin, the current folder counts as beside it."""
+    """Return each provider's version in the lock file. For a piped plan, look in the current folder."""
     path = given or Path(plan).parent / _LOCK_FILE
     try:
         data = path.read_bytes() if given or path.is_file() else b""

@@ -1,4 +1,4 @@
-"""A scan's time, held against the API's own. A clock that jumps must not make anything look old."""
+"""A scan's time, checked against the API's, so that a clock that jumps makes nothing look old."""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -14,13 +14,13 @@ class Clock:
     local: datetime
     """When the scan started, by this machine's clock."""
     is_trusted: bool = False
-    """The caller chose that time, so it is not checked."""
+    """Whether the caller chose that time, in which case it is not checked."""
     api: datetime | None = None
     """The same moment by the API's clock, once the API has answered."""
     started: float = field(default_factory=time.monotonic)
 
     def checked(self, api_offset: float | None) -> "Clock":
-        """``api_offset`` is the API's Unix time less ``time.monotonic()``."""
+        """Return the clock with the API's time. ``api_offset`` is the API's Unix time less ``time.monotonic()``."""
         if api_offset is None or self.is_trusted:
             return self
         return replace(self, api=datetime.fromtimestamp(round(api_offset + self.started), self.local.tzinfo))
@@ -40,7 +40,7 @@ class Clock:
         return min(self.local, self.stamp)
 
     def current(self) -> datetime:
-        """``stamp``, moved on by the time that has passed since."""
+        """Return ``stamp`` plus the time that has passed since the scan started."""
         return self.stamp + timedelta(seconds=time.monotonic() - self.started)
 
     @property

@@ -13,11 +13,11 @@ from driftd.model.report import Coverage
 from driftd.model.resources import Role, State, once_per_state
 
 _Types = dict[Ref | tuple[Ref, str], str]
-"""Each resource's Terraform type. Types that set only some fields of it count apart, by resource and type."""
+"""Each resource's Terraform type. A type that sets only some of a resource's fields has a key of its own."""
 
 
 def coverage(evidence: Evidence) -> Coverage:
-    """A resource counts as compared once it was seen, or is known to be gone."""
+    """Count the resources by type. One counts as compared once it was seen, or is known to be gone."""
     estate = evidence.estate
     gone, unlisted = evidence.missing.certain, set(evidence.not_in_lists)
     by_project: dict[str, Counter[str]] = {project: Counter() for project in sorted(estate.touched_projects)}
@@ -70,6 +70,6 @@ def _types_by_project(state: State) -> dict[str, _Types]:
 
 @once_per_state
 def _never_compared(state: State) -> Counter[str]:
-    """Of two addresses that hold one resource, only the first is compared."""
+    """Count a state's unsupported resources, and each further address that holds the same resource."""
     held = Counter((claim.ref, claim.type) for claim in state.claims if claim.role is Role.MANAGED)
     return Counter(state.unclaimed) + Counter(name for (_, name), times in held.items() for _ in range(times - 1))

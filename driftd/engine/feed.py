@@ -22,22 +22,24 @@ if TYPE_CHECKING:
     from driftd.gcp.feeds.operations import Wanted
 
 OVERLAP = timedelta(minutes=2)
-"""How far a read reaches back before the last one, since an entry takes time to become searchable."""
+"""How far a read overlaps the last one, since a log entry takes time to become searchable."""
 
 _GOOGLE_LOGGING = "https://logging.googleapis.com"
 _LOG_READS_A_MINUTE = 30
-"""Half of Google's quota."""
+"""driftd takes half of Google's quota."""
 _MOST_SECONDS = 30.0
 _LATE = FeedAnswer(problem=LATE)
 
 
 @dataclass(frozen=True)
 class FeedRead:
+    """What one or more reads of the change feed returned."""
+
     answers: Mapping[str, FeedAnswer] = field(default_factory=dict)
-    """By project."""
+    """Each project's answer."""
     requests: Counter[tuple[str, str]] = field(default_factory=Counter)
     unread: frozenset[Ref] = frozenset()
-    """Of the resources that were asked about, those whose last write may be missing."""
+    """The resources that were asked about, but whose last write may be missing."""
 
     @property
     def outcomes(self) -> dict[str, bool]:
@@ -84,32 +86,32 @@ def _joined(old: FeedAnswer, new: FeedAnswer) -> FeedAnswer:
 
 
 def _read(answers: Mapping[str, FeedAnswer], asked: Collection[Ref]) -> FeedRead:
-    """A read that was cut short still answers for the resources whose last write it reached."""
+    """Note which resources went unread. A read that was cut short still counts for the writes that it reached."""
     written = {ref for answer in answers.values() if answer.problem for ref in answer.written}
     return FeedRead(answers, unread=frozenset(r for r in asked if answers[r.project].problem and r not in written))
 
 
 def notes(problems: Mapping[str, str], consequence: str) -> Iterator[str]:
-    """One note for all projects, with the first one's cause."""
+    """Yield one note for all the projects whose feed failed, with the first project's cause."""
     if projects := sorted(problems):
         yield f"The change feed of project {series(projects)} was not read, so {consequence}. {problems[projects[0]]}"
 
 
 class ChangeFeed:
-    """A feed is a hint, so a read is tried twice at most, and gives up after half a minute."""
+    """Reads operations or audit logs. The feed is only a hint, so a read gets two tries and half a minute."""
 
     def __init__(self, config: Config, compute: Clients) -> None:
         self.is_on = config.changes.source != "none"
         self.reads_logs = config.changes.source == "audit-logs"
         self.searched: set[Ref] = set()
-        """The resources whose whole history it has read. The ledger's may come from another source."""
+        """The resources whose whole history was read here. What the ledger has may come from another source."""
         self.given_up: dict[Ref, datetime] = {}
-        """When a search found no write to a resource in as much of a long feed as can be read."""
+        """When the search for each resource's last write was abandoned, since the feed was too long."""
         self._clients, self._limiter = compute, compute.read_limiter
         if self.reads_logs:
             simulator = config.compute.endpoint if (config.compute.endpoint or "").startswith("http://") else None
             endpoint = config.changes.logging_endpoint or simulator or _GOOGLE_LOGGING
-            # Clients of its own, since the endpoint decides whether credentials may be sent.
+            # Logging gets its own clients, since the endpoint decides whether credentials may be sent.
             self._clients = Clients(config.compute.model_copy(update={"endpoint": endpoint}))
             self._limiter = RateLimiter(_LOG_READS_A_MINUTE, burst=_LOG_READS_A_MINUTE)
 
@@ -140,7 +142,7 @@ class ChangeFeed:
         return self._list(wanted, seconds)
 
     def of_resources(self, since: Mapping[Ref, datetime], seconds: float, polled: FeedRead | None = None) -> FeedRead:
-        """Read each resource's last writes since its time. Operations that were just ``polled`` are used if they do."""
+        """Read each resource's last writes since its time. What was just ``polled`` is reused if it covers them."""
         from driftd.gcp.feeds import audit_logs, operations
 
         if self.reads_logs:

@@ -27,7 +27,7 @@ _BY_LINEAGE = "lineage:"
 def split(
     known: Iterable[KnownState], scope: ScanScope, found: Collection[str] | None = None
 ) -> tuple[list[KnownState], list[KnownState]]:
-    """The remembered states that belong to a scope, and the rest. Other scans may share the ledger.
+    """Split the remembered states into those of a scope and the rest. Other scans may share the ledger.
 
     ``found`` has the keys of what the scope's sources lead to now, if they have been searched.
     """
@@ -38,7 +38,7 @@ def split(
         if state.key in (found or ()):
             ours.append(state)
             continue
-        # One that another spelling would cover, yet is there and was not found, is not covered after all.
+        # A file that exists but was not found by the search is outside the scope, even if a pattern seems to match.
         may_be_covered = found is None or not _is_on_disk(state)
         covering = {p for p in patterns if p in state.patterns or (may_be_covered and _covers(resolved[p], state))}
         if covering and not _is_excluded(state, scope.excluded):
@@ -53,7 +53,7 @@ def _is_on_disk(state: KnownState) -> bool:
 
 
 def _covers(pattern: str, state: KnownState) -> bool:
-    """Whether a search by this pattern would find the state, were it still there."""
+    """Return whether a search by this pattern would find the state, if it were still there."""
     name = state.name if is_url(state.key) else state.key
     is_searched_for = name.startswith("hcp://") or (name.endswith(".tfstate") and not name.startswith("http"))
     globs = (pattern, f"{pattern.rstrip('/')}/**") if is_searched_for else ()
@@ -67,12 +67,12 @@ def _is_excluded(state: KnownState, rules: Sequence[str]) -> bool:
 
 
 def was_seen(item: Input, known: Iterable[KnownState]) -> bool:
-    """Whether the ledger remembers a state where this input found none."""
+    """Return whether the ledger remembers a state where this input found none."""
     return any(state.key == item.key or (item.source is None and state.patterns & item.patterns) for state in known)
 
 
 def unread_and_absent(known: Sequence[KnownState], items: Sequence[Input]) -> tuple[list[KnownState], list[KnownState]]:
-    """Of a scope's remembered states, those that could not be read, and those that are gone or empty."""
+    """Return the remembered states that could not be read, and those that are gone or empty."""
     by_key = {item.key: item for item in items}
     unlisted = {pattern for item in items if item.source is None for pattern in item.patterns}
     unsearched = tuple(f"{item.key}/" for item in items if item.state is None)
@@ -87,7 +87,7 @@ def unread_and_absent(known: Sequence[KnownState], items: Sequence[Input]) -> tu
 
 
 def displaced(known: Iterable[KnownState], items: Sequence[Input]) -> list[KnownState]:
-    """The remembered states whose path now holds another state, or an older copy."""
+    """Return the remembered states whose path now holds another state, or an older copy."""
     now = {item.key: item.state for item in items if item.state and item.basis is Basis.STATE}
 
     def is_displaced(old: KnownState, new: State) -> bool:
@@ -99,9 +99,9 @@ def displaced(known: Iterable[KnownState], items: Sequence[Input]) -> list[Known
 
 
 def not_superseded(known: Iterable[KnownState], read: Sequence[State]) -> list[KnownState]:
-    """Without those that have moved: they are gone from their place, and the scan read a copy that is no older.
+    """Drop the states that have moved: they are gone from their path, and the scan read a copy that is no older.
 
-    One that may still be there counts, since a state that was split by copying keeps its lineage.
+    A state that may still be at its path is kept, since a state that was split by copying keeps its lineage.
     """
 
     def has_moved(old: KnownState) -> bool:
@@ -118,7 +118,7 @@ def to_remember(
     serials: Mapping[str, int],
     destroyed: Sequence[tuple[Claim, Ref]],
 ) -> list[KnownState]:
-    """The rows for the states that were read, and for those that are ``leaving`` the path they were known by.
+    """Return the ledger's rows for the states that were read, and for those ``leaving`` their path.
 
     A ``destroyed`` part stays in the row of each state that holds its parent, whose entry still has a copy of it.
     """

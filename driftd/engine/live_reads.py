@@ -27,7 +27,7 @@ _SHORTEST_WAIT = 1.0
 
 
 class LiveReads:
-    """The answers read so far. No read is made twice, unless its project is forgotten."""
+    """Reads the cloud and keeps the answers. No read is made twice, unless its project is forgotten."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class LiveReads:
         self._answers: dict[Read, Answer] = dict(answers or {})
         self._earlier, self._kept = earlier or {}, dict(kept or {})
         self.requests = Counter() if sent is None else sent
-        """How many were sent, by collection and HTTP status."""
+        """How many requests were sent, by collection and HTTP status."""
         self._caller: Caller | None = None
 
     @property
@@ -77,7 +77,7 @@ class LiveReads:
             self._collect(min(max_wait, self._deadline.remaining / 4))
 
     def read(self, reads: Collection[Read]) -> Mapping[Read, Answer]:
-        """Make the reads that have not been made. Returns every answer so far."""
+        """Make the reads that have not been made, and return every answer so far."""
         if new := [read for read in reads if read not in self._answers]:
             self._submit(new)
             self._collect(math.inf)
@@ -96,13 +96,13 @@ class LiveReads:
                 self._progress(f"Reading the cloud: {len(self._answers):,} of {total:,}")
 
     def project_ids(self, numbers: Collection[str]) -> dict[str, str]:
-        """By number, the IDs of those projects that Google will name."""
+        """Map project numbers to IDs. A project that Google will not name is left out."""
         reads = {number: Get(Ref(f"{PROJECTS}/{number}")) for number in numbers}
         answers = self.read(reads.values())
         return {number: ref.project for number, read in reads.items() for ref in answers[read].resources}
 
     def front_ends(self, findings: Iterable[Finding]) -> dict[Ref, tuple[Ref, ...]]:
-        """The forwarding rules of the pools that findings name. No finding rests on them, so a failure is no gap."""
+        """Return the forwarding rules of the pools that findings name. No check needs them, so a failure is no gap."""
         pools = {ref for finding in findings for ref in (finding.resource, *finding.related) if is_kind(ref, POOLS)}
         lists = {pool: ListAll(pool.project, FORWARDING_RULES.name) for pool in pools}
         answers = self.read(set(lists.values()))

@@ -1,4 +1,4 @@
-"""The root that each of a scan's states and plans comes from, and what that root's blocks then say of it."""
+"""Find the Terraform root that each state or plan comes from, and what that root's code says about it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -19,12 +19,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Origin:
+    """The root of one state or plan, and how to run Terraform there."""
+
     roots: Sequence["Root"]
-    """Usually one. Where the backends of several lead to a state, the one that names it most closely is first."""
+    """The roots that lead to the state, with the closest match first. There is usually one."""
     workspace: str | None = None
-    """``None`` unless a command has to name it."""
+    """The state's workspace, or ``None`` if commands need not name it."""
     var_files: Sequence[Path] | None = ()
-    """What an apply must be given, from the root's folder. ``None`` if that, or the backend, is in doubt."""
+    """The ``-var-file`` paths that an apply needs, from the root's folder. ``None`` if they or the backend are unsure.
+    """
     is_guess: bool = False
     """No backend leads to the state. The root only has some of its blocks."""
     is_distant: bool = False
@@ -41,7 +44,7 @@ class Origin:
 
 
 def origins(roots: Sequence["Root"], items: Sequence[Input]) -> dict[str, Origin]:
-    """By the input's name."""
+    """Return each input's origin by the input's name. An input with no likely root is left out."""
     if not roots:
         return {}
     beside: dict[str, list[Root]] = defaultdict(list)
@@ -59,8 +62,8 @@ def origins(roots: Sequence["Root"], items: Sequence[Input]) -> dict[str, Origin
     for item, state in rest:
         nearby = [root for root in _nearest_first(item, beside) if _has_blocks(root, state) or _is_unread(root)]
         folders = {Path(item.key).parent, Path(item.name).parent.resolve()} if Path(item.key).is_absolute() else set()
-        if twins := {holders[ref].name for ref in state.refs if ref in holders}:
-            found[item.name] = found[min(twins)]
+        if overlapping := {holders[ref].name for ref in state.refs if ref in holders}:
+            found[item.name] = found[min(overlapping)]
         elif likely := (
             [root for root in nearby if root.folder.resolve() in folders]
             or [root for root in only if state.basis is Basis.PLAN and (_has_blocks(root, state) or _is_unread(root))]
@@ -148,6 +151,7 @@ def _is_unread(root: "Root") -> bool:
 
 
 def rules_of(found: Mapping[str, Origin]) -> list[IgnoreRule]:
+    """Return the roots' `ignore_changes` as ignore rules, each limited to its own state."""
     roots = ((name, root) for name, origin in found.items() for root in origin.roots)
     return [replace(rule, source=name) for name, root in roots for rule in root.rules]
 

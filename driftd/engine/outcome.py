@@ -1,4 +1,4 @@
-"""From what the checks found to a report: apply the user's rules, hold back the doubtful, and merge with the ledger."""
+"""Turn what the checks found into a report: apply the user's rules, hold back work in progress, merge the ledger."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -31,19 +31,21 @@ from driftd.triage.provisional import ApplyWaits, WorkInProgress
 
 @dataclass(frozen=True)
 class ScanResult:
+    """A scan's report, with what repairs and partial scans need besides."""
+
     report: Report
-    """The current findings inside the scan's scope."""
+    """The report on the current findings inside the scan's scope."""
     changes: FindingChanges
-    """Empty without a ledger, since there is then nothing to compare with."""
+    """What opened, changed and ended. It is empty without a ledger."""
     snapshot: Snapshot
     memory: Memory
     """All current findings, as saved in the ledger."""
     found: Sequence[Finding]
-    """As the checks gave them."""
+    """The findings as the checks gave them, before triage."""
     ignores: Sequence[TimedIgnore] = ()
-    """Those that the ledger had when the findings were triaged."""
+    """The timed ignores that the ledger had during triage."""
     waits: Mapping[str, datetime] = field(default_factory=dict)
-    """By the name of a state whose lock cannot be seen, when a finding that waits for it is due to open."""
+    """When the first finding that waits for a state with a hidden lock is due to open, by the state's name."""
 
 
 def new_report(
@@ -141,18 +143,18 @@ def triage(
 def _unused(
     config: Config, snapshot: Snapshot, findings: Sequence[Finding], ignores: Sequence[TimedIgnore], *, has_gaps: bool
 ) -> Iterator[str]:
-    """Notes on what has expired or matches nothing. A partial scan leaves those of the scheduled one standing."""
+    """Yield notes on what has expired or matches nothing. A partial scan keeps the scheduled scan's notes."""
     scope, estate, now = snapshot.scope, snapshot.evidence.estate, snapshot.evidence.now
     if scope.touched is not None:
         return
-    reach = None
+    scanned = None
     if scope.states and estate.projects and not (has_gaps or snapshot.busy or config.is_narrowed):
         projects = None if scope.project_filter == ProjectFilter() else estate.projects
-        reach = unused.Reach(snapshot.evidence.checks, [state.source for state in estate.states], projects)
-    sight = Sight(snapshot.visibility)
-    yield from unused.rule_notes(config.ignore, findings, reach, now.date())
-    yield from unused.baseline_notes(scope.baseline, findings, sight)
-    yield from unused.ignore_notes(ignores, findings, sight, now)
+        scanned = unused.Scanned(snapshot.evidence.checks, [state.source for state in estate.states], projects)
+    visibility = Sight(snapshot.visibility)
+    yield from unused.rule_notes(config.ignore, findings, scanned, now.date())
+    yield from unused.baseline_notes(scope.baseline, findings, visibility)
+    yield from unused.ignore_notes(ignores, findings, visibility, now)
 
 
 def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
@@ -160,7 +162,7 @@ def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
 
 def log_changes(changes: FindingChanges, reported: Sequence[Finding]) -> None:
-    """One line for each finding that opened, ended, or moved between open and absorbed."""
+    """Log one line for each finding that opened, ended, or moved between open and absorbed."""
     writes = {finding.id: finding.changed_by for finding in reported} if changes.opened or changes.changed else {}
     moved = (*changes.opened, *(new for old, new in changes.changed if old.status is not new.status))
     events = [("finding opened" if each.status is Status.OPEN else "finding absorbed", each) for each in moved]

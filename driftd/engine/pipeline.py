@@ -43,13 +43,18 @@ Progress = Callable[[str], None]
 
 @dataclass
 class Reuse:
+    """What one scan leaves for the next, to save it work.
+
+    Nothing here replaces a request. A result is used again only for the same bytes or the same objects.
+    """
+
     answers: dict[Read, Answer] = field(default_factory=dict)
     """The latest answer to each read, whichever scan made it."""
     comparisons: Comparisons = field(default_factory=Comparisons)
     state_rows: StateRows = field(default_factory=StateRows)
 
     def keep(self, evidence: Evidence, *, is_full: bool) -> None:
-        """Take in a finished scan. Only a full one drops what it did not use, which bounds the memory."""
+        """Keep a finished scan's answers. A full scan also drops what it did not use, which bounds the memory."""
         if is_full:
             self.answers = {}
             self.comparisons.keep_only(evidence.estate.managed)
@@ -68,7 +73,7 @@ class Scanner:
         self.inputs: Sequence[Input] = ()
         """The states as they were last read."""
         self.last: ScanResult | None = None
-        """Of the latest ``run``, if that has ended."""
+        """The result of the latest ``run``, or ``None`` until that has ended."""
 
     def close(self) -> None:
         self.locator.close()
@@ -81,7 +86,7 @@ class Scanner:
     def run(
         self, scope: ScanScope, *, now: datetime, is_trusted: bool = False, progress: Progress = lambda _: None
     ) -> ScanResult:
-        """``now`` is held against the API's time, unless it ``is_trusted``."""
+        """Run one scan. ``now`` is checked against the API's time, unless ``is_trusted`` is set."""
         config, reuse, clock, self.last = self.config, self.reuse, Clock(now, is_trusted), None
         deadline = Deadline(config.timeout.total_seconds())
         self.clients.start_scan()
@@ -104,7 +109,7 @@ class Scanner:
         deadline: Deadline,
         polled: FeedRead | None = None,
     ) -> ScanResult:
-        """The steps after the checks, which partial scans share."""
+        """Run the steps after the checks: last writers, triage, the ledger and advice. Partial scans use it too."""
         front_ends = cloud.front_ends(found)
         # Before the ledger keeps their commands.
         found = warned(found, snapshot.evidence, cloud, together=False)
@@ -155,7 +160,7 @@ class Scanner:
 def _save_scan(
     connection: Connection, report: Report, snapshot: Snapshot, retention: timedelta, rows: tables.StateRows
 ) -> tuple[TrendPoint, ...]:
-    """Store what a scan learnt besides its findings, and return the trend up to it."""
+    """Store a full scan's states, pool attachments and counts, and return the trend up to that scan."""
     prior, clock = snapshot.prior, snapshot.clock
     missed = {state.key for state in snapshot.vanished}
     displaced = known_states.displaced(prior.states, snapshot.items)
@@ -169,7 +174,7 @@ def _save_scan(
     scans.add(connection, _trend_point(report))
     scans.forget_before(connection, clock.now - retention)
     ended.forget_before(connection, clock.now - retention)
-    # What keeps a template from being deleted is not dropped on the word of this machine's clock alone.
+    # Sightings keep templates from being deleted, so they are dropped only once the API has confirmed the time.
     if clock.is_confirmed:
         tables.forget_sightings_before(connection, clock.now - retention)
     return scans.load_trend(connection)

@@ -30,7 +30,7 @@ class ScanScope:
     """The globs of ``exclude_states``."""
     roots: Sequence["Root"] = ()
     notes: Sequence[str] = ()
-    """On what could not be read of the repositories."""
+    """Notes on what could not be read of the repositories."""
     touched: Touched | None = None
     """A partial scan judges only these resources."""
     baseline: Baseline | None = None
@@ -39,7 +39,7 @@ class ScanScope:
 
     @classmethod
     def of(cls, config: Config, plans: Sequence[str] = ()) -> Self:
-        """Everything that the settings name."""
+        """Return the scope of a full scan: everything that the settings name."""
         checks = select(config.checks.enable, config.checks.disable)
         found = with_code_beside(sources_of(config, has_plans=bool(plans)), config, plans)
         accepted = load_baseline(config.baseline) if config.baseline else None

@@ -39,9 +39,9 @@ class PriorScan:
     """What the ledger remembers from earlier scans, as far as reading the cloud needs it."""
 
     states: Sequence[KnownState] = ()
-    """Those that this scan's sources led to before."""
+    """The remembered states that this scan's sources led to before."""
     other_states: Sequence[KnownState] = ()
-    """Those that only other sources have led to."""
+    """The remembered states that only other scans' sources have led to."""
     drifted_attachments: frozenset[tuple[str, str]] = frozenset()
     """MIGs and pools that were found wrongly attached, whatever state may have absorbed since."""
     found_missing: frozenset[Ref] = frozenset()
@@ -126,7 +126,7 @@ class Snapshot:
         return replace(gap, message=gap.message + self._names_root(gap.source or "")) if is_unreadable else gap
 
     def _names_root(self, name: str) -> str:
-        """The user gave no path for a root's state, so a message about it says where that came from."""
+        """Return a sentence that names a state's root, since the user never gave that state's path."""
         origin = self.origins.get(name)
         return f" It is the state of {path_text(origin.root.folder)}." if origin and not origin.is_beside else ""
 
@@ -136,7 +136,7 @@ class Snapshot:
 
     @cached_property
     def ignore_changes(self) -> list[IgnoreRule]:
-        """What the repositories' blocks ignore, as rules."""
+        """The `ignore_changes` of the repositories' blocks, as ignore rules."""
         return rules_of(self.origins)
 
     @property
@@ -178,6 +178,7 @@ class Snapshot:
 
 
 def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input], rows: tables.StateRows) -> PriorScan:
+    """Load what the ledger remembers of this scan's states and their resources."""
     if ledger is None:
         return PriorScan()
     with ledger.transaction() as connection:
@@ -201,6 +202,7 @@ def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]
 def take_snapshot(
     inputs: StateReader, cloud: LiveReads, scope: ScanScope, prior: PriorScan, clock: Clock, comparisons: Comparisons
 ) -> Snapshot:
+    """Read the cloud for these states, and check afterwards that no state changed meanwhile."""
     checks, project_filter, may_read_again = scope.checks, scope.project_filter, True
     while True:
         inputs.name_projects(cloud.project_ids)
@@ -246,7 +248,7 @@ def _lineages(items: Sequence[Input], cloud: LiveReads, scope: ScanScope, prior:
         return not all(answers[read_for(ref)].rules_out(ref) for ref in refs)
 
     backends = {key for root in scope.roots if root.states for key in pattern_keys(root.states.source)}
-    # This is how `discover` writes a root's backend.
+    # `discover` writes a root's backend as a source with one of these two keys.
     backends.update(
         k for entry in scope.states if entry.workspaces or entry.may_be_unapplied for k in pattern_keys(entry)
     )

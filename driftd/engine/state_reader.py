@@ -99,7 +99,7 @@ class StateReader:
             self.items = [_with_project_ids(item, ids) for item in self.items]
 
     def allow_unapplied(self, was_seen: Callable[[Input], bool]) -> None:
-        """Clear the problem of each root that has no state, unless it had one before or is being applied."""
+        """Stop counting a missing state as a problem, unless its root had one before or is being applied."""
         self.items = [
             replace(item, problem=None)
             if item.may_be_unapplied
@@ -111,7 +111,7 @@ class StateReader:
         ]
 
     def check_for_changes(self, scanned: frozenset[str]) -> tuple[list[Input], list[BusyState]]:
-        """The inputs that changed since they were read, and those that are busy, which includes them."""
+        """Return the inputs that changed since they were read, and the states that changed or are locked."""
         asked = (item for item in self.items if item.key in self._asked)
         states = (item for item in asked if item.source and item.basis is Basis.STATE)
         watched = [item for item in states if item.is_unapplied or (item.version and item.version.id)]
@@ -130,7 +130,7 @@ class StateReader:
         ]
 
     def _first_applies(self) -> list[Input]:
-        """The roots whose glob matched nothing when the scan began, and now leads to a state or a lock."""
+        """Return the roots whose glob matched nothing when the scan began, and now leads to a state or a lock."""
         unapplied = {item.patterns: item for item in self.items if item.is_unapplied and item.source is None}
         entries = [entry for entry in self._scope.states if unapplied and pattern_keys(entry) in unapplied]
         found = locate(self._config, entries, (), self._locator, self._deadline)

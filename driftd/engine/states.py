@@ -1,4 +1,4 @@
-"""The declared side of a scan: find and read its states and plans, and notice when Terraform is at work on one."""
+"""Find the states and plans that a scan's sources lead to, and ask for their versions."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -29,17 +29,17 @@ class Input:
     name: str
     basis: Basis
     patterns: frozenset[str]
-    """The configured sources that led to it, as keys."""
+    """The keys of the configured sources that led to this input."""
     named_projects: frozenset[str]
     assume_unlocked: bool
     encryption: Encryption | None = None
     source: backends.Source | None = None
     version: StateVersion | None = None
-    """Taken just before the read."""
+    """The version that the source reported just before the read."""
     state: State | None = None
     problem: str | None = None
     may_be_unapplied: bool = False
-    """It is the only place where its root could have a state, and that root may never have been applied."""
+    """Whether a missing state here may only mean that its root was never applied."""
     has_unlisted_workspaces: bool = False
 
     @property
@@ -60,12 +60,12 @@ class Input:
 
     @property
     def is_unapplied(self) -> bool:
-        """Whether its root has no state yet, so that nothing went unread."""
+        """Whether the root has no state yet, so that nothing went unread."""
         return self.state is None and self.problem is None and bool(self.version and self.version.is_missing)
 
     @property
     def is_blank(self) -> bool:
-        """Whether it records no resource of any type, so that its next apply is as good as its first."""
+        """Whether the state records no resource of any type, so that its next apply is like a first one."""
         return not (self.state.claims or self.state.unclaimed) if self.state else self.is_unapplied
 
     @property
@@ -73,12 +73,12 @@ class Input:
         return bool(self.version and self.version.lock and not self.version.lock.planning)
 
     def projects_at_risk(self, scanned: frozenset[str]) -> frozenset[str]:
-        """The projects that an apply of it may change. One that manages nothing there yet may start in any."""
+        """Return the projects that an apply may change. A state with no project yet may start in any scanned one."""
         return self.touched_projects or scanned
 
     @property
     def is_lock_hidden(self) -> bool:
-        """Whether Terraform could be applying it without driftd knowing."""
+        """Whether Terraform could be applying the state without driftd knowing."""
         return bool(self.version and not self.version.lock_visible)
 
     @property
@@ -94,13 +94,13 @@ class Input:
 def run_per_server(
     work: Callable[[Job], Result], addresses: Mapping[Job, str], deadline: Deadline, if_late: Callable[[Job], Result]
 ) -> dict[Job, Result]:
-    """Run a job for each source. One that hangs holds up no other server's."""
+    """Run a job for each source, in one queue for each server, so that a server that hangs holds up no other."""
     servers = {job: address.partition("://")[2].partition("/")[0] for job, address in addresses.items()}
     return run_all(work, addresses, deadline, if_late=if_late, queue_of=servers.__getitem__)
 
 
 def current_versions(items: Iterable[Input], deadline: Deadline) -> dict[Input, StateVersion]:
-    """Ask each source for its version now. One that does not answer has none, and so counts as changed."""
+    """Ask each source for its version now. A source that does not answer has none, and so counts as changed."""
 
     def ask(item: Input) -> StateVersion:
         try:
@@ -126,7 +126,7 @@ def new_locator(config: Config) -> backends.Locator:
 def locate(
     config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: backends.Locator, deadline: Deadline
 ) -> list[Input]:
-    """Every state and plan that the sources lead to, once each, unread."""
+    """Return every state and plan that the sources lead to, once each, without reading them."""
     return search(config, states, plans, locator, deadline)[0]
 
 
@@ -188,7 +188,7 @@ def _entries(states: Sequence[StateSource], plans: Sequence[str]) -> list[tuple[
 
 
 def pattern_keys(entry: StateSource) -> frozenset[str]:
-    """How the ledger names a configured source. Standard input has no name there."""
+    """Return the keys by which the ledger knows a configured source. Standard input has none."""
     names = (source_name(pattern) for pattern in (entry.source, entry.workspaces) if pattern and pattern != "-")
     patterns = (name if is_url(name) else os.path.abspath(os.path.expanduser(name)) for name in names)  # noqa: PTH100, PTH111
     # Roots may differ in nothing but their tags or their project.

@@ -1,4 +1,4 @@
-"""``driftd ignore``: set a finding aside in the ledger, and bring a report up to date with that between scans."""
+"""``driftd ignore``: add, remove and list the timed ignores in the ledger."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -61,7 +61,7 @@ def remove(ledger: Database, finding_id: str) -> TimedIgnore:
 
 
 def listed(ledger: Database, now: datetime) -> list[tuple[TimedIgnore, IgnoreStatus]]:
-    """Each with how it stands against the ledger's current findings."""
+    """Return each timed ignore, with its status against the ledger's current findings."""
     with ledger.transaction() as connection:
         entries, records = ignores.load(connection), tables.load_memory(connection).records
     current = [pin(record.finding) for record in records]

@@ -25,9 +25,9 @@ class Accepted:
     changes: tuple[Change, ...] = ()
     basis: Basis = Basis.STATE
     lineage: str | None = None
-    """Of the state that it rests on. It tells a scan that lacks that state from one that finds the drift gone."""
+    """The lineage of the finding's state. It tells a scan that lacks that state from one that finds the drift gone."""
     plan: str | None = None
-    """For a finding with no resource, whose address identifies it only together with its plan."""
+    """The plan's name, for a finding with no resource, whose address identifies it only within its plan."""
 
     @property
     def subject(self) -> tuple[str, str]:
@@ -44,7 +44,7 @@ class TimedIgnore:
     until: datetime
     note: str | None = None
     absorbed: tuple[Difference, ...] = ()
-    """What state had absorbed behind the open finding. It would otherwise alert in that finding's place."""
+    """The drift that state had absorbed behind the open finding. It would otherwise alert in that finding's place."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Baseline:
     working_folder: str = "/"
 
     def plan_name(self, source: str) -> str:
-        """A plan's name as seen from the baseline, which is the same in every checkout."""
+        """Return a plan's path from the baseline's folder, which is the same in every checkout."""
         if is_url(source) or source == "-":
             return source
         return posixpath.relpath(posixpath.join(self.working_folder, source), self.folder)

@@ -11,7 +11,7 @@ LATE = "The feed did not answer in time. Try again later."
 OWN_TOOL = "driftd"
 TERRAFORM_TOOL = "terraform"
 OWN_REQUEST_PREFIX = "d71f7d00"
-"""Starts the ID of each request that driftd sends, which Google repeats in the feed."""
+"""The start of the ID of each request that driftd sends, which Google repeats in the feed."""
 
 _LEAVE_TARGET_UNCHANGED = frozenset(
     {
@@ -30,17 +30,17 @@ class Event:
     """An operation that has succeeded or, in ``FeedAnswer.under_way``, has begun."""
 
     id: str
-    """The name of its operation, which is the same in both sources."""
+    """The operation's name, which is the same in operations and audit logs."""
     target: Ref
-    """A whole resource, never a part."""
+    """The resource that was written to. It is a whole resource, never a part."""
     target_id: str | None
-    """Tells the target from an earlier resource of the same name."""
+    """The target's numeric ID, which tells it from an earlier resource of the same name."""
     ended: datetime
     write: LastWrite
 
     @property
     def is_write(self) -> bool:
-        """Whether it can have changed its target. A snapshot, for one, names its disk and leaves it as it was."""
+        """Whether the operation can have changed its target. A snapshot names its disk but leaves it as it was."""
         return self.write.operation not in _LEAVE_TARGET_UNCHANGED
 
 
@@ -70,7 +70,7 @@ class Touched:
     """What a partial scan has read again, and so may judge."""
 
     projects: frozenset[str]
-    """Those that it read whole."""
+    """The projects that were read again in full."""
     resources: frozenset[Ref]
 
     def __contains__(self, ref: Ref) -> bool:

@@ -19,7 +19,7 @@ class Reason(StrEnum):
 class Gap:
     reason: Reason
     message: str
-    """The cause and the cure."""
+    """What went wrong, and how to fix it."""
     source: str | None = None
     project: str | None = None
     collection: str | None = None

@@ -7,7 +7,7 @@ from datetime import datetime
 @dataclass(frozen=True, slots=True)
 class Lock:
     planning: bool
-    """A plan locks the state but changes nothing."""
+    """Whether the lock is for a plan, which changes nothing."""
     since: datetime | None
 
 
@@ -16,10 +16,10 @@ class StateVersion:
     """A state's version and lock, as its source reports them without the state being downloaded."""
 
     id: str | None
-    """Differs whenever the content does. ``None`` for a stream, which can be read only once."""
+    """A value that changes with the content. ``None`` for a stream, which can be read only once."""
     lock: Lock | None = None
     lock_visible: bool = True
-    """False where Terraform could hold a lock that driftd cannot see."""
+    """Whether driftd would see a lock that Terraform held."""
     is_missing: bool = False
     """The source says that there is no such state."""
 
@@ -31,4 +31,4 @@ class BusyState:
     source: str
     projects: frozenset[str]
     lock: Lock | None
-    """``None`` if it was not locked but kept changing."""
+    """The lock, or ``None`` if the state was not locked but kept changing."""

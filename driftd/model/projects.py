@@ -10,11 +10,11 @@ from driftd.model.refs import ORGANIZATION
 @dataclass(frozen=True, slots=True)
 class ProjectFilter:
     only: frozenset[str] = frozenset()
-    """Empty for every project."""
+    """The projects that were named. If it is empty, all are scanned."""
     shard: int = 0
     shards: int = 1
     narrowed_to: frozenset[str] | None = None
-    """For a partial scan, which leaves the other projects alone as if another shard had them."""
+    """The projects of a partial scan, which treats all others as if another shard had them."""
 
     def __contains__(self, project: str) -> bool:
         if self.narrowed_to is not None and project not in self.narrowed_to:
@@ -25,7 +25,7 @@ class ProjectFilter:
 
 @functools.lru_cache(maxsize=16384)
 def shard_of(project: str, shards: int) -> int:
-    """Rendezvous hashing, so that one more shard takes projects from the others and moves none between them.
+    """Return a project's shard by rendezvous hashing, so that adding a shard moves projects only to the new one.
 
     Shards of different releases run side by side during an upgrade, so this must never change.
     """

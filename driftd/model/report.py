@@ -25,7 +25,7 @@ class Coverage:
     """Counts of managed resources and of their attributes, by Terraform type."""
 
     by_project: Mapping[str, Mapping[str, int]]
-    """What was compared in each scanned project."""
+    """The resources that were compared in each scanned project."""
     not_compared: Mapping[str, int]
     attributes_not_compared: Mapping[str, int]
 
@@ -48,7 +48,7 @@ class TrendPoint:
     absorbed: int
     complete: bool
     until: datetime | None = None
-    """After this the counts say nothing, even if no scan has followed."""
+    """The time after which the counts no longer hold, even if no scan has followed."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,7 +61,7 @@ class Report:
     opened: frozenset[str] = field(default=frozenset(), compare=False)
     """The IDs of the findings that this scan opened. Empty without a ledger."""
     changed: frozenset[str] = field(default=frozenset(), compare=False)
-    """The IDs of those to which it gave another status, severity or values."""
+    """The IDs of the findings to which this scan gave another status, severity or values."""
     gaps: tuple[Gap, ...]
     notes: tuple[str, ...]
     checks: Mapping[str, tuple[Severity, ...]]
@@ -78,13 +78,13 @@ class Report:
     trend: tuple[TrendPoint, ...] = ()
     """This scan and earlier ones, oldest first and thinned to a few hundred. Empty without a ledger."""
     planned_changes: Mapping[str, int] | None = None
-    """By type, in the report on a plan. ``None`` in that of a scan."""
+    """How many resources of each type a plan changes. ``None`` in the report on a scan."""
     actions: tuple[Action, ...] | None = None
-    """``None`` unless repairs were asked for. The findings are as they stood before these, except in the daemon."""
+    """The repairs, or ``None`` if none were asked for. Except in the daemon, ``findings`` predate them."""
     recent_writes: tuple[Action, ...] = ()
-    """The end of the journal, newest first."""
+    """The journal's latest entries, newest first."""
     recurring: Mapping[tuple[str, str], int] = field(default_factory=dict)
-    """Findings that have used up their repairs for the day, by action and project."""
+    """How many findings have used up their repairs for the day, by action and project."""
     ledger_lost: bool = False
     """The ledger was removed or replaced while in use, and nobody has acknowledged that."""
     feed_reads: Mapping[str, bool] = field(default_factory=dict)
@@ -110,7 +110,7 @@ class Report:
         return all(gap.accepted or gap.project in set(self.projects) - {project} for gap in self.gaps)
 
     def exit_code(self, fail_on: Severity | None = Severity.WARNING) -> int:
-        """2 with a gap that is not accepted, 1 with an active finding at ``fail_on`` or above, else 0."""
+        """Return 2 for a gap that is not accepted, 1 for an active finding at ``fail_on`` or above, and else 0."""
         if not self.complete:
             return 2
         if fail_on is None:

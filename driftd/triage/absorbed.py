@@ -32,13 +32,13 @@ class Absorption:
     memory: Memory
     visibility: Visibility
     found: Sequence[Finding]
-    """As the checks gave them."""
+    """The findings as the checks gave them."""
     apply_rules: Callable[[Finding], Finding]
     now: datetime
     absorbed_ttl: timedelta
     retention: timedelta
     may_declare: Callable[[str, str], bool]
-    """Takes a state's name and an address, and is False only if that state's code is known to lack the address."""
+    """Given a state's name and an address, this is False only if the state's code is known to lack the address."""
 
     @cached_property
     def absorbed_values(self) -> tuple[AbsorbedValue, ...]:
@@ -58,7 +58,7 @@ class Absorption:
                 if has_actual_value(claim.resource, value.difference):
                     value = replace(value, last_seen=self.now)
                 elif value.corrected and self.visibility.touched:
-                    # A refresh that read it may yet be saved, and the finding that would tell is ended by this poll.
+                    # Keep it: a refresh that read the value may yet be saved, and this poll ends its finding.
                     pass
                 elif claim.source not in self.visibility.old_copies:
                     # Only the newest copy can show that state does not hold it.
@@ -100,7 +100,7 @@ class Absorption:
         return claim is not None and claim.source in self.visibility.old_copies
 
     def without_stale_state(self) -> list[Finding]:
-        """The findings, less differences that exist only because the cloud was corrected and state was not."""
+        """Return the findings without the differences that exist only because the cloud was corrected and state not."""
         stale: dict[Ref, set[Identity]] = defaultdict(set)
         for value in self.absorbed_values:
             if value.corrected:
@@ -130,7 +130,7 @@ class Absorption:
         return {(f.resource, identity(d)) for f in self.found if CHECKS[f.check].absorbs for d in split(f)}
 
     def surviving(self, old: Record, new: Finding | None) -> tuple[Difference, ...]:
-        """The old differences that the cloud still shows. One that state took up is absorbed, unless a plan agrees."""
+        """Return the earlier differences that the cloud still shows, with those that state took up marked absorbed."""
         ref = old.finding.resource
         claim, live = self.visibility.evidence.estate.managed.get(ref), self.visibility.evidence.live(ref)
         if claim is None or live is None:
@@ -152,7 +152,7 @@ class Absorption:
                 # A plan agrees with whatever state holds in a field that it does not enforce.
                 and (claim.basis is Basis.STATE or may_be_left(claim.type, difference.change.field, claim.configured))
             ):
-                # Behind an open finding it is not shown, so its time does not run.
+                # An absorbed difference is not shown while its finding is open, so it does not age then.
                 since = self.now if new and new.status is Status.OPEN else difference.absorbed_at or self.now
                 if not self._has_expired(old.finding, since):
                     surviving.append(replace(difference, absorbed_at=since, is_from_old_copy=False))
@@ -163,7 +163,7 @@ class Absorption:
         return tuple(surviving)
 
     def _is_overruled(self, ref: Ref, difference: Difference) -> bool:
-        """Whether only an old copy of the state showed it, and this scan read the newest."""
+        """Return whether only an old copy of the state showed the difference, and this scan read the newest."""
         source = self.visibility.evidence.estate.managed[ref].source
         return difference.is_from_old_copy and source not in self.visibility.old_copies
 
@@ -172,6 +172,7 @@ class Absorption:
         return is_old and self.apply_rules(finding).severity is not Severity.CRITICAL
 
     def absorbed_finding(self, old: Record, differences: Iterable[Difference]) -> Finding | None:
+        """Return an earlier finding reduced to its absorbed differences, if it has any."""
         ref, evidence = old.finding.resource, self.visibility.evidence
         claim, live = evidence.estate.managed.get(ref), evidence.live(ref)
         absorbed = [each for each in differences if each.absorbed_at and live and has_actual_value(live, each)]
@@ -185,6 +186,7 @@ class Absorption:
         return Hidden(self.visibility, self.may_declare)
 
     def hidden_finding(self, old: Record) -> Finding | None:
+        """Return an earlier finding as absorbed, if a refresh only hid it and it has not expired."""
         if old.finding.basis is Basis.HISTORY and self._has_expired(old.finding, old.unchanged_since):
             return None
         finding = self._hidden.remainder(old)
@@ -205,6 +207,6 @@ def _add(records: dict[str, Record], record: Record) -> None:
 
 
 def _as_plain_drift(record: Record) -> Record:
-    """What is left of a widening that lets nothing more through is a finding of the milder check."""
+    """Turn a widening that no longer lets more through into a finding of the milder check."""
     milder = replace(record.finding, check=DRIFT.name, severity=DRIFT.severities[0], reopened=None)
     return replace(record, finding=DRIFT.with_changes(milder, milder.all_changes))

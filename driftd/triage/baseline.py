@@ -1,4 +1,4 @@
-"""Which accepted findings a scan could have seen again, and the baseline that it leaves."""
+"""Rewrite the baseline after a scan, and keep the entries that the scan could not judge."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,12 +16,12 @@ from driftd.triage.visibility import View, Visibility
 
 @dataclass(frozen=True)
 class Sight:
-    """Like ``Visibility``, for accepted findings. They know their state by its lineage, since paths vary."""
+    """Says whether a scan could have seen an accepted finding, which knows its state by lineage since paths vary."""
 
     visibility: Visibility
 
     def could_see(self, accepted: Accepted, baseline: Baseline | None = None) -> bool:
-        """Whether the scan would have found it, if it still held. ``baseline`` is the one that has it."""
+        """Return whether the scan would have found this drift, if it still held. ``baseline`` has the entry."""
         estate, ref = self.visibility.evidence.estate, accepted.resource
         if not _is_known(accepted):
             return False
@@ -41,7 +41,7 @@ class Sight:
         return self.visibility.view(record) is View.CLEAR
 
     def lineage(self, finding: Finding) -> str | None:
-        """Of the state that holds its resource or, failing that, one that it names."""
+        """Return the lineage of the state that holds the finding's resource or, failing that, a related one."""
         estate = self.visibility.evidence.estate
         owners = (claim.source for ref in finding.related for claim in estate.owners.get(ref, ()))
         return self._lineages.get(finding.source or next(owners, ""))
@@ -56,7 +56,7 @@ class Sight:
 
 
 def _is_known(accepted: Accepted) -> bool:
-    """A newer driftd may have written it."""
+    """Return whether this release knows the entry's check and kind. A newer one may have written it."""
     ref = accepted.resource
     try:
         return accepted.check in CHECKS and bool(not ref or (ref.project and kind_of(ref)))
@@ -68,25 +68,25 @@ def _is_known(accepted: Accepted) -> bool:
 class Rewritten:
     entries: tuple[Accepted, ...]
     added: int
-    """New and changed entries."""
+    """How many entries are new or changed."""
     dropped: int
     unseen: int
-    """Earlier entries that were kept because the scan could not judge them."""
+    """How many earlier entries were kept because the scan could not judge them."""
 
 
-def rewritten(earlier: Baseline, findings: Iterable[Finding], sight: Sight) -> Rewritten:
-    """Every open or critical absorbed finding, and the earlier entries that the scan does not show to be over."""
+def rewritten(earlier: Baseline, findings: Iterable[Finding], visibility: Sight) -> Rewritten:
+    """Accept every open or critical absorbed finding, and keep the earlier entries that may still hold."""
     old = {_name(entry): entry for entry in earlier.entries}
     new, standing = {}, set()
     for finding in findings:
-        entry = replace(pin(finding, earlier), lineage=sight.lineage(finding))
+        entry = replace(pin(finding, earlier), lineage=visibility.lineage(finding))
         standing.add(name := _name(entry))
         if finding.is_active or finding.ignored_by == BY_BASELINE:
             new[name] = _for_the_file(entry, finding, old.get(name))
     unseen = {
         name: entry
         for name, entry in old.items()
-        if not sight.could_see(entry, earlier) and (name not in new or covers([entry], new[name]))
+        if not visibility.could_see(entry, earlier) and (name not in new or covers([entry], new[name]))
     }
     entries = {name: entry for name, entry in old.items() if name in standing} | new | unseen
     added = sum(name not in old or _values(entry) != _values(old[name]) for name, entry in entries.items())
@@ -94,7 +94,7 @@ def rewritten(earlier: Baseline, findings: Iterable[Finding], sight: Sight) -> R
 
 
 def _for_the_file(entry: Accepted, finding: Finding, old: Accepted | None) -> Accepted:
-    """The entry without what only `driftd ignore` accepts, and with no digest that a secret could be guessed from."""
+    """Remove from an entry what only `driftd ignore` accepts, and any digest that could give a secret away."""
     elsewhere = not_accepted(entry.changes, [replace(entry, changes=finding.changes), *filter(None, [old])])
     changes = not_accepted(entry.changes, [replace(entry, changes=elsewhere)])
     # A scan without a ledger finds the same drift in state, if it finds it at all.
@@ -107,7 +107,7 @@ def _values(entry: Accepted) -> object:
 
 
 def combined(target: Baseline, others: Sequence[Accepted]) -> Baseline:
-    """Where both have an entry for a finding, the ``target``'s stands."""
+    """Add entries to a baseline. Where it already has one for a finding, its own is kept."""
     return replace(target, entries=tuple({_name(entry): entry for entry in (*others, *target.entries)}.values()))
 
 

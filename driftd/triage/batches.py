@@ -10,13 +10,13 @@ from driftd.model.memory import Memory, Record
 
 @dataclass(frozen=True)
 class Batching:
-    """A batch takes the findings of one urgency that are raised within so long of its first."""
+    """Groups alerts. A batch takes the findings of one urgency that are raised within a set time of its first."""
 
     critical: timedelta
     other: timedelta
 
     def applied(self, memory: Memory, earlier: Sequence[Record], now: datetime) -> Memory:
-        """A finding's ``raised`` stands while its urgency does, since a change would notify again."""
+        """Set each finding's ``raised``. It stays while the urgency does, since a change would notify again."""
         before = {record.finding.id: record.finding for record in earlier}
         batches = {
             each.urgency: each.raised.batch for each in before.values() if each.raised and self._takes(each, now)
@@ -33,12 +33,12 @@ class Batching:
         return replace(memory, records=tuple(map(raised, memory.records)))
 
     def _takes(self, member: Finding, now: datetime) -> bool:
-        """Whether its batch takes more. One from the future, as after a clock was set back, does not."""
+        """Return whether a finding's batch is still open. After a clock was set back, a future one is not."""
         length = self.critical if member.urgency is Severity.CRITICAL else self.other
         return member.raised is not None and timedelta(0) <= now - member.raised.batch < length
 
 
 def as_raised(findings: Sequence[Finding], memory: Memory) -> tuple[Finding, ...]:
-    """The findings, each with the ``raised`` of its record."""
+    """Copy each record's ``raised`` to its finding."""
     raised = {record.finding.id: record.finding.raised for record in memory.records}
     return tuple(f if (value := raised.get(f.id)) == f.raised else replace(f, raised=value) for f in findings)

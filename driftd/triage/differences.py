@@ -15,11 +15,11 @@ from driftd.model.memory import Difference
 from driftd.model.resources import Resource
 
 Identity = tuple[str, str | None, str | None, str | None]
-"""Field, member, and digests of the expected and actual values."""
+"""A difference's field, its member, and the digests of its expected and actual values."""
 
 
 def split(finding: Finding) -> Iterator[Difference]:
-    """One difference for each field, or for each member of a set. A masked member is known by its digest."""
+    """Yield one difference for each field, or for each member of a set. A masked member is known by its digest."""
     for change in finding.changes:
         by_member: dict[str, list[Edit]] = defaultdict(list)
         for edit in change.edits:
@@ -34,7 +34,7 @@ def split(finding: Finding) -> Iterator[Difference]:
 
 
 def split_all(finding: Finding) -> Iterator[Difference]:
-    """The accepted ones are included, since they count again when the acceptance ends."""
+    """Split a finding with its accepted changes too, since they count again when the acceptance ends."""
     return split(replace(finding, changes=finding.all_changes))
 
 
@@ -53,7 +53,7 @@ def opposite(difference: Difference) -> Identity:
 
 
 def has_actual_value(resource: Resource, difference: Difference) -> bool:
-    """Whether a resource, live or declared, has the value that the cloud had when this was found."""
+    """Return whether a live or declared resource has the value that the cloud had in this difference."""
     field, member, expected, actual = identity(difference)
     if member is None:
         return expected != actual == digest(value_of(resource, field))
@@ -76,13 +76,13 @@ class _Same:
 
 @lru_cache(maxsize=8)
 def _members(key: _Same, field: str, *, is_masked: bool) -> Collection[str | None]:
-    """A large set is asked about once for each of its differences."""
+    """Return a set's members. They are cached, since a large set is asked about once for each difference."""
     members = map(tag, members_of(value_of(key.resource, field)))
     return set(map(digest, members)) if is_masked else set(members)
 
 
 def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
-    """The finding, reduced to these differences."""
+    """Reduce a finding to these differences."""
     by_field: dict[str, list[Difference]] = defaultdict(list)
     for difference in differences:
         by_field[difference.change.field].append(difference)
@@ -97,7 +97,7 @@ def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
 
 
 def _joined(differences: list[Difference]) -> Change:
-    """The change that one field's differences make up. Of two values, the later counts."""
+    """Join one field's differences into a change. Of two values, the later counts."""
     latest = differences[-1]
     if latest.member is None:
         return latest.change

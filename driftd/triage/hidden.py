@@ -1,7 +1,7 @@
-"""Findings that a refresh hides without making any compared value agree.
+"""Recognise the findings that a refresh hides without making any compared value agree.
 
 A refresh drops a deleted resource from state, and takes an added SSH key or label for the resource's own. The checks
-then find nothing, although nothing was repaired. Values that drifted are followed as differences, in ``history``.
+then find nothing, although nothing was repaired. ``absorbed`` follows the values that drifted.
 """
 
 from collections.abc import Callable
@@ -24,7 +24,7 @@ from driftd.triage.visibility import Visibility
 class Hidden:
     visibility: Visibility
     may_declare: Callable[[str, str], bool]
-    """Takes a state's name and an address, and is False only if that state's code is known to lack the address."""
+    """Given a state's name and an address, this is False only if the state's code is known to lack the address."""
 
     def remainder(self, record: Record) -> Finding | None:
         """Return what still holds of an earlier finding that this scan could have found again, and did not."""
@@ -42,7 +42,7 @@ class Hidden:
         return replace(finding, changes=changes, address=claim.address, source=claim.source)
 
     def _still_missing(self, record: Record) -> Finding | None:
-        """Without the code, a refresh cannot be told from a removal that was meant, so the finding stays."""
+        """Keep a missing resource's finding, unless the code shows that its removal from state was meant."""
         evidence, finding = self.visibility.evidence, record.finding
         estate, ref = evidence.estate, finding.subject
         state = self._states.get(self.visibility.origin(record) or "")

@@ -59,7 +59,7 @@ class History:
     retention: timedelta
 
     def merge(self, findings: Iterable[Finding]) -> Merged:
-        """``findings`` have been through the user's rules and the busy states."""
+        """Decide each record's next status. ``findings`` have been through the user's rules and ``provisional``."""
         found = {finding.id: finding for finding in findings}
         stored = {record.finding.id: record for record in self.memory.records}
         earlier = self.absorption.earlier_records(found)
@@ -76,13 +76,13 @@ class History:
         return Merged(memory, tuple(after.values()), compare(before, after))
 
     def _next(self, old: Record | None, new: Finding | None, view: View) -> Record | None:
-        """The table at the top of this module."""
+        """Apply the table at the top of this module. ``None`` means that the finding ends."""
         differences = old.differences if old else ()
         if old and view is View.CLEAR:
             differences = self.absorption.surviving(old, new)
         if new is None or new.status is not Status.OPEN:
             if old and view is View.CLEAR and (absorbed := self.absorption.absorbed_finding(old, differences)):
-                # With both ignored, the one that would be open is kept, so that it is the one to open again.
+                # If both are accepted, keep the new finding, so that it is the one to open when the acceptance ends.
                 new = new if new and is_accepted(new) and is_accepted(absorbed) else absorbed
             elif old and view is View.CLEAR and new is None:
                 new = self.absorption.hidden_finding(old)
@@ -137,13 +137,13 @@ class History:
 
 
 def restated(record: Record, finding: Finding, stamp: datetime) -> Record:
-    """The record of a finding that was not seen anew. One that opens again gets its grace anew."""
+    """Put a finding that was not seen again into its record. A change of status restarts its grace period."""
     since = record.unchanged_since if finding.status is record.finding.status else stamp
     return replace(record, finding=finding, unchanged_since=since)
 
 
 def compare(before: Mapping[str, Finding], after: Mapping[str, Finding]) -> FindingChanges:
-    """What opened, changed and ended between two sets of findings, each by ID."""
+    """Return what opened, changed and ended between two sets of findings, each keyed by ID."""
     was, now = (
         {k: f for k, f in side.items() if f.status in (Status.OPEN, Status.ABSORBED)} for side in (before, after)
     )

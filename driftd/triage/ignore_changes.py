@@ -1,4 +1,4 @@
-"""Which of a finding's changes a block's `ignore_changes` keeps out of Terraform's plan."""
+"""Work out which of a finding's changes a block's `ignore_changes` keeps out of Terraform's plan."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ _CHECKS = {name for name, check in CHECKS.items() if check.absorbs} | {labels.UN
 
 
 def still_planned(finding: Finding, ignored: str | Sequence[str], estate: Estate) -> tuple[Change, ...]:
-    """The finding's changes, less what Terraform ignores."""
+    """Return the finding's changes without those that Terraform ignores."""
     if finding.check not in _CHECKS or ignored == UNKNOWN:
         return finding.changes
     paths = [()] if ignored == ALL else list(map(attribute_path, ignored))
@@ -40,7 +40,7 @@ def still_planned(finding: Finding, ignored: str | Sequence[str], estate: Estate
 
 
 def _leads_to(ignored: AttributePath, path: Sequence[Step]) -> bool:
-    """Whether an edit's path lies within an ignored one.
+    """Return whether an edit's path lies within an ignored path.
 
     An index ignores nothing once that whole block is added or gone, since Terraform needs it on both sides.
     """

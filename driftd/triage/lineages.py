@@ -18,14 +18,14 @@ from driftd.model.text import count
 
 @dataclass
 class Lineages:
-    """Each collection holds the names of states."""
+    """The states, by name, that are behind another of their lineage."""
 
     split: set[str] = field(default_factory=set)
     """States that are compared although another of their lineage has a higher serial."""
     unproven: set[str] = field(default_factory=set)
-    """Those of ``split`` that no root leads to. An old copy can look the same, so they justify no repair."""
+    """The ``split`` states that no root leads to. An old copy can look the same, so they justify no repair."""
     old_copies: set[str] = field(default_factory=set)
-    """States that are compared for want of the newer copy that the ledger has seen."""
+    """States that are compared only because the scan did not find the newer copy that the ledger has seen."""
     serials: dict[str, int] = field(default_factory=dict)
     """The highest serial seen at each state's path."""
     gaps: list[Gap] = field(default_factory=list)
@@ -38,7 +38,11 @@ def classify(
     projects: ProjectFilter,
     any_exists: Callable[[Collection[Ref]], bool],
 ) -> Lineages:
-    """``of_roots`` names the states that a root's backend leads to. ``any_exists`` is asked only about those behind."""
+    """Sort the states, each given with its key, into current ones, split ones and old copies.
+
+    ``of_roots`` names the states that a root's backend leads to. ``any_exists`` reads the cloud, and is called only for
+    a state that is behind.
+    """
     read: dict[str, list[tuple[str, State]]] = defaultdict(list)
     for key, state in states:
         if state.lineage:
@@ -89,7 +93,7 @@ def classify(
 
 
 def _has_borrowed_serial(row: KnownState, refs: frozenset[Ref], rows: Sequence[KnownState]) -> bool:
-    """Whether an older ledger may have given this row the serial of a state that holds none of ``refs``."""
+    """Return whether an older ledger may have given this row the serial of a state with none of ``refs``."""
     return not row.has_own_serial and any(
         other.key != row.key and other.serial >= row.serial and other.resources and other.resources.isdisjoint(refs)
         for other in rows
@@ -97,7 +101,7 @@ def _has_borrowed_serial(row: KnownState, refs: frozenset[Ref], rows: Sequence[K
 
 
 def _is_unrelated(state: State, other: State) -> bool:
-    """Whether nothing but the lineage suggests that ``other`` grew out of ``state``."""
+    """Return whether nothing but the lineage suggests that ``other`` grew out of ``state``."""
     addresses = {claim.address for claim in state.claims if claim.ref in state.refs}
     return bool(other.refs) and not any(c.address in addresses or c.ref in state.refs for c in other.claims)
 

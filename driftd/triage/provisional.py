@@ -32,7 +32,7 @@ LONGEST_WAIT = timedelta(minutes=10)
 
 
 def _likely_causes(finding: Finding, states: Sequence[BusyState], evidence: Evidence) -> list[str]:
-    """The names of those states whose apply could make this finding appear."""
+    """Return the names of the states that own the finding's resources or, for an unowned one, use its project."""
     if CHECKS[finding.check].needs_every_state:
         # Any state could be adding its first resource to an organisation.
         return [state.source for state in states if finding.project in (*state.projects, ORGANIZATION)]
@@ -41,7 +41,7 @@ def _likely_causes(finding: Finding, states: Sequence[BusyState], evidence: Evid
 
 
 def _possible_causes(finding: Finding, states: Sequence[BusyState], evidence: Evidence) -> list[str]:
-    """Return the states whose apply could explain a finding. Any may be adding its first resource to a project."""
+    """Return the likely causes or else, for an unowned resource, all states. Any may be starting in its project."""
     if not (states and finding.resource):
         return []
     anyone = [state.source for state in states] if CHECKS[finding.check].needs_every_state else []
@@ -54,7 +54,7 @@ def writers_needed(findings: Iterable[Finding], hidden: Sequence[BusyState], evi
 
 
 def _rests_on(finding: Finding) -> list[Ref]:
-    """A write to another resource can cause some findings, as moving a MIG orphans its template."""
+    """Return the other resources whose change can cause a finding, as moving a MIG orphans its template."""
     return [ref.whole for ref in finding.related] if CHECKS[finding.check].relational else []
 
 
@@ -66,7 +66,7 @@ class ApplyWaits:
     writes: Mapping[Ref, LastWrite]
     """Each resource's newest write, where this scan could read the feed."""
     principals: Sequence[str]
-    """Globs for the accounts that run Terraform."""
+    """The globs of the accounts that run Terraform."""
     evidence: Evidence
     memory: Memory
     now: datetime
@@ -108,7 +108,7 @@ class ApplyWaits:
         return {source: end for end, source in sorted(ends, reverse=True)}
 
     def with_start_times(self, memory: Memory, waiting: Iterable[Finding]) -> Memory:
-        """Record when each wait began. A record that a scan judges anew starts without that."""
+        """Record in the ledger's memory when each wait began. A finding that no longer waits has no such time."""
         since = {finding.resource: self._held_since.get(finding.resource, self.now) for finding in waiting}
         records = (
             replace(record, held_since=since[record.finding.resource]) if record.finding.resource in since else record
@@ -133,10 +133,10 @@ class ApplyWaits:
 
 @dataclass(frozen=True)
 class WorkInProgress:
-    """Says which findings are provisional, and which open ones stay as they were meanwhile."""
+    """Decides which findings are provisional, and which open ones stay as they were meanwhile."""
 
     findings: Sequence[Finding]
-    """With the user's rules applied."""
+    """The findings with the user's rules applied. A full scan that read no last writer need pass none."""
     busy: Sequence[BusyState]
     waits: ApplyWaits
     memory: Memory
@@ -166,10 +166,11 @@ class WorkInProgress:
 
     @cached_property
     def left_alone(self) -> frozenset[str]:
-        """The IDs of the open findings on their resources.
+        """The IDs of the open findings that stay unchanged, since work on their resources may be unfinished.
 
-        One that took up an apply's values would be absorbed when the apply ends. One that gave way to a provisional
-        finding, as `attribute-drift` does to `firewall-widened`, would end its alert just as things got worse.
+        A finding that took up an apply's values would be absorbed when the apply ends. One that gave way to a
+        provisional finding, as `attribute-drift` does to `firewall-widened`, would end its alert just as things got
+        worse.
         """
         resources = {finding.resource for finding in self._unsettled.values()}
         return frozenset(key for key, finding in self._open.items() if finding.resource in resources)

@@ -22,12 +22,12 @@ def with_severity(finding: Finding, possible: Mapping[str, tuple[Severity, ...]]
 
 
 class IgnoreRules:
-    """The user's rules, and those that stand for a repository's `ignore_changes`. Of those there may be thousands."""
+    """Applies the user's ignore rules, and those made from `ignore_changes`, of which there may be thousands."""
 
     def __init__(self, rules: Iterable[IgnoreRule], estate: Estate, today: date) -> None:
         self._estate, self._today = estate, today
         self._index: dict[tuple[str | None, str], list[tuple[int, IgnoreRule]]] = defaultdict(list)
-        """By block, unless that is a glob, and by the folder or name that the source starts with."""
+        """The numbered rules, by block (unless that is a glob) and by the folder or name that starts the source."""
         for number, rule in enumerate(rules):
             start = fixed_start(source := rule.source or "*")
             block = None if is_glob(rule.block or "*") else rule.block
@@ -37,13 +37,13 @@ class IgnoreRules:
         return [rule for rule in self._candidates(finding) if rule.covers(finding, self._today)]
 
     def _candidates(self, finding: Finding) -> list[IgnoreRule]:
-        """The rules that may match. Those with an ID come last, since a fingerprint is of what the others leave."""
+        """Return the rules that may match. Those with an ID come last, since a fingerprint covers what others leave."""
         starts = {"", *accumulate((finding.source or "").split("/"), lambda start, step: f"{start}/{step}")}
         found = (each for key in product({None, finding.block}, starts) for each in self._index.get(key, ()))
         return [rule for _, rule in sorted(found, key=lambda each: (bool(each[1].id), each[0]))]
 
     def applied(self, finding: Finding) -> Finding:
-        """The finding as ignored, or without the changes that are."""
+        """Return the finding as ignored, or without its ignored changes."""
         rest = finding
         for rule in self._candidates(finding) if self._index else ():
             if not rule.covers(rest, self._today):
@@ -69,7 +69,7 @@ def accept(gap: Gap, rules: Sequence[GapRule], today: date) -> Gap:
 
 
 def notes(ignore: Sequence[IgnoreRule], accept_gaps: Sequence[GapRule]) -> Iterator[str]:
-    """A note for each rule that a blank key disables. It gives no values, since a source may hold a password."""
+    """Yield a note for each rule that a blank key disables. It has no values, since a source may hold a password."""
     for setting, rules in (("ignore", ignore), ("accept_gaps", accept_gaps)):
         for number, rule in enumerate(rules):
             if keys := series(f"`{key}`" for key in rule.blank_keys):

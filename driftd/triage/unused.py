@@ -22,16 +22,16 @@ _MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Reach:
-    """What a scan with no gap has covered."""
+class Scanned:
+    """The checks, states and projects that a scan with no gap has covered."""
 
     checks: Collection[str]
     sources: Collection[str]
     projects: Collection[str] | None
-    """``None`` unless it was limited to some."""
+    """The projects that the scan was limited to, or ``None`` if it had no limit."""
 
     def includes(self, rule: IgnoreRule) -> bool:
-        """Whether every finding that the rule could match would be in this scan."""
+        """Return whether every finding that the rule could match would be in this scan."""
         checks = [check for check in CHECKS.values() if matches(rule.check or "*", check.name) and not check.for_plans]
         left_out = [check for check in checks if check.name not in self.checks]
         if left_out == checks or any(check.on_by_default for check in left_out):
@@ -43,23 +43,23 @@ class Reach:
 
 
 def rule_notes(
-    rules: Sequence[IgnoreRule], findings: Sequence[Finding], reach: Reach | None, today: date
+    rules: Sequence[IgnoreRule], findings: Sequence[Finding], scanned: Scanned | None, today: date
 ) -> Iterator[str]:
-    """Rules are named by their place, since a source may hold a password."""
+    """Yield notes on expired and unused rules. A rule is named by its index, since its source may hold a password."""
     expired, unused = [], []
-    grave = [finding for finding in findings if finding.needs_fingerprint and finding.is_active]
+    serious = [finding for finding in findings if finding.needs_fingerprint and finding.is_active]
     for number, spellings in _as_written(rules).items():
         rule, name = spellings[0], f"`ignore[{number}]`"
         if rule.until and rule.until < today:
             expired.append(name)
         elif any(_is_used(each, findings, today) for each in spellings):
             continue
-        elif missed := _missed_for_its_fingerprint(spellings, grave, today):
+        elif missed := _missed_for_its_fingerprint(spellings, serious, today):
             yield (
                 f"The rule {name} does not cover the {missed.severity} finding {missed.id}. To accept that as it is "
                 f"now, give the rule `fingerprint: {missed.fingerprint}`."
             )
-        elif reach and any(map(reach.includes, spellings)):
+        elif scanned and any(map(scanned.includes, spellings)):
             unused.append(name)
     if expired:
         yield _note("Expired", "ignore rule", expired)
@@ -67,8 +67,8 @@ def rule_notes(
         yield _note("Matching nothing in this scan", "ignore rule", unused)
 
 
-def _missed_for_its_fingerprint(rules: Sequence[IgnoreRule], grave: Sequence[Finding], today: date) -> Finding | None:
-    named = ((rule, finding) for rule in rules if rule.id for finding in grave if matches(rule.id, finding.id))
+def _missed_for_its_fingerprint(rules: Sequence[IgnoreRule], serious: Sequence[Finding], today: date) -> Finding | None:
+    named = ((rule, finding) for rule in rules if rule.id for finding in serious if matches(rule.id, finding.id))
     missed = [f for rule, f in named if replace(rule, fingerprint=f.fingerprint).covers(f, today)]
     # The finding is given as the checks found it, and last as it is reported.
     return missed[-1] if missed else None
@@ -80,30 +80,30 @@ def _is_used(rule: IgnoreRule, findings: Sequence[Finding], today: date) -> bool
 
 
 def _as_written(rules: Sequence[IgnoreRule]) -> dict[int, list[IgnoreRule]]:
-    """The rules that may get a note, by their places. Each comes with its twin, if loading gave it one."""
+    """Return the user's rules by index, each with the copy that loading made for a relative source."""
     own = {number: rule for number, rule in enumerate(rules) if not (rule.ignore_changes or rule.blank_keys)}
-    twins = {replace(r, source=r.source.written): [r] for r in own.values() if isinstance(r.source, AnchoredSource)}
-    return {n: [rule, *twins.get(rule, ())] for n, rule in own.items() if not isinstance(rule.source, AnchoredSource)}
+    copies = {replace(r, source=r.source.written): [r] for r in own.values() if isinstance(r.source, AnchoredSource)}
+    return {n: [rule, *copies.get(rule, ())] for n, rule in own.items() if not isinstance(rule.source, AnchoredSource)}
 
 
-def baseline_notes(baseline: Baseline | None, findings: Sequence[Finding], sight: Sight) -> Iterator[str]:
+def baseline_notes(baseline: Baseline | None, findings: Sequence[Finding], visibility: Sight) -> Iterator[str]:
     if not (baseline and baseline.entries):
         return
     present = {key(pin(finding, baseline)) for finding in findings}
-    over = [entry for entry in baseline.entries if key(entry) not in present and sight.could_see(entry, baseline)]
+    over = [entry for entry in baseline.entries if key(entry) not in present and visibility.could_see(entry, baseline)]
     if over:
         names = [f"{entry.check} on {entry.resource.name or entry.address}" for entry in over]
         yield f"{_note('No longer found', 'baseline finding', names)} Use --write-baseline to drop what is gone."
 
 
 def ignore_notes(
-    ignores: Sequence[TimedIgnore], findings: Sequence[Finding], sight: Sight, now: datetime
+    ignores: Sequence[TimedIgnore], findings: Sequence[Finding], visibility: Sight, now: datetime
 ) -> Iterator[str]:
     present = {key(pin(finding)) for finding in findings} if ignores else set()
     expired, over = [], []
     for ignore in ignores:
         is_present = key(ignore.accepted) in present
-        if now - ignore.until > EXPIRED_SHOWN_FOR or not (is_present or sight.could_see(ignore.accepted)):
+        if now - ignore.until > EXPIRED_SHOWN_FOR or not (is_present or visibility.could_see(ignore.accepted)):
             continue
         if ignore.until <= now:
             expired.append(ignore.finding_id)

@@ -16,7 +16,7 @@ from driftd.model.text import count
 
 
 def unclaimed(absent: Sequence[KnownState], states: Iterable[State], project_filter: ProjectFilter) -> list[KnownState]:
-    """Each absent state, with just those of its resources that no other state has taken over."""
+    """Return each absent state with only the resources that no other state has taken over."""
     held = {claim.ref for state in states for claim in state.claims} if absent else set()
     return [
         replace(known, resources=frozenset(ref for ref in known.resources - held if ref.project in project_filter))
@@ -25,13 +25,13 @@ def unclaimed(absent: Sequence[KnownState], states: Iterable[State], project_fil
 
 
 def missed_states(project: str, estate: Estate) -> list[KnownState]:
-    """The remembered states that the scan did not read, with what they alone held in the project."""
+    """Return the remembered states that the scan did not read, with what only they held in the project."""
     missed = [known for known in estate.unread_states if not any(_supersedes(state, known) for state in estate.states)]
     return unclaimed(missed, estate.states, ProjectFilter(frozenset({project}))) if missed else []
 
 
 def _supersedes(state: State, known: KnownState) -> bool:
-    """A state that was split off by copying has the lineage too, but none of the resources."""
+    """Return whether a state is a later copy. A state split off by copying has the lineage, but no shared resource."""
     is_no_older = bool(known.lineage) and state.lineage == known.lineage and (state.serial or 0) >= known.serial
     return is_no_older and not state.refs.isdisjoint(known.resources)
 
@@ -41,7 +41,10 @@ def reads(suspects: Iterable[KnownState]) -> set[Read]:
 
 
 def confirmed(suspects: Iterable[KnownState], answers: Mapping[Read, Answer], stamp: datetime) -> list[KnownState]:
-    """The suspects whose resources may still exist. After `terraform destroy` none do. A new one is dated ``stamp``."""
+    """Return the absent states whose resources may still exist, as they do not after `terraform destroy`.
+
+    A state that is missed for the first time is dated ``stamp``.
+    """
     return [
         replace(known, resources=left, vanished_at=known.vanished_at or stamp)
         for known in suspects
@@ -50,7 +53,7 @@ def confirmed(suspects: Iterable[KnownState], answers: Mapping[Read, Answer], st
 
 
 def remaining(known: KnownState, answers: Mapping[Read, Answer]) -> frozenset[Ref]:
-    """Those of its resources that the lists do not rule out."""
+    """Return the state's resources that the cloud's lists do not rule out."""
     return frozenset(ref for ref in known.resources if not answers.get(read_for(ref), UNASKED).rules_out(ref))
 
 

@@ -1,4 +1,4 @@
-"""Whether this scan could have seen an earlier finding again."""
+"""Decide whether this scan could have seen an earlier finding again."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ _BOOT_PARAMS = {labels.DRIFT.name: boot_disks.LABELS, attributes.DRIFT.name: boo
 
 
 class View(Enum):
+    """How well a scan could see an earlier finding."""
+
     CLEAR = auto()
     """If the finding still held, the scan would have found it."""
     BLOCKED = auto()
@@ -34,6 +36,8 @@ class View(Enum):
 
 @dataclass(frozen=True)
 class Visibility:
+    """What one scan read, and what it could not."""
+
     evidence: Evidence
     checks: Sequence[Check]
     keys: Mapping[str, str]
@@ -41,7 +45,7 @@ class Visibility:
     blocked_sources: frozenset[str]
     """Keys of the sources that are unreadable, busy or vanished."""
     blocked_projects: frozenset[str]
-    """Projects in which those sources may own resources."""
+    """The projects in which the blocked sources may own resources."""
     project_filter: ProjectFilter
     held_elsewhere: frozenset[Ref]
     """Resources that, by the ledger, states outside this scan manage."""
@@ -53,11 +57,11 @@ class Visibility:
     """The IDs of open findings that stay as they are, since an apply may be changing their resources."""
 
     def origin(self, record: Record) -> str | None:
-        """The key of the state that a record rests on. Its resource may have moved since the record was made."""
+        """Return the key of the state that a record rests on. Its resource may have moved to another state."""
         finding = record.finding
         if not (claims := self.evidence.estate.owners.get(finding.subject)):
             return self._moved.get(record.origin, record.origin) if finding.check == MISSING.name else record.origin
-        # What a type that sets only some fields was found to lack, no other type can speak for.
+        # A finding on a type that sets only some fields rests on the state that holds that type.
         if partial := next((name for name in PARTIAL_TYPES if f"{name}." in (finding.address or "")), None):
             setters = (claim for claim in claims[0].joined or claims if claim.type == partial)
             return next((self.keys[claim.source] for claim in setters), record.origin)
@@ -101,7 +105,7 @@ class Visibility:
         return View.CLEAR if self._saw_cloud(check, record) else View.BLOCKED
 
     def _may_be_withheld(self, check: Check, record: Record) -> bool:
-        """Whether it still stands, if an unread state does not own what was added."""
+        """Return whether the drift is still there, and went unreported only because an unread state may own it."""
         ref = record.finding.subject
         live, claim = self.evidence.live(ref), self.evidence.estate.managed.get(ref)
         if not (live and claim):
@@ -112,7 +116,7 @@ class Visibility:
         return any(change.field in differing for change in record.finding.changes)
 
     def _view_of_deletion(self, record: Record) -> View:
-        """Only the plan that recorded the deletion of something outside the catalog can tell that it is over."""
+        """Judge a deleted resource outside the catalog. Only the plan that recorded it can show that it is over."""
         estate, address = self.evidence.estate, record.finding.address
         if record.origin in self.blocked_sources:
             return View.BLOCKED
@@ -141,7 +145,7 @@ class Visibility:
         )
 
     def _is_gone(self, record: Record) -> bool:
-        """Whether a complete list lacks the resource, and no GET failed or found it after all."""
+        """Return whether a complete list lacks the resource, and no GET failed or found it after all."""
         ref = record.finding.subject
         is_doubted = self.evidence.lookup(ref.whole).gaps or self.evidence.live(ref)
         return self.evidence.answers.get(read_for(ref), UNASKED).rules_out(ref) and not is_doubted

@@ -33,7 +33,7 @@ class Widening:
 
 
 def declared_values(ref: Ref, evidence: Evidence) -> tuple[Edit, ...]:
-    """What state holds, for the ledger to keep. An attribute that holds a secret is left out."""
+    """Return a resource's attributes in state, for the ledger to keep. Any that holds a secret is left out."""
     claim, secrets = evidence.estate.managed[ref], evidence.secrets(ref)
     marked = {mark.partition(".")[0] for mark in claim.sensitive}
     edits = []
@@ -47,7 +47,10 @@ def declared_values(ref: Ref, evidence: Evidence) -> tuple[Edit, ...]:
 
 
 def judged_again(records: Iterable[Record], evidence: Evidence) -> dict[str, Widening]:
-    """By finding ID. A widening with a masked value is left out, since its earlier state cannot be worked out."""
+    """Compare each widening's live resource with its state before the refresh, and return the results by finding ID.
+
+    A widening with a masked value is left out, since its earlier state cannot be worked out.
+    """
     earlier: dict[Ref, tuple[Claim, ...]] = {}
     held: list[tuple[Record, tuple[Difference, ...]]] = []
     for record in records:

@@ -1,4 +1,4 @@
-"""Which of the feed's events are a resource's last writes."""
+"""Pick a resource's last writes from the change feed's events."""
 
 from collections.abc import Iterable
 

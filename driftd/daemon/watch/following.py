@@ -22,7 +22,7 @@ class Poll:
     """For each project whose feed was asked for, whether it was read in full."""
     requests: Counter[tuple[str, str]]
     partial: Report | None
-    """On what was scanned, if anything was touched."""
+    """The report of the partial scan, if anything was touched."""
 
 
 class Follower:
@@ -37,12 +37,12 @@ class Follower:
 
     @property
     def projects(self) -> frozenset[str]:
-        """Those whose feed is polled."""
+        """The projects whose feed is polled."""
         return self.scans.projects if self._poller.scanner.feed.is_on else frozenset()
 
     @cached_property
     def _scopes(self) -> Mapping[str, set[str]]:
-        """By project, the zones and regions in which the scheduled scan met a resource."""
+        """The zones and regions in which the scheduled scan met a resource, by project."""
         evidence, scopes = self._scanned.evidence, defaultdict(set)
         for refs in (evidence.estate.owners, *(answer.resources for answer in evidence.answers.values())):
             # One resource stands for its collection, since an estate has far fewer of those.
@@ -57,7 +57,7 @@ class Follower:
         return replace(report, notes=(*report.notes, *notes))
 
     def poll(self, now: datetime) -> Poll:
-        """Every write since the last poll goes into one partial scan."""
+        """Poll once, and run one partial scan for everything that changed since the last poll."""
         scanner = self._poller.scanner
         if scanner.ledger:
             alerts = scanner.config.alerts

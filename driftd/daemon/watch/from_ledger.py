@@ -18,7 +18,7 @@ from driftd.triage.history import compare, restated
 
 
 def current_findings(ledger: Database, scope: ScanScope) -> list[Finding]:
-    """The findings inside a scope, by the ledger alone: no state is read."""
+    """Return the ledger's findings inside a scope, for the daemon to show before its first scan."""
     with ledger.transaction() as connection:
         (states, _), memory = known_states.split(tables.load_states(connection), scope), tables.load_memory(connection)
     keys, checks = {state.key for state in states}, {check.name for check in scope.checks}
@@ -35,7 +35,7 @@ def current_findings(ledger: Database, scope: ScanScope) -> list[Finding]:
 
 
 def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, alerts: Alerts, now: datetime) -> Report:
-    """The report, and the ledger, with the ignores that were added, removed or have expired since. Nothing is read."""
+    """Update the report and the ledger for the timed ignores that were added, removed or expired since the scan."""
     clock = scanned.clock
     elapsed = now - clock.local
     with ledger.transaction() as connection:
@@ -52,7 +52,7 @@ def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, al
             memory = batching.applied(replace(memory, records=tuple(records)), memory.records, stamp)
             tables.save_memory(connection, memory)
             after = {finding.id: finding for finding in as_raised(list(after.values()), memory)}
-        # Its ignores went with it, which would otherwise open their findings with no word of why.
+        # The ignores are lost with the ledger, so the report must say why their findings opened.
         if tables.is_lost(connection):
             report = report.with_ledger_lost()
     if not after:
@@ -62,7 +62,7 @@ def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, al
 
 
 def _reapplied(finding: Finding, accepted: Acceptances) -> Finding:
-    """Only a scan can fit commands and HCL to another set of changes, so it has none until the next."""
+    """Apply the acceptances again. If the finding's changes differ, drop its commands and HCL until a scan runs."""
     judged = accepted.applied(finding)
     is_same = judged.values == finding.values or judged.status is Status.IGNORED
     return judged if is_same else replace(judged, commands=(), snippet=None)

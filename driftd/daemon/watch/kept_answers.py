@@ -1,4 +1,4 @@
-"""What is known of the cloud between scheduled scans, and how the part about some resources is read again."""
+"""Keep the cloud's answers between scheduled scans, and read single resources in them again."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -22,11 +22,11 @@ class KeptAnswers:
         self._failures = {read: answer for read, answer in answers.items() if answer.gaps}
 
     def restore_failures(self) -> None:
-        """A failed read that was dropped and not made again may be another project's, and its gap must stand."""
+        """Put back the failed reads that were dropped and not made again, so that their gaps stay."""
         self.answers = self._failures | self.answers
 
     def users_of_images(self, refs: Iterable[Ref]) -> set[str]:
-        """The projects with a template whose image may be one of these."""
+        """Return the projects with a template whose image may be one of these resources."""
         homes = {ref.project for ref in refs if _subject(ref) != ref}
         lists = (a for read, a in self.answers.items() if homes and read == ListAll(read.project, TEMPLATES.name))
         return {
@@ -36,8 +36,8 @@ class KeptAnswers:
             if any(ref.project in homes for image in template.images for ref in image.candidates)
         }
 
-    def concerned(self, refs: Iterable[Ref]) -> set[Ref]:
-        """Those that some answer covers. A write to any other cannot change a finding."""
+    def covered(self, refs: Iterable[Ref]) -> set[Ref]:
+        """Return the resources that some answer covers. A write to any other cannot change a finding."""
         asked = {_subject(read.ref) for read in self.answers if not isinstance(read, ListAll)}
         return {ref for ref in refs if _list_of(ref) in self.answers or _subject(ref) in asked}
 

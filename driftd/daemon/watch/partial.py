@@ -43,9 +43,9 @@ class PartialScans:
         self._state_notes = snapshot.state_notes
         self.projects = snapshot.evidence.estate.projects
         self.report = report
-        """With every partial scan since merged in. Its times and repairs stay those of the scheduled scan."""
+        """The scheduled scan's report with every partial scan merged in. Its times and repairs do not change."""
         self.versions = {item.key: _settled_version(item, snapshot) for item in snapshot.items if item.source}
-        """By key, the version of each state that its projects were judged against. ``None`` if that is to be done."""
+        """The version at which each state was last judged, by key. ``None`` if it must be judged again."""
 
     def overdue(self, now: datetime) -> set[str]:
         """Return the keys of the states that a finding has waited for long enough. ``now`` is by the API's clock."""
@@ -54,9 +54,9 @@ class PartialScans:
     def run(
         self, touched: Collection[Ref], states: Collection[str], polled: FeedRead | None, now: datetime
     ) -> Report | None:
-        """Scan these resources, and the projects of the states with these keys. Returns the report on just that."""
+        """Scan these resources, and the projects of the states with these keys. Return the report on only those."""
         scanner, kept, clock = self._scanner, KeptAnswers(self._answers), Clock(now)
-        resources = kept.concerned(touched)
+        resources = kept.covered(touched)
         if not (resources or states):
             return None
         deadline = Deadline(min(scanner.config.timeout.total_seconds(), _MOST_SECONDS))
@@ -68,7 +68,7 @@ class PartialScans:
             return LiveReads(scanner.clients, deadline, earlier=scanner.reuse.answers, kept=answers, sent=requests)
 
         inputs.name_projects(connect(kept.answers).project_ids)
-        # One that has just become readable, or is gone, counts as changed even if the poll did not see that.
+        # A state that has just become readable, or is gone, counts as changed even if the poll did not see that.
         states = {*states, *(_readable(self._items) ^ _readable(inputs.items))}
         changed = [item for item in (*self._items, *inputs.items) if item.key in states]
         whole = self._projects_of(changed)
@@ -87,7 +87,7 @@ class PartialScans:
             kept.answers |= snapshot.evidence.answers
             found = [f for f in judge(scope.checks, snapshot.evidence) if f.project in scope.project_filter]
             clock, due = snapshot.clock, self._to_confirm(found, projects, renewed)
-            # Such a finding does not name all that it rests on, and any state may be about to own its resource.
+            # A relational finding does not name all that it rests on, and any state may be about to own its resource.
             unsure = {f.project for f in found if CHECKS[f.check].relational and f.id not in self._found} - read_whole
             if unsure:
                 kept.forget(unsure)
@@ -121,9 +121,9 @@ class PartialScans:
         self.report = replace(self.report, notes=(*kept, *(note for _, note in fresh)))
 
     def _projects_of(self, changed: Sequence[Input]) -> frozenset[str]:
-        """Where these states may decide a finding.
+        """Return the projects in which these states may decide a finding.
 
-        One that could not be read has no projects, but its findings say which it had. And any apply may be what a
+        An unreadable state has no projects, but its findings show which it had. Any apply may also be the one that a
         provisional finding waits for.
         """
         names = {item.name for item in changed}
@@ -131,22 +131,25 @@ class PartialScans:
         return frozenset(finding.project for finding in waiting).union(*(item.touched_projects for item in changed))
 
     def _to_confirm(self, found: Sequence[Finding], projects: Collection[str], renewed: Touched) -> set[Ref]:
-        """What is still to be read again before these findings can take the place of the last."""
+        """Return the resources that must be read again before these findings can replace the earlier ones."""
         before = {key: finding for key, finding in self._found.items() if finding.project in projects}
         after = {finding.id: finding for finding in found}
         return {
             ref.whole
             for side, other in ((before, after), (after, before))
             for key, finding in side.items()
-            if finding.resource in renewed or key not in other or _substance(finding) != _substance(other[key])
+            if finding.resource in renewed
+            or key not in other
+            or _compared_parts(finding) != _compared_parts(other[key])
             for ref in (finding.resource, *finding.related)
             if ref and ref not in renewed
         }
 
     def _note_versions(self, snapshot: Snapshot, changed: Iterable[Input]) -> None:
-        """A state that changed or was locked in the meantime is left for the next poll to find.
+        """Record the version of each state that was judged.
 
-        So, once, is one that could not be read.
+        A state that changed or was locked meanwhile gets none, so the next poll scans it again. A state that could not
+        be read gets one more try in the same way.
         """
         expected = self.versions | {item.key: item.version and item.version.id for item in changed}
         self.versions = {
@@ -172,7 +175,7 @@ def _settled_version(item: Input, snapshot: Snapshot) -> str | None:
     return item.version.id if item.version and not is_busy else None
 
 
-def _substance(finding: Finding) -> object:
+def _compared_parts(finding: Finding) -> object:
     return finding.severity, finding.related, finding.values
 
 
@@ -181,7 +184,10 @@ def _gaps(answers: Mapping[Read, Answer]) -> set[Gap]:
 
 
 def _merged(old: Report, result: ScanResult, changed: Collection[str], closed: Collection[Gap]) -> Report:
-    """``changed`` has the names of the states that were judged anew, and ``closed`` the gaps of reads that now work."""
+    """Merge a partial scan into the report.
+
+    ``changed`` has the names of the states that were judged again, and ``closed`` the gaps of reads that now work.
+    """
     new, scope = result.report, result.snapshot.scope
     assert scope.touched is not None
     remembered, judged = {r.finding.id for r in result.memory.records}, {finding.id for finding in new.findings}
@@ -190,16 +196,16 @@ def _merged(old: Report, result: ScanResult, changed: Collection[str], closed: C
         for finding in old.findings
         if finding.id not in judged and (finding.resource not in scope.touched or finding.id in remembered)
     )
-    retold = {*changed, *(gap.source for gap in new.gaps)}
+    reported_again = {*changed, *(gap.source for gap in new.gaps)}
 
     def still_stands(gap: Gap) -> bool:
-        """Every scan tells of every state that cannot be read."""
+        """Return whether an earlier gap stays. Every scan reports all unreadable states afresh."""
         if gap.source is None:
             return replace(gap, accepted=False) not in closed
-        return gap.reason is not Reason.STATE_UNREADABLE and gap.source not in retold
+        return gap.reason is not Reason.STATE_UNREADABLE and gap.source not in reported_again
 
     compared = {p: counts for p, counts in old.coverage.by_project.items() if p not in scope.project_filter}
-    # It is not kept by project. The higher count never overstates what was compared.
+    # ``not_compared`` is not kept by project. The higher count never overstates what was compared.
     left_out = Counter(old.coverage.not_compared) | Counter(new.coverage.not_compared if changed else {})
     return replace(
         old,

@@ -18,11 +18,11 @@ from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
 
 _SHARE = 0.1
-"""Of a project's request budget, and of the daemon's time for the states, the most that polling takes."""
+"""The largest share that polling takes of a project's request budget, and of the daemon's time."""
 _MOST_SECONDS = 20.0
-"""For each half of a poll, unless a feed is long. What hangs must not hold up the rest for more."""
+"""The time limit for polling the feed, and again for the states. A long feed gets more."""
 _MOST_ROUNDS = 10
-"""Of concurrent requests, so that they fit in that time. Projects beyond them take turns."""
+"""How many rounds of concurrent requests fit in that time. Further projects take turns."""
 _MOST_POLLS_AFTER_FAILURE = 16
 
 
@@ -39,12 +39,12 @@ class _Position:
 
 @dataclass
 class Poller:
-    """Waits are counted in polls, so that they need no clock."""
+    """Polls the feed and the states. It counts its waits in polls, so that they need no clock."""
 
     scanner: Scanner
     interval: timedelta
     problems: dict[str, str] = field(default_factory=dict)
-    """By project, why its feed failed when it was last asked."""
+    """Why each failing project's feed failed when it was last asked."""
     _positions: dict[str, _Position] = field(default_factory=dict)
     _polls: Counter[str] = field(default_factory=Counter)
     _next_state_poll: int = 0
@@ -95,9 +95,9 @@ class Poller:
         position.next_poll = self._polls["feed"] + max(answer.pages, ceil(requests / budget), backoff)
 
     def changed_states(self, sources: Sequence[StateSource], versions: Mapping[str, str | None]) -> set[str]:
-        """The keys of the states that are new, gone or at another version. One that is being applied waits.
+        """Return the keys of the states that are new, gone or at another version, and are not being applied.
 
-        A source that does not answer counts as unchanged. The next scheduled scan tells of it.
+        A source that does not answer counts as unchanged. The next scheduled scan reports it.
         """
         self._polls["states"] += 1
         if self._polls["states"] < self._next_state_poll:
