@@ -27,8 +27,8 @@ def ack(
     if finding_id == "ledger":
         with database.transaction() as connection:
             acknowledge_loss(connection)
-        said = "Repairs may go on with this ledger."
+        message = "Repairs may go on with this ledger."
     else:
-        said = f"What state says of {acknowledge(database, finding_id)} is now taken as meant."
+        message = f"What state says of {acknowledge(database, finding_id)} is now taken as meant."
     with writing():
-        typer.echo(printable(said))
+        typer.echo(printable(message))

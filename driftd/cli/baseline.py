@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from driftd.cli.output import emit, fail, progress, tell, write_atomically
+from driftd.cli.output import emit, fail, print_note, progress, write_atomically
 from driftd.config import baseline as baseline_file
 from driftd.config.schema import Config
 from driftd.engine.outcome import ScanResult
@@ -22,7 +22,7 @@ from driftd.triage.baseline import Sight, combined, rewritten
 
 
 def scan_and_write(settings: Config, plans: list[str], path: Path, form: Format, output: Path | None) -> None:
-    """The report shows as open what is being added. With a gap that is not accepted, nothing is written."""
+    """Scan and rewrite the baseline, unless a gap is not accepted. The report shows what is being added as open."""
     if output and _is_same(output, path):
         fail("Give --output and --write-baseline different files.")
     earlier = _earlier(path)
@@ -30,14 +30,14 @@ def scan_and_write(settings: Config, plans: list[str], path: Path, form: Format,
         earlier = combined(earlier, baseline_file.load(settings.baseline).entries)
     settings = settings.model_copy(update={"baseline": None})
     ledger = Database(settings.ledger) if settings.ledger else None
-    with progress() as say, closing(Scanner(settings, ledger)) as scanner:
+    with progress() as show_progress, closing(Scanner(settings, ledger)) as scanner:
         scope = replace(ScanScope.of(settings, plans), baseline=earlier)
-        result = scanner.run(scope, now=datetime.now(UTC), progress=say)
-    said = _write(path, earlier, result) if result.report.complete else None
+        result = scanner.run(scope, now=datetime.now(UTC), progress=show_progress)
+    message = _write(path, earlier, result) if result.report.complete else None
     emit(result.report, form, output)
-    if said is None:
+    if message is None:
         fail(f"The scan is incomplete, so {path} was not written. Close its gaps, or list them under `accept_gaps`.")
-    tell(said)
+    print_note(message)
 
 
 def _is_same(one: Path, other: Path) -> bool:
@@ -45,7 +45,7 @@ def _is_same(one: Path, other: Path) -> bool:
 
 
 def _earlier(path: Path) -> Baseline:
-    """What the file holds. Only a baseline or an empty file may be replaced, so a state never is."""
+    """Load the file to be replaced. It must be a baseline, empty or absent, so that a state is never overwritten."""
     try:
         if not path.parent.is_dir():
             fail(f"The baseline could not be written to {display_name(str(path))}, since there is no such folder.")
@@ -67,7 +67,7 @@ def _write(path: Path, earlier: Baseline, result: ScanResult) -> str:
         write_atomically(path, baseline_file.render(new.entries))
     except OSError as error:
         fail(f"The baseline could not be written to {path} ({error.strerror}).")
-    said = (
+    message = (
         f"{path} now holds {count(len(new.entries), 'finding')}: {new.added:,} new or changed, {new.dropped:,} dropped"
     )
-    return f"{said}, and {new.unseen:,} kept that this scan did not cover." if new.unseen else f"{said}."
+    return f"{message}, and {new.unseen:,} kept that this scan did not cover." if new.unseen else f"{message}."

@@ -2,18 +2,41 @@
 
 import gc
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from driftd import __version__
 from driftd.cli import ack, check_plan, demo, discover, explain, fix, ignore, journal, scan, serve, undo
-from driftd.cli.help import Command
 from driftd.cli.output import fail, writing
 from driftd.cli.process import standard_streams
 from driftd.gcp.package import skip_package_init
 from driftd.model.errors import UserError, describe_bug
 from driftd.runtime.garbage import collect_only_young_objects
+
+if TYPE_CHECKING:
+    from typer._click import Context, HelpFormatter
+
+
+class _Command(TyperCommand):
+    """A command with plainer help. Typer's own cuts summaries off, and shows each argument's Python type."""
+
+    def get_short_help_str(self, limit: int = 45) -> str:
+        return (self.help or "").partition("\n")[0]
+
+    def collect_usage_pieces(self, ctx: "Context") -> list[str]:
+        return ["[OPTIONS]", *(str(each.metavar) for each in self.params if isinstance(each, TyperArgument))]
+
+    def format_options(self, ctx: "Context", formatter: "HelpFormatter") -> None:
+        records = [(each, record) for each in self.get_params(ctx) if (record := each.get_help_record(ctx))]
+        arguments = [(str(each.metavar), text) for each, (_, text) in records if isinstance(each, TyperArgument)]
+        options = [record for each, record in records if isinstance(each, TyperOption)]
+        for title, rows in (("Arguments", arguments), ("Options", options)):
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
 
 app = typer.Typer(
     help="Find where Google Compute Engine no longer matches Terraform state.",
@@ -34,7 +57,7 @@ for command in (
     demo.demo,
     explain.explain,
 ):
-    app.command(cls=Command)(command)
+    app.command(cls=_Command)(command)
 
 
 def _print_version(asked: bool) -> None:
@@ -67,5 +90,5 @@ def run() -> None:
         except Exception as error:  # noqa: BLE001 - Python would exit 1, which means drift
             fail(describe_bug(error))
         finally:
-            # Spares the collection that Python makes on its way out.
+            # This skips the slow garbage collection that Python runs at exit.
             gc.freeze()

@@ -29,7 +29,7 @@ def demo(
         daemon = {"ledger": f"{folder.name}/ledger.db", "listen": listen, "schedule": {"interval": "5s"}}
         with folder, simulated_estate(**daemon) as settings:
             lifecycle.serve(settings, NOTICE, folder.cleanup)
-    with simulated_estate() as settings, progress() as tell:
-        report = pipeline.scan(settings, progress=tell)
+    with simulated_estate() as settings, progress() as show_progress:
+        report = pipeline.scan(settings, progress=show_progress)
     emit(report, form)
     raise typer.Exit(report.exit_code(None))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.output import tell, writing
+from driftd.cli.output import print_note, writing
 
 Folders = Annotated[list[Path] | None, typer.Argument(metavar="[DIR]...", help="Default: the current folder.")]
 
@@ -28,7 +28,7 @@ def discover(
         settings = options.configure(config, repos=[Path()], trusted_hosts=trust_host)
     found = discovery.discover(settings)
     for note in found.notes:
-        tell(note)
+        print_note(note)
     with writing(is_needed=True):
         yaml.safe_dump(found.settings, sys.stdout, sort_keys=False)
     raise typer.Exit(0 if found.is_complete else 2)

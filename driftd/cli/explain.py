@@ -12,7 +12,11 @@ from driftd.model.text import nearest
 
 Subject = Annotated[
     str | None,
-    typer.Argument(autocompletion=options.check_names, help="A check's name or a finding's ID. Default: every check."),
+    typer.Argument(
+        metavar="[CHECK_OR_ID]",
+        autocompletion=options.check_names,
+        help="A check's name or a finding's ID. Default: every check.",
+    ),
 ]
 
 

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.confirm import confirmed, require_terminal_or_yes
-from driftd.cli.output import check_output, emit, fail, progress, screen, tell
+from driftd.cli.output import check_output, confirmed, emit, fail, print_note, progress, require_terminal_or_yes, screen
 from driftd.cli.process import orderly_termination
 from driftd.model.actions import ActionName
 from driftd.report import Format
@@ -98,14 +97,14 @@ def fix(
         was_empty = tables.is_empty(connection)
     wanted = RepairFilter(action or None, finding or (), match or ())
     with closing(Scanner(settings, database)) as scanner:
-        with progress() as say:
+        with progress() as show_progress:
             proposal = flows.propose_repairs(
-                scanner, database, wanted, now=datetime.now(UTC), plans=plan or (), progress=say
+                scanner, database, wanted, now=datetime.now(UTC), plans=plan or (), progress=show_progress
             )
         check_output(output, proposal.report)
         # A dry run says it too, since the ledger is no longer empty when --apply follows.
         if was_empty and (apply or proposal.has_work):
-            tell(
+            print_note(
                 f"This run starts an empty ledger at {database.path}, which knows of no `driftd ignore`. "
                 "If a daemon or another run keeps one, name it with --ledger."
             )
@@ -114,7 +113,7 @@ def fix(
             with orderly_termination():
                 report = proposal.apply() if go else proposal.report
         except BaseException:
-            # Whatever stopped the repairs, those that were made must be told.
+            # Whatever stopped the repairs, report those that were made.
             emit(proposal.report, form, output)
             raise
     emit(report, form, output)

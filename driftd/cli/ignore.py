@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.output import fail, tell
+from driftd.cli.output import fail, print_note
 
 FindingId = Annotated[str | None, typer.Argument(metavar="[FINDING_ID]", help="Leave it out to list what is ignored.")]
 Span = Annotated[str | None, typer.Option("--for", metavar="DURATION", help="How long to ignore it, such as 7d.")]
@@ -53,7 +53,7 @@ def ignore(
             database, finding_id, length, note.encode(errors="replace").decode() if note else None, now
         )
         for action_id in added.repairs_under_way:
-            tell(
+            print_note(
                 f"A repair was already being written. If `driftd journal` shows it made, run `driftd undo {action_id}`."
             )
         emit_ignores([(added.ignore, ignoring.Standing.ACTIVE)], as_json=as_json)

@@ -21,7 +21,7 @@ _MEANINGS = {
 
 
 def emit_ignores(entries: Sequence[tuple[TimedIgnore, str]], *, as_json: bool) -> None:
-    """Each comes with its status."""
+    """Print each ignore with its status."""
     with writing():
         if as_json:
             sys.stdout.write(json.dumps({"ignores": [_data(*entry) for entry in entries]}, indent=2) + "\n")

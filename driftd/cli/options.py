@@ -145,6 +145,6 @@ def configure(
 
 
 def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the flags that were left out, so that they override nothing."""
+    """Drop the flags that were not given, so that they override no setting."""
     values = {key: _given(value) if isinstance(value, dict) else value for key, value in flags.items()}
     return {key: value for key, value in values.items() if value not in (None, [], {})}

@@ -1,4 +1,4 @@
-"""A command's output: the report to stdout or a file, progress and errors to stderr."""
+"""A command's output: the report to stdout or a file, and progress, errors and questions to stderr."""
 
 import errno
 import os
@@ -24,29 +24,29 @@ if TYPE_CHECKING:
 _NARROWEST = 40
 
 
-def tell(message: str) -> None:
+def print_note(message: str) -> None:
     """Write to stderr, if it can be written to."""
     with suppress(OSError):
         typer.echo(f"driftd: {printable(message)}", err=True)
 
 
 def fail(message: str) -> NoReturn:
-    tell(message)
+    print_note(message)
     sys.exit(2)
 
 
 @contextmanager
 def writing(output: Path | None = None, *, is_needed: bool = False, actions: Sequence[Action] = ()) -> Iterator[None]:
-    """Around the writing of a command's result. If that fails, stderr says which ``actions`` were made.
+    """Handle a failure to write a command's result, and then list on stderr the ``actions`` that were made.
 
-    A reader that has gone away is a failure only where the result ``is_needed``.
+    A closed pipe is a failure only if the result ``is_needed``.
     """
     try:
         yield
         sys.stdout.flush()
     except OSError as error:
         for action in (made := _made(actions)):
-            tell(f"{action.action} {action.id} on {action.resource}: {action.result}. {action.message}")
+            print_note(f"{action.action} {action.id} on {action.resource}: {action.result}. {action.message}")
         if (is_needed and not made) or error.errno not in (errno.EPIPE, errno.EBADF):
             fail(f"The report could not be written to {output or 'stdout'} ({error.strerror}).")
 
@@ -63,7 +63,7 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 
 def screen(*, is_stderr: bool = False) -> "Layout":
-    """A terminal's whole width. What goes to a pipe or file is the same wherever it is made."""
+    """Return the layout for the stream: a terminal's whole width, or a fixed width for a pipe or file."""
     from driftd.report.layout import PIPE, Layout
 
     stream = sys.stderr if is_stderr else sys.stdout
@@ -120,7 +120,7 @@ def _made(actions: Sequence[Action]) -> list[Action]:
 
 
 def check_output(path: Path | None, report: Report | None = None) -> None:
-    """Refuse to overwrite a state or plan. A command that writes to the cloud must ask before it does."""
+    """Refuse an output path that is a state or plan, or has no folder. Call this before any write to the cloud."""
     if path is None:
         return
     inputs = [each.source or "" for listed in (report.states, report.gaps) for each in listed] if report else []
@@ -145,3 +145,17 @@ def write_atomically(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_terminal_or_yes(yes: bool) -> None:
+    if not yes and not (sys.stdin and sys.stdin.isatty()):
+        fail("There is no terminal to ask on. To write without being asked, add --yes.")
+
+
+def confirmed(yes: bool, lines: Iterable["Text"]) -> bool:
+    """Show the lines and ask whether to write. Both go to stderr, so that stdout holds only the result."""
+    if yes:
+        return True
+    typer.echo("\n".join(line.plain for line in lines), err=True)
+    typer.echo("Write this to the cloud? [y/N] ", nl=False, err=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,4 +1,4 @@
-"""Keep the process's own troubles, such as a closed stream or a signal, from hiding a command's result."""
+"""Keep a closed stream or a signal from hiding a command's result."""
 
 import os
 import signal
@@ -10,7 +10,7 @@ from contextlib import contextmanager
 @contextmanager
 def standard_streams() -> Iterator[None]:
     """Stand in for a stream that is closed, and keep one that is broken from changing the exit code."""
-    # Opened for reading, so that a report written there fails as it should.
+    # The stand-in is read-only, so that a report written there fails as it should.
     sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
     # A path or label that the terminal's encoding lacks must not end the report.

@@ -19,7 +19,7 @@ WriteBaseline = Annotated[
 
 @contextmanager
 def _garbage_collector_off() -> Iterator[None]:
-    """What one scan allocates stays in use until the process ends, so collecting would only cost time."""
+    """Pause garbage collection. What one scan allocates stays in use until the process ends."""
     gc.disable()
     try:
         yield
@@ -78,7 +78,7 @@ def scan(
         with _garbage_collector_off():
             scan_and_write(settings, plan or [], write_baseline, form, output)
         return
-    with progress() as tell, _garbage_collector_off():
-        report = pipeline.scan(settings, plans=plan or (), progress=tell)
+    with progress() as show_progress, _garbage_collector_off():
+        report = pipeline.scan(settings, plans=plan or (), progress=show_progress)
     emit(report, form, output)
     raise typer.Exit(report.exit_code(settings.failing_severity))

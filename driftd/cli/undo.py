@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.confirm import confirmed, require_terminal_or_yes
-from driftd.cli.output import emit_actions, screen
+from driftd.cli.output import confirmed, emit_actions, require_terminal_or_yes, screen
 from driftd.cli.process import orderly_termination
 from driftd.model.actions import Action
 
@@ -44,7 +43,7 @@ def undo(
         with orderly_termination():
             action = remedy.undo(settings, database, action_id, is_confirmed, now, ended.append)
     except BaseException:
-        # Whatever stopped it, a write that was made must be told.
+        # Whatever stopped the undo, report a write that was made.
         if ended:
             emit_actions(ended, as_json=as_json, are_new=True)
         raise

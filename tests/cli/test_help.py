@@ -12,7 +12,7 @@ import pytest
 import typer
 
 import driftd as package
-from driftd.cli import app
+from driftd.cli.commands import app
 from driftd.cli.output import screen
 from driftd.report.layout import PIPE, Layout
 

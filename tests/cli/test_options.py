@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from driftd.cli import app
+from driftd.cli.commands import app
 from driftd.config import load
 
 OWN = {
