@@ -14,6 +14,6 @@ NOTICE = "This is a simulated estate on a local Compute API. Nothing reaches Goo
 
 @contextmanager
 def simulated_estate(**settings: object) -> Iterator[Config]:
-    """Settings that scan it. The user's own file and variables are left out, so the result is always the same."""
+    """Serve the estate, and yield settings that scan it. The user's own config file and variables are ignored."""
     with chdir(Path(__file__).parent), Simulator(json.loads(Path("world.json").read_bytes())) as simulator:
         yield validate({"states": ["shop.tfstate"], "compute": {"endpoint": simulator.url}, **settings}, "Flags")

@@ -10,7 +10,7 @@ _STEP = re.compile(rf"\s*(?:\.\s*([\w-]+)|{_KEY})")
 
 
 def attribute_path(text: str) -> AttributePath:
-    """The steps of ``disk[0].labels["env"]``. Raises ValueError."""
+    """Split a path such as ``disk[0].labels["env"]`` into its steps, or raise ValueError."""
     if not re.fullmatch(f"(?:{_STEP.pattern})+", dotted := f".{text.strip()}"):
         raise ValueError('write an attribute\'s path, such as labels["env"] or disk[0].source_image')
     steps = _STEP.findall(dotted)

@@ -27,7 +27,7 @@ class Member:
 
     key: str
     index: int | None = dataclasses.field(default=None, compare=False)
-    """Where state lists it, if it is a block that state has."""
+    """The member's position in state, if it is a block that state has."""
 
 
 Step = str | int | Member
@@ -42,11 +42,11 @@ class Edit:
     before: Any
     after: Any
     listed_as: tuple[str | None, str | None] = (None, None)
-    """Below a set, the ``tag`` of the members of its change's two sides that stand for it. Digests, once masked."""
+    """For an edit inside a set, the ``tag`` of its member in ``expected`` and in ``actual``, or digests if masked."""
     is_shown_whole: bool = True
-    """Its change shows all of it. That is not so for an added member that is shown by its key."""
+    """The change shows this edit in full. That is false for an added member that is shown only by its key."""
     digest: str | None = None
-    """Stands for the path and values of a masked edit."""
+    """A digest that replaces the path and values of a masked edit."""
 
     @property
     def member(self) -> Member | None:
@@ -60,23 +60,23 @@ class Edit:
         return self.digest or json.dumps([path, self.before, self.after], sort_keys=True)
 
     def scalars(self) -> Iterator[object]:
-        """Every member's key, text, number and flag that it holds."""
+        """Yield every member key, text, number and flag in the edit."""
         yield from (step.key for step in self.path if isinstance(step, Member))
         yield from _scalars([self.before, self.after])
 
     def below(self, step: Step) -> "Edit":
-        """The edit with one more step at the start of its path."""
+        """Return the edit with one more step at the start of its path."""
         longer = self.digest and digest((str(step.key if isinstance(step, Member) else step), self.digest))
         return Edit((step, *self.path), self.before, self.after, self.listed_as, self.is_shown_whole, longer)
 
     def masked(self) -> "Edit":
-        """The edit with a digest in place of its values and its members' keys."""
+        """Return the edit with a digest in place of its values and its members' keys."""
         path = tuple(replace(step, key=SENSITIVE) if isinstance(step, Member) else step for step in self.path)
         before, after = (None if side is None else SENSITIVE for side in (self.before, self.after))
         return replace(self, path=path, before=before, after=after, digest=self.digest or digest(self.identity))
 
     def publishable(self, resource: str) -> "Edit":
-        """The edit as it may be committed or shown. A secret's digest is salted, and made too slow to guess from."""
+        """Return the edit in a form that is safe to commit or show. A secret's digest is salted and slow to guess."""
         if self.digest is None or self.digest.startswith(_SLOW):
             return self
         return replace(self, listed_as=(None, None), digest=_slow_digest(self.digest, resource))
@@ -90,9 +90,9 @@ class Change:
     expected: Value
     actual: Value
     digests: tuple[str | None, str | None] | None = dataclasses.field(default=None, repr=False, compare=False)
-    """Of the two values, where they may be secret. They let the ledger follow the change, and go nowhere else."""
+    """Digests of the two values, if they may be secret. Only the ledger uses them, to follow the change."""
     detail: tuple[Edit, ...] = dataclasses.field(default=(), repr=False, compare=False)
-    """Its edits. They may be left out where the field is a plain path and the two values are whole."""
+    """The change's edits. They may be left out if the field is a plain path and the two values are whole."""
 
     @property
     def is_set(self) -> bool:
@@ -108,14 +108,14 @@ class Change:
         return member_edits(path, {*self.expected} - {*self.actual}, {*self.actual} - {*self.expected})
 
     def only(self, is_kept: Callable[[Edit], object]) -> "Change | None":
-        """The change with only some of its edits, or ``None`` if none is left."""
+        """Return the change with only the edits that ``is_kept`` accepts, or ``None`` if none is left."""
         edits = self.edits
         if not (kept := tuple(filter(is_kept, edits))):
             return None
         return self if len(kept) == len(edits) else self.divided([kept])[0]
 
     def divided(self, groups: Iterable[Iterable[Edit]]) -> "list[Change]":
-        """A change for each group of its edits. A set lists their members, and any that both its sides had."""
+        """Return a change for each group of edits. For a set, each lists its own members and the unchanged ones."""
         if not (isinstance(self.expected, tuple) and isinstance(self.actual, tuple)):
             return [replace(self, detail=tuple(edits)) for edits in groups]
         common, members = {*self.expected} & {*self.actual}, {tag(each): each for each in self.expected + self.actual}
@@ -127,11 +127,11 @@ class Change:
         return [part(tuple(edits)) for edits in groups]
 
     def below(self, step: Step) -> "Change":
-        """The change with one more step at the start of its edits' paths."""
+        """Return the change with one more step at the start of its edits' paths."""
         return Change(self.field, self.expected, self.actual, self.digests, tuple(e.below(step) for e in self.detail))
 
     def masked(self) -> "Change":
-        """The change with digests in place of all its values."""
+        """Return the change with digests in place of all its values."""
         expected, actual = (None if value is None else SENSITIVE for value in (self.expected, self.actual))
         if self.digests:
             return replace(self, expected=expected, actual=actual, detail=tuple(edit.masked() for edit in self.detail))
@@ -141,14 +141,14 @@ class Change:
         return Change(self.field, expected, actual, (digest(self.expected), digest(self.actual)), edits)
 
     def publishable(self, resource: str) -> "Change":
-        """The change as it may be committed. It keeps its edits unless its two values say all that they do."""
+        """Return the change in a form that is safe to commit. Edits that its two values already imply are dropped."""
         if (shown := Change(self.field, self.expected, self.actual)).edits == self.edits:
             return shown
         return replace(shown, detail=tuple(edit.publishable(resource) for edit in self.edits))
 
 
 def member_edits(path: tuple[Step, ...], gone: Iterable[str], added: Iterable[str]) -> tuple[Edit, ...]:
-    """The edits of a set of texts."""
+    """Return an edit for each text that was removed from a set or added to it."""
     return (
         *(Edit((*path, Member(member)), member, None, (tag(member), None)) for member in sorted(gone)),
         *(Edit((*path, Member(member)), None, member, (None, tag(member))) for member in sorted(added)),
@@ -156,18 +156,18 @@ def member_edits(path: tuple[Step, ...], gone: Iterable[str], added: Iterable[st
 
 
 def tag(member: str) -> str:
-    """A set's member or, if it is long, its digest. One that shows a nested set may stand for a thousand edits."""
+    """Return a set's member, or its digest if it is long. A thousand edits of a nested set may each hold the tag."""
     return member if len(member) <= _LONGEST_TAG else hashlib.sha256(member.encode(errors="replace")).hexdigest()
 
 
 def listed(edits: Iterable[Edit]) -> tuple[set[str], set[str]]:
-    """The tags of the members that stand for these edits in ``expected`` and in ``actual``."""
+    """Return the tags of these edits' members in ``expected`` and in ``actual``."""
     pairs = [edit.listed_as for edit in edits]
     return {gone for gone, _ in pairs if gone}, {added for _, added in pairs if added}
 
 
 def digest(value: Value) -> str | None:
-    """``None`` for every kind of emptiness."""
+    """Return a fast digest of a value, or ``None`` if the value is absent or empty."""
     return None if value in (None, "", ()) else hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
@@ -178,7 +178,7 @@ def short_slow_digest(secret: str, resource: str) -> str:
 
 @lru_cache(maxsize=65536)
 def _slow_digest(fast: str, resource: str) -> str:
-    """It takes 8 MiB and about 20 ms. Baselines and rules hold the result, so the parameters must never change."""
+    """Salt and stretch a digest, in 8 MiB and about 20 ms. Baselines and rules store it, so never change the recipe."""
     salt = f"driftd {resource}".encode(errors="replace")
     return _SLOW + hashlib.scrypt(fast.encode(), salt=salt, n=2**13, r=8, p=1, dklen=16).hex()
 

@@ -4,7 +4,7 @@ import traceback
 
 
 class UserError(Exception):
-    """Ends a command with its text and exit code 2."""
+    """An error that ends a command with its text and exit code 2."""
 
 
 class ConfigError(UserError):
@@ -28,15 +28,15 @@ class WriteError(Exception):
 
 
 class StaleError(WriteError):
-    """A write was turned down because the resource changed after it was read."""
+    """The API rejected a write because the resource changed after it was read."""
 
 
 class MovedError(StaleError):
-    """A write to a pool was turned down, as it is when one of its VMs has joined or left since the read."""
+    """The API rejected a write to a pool, as it does when one of its VMs has joined or left since the read."""
 
 
 def describe_bug(error: BaseException) -> str:
-    """Where an unexpected error arose. Its own text is left out, as that could quote a state."""
+    """Say where an unexpected error arose. Its own text is left out, as that could quote a state."""
     frame = traceback.extract_tb(error.__traceback__)[-1]
     place = "/".join(frame.filename.split("/")[-2:])
     return f"Unexpected {type(error).__name__} at {place}:{frame.lineno}. Please report this bug."

@@ -11,7 +11,7 @@ def count(number: int, noun: str) -> str:
 
 
 def duration(span: timedelta) -> str:
-    """Rounded down to its two largest units, as settings spell them: ``1h30m``."""
+    """Spell a span as settings do, rounded down to its two largest units: ``1h30m``."""
     minutes, seconds = divmod(max(0, int(span.total_seconds())), 60)
     hours, minutes = divmod(minutes, 60)
     amounts = zip((*divmod(hours, 24), minutes, seconds), "dhms", strict=True)
@@ -19,7 +19,7 @@ def duration(span: timedelta) -> str:
 
 
 def series(words: Iterable[str], most: int = 5) -> str:
-    """``a, b and c``, cut short after ``most``."""
+    """Join words as ``a, b and c``, and only count those after the first ``most``."""
     items = list(words)
     if len(items) > most:
         items[most:] = [f"{len(items) - most:,} more"]
@@ -32,7 +32,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def without_indices(address: str) -> str:
-    """The address of a block, from that of one of its instances."""
+    """Return the address of a block, given that of one of its instances."""
     return re.sub(r'\[(\d+|"(\\.|[^"\\])*")\]', "", address)
 
 

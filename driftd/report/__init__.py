@@ -1,4 +1,4 @@
-"""A report as text. Each format is a module with ``render(report) -> str``."""
+"""Render a report as text. Each format is a module with ``render(report) -> str``."""
 
 import importlib
 from enum import StrEnum

@@ -13,7 +13,7 @@ _MOST_NAMED = 1000
 
 
 class Alert(NamedTuple):
-    """The labels of some findings that alert as one. None of them changes while a finding's urgency stands."""
+    """The labels shared by findings that fire as one alert. They stay the same while a finding's urgency does."""
 
     check: str
     severity: str
@@ -24,7 +24,7 @@ class Alert(NamedTuple):
 
 
 def by_alert(findings: Iterable[Finding]) -> dict[Alert, list[Finding]]:
-    """No finding joins an alert that has fired, where it would notify nobody."""
+    """Group findings by alert. A new finding never joins an alert that has fired, since nobody would be notified."""
     alerts = defaultdict(list)
     for f in findings:
         if not f.urgency:
@@ -37,7 +37,7 @@ def by_alert(findings: Iterable[Finding]) -> dict[Alert, list[Finding]]:
 
 
 def named(alerts: Mapping[Alert, Sequence[Finding]]) -> list[tuple[Alert, Finding]]:
-    """Each alert gets one name before any gets a second. The newest go first, since the others have been sent."""
+    """Choose the findings to name. Each alert gets one before any gets two, and newer, unsent alerts go first."""
     turns = [
         (turn, alert, finding)
         for alert in sorted(alerts, key=lambda alert: alert.since, reverse=True)
@@ -52,5 +52,5 @@ def link(page_url: str | None, finding: Finding) -> str:
 
 
 def _oldest_first(finding: Finding) -> tuple[float, str]:
-    """So that the names stay the same while an alert grows."""
+    """Sort by age, so that an alert keeps naming the same findings as it grows."""
     return finding.raised.at.timestamp() if finding.raised else 0, finding.resource

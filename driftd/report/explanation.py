@@ -9,9 +9,9 @@ from driftd.checks import CHECKS
 from driftd.checks.check import Check
 from driftd.model.findings import Finding, Status
 from driftd.model.memory import Ended
-from driftd.report.edits import Edit
+from driftd.report.groups import FindingGroup
 from driftd.report.layout import Layout
-from driftd.report.table import edit_lines
+from driftd.report.table import group_lines
 
 _STATUSES = {
     Status.OPEN: "open",
@@ -35,7 +35,7 @@ def of_check(check: Check, layout: Layout) -> Iterator[Text]:
 
 
 def of_finding(finding: Finding | Ended, now: datetime, layout: Layout) -> Iterator[Text]:
-    """As a report tells it, then what its check means. Its own advice takes the place of the check's."""
+    """Show a finding as the table does, then what its check means. Its own advice replaces the check's."""
     if isinstance(finding, Ended):
         when = f"{finding.time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
         yield from layout.wrapped(f"Ended at {when}. It was {finding.severity}.", style="bold")
@@ -44,8 +44,8 @@ def of_finding(finding: Finding | Ended, now: datetime, layout: Layout) -> Itera
         return
     status = f"ignored by {finding.ignored_by}" if finding.ignored_by else _STATUSES[finding.status]
     yield from layout.wrapped(f"{finding.severity.capitalize()}, {status}", style="bold")
-    yield from edit_lines(Edit([finding]), now, layout)
-    # A newer driftd may have written the ledger.
+    yield from group_lines(FindingGroup([finding]), now, layout)
+    # The check is unknown if a newer driftd wrote the ledger.
     if check := CHECKS.get(finding.check):
         yield from _paragraph("Meaning", check.meaning, layout)
         yield Text()

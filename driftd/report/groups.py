@@ -1,4 +1,4 @@
-"""Gather the findings that tell of one edit to many resources, so that a report can tell it once."""
+"""Group the findings of a mass edit (the same change to many resources), so that a report shows it once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -31,12 +31,12 @@ class GroupOption:
 
 
 @dataclass(frozen=True)
-class Edit:
+class FindingGroup:
     """One finding, or several that differ only in their resources, writers and expected values."""
 
     findings: Sequence[Finding]
     mark: str = ""
-    """``new`` or ``changed``."""
+    """``new`` or ``changed`` since the last scan, or else empty."""
 
     @property
     def first(self) -> Finding:
@@ -52,16 +52,16 @@ class Edit:
 
     @cached_property
     def source(self) -> str | None:
-        """If they all have the same."""
+        """The state or plan of the findings, if they share one."""
         return self.first.source if self._is_same(lambda finding: finding.source) else None
 
     @cached_property
     def location(self) -> str | None:
-        """If they all have the same."""
+        """The file and line of the findings, if they share them."""
         return str(self.first.location) if self.first.location and self._is_same(lambda f: f.location) else None
 
     def names(self, finding: Finding) -> list[str]:
-        """What tells one of its findings from the others."""
+        """Return the names and values that set one finding apart from the rest of the group."""
         own = (finding.resource, finding.address, not self.location and finding.location)
         expected = (
             f"expected {finding.changes[at].field}: {summary.shown(finding.changes[at].expected, finding.resource)}"
@@ -72,7 +72,7 @@ class Edit:
 
     @cached_property
     def by_writer(self) -> list[list[Finding]]:
-        """The findings by who last wrote to their resources, and how. The rarest writer is first."""
+        """The findings, split by who last wrote to their resources and how. The smallest list is first."""
         groups: dict[Hashable, list[Finding]] = defaultdict(list)
         for finding in self.findings:
             groups[finding.changed_by and writers.author(finding.changed_by[0])].append(finding)
@@ -117,22 +117,22 @@ class Edit:
         return len(set(map(fact, self.findings))) == 1
 
 
-def sections(report: Report) -> Iterator[tuple[str, list[Edit]]]:
-    """In each, what is new or has changed comes first, and a mass edit after the rarer ones that it would bury."""
+def sections(report: Report) -> Iterator[tuple[str, list[FindingGroup]]]:
+    """Yield each section's groups. Within a severity, new or changed ones come first, and then the smallest."""
     for name, findings in summary.sections(report):
-        groups: dict[tuple[str, Hashable], list[Finding]] = defaultdict(list)
+        alike: dict[tuple[str, Hashable], list[Finding]] = defaultdict(list)
         for finding in findings:
-            groups[_mark(finding, report), _group_key(finding)].append(finding)
-        edits = [
-            Edit(part, mark)
-            for (mark, _), group in groups.items()
-            for part in ([group] if len(group) >= _FEWEST else ([finding] for finding in group))
+            alike[_mark(finding, report), _group_key(finding)].append(finding)
+        groups = [
+            FindingGroup(members, mark)
+            for (mark, _), same in alike.items()
+            for members in ([same] if len(same) >= _FEWEST else ([finding] for finding in same))
         ]
-        yield name, sorted(edits, key=lambda edit: (edit.first.severity.rank, not edit.mark, len(edit.findings)))
+        yield name, sorted(groups, key=lambda group: (group.first.severity.rank, not group.mark, len(group.findings)))
 
 
-def total(edits: Sequence[Edit]) -> int:
-    return sum(len(edit.findings) for edit in edits)
+def total(groups: Sequence[FindingGroup]) -> int:
+    return sum(len(group.findings) for group in groups)
 
 
 def _mark(finding: Finding, report: Report) -> str:

@@ -24,7 +24,7 @@ _WORD = re.compile(r' *(?:\["(?:\\.|[^"\\]){0,200}"\]|[^ ])+')
 class Layout:
     width: int = 80
     is_terminal: bool = False
-    """A terminal cuts a line at its edge, so there a long name gives up its indent to stay whole."""
+    """A terminal wraps at its edge, so there a long name loses its indent to stay on one line."""
 
     def heading(self, name: str, number: int, style: str) -> Text:
         return Text(f"{name.upper()} ({number:,}) ".ljust(self.width, "-"), style)
@@ -37,20 +37,20 @@ class Layout:
         return self.wrapped(text, f"  {label}".ljust(_LABEL), style)
 
     def name_row(self, label: str, name: str, style: StyleType = "") -> Iterator[Text]:
-        """Not broken even at a space."""
+        """Lay out a row whose value is never wrapped, even at a space."""
         return self._filled([printable(name)], f"  {label}".ljust(_LABEL), style)
 
     def entry(self, identifier: str, names: Iterable[str]) -> Iterator[Text]:
-        """One of a list. In a pipe it is one line, so that a search for any of its names finds them all."""
+        """Lay out one entry of a list. In a pipe it is one line, so that grep shows all its names."""
         words, lead = [f"  {printable(name)}" for name in names], f"    {identifier}  "
         return self._filled(words if self.is_terminal else ["".join(words)], lead, "")
 
     def wrapped(self, text: str, lead: str = "", style: StyleType = "") -> Iterator[Text]:
-        """``lead`` starts the first line, and the others are indented as far."""
+        """Wrap text. ``lead`` starts the first line, and the other lines are indented to match."""
         return self._filled(_WORD.findall(printable(text).rstrip(" ")), lead, style)
 
     def _filled(self, words: Iterable[str], lead: str, style: StyleType) -> Iterator[Text]:
-        """Each word comes with the spaces before it."""
+        """Fill lines with words, each of which includes the spaces before it."""
         lines, room = [""], self.width - len(lead)
         for word in words:
             if lines[-1] and cell_len(lines[-1] + word) > room:

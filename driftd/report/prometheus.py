@@ -37,7 +37,7 @@ class Totals:
     project_filter: ProjectFilter
     scans: Counter[str] = field(default_factory=lambda: Counter(complete=0, incomplete=0, failed=0))
     requests: Counter[tuple[str, str]] = field(default_factory=Counter)
-    # Zero from the start, so that Prometheus sees the first failure as an increase.
+    # These start at zero, so that Prometheus sees the first failure as an increase.
     remediations: Counter[tuple[str, str]] = field(
         default_factory=lambda: Counter({(name, result): 0 for name in ActionName for result in _RESULTS})
     )
@@ -50,7 +50,7 @@ class Totals:
     def add(self, report: Report) -> None:
         self.scans["complete" if report.complete else "incomplete"] += 1
         self.requests.update(report.api_requests)
-        # A project that a complete scan did not include has been dropped, and is not merely out of sight.
+        # A project that a complete scan did not include is no longer in scope, so its series ends.
         kept = {} if report.complete else self.last_complete
         seen = (p for p in report.projects if p != NO_PROJECT and report.is_complete_for(p))
         self.last_complete = kept | dict.fromkeys(seen, _ended(report))
@@ -71,7 +71,7 @@ def render(report: Report) -> str:
 
 
 def of_report(report: Report | None, remembered: Sequence[Finding] = (), page_url: str | None = None) -> bytes:
-    """``remembered`` findings are shown while there is no report."""
+    """Render a report's metrics. Until there is a report, the ledger's ``remembered`` findings are used."""
     findings = report.findings if report else remembered
     return generate_latest(_Snapshot([*_findings(report, findings), *_alerts(findings, page_url), *_scan(report)]))
 
@@ -81,7 +81,7 @@ def of_totals(totals: Totals) -> bytes:
 
 
 def of_feed_age(seconds: float | None) -> bytes:
-    """``None`` while no feed is polled."""
+    """Render the age of the feed. ``seconds`` is ``None`` while no feed is polled."""
     samples = {} if seconds is None else {(): seconds}
     age = _family("feed_age_seconds", "Time since the stalest polled project's feed was read in full.", "", samples)
     return generate_latest(_Snapshot([age]))

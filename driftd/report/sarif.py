@@ -19,7 +19,7 @@ from driftd.report.json import timestamp
 from driftd.runtime.escaping import printable
 
 MOST_RESULTS = 25_000
-"""GitHub rejects a run with more."""
+"""GitHub rejects a run that has more results."""
 _MOST_CHANGES = 10
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _INCOMPLETE = "scan-incomplete"
@@ -113,20 +113,20 @@ def _finding(finding: Finding) -> Object:
 
 def _result(rule: str, level: str, lines: Iterable[str], place: tuple[str, int], identity: str) -> Object:
     uri, line = place
-    # GitHub's docs require all four. Only where a block starts is known.
+    # GitHub requires all four keys. Only where a block starts is known.
     region = {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2}
     return {
         "ruleId": rule,
         "level": level,
         "message": _message(lines),
         "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}],
-        # The only key that GitHub reads. A hash of the line would be the same for every instance of a block.
+        # GitHub reads only this key. A hash of the line would be the same for every instance of a block.
         "partialFingerprints": {"primaryLocationLineHash": f"{identity}:1"},
     }
 
 
 def _place(finding: Finding) -> tuple[str, int]:
-    """Without a block in the checkout, the resource's path stands in for a file.
+    """Return a finding's file and line. If its block is not in the checkout, the resource's path is the file.
 
     A state's path would differ from one machine to the next, and GitHub rejects a whole upload for a URL such as gs://.
     """
@@ -151,7 +151,7 @@ def _lines(finding: Finding) -> Iterator[str]:
 
 
 def _message(lines: Iterable[str]) -> Object:
-    """Even in plain text, SARIF reads ``{0}`` as a placeholder and ``[a](b)`` as a link.
+    """Escape a message. Even in plain text, SARIF reads ``{0}`` as a placeholder and ``[a](b)`` as a link.
 
     Brackets are escaped only where they could make a link, since many viewers show the backslash.
     """

@@ -1,13 +1,13 @@
-"""A change to a set may hold only the members that moved, so its two sides must not be shown as whole values."""
+"""Find the members that a change added or removed. A change to a set may hold only those, and not the whole set."""
 
 from driftd.model.changes import Change
 
 _WHOLE_VALUES = {"version.instance_template"}
-"""Its sides are the templates that a MIG asks for and those that its VMs run. Nobody added or removed any."""
+"""These fields compare two whole lists, such as the templates that a MIG asks for and those that its VMs run."""
 
 
 def moves(change: Change) -> dict[str, tuple[str, ...]]:
-    """The members that the cloud has added and removed. Empty if this is not a change to a set's members."""
+    """Return the members that the cloud has added and removed, or nothing if the change is not to a set."""
     expected, actual = change.expected, change.actual
     if not (isinstance(expected, tuple) and isinstance(actual, tuple)) or change.field in _WHOLE_VALUES:
         return {}

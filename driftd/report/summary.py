@@ -1,4 +1,4 @@
-"""Wording that the formats for people share."""
+"""Wording shared by the table, Markdown, SARIF and the page."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ _OF_A_REPAIR = {"expected": "before", "actual": "after", "added": "adds", "remov
 
 
 def sections(report: Report) -> Iterator[tuple[str, list[Finding]]]:
-    """What can alert comes first, since a long report is cut from its end. Ignored findings are only counted."""
+    """Yield findings by section, most urgent first, since a long report is cut from its end. Omit ignored ones."""
     grouped: dict[str, list[Finding]] = {name: [] for name in _SECTIONS}
     for finding in report.findings:
         grouped[finding.severity if finding.is_active else finding.status].append(finding)
@@ -26,7 +26,7 @@ def sections(report: Report) -> Iterator[tuple[str, list[Finding]]]:
 
 
 def verdict(report: Report) -> str:
-    """Never says that there is no drift when part of the estate was not seen."""
+    """Sum up the report. The verdict never says that there is no drift if part of the estate was not read."""
     active = [finding for finding in report.findings if finding.is_active]
     others = Counter(finding.status for finding in report.findings if not finding.is_active)
     if active:
@@ -55,7 +55,7 @@ def _by_severity(findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _extent(report: Report, lead: str) -> str:
-    """What an all-clear covers."""
+    """Say how many resources a clean verdict covers, and how many it does not."""
     if report.planned_changes is not None:
         return ""
     compared, left_out = (sum(each.values()) for each in (report.coverage.compared, report.coverage.not_compared))
@@ -108,19 +108,19 @@ def _types(counts: Mapping[str, int]) -> str:
 
 
 def sides(change: Change, beside: Ref) -> dict[str, str]:
-    """A change in short: ``expected`` and ``actual``, or of a set what was ``added`` and ``removed``."""
+    """Return a change as short texts: ``expected`` and ``actual``, or for a set ``added`` and ``removed``."""
     if moved := moves(change):
         return {word: series((shown(each, beside) for each in side), _MOST_MOVES) for word, side in moved.items()}
     return {"expected": shown(change.expected, beside), "actual": shown(change.actual, beside)}
 
 
 def effect(change: Change, beside: Ref) -> dict[str, str]:
-    """The same for a repair: ``before`` and ``after``, or what it ``adds`` and ``removes``."""
+    """Return a repair's change as short texts: ``before`` and ``after``, or ``adds`` and ``removes``."""
     return {_OF_A_REPAIR[word]: text for word, text in sides(change, beside).items()}
 
 
 def shown(value: Value, beside: Ref) -> str:
-    """A value in short. A link in the finding's own project needs no more than its name."""
+    """Return a value as a short text. A link within the finding's own project is shown by its name alone."""
     if value is None:
         return "(absent)"
     if isinstance(value, tuple):

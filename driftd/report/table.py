@@ -12,8 +12,8 @@ from driftd.model.findings import Basis, Finding
 from driftd.model.refs import Ref
 from driftd.model.report import Report
 from driftd.model.text import count
-from driftd.report import edits, summary, writers
-from driftd.report.edits import Edit
+from driftd.report import groups, summary, writers
+from driftd.report.groups import FindingGroup
 from driftd.report.layout import PIPE, Layout
 from driftd.report.links import links
 from driftd.runtime.escaping import printable
@@ -33,11 +33,11 @@ def render(report: Report) -> str:
 
 
 def lines(report: Report, layout: Layout = PIPE) -> Iterator[Text]:
-    """A report with actions shows those in place of its findings."""
-    for name, section in edits.sections(report) if report.actions is None else ():
-        yield _heading(name, edits.total(section), layout)
-        for edit in section:
-            yield from edit_lines(edit, report.started_at, layout)
+    """Lay out a report. If it has repairs, they are shown in place of its findings."""
+    for name, section in groups.sections(report) if report.actions is None else ():
+        yield _heading(name, groups.total(section), layout)
+        for group in section:
+            yield from group_lines(group, report.started_at, layout)
     for result in Result:
         if actions := [action for action in report.actions or () if action.result is result]:
             yield _heading(result, len(actions), layout)
@@ -61,49 +61,49 @@ def _heading(name: str, number: int, layout: Layout) -> Text:
     return layout.heading(name, number, f"bold {_COLOURS.get(name, '')}")
 
 
-def edit_lines(edit: Edit, now: datetime, layout: Layout) -> Iterator[Text]:
-    first = edit.first
+def group_lines(group: FindingGroup, now: datetime, layout: Layout) -> Iterator[Text]:
+    first = group.first
     # A link is a style, so it reaches a terminal and never a pipe.
     urls = links(first, now)
-    yield layout.title(first.check, first.id if edit.is_single else count(len(edit.findings), "resource"), edit.mark)
+    yield layout.title(first.check, first.id if group.is_single else count(len(group.findings), "resource"), group.mark)
     yield from layout.wrapped(first.message, "  ")
-    if edit.is_single and first.resource:
+    if group.is_single and first.resource:
         yield from layout.name_row("resource", first.resource, Style(link=urls.console))
-    if edit.is_single and first.address and first.source:
+    if group.is_single and first.address and first.source:
         yield from layout.name_row("address", first.address)
-    if first.address and edit.source:
-        yield from layout.name_row("plan" if first.basis is Basis.PLAN else "state", edit.source)
-    if edit.location:
-        yield from layout.name_row("location", edit.location)
-    if edit.is_single and first.fingerprint:
+    if first.address and group.source:
+        yield from layout.name_row("plan" if first.basis is Basis.PLAN else "state", group.source)
+    if group.location:
+        yield from layout.name_row("location", group.location)
+    if group.is_single and first.fingerprint:
         yield from layout.name_row("fingerprint", first.fingerprint)
-    if seen := [time for each in edit.findings for time in (each.first_seen, each.last_seen) if time]:
+    if seen := [time for each in group.findings for time in (each.first_seen, each.last_seen) if time]:
         yield from layout.row("seen", f"{min(seen):%Y-%m-%d %H:%M} to {max(seen):%Y-%m-%d %H:%M %Z}")
-    if edit.is_single and first.changed_by is not None:
+    if group.is_single and first.changed_by is not None:
         yield from layout.row("writes", writers.sentence(first.changed_by), Style(link=urls.logs))
-    for change in edit.changes:
+    for change in group.changes:
         yield from change_rows(change, first.resource, layout)
-    for findings in () if edit.is_single else edit.by_writer:
-        yield from _listed(edit, findings, layout)
-    yield from _advice(edit, layout)
+    for findings in () if group.is_single else group.by_writer:
+        yield from _listed(group, findings, layout)
+    yield from _advice(group, layout)
     yield Text()
 
 
-def _listed(edit: Edit, findings: Sequence[Finding], layout: Layout) -> Iterator[Text]:
+def _listed(group: FindingGroup, findings: Sequence[Finding], layout: Layout) -> Iterator[Text]:
     yield from layout.row("resources", writers.of_several(findings))
     for finding in findings:
-        yield from layout.entry(finding.id, edit.names(finding))
+        yield from layout.entry(finding.id, group.names(finding))
 
 
-def _advice(edit: Edit, layout: Layout) -> Iterator[Text]:
-    if edit.warning:
-        yield from layout.row("warning", edit.warning, "bold yellow")
-    for option in edit.options:
+def _advice(group: FindingGroup, layout: Layout) -> Iterator[Text]:
+    if group.warning:
+        yield from layout.row("warning", group.warning, "bold yellow")
+    for option in group.options:
         yield from layout.row(option.label.lower(), option.text)
         # HCL cannot be broken just anywhere, so the terminal wraps a long line.
         yield from (Text(f"    {printable(line)}", "cyan") for hcl in option.snippets for line in hcl.splitlines())
         yield from (Text(line, "cyan") for command in option.commands for line in layout.shell_lines(command))
-    if more := edit.other_fixes:
+    if more := group.other_fixes:
         yield from layout.row("more", more)
 
 

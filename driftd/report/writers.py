@@ -12,7 +12,7 @@ LONGEST_PRINCIPAL = 200
 LONGEST_WORD = 60
 
 Quote = Callable[[str], str]
-"""Marks text from the feed as literal, in a format that has markup."""
+"""A function that marks text from the feed as literal, in a format that has markup."""
 
 _OWN = "driftd"
 _TOOLS = {
@@ -27,7 +27,7 @@ _TOOLS = {
 
 
 def sentence(writes: Sequence[LastWrite], quote: Quote = str) -> str:
-    """The newest write, then who else wrote, since the newest is often a repair or one of Google's agents."""
+    """Describe the newest write and name earlier writers, since the newest is often a repair or a Google agent."""
     if not writes:
         return NO_WRITES
     last = writes[0]
@@ -36,12 +36,12 @@ def sentence(writes: Sequence[LastWrite], quote: Quote = str) -> str:
 
 
 def author(write: LastWrite) -> tuple[str | None, str, str | None]:
-    """What the writes of one mass edit have in common."""
+    """Return what the writes of one mass edit have in common."""
     return write.principal, write.operation, write.tool
 
 
 def of_several(findings: Sequence[Finding], quote: Quote = str) -> str:
-    """Their number, and their writes. Each one's newest write must have the same ``author``."""
+    """Count the findings and describe their writes. Each one's newest write must have the same ``author``."""
     number, feeds = f"{len(findings):,}", [finding.changed_by for finding in findings if finding.changed_by]
     if not feeds:
         return number if findings[0].changed_by is None else f"{number}, to which the change feed shows no write."

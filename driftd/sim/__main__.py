@@ -14,7 +14,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m driftd.sim", description="Simulate the Compute API on loopback.")
     parser.add_argument("world", type=Path, help="JSON map from relative resource path to API body")
     parser.add_argument("--port", type=int, default=0, help="default: any free port")
-    parser.add_argument("--latency", type=float, default=0.0, metavar="SECONDS", help="delay before each reply")
+    parser.add_argument("--latency", type=float, default=0.0, metavar="SECONDS", help="delay before each response")
     parser.add_argument("--page-size", type=int, default=500, help="most items on a page (default: 500)")
     args = parser.parse_args()
     if args.page_size < 1:

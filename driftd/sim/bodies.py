@@ -13,7 +13,7 @@ from driftd.sim.messages import Body
 
 
 def merge_patch(base: Any, patch: Any) -> Any:
-    """RFC 7386, giving a new value: an absent key is unchanged, `null` deletes, and a list is replaced whole."""
+    """Apply an RFC 7386 patch to a copy: an absent key is unchanged, `null` deletes, and a list is replaced whole."""
     if not isinstance(patch, dict):
         return copy.deepcopy(patch)
     merged = copy.deepcopy(base) if isinstance(base, dict) else {}
@@ -26,12 +26,12 @@ def merge_patch(base: Any, patch: Any) -> Any:
 
 
 def camel(field: str) -> str:
-    """Google takes a field's name in snake case too."""
+    """Convert a field's name to camel case. Google accepts snake case too."""
     return re.sub(r"_(.)", lambda match: match[1].upper(), field)
 
 
 def masked_patch(base: Body, patch: Body, query: dict[str, str]) -> Body:
-    """As `merge_patch`, but a field that `updateMask` names is replaced whole, and so cleared if it is not sent."""
+    """Merge a patch. A field that `updateMask` names is replaced whole, and so is cleared if it is not sent."""
     for path in filter(None, query.get("updateMask", "").split(",")):
         cleared: Any = None
         for field in reversed(path.split(".")):

@@ -7,7 +7,7 @@ class ApiError(Exception):
     def __init__(self, code: int, reason: str, message: str, *, domain: str = "global", **extra: object) -> None:
         super().__init__(message)
         detail = {"message": message, "domain": domain, "reason": reason}
-        self.reply = Response.of({"error": {"code": code, "message": message, "errors": [detail], **extra}}, code)
+        self.response = Response.of({"error": {"code": code, "message": message, "errors": [detail], **extra}}, code)
 
 
 def not_found(path: str) -> ApiError:
@@ -32,5 +32,5 @@ def invalid(field: str, value: object) -> ApiError:
 
 
 def unsupported(method: str, path: str) -> ApiError:
-    """Not a 404, which Terraform would take for a deleted resource, nor a 5xx, which it would retry for minutes."""
+    """Return a 400. Terraform would take a 404 for a deleted resource, and would retry a 5xx for minutes."""
     return ApiError(400, "badRequest", f"The simulator does not support {method} {path}")

@@ -1,6 +1,6 @@
-"""Failures to inject. A fault refuses a request, spoils a list, or spoils the reply on its way back.
+"""Failures to inject. A fault refuses a request, corrupts a list, fails an operation or damages the response.
 
-The last sort strikes after the request was served, so a write has taken effect though its caller cannot tell.
+A response is damaged after the request was served, so a write has taken effect though its caller cannot tell.
 """
 
 from collections import Counter
@@ -54,7 +54,7 @@ _WRITES_ONLY = frozenset({FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT, FaultK
 
 @dataclass(frozen=True, eq=False)
 class Fault:
-    """Strike the requests that match the globs `path` and `method`: not the first `skip`, then `times` of them.
+    """A failure of the requests that match the globs `path` and `method`. The first `skip` pass, then `times` fail.
 
     `scope` is the zone or region that is `unreachable`, or a glob of the paths to `omit`; without it, all are. A log
     entry is omitted by its `resourceName`.
@@ -79,7 +79,7 @@ class Fault:
 
 
 def choose(faults: Iterable[Fault], request: Request, seen: Counter[Fault]) -> Fault | None:
-    """The first matching fault that is due. The count is kept in `seen`, so simulators can share a fault."""
+    """Return the first matching fault that is due. The count is kept in `seen`, so simulators can share a fault."""
     for fault in faults:
         if fault.matches(request):
             seen[fault] += 1
@@ -101,11 +101,11 @@ def api_disabled(request: Request, service: str, title: str) -> Response:
     error = ApiError(
         403, "accessNotConfigured", message, domain="usageLimits", status="PERMISSION_DENIED", details=[info]
     )
-    return error.reply
+    return error.response
 
 
 def _always(error: ApiError) -> Callable[[Request], Response]:
-    return lambda _: error.reply
+    return lambda _: error.response
 
 
 # The refusals that every service words alike.
@@ -117,7 +117,7 @@ REFUSALS: dict[str, Callable[[Request], Response]] = {
     FaultKind.UNAUTHENTICATED: _always(
         ApiError(401, "authError", "Request had invalid authentication credentials.", status="UNAUTHENTICATED")
     ),
-    FaultKind.NOT_FOUND: lambda request: not_found(request.path).reply,
+    FaultKind.NOT_FOUND: lambda request: not_found(request.path).response,
     FaultKind.INTERNAL: _always(ApiError(500, "backendError", "Internal error encountered.", status="INTERNAL")),
     FaultKind.BAD_GATEWAY: lambda _: Response.html(502, "Error 502 (Server Error)"),
     FaultKind.UNAVAILABLE: _always(

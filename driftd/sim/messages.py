@@ -1,4 +1,4 @@
-"""Requests and replies, apart from how they travel."""
+"""Requests and responses as values, without HTTP."""
 
 import json
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any, Self
 Body = dict[str, Any]
 
 LIST_ENTRIES = "/v2/entries:list"
-"""The path of Cloud Logging's one method here. Unlike those of Compute, it keeps its version."""
+"""The path of the one Cloud Logging method that the simulator serves."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,7 +34,7 @@ class Target:
 
     @classmethod
     def of_resource(cls, path: str) -> Self | None:
-        """The project or resource that a path is, or is a part of."""
+        """Return the project or resource that a path names, or that holds the part which it names."""
         if target := cls.parse(path):
             return target.sibling(target.collection, target.name)
         match = re.fullmatch(r"projects/([^/]+)(?:/[^/]+)?", path)
@@ -56,13 +56,13 @@ class Target:
 
     @property
     def region(self) -> str:
-        """The scope of the region that this is in, or is."""
+        """The scope of the target's region, such as `regions/us-central1`."""
         kind, _, name = self.scope.partition("/")
         return f"regions/{name.rpartition('-')[0]}" if kind == "zones" else self.scope
 
     @property
-    def whereabouts(self) -> dict[str, str]:
-        """The `zone` or `region` field of a body that lives here."""
+    def location_fields(self) -> dict[str, str]:
+        """The `zone` or `region` field of a resource in the target's scope."""
         return {} if self.scope == "global" else {singular(self.scope.partition("/")[0]): ROOT + self.location}
 
     def sibling(self, collection: str, name: str = "") -> Self:

@@ -1,4 +1,4 @@
-"""HTTP on loopback, including the ways in which a reply can go wrong on the wire."""
+"""HTTP on loopback, including the ways in which a response can go wrong on the wire."""
 
 import contextlib
 import gzip
@@ -22,7 +22,7 @@ _DRIPS = 50
 
 
 class Server(socketserver.ThreadingTCPServer):
-    """Not an `HTTPServer`, which looks up its own host name and polls for shutdown: both can take half a second."""
+    """A threaded server. `HTTPServer` looks up its host name and polls for shutdown, which can each take 0.5 s."""
 
     allow_reuse_address = True
     daemon_threads = True
@@ -83,7 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
             headers={key.lower(): value for key, value in self.headers.items()},
             body=self._read_body(),
         )
-        reply, fault = self.server.serve(request)
+        response, fault = self.server.serve(request)
         if fault and fault.kind == FaultKind.STALL:
             self.server.closing.wait(fault.seconds)
         if self.server.closing.is_set() or (fault and fault.kind == FaultKind.RESET):
@@ -91,9 +91,9 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
 
-        content = reply.content
-        self.send_response(reply.status)
-        self.send_header("Content-Type", reply.content_type)
+        content = response.content
+        self.send_response(response.status)
+        self.send_header("Content-Type", response.content_type)
         if all("gzip" in request.headers.get(header, "") for header in ("accept-encoding", "user-agent")):
             content = gzip.compress(content, compresslevel=1)
             self.send_header("Content-Encoding", "gzip")

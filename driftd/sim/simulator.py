@@ -1,4 +1,4 @@
-"""The object that tests hold: a cloud, the server in front of it, and the controls of both."""
+"""The simulator as tests use it: the store, the server and the list of services."""
 
 import json
 import threading
@@ -74,10 +74,10 @@ class Simulator(Cloud):
     ) -> None:
         # Through JSON, since `deepcopy` is slower and would keep a list that two bodies share shared.
         super().__init__(json.loads(json.dumps(dict(world or {}))), clock, page_size)
-        operations.adopt_past(self)
+        operations.load_past(self)
         self.latency = latency
         self.date: Callable[[], datetime] = lambda: max(_now(), self.clock())
-        """For the `Date` header. A `clock` in the past only backdates what is created."""
+        """The time in the `Date` header. A `clock` in the past only backdates what is created."""
         self.requests: list[Request] = []
         self.faults: list[Fault] = []
         self.on_request: Callable[[str, str], object] | None = None
@@ -119,12 +119,12 @@ class Simulator(Cloud):
         with self._lock:
             inapplicable = LIST_FAULTS - service.list_faults(request)
             fault = choose((each for each in self.faults if each.kind not in inapplicable), request, self._seen)
-            reply = self._answer(service, request, fault)
+            response = self._answer(service, request, fault)
             kind = fault.kind if fault else None
             if kind == FaultKind.GARBAGE:
-                reply = Response.html(200, "Sign in to this network")
-            self.requests.append(replace(request, status=0 if kind == FaultKind.RESET else reply.status))
-        return reply, fault
+                response = Response.html(200, "Sign in to this network")
+            self.requests.append(replace(request, status=0 if kind == FaultKind.RESET else response.status))
+        return response, fault
 
     def _answer(self, service: Service, request: Request, fault: Fault | None) -> Response:
         if fault and fault.kind == FaultKind.PERMISSION_DENIED:
@@ -136,4 +136,4 @@ class Simulator(Cloud):
         try:
             return service.answer(self, request, fault)
         except ApiError as error:
-            return error.reply
+            return error.response

@@ -3,7 +3,7 @@ from rich.cells import cell_len
 
 from driftd.report import table
 from driftd.report.layout import PIPE, Layout
-from tests.report.test_edits import relabelled
+from tests.report.test_groups import relabelled
 from tests.report.test_html import finding, report_of
 
 NAME = "payments-" * 6 + "vm"

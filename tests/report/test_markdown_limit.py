@@ -7,7 +7,7 @@ from driftd.model.findings import Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.report import Coverage
 from driftd.report import Format, render
-from tests.report.test_edits import line_with, relabelled
+from tests.report.test_groups import line_with, relabelled
 from tests.report.test_html import SCANNED, finding, report_of
 from tests.report.test_writers import write
 

@@ -5,7 +5,7 @@ from driftd.report import Format, render
 from driftd.report.sets import moves
 from tests.checks.test_attributes import plant
 from tests.estate import stuck_pool
-from tests.report.test_edits import words
+from tests.report.test_groups import words
 
 
 @pytest.mark.parametrize(

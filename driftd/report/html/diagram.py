@@ -13,23 +13,23 @@ MOST_NAMES = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Chain:
+class TrafficPath:
     rules: str | None
-    """Empty when no forwarding rule serves the pool, and ``None`` when that is not known."""
+    """The names of the forwarding rules that serve the pool, or ``None`` if those are not known."""
     pool: str
     fault: str
     connected: bool
-    """Whether the wrong link is one that exists, as opposed to one that is missing."""
+    """The fault is a link that should not exist, and not one that is missing."""
     backend_kind: str
     backend: str
 
 
-def chains(finding: Finding, front_ends: Mapping[Ref, tuple[Ref, ...]]) -> list[Chain]:
-    """One for each pool. There are none for other checks, or where the links are masked as sensitive."""
+def chains(finding: Finding, front_ends: Mapping[Ref, tuple[Ref, ...]]) -> list[TrafficPath]:
+    """Return a chain for each pool of a pool finding. Other findings, and masked links, have none."""
 
-    def chain(pool: Ref, fault: str, kind: str, backends: list[Ref], *, connected: bool = True) -> Chain:
+    def chain(pool: Ref, fault: str, kind: str, backends: list[Ref], *, connected: bool = True) -> TrafficPath:
         rules = _names(list(front_ends[pool])) if pool in front_ends else None
-        return Chain(rules, pool.name, fault, connected, kind, _names(backends))
+        return TrafficPath(rules, pool.name, fault, connected, kind, _names(backends))
 
     subject, related = finding.resource, list(finding.related)
     if finding.check == STILL_ATTACHED.name:

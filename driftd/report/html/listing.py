@@ -1,4 +1,4 @@
-"""Which findings a request asks for: their order, the filters and paging. filter.js does the same for a file."""
+"""Sort, filter and page the findings for a request. filter.js does the same in a saved file."""
 
 import math
 import threading
@@ -16,7 +16,7 @@ LONGEST_FILTER = 500
 FACETS = ("severity", "status", "check", "project")
 _KEPT_SEARCHES = 64
 _TIERS = {Status.OPEN: 0, Status.ABSORBED: 0, Status.PROVISIONAL: 1, Status.IGNORED: 2}
-"""What can alert comes first, by severity."""
+"""Findings are sorted by this number and then by severity, so that those that can alert come first."""
 
 Options = Mapping[str, Mapping[str, int]]
 
@@ -25,9 +25,9 @@ Options = Mapping[str, Mapping[str, int]]
 class Row:
     finding: Finding
     values: tuple[str, ...]
-    """For each of ``FACETS``."""
+    """The finding's value for each of ``FACETS``."""
     text: str = ""
-    """Filled in at the first search, since most reports are replaced without one."""
+    """The text to search. It is filled in at the first search, since most reports are never searched."""
 
     @property
     def facets(self) -> dict[str, str]:
@@ -51,7 +51,7 @@ class FindingsPage:
 
 
 class Listing:
-    """Safe to share between threads. Open tabs ask for the same filters again and again, so matches are kept."""
+    """A report's findings, safe to share between threads. Matches are cached, since open tabs repeat their filters."""
 
     def __init__(self, findings: Sequence[Finding], front_ends: search.FrontEnds) -> None:
         ranks = {severity: severity.rank for severity in Severity}
@@ -75,7 +75,7 @@ class Listing:
         return FindingsPage(self._with_text(), {}, self._unfiltered[1], len(self._rows), len(self._rows))
 
     def nothing(self, finding_id: str) -> FindingsPage:
-        """For the ID of a finding that has ended, which needs no search."""
+        """Return an empty page, without searching, for the ID of a finding that has ended."""
         options = {facet: dict.fromkeys(values, 0) for facet, values in self._unfiltered[1].items()}
         return FindingsPage((), {"q": finding_id}, options, 0, len(self._rows))
 

@@ -1,4 +1,4 @@
-"""Fills the templates. What depends on the report alone is worked out once, not for each request."""
+"""Fill the templates. What depends on the report alone is worked out once, not for each request."""
 
 import copy
 import re
@@ -39,7 +39,7 @@ def _as_text(value: object) -> object:
 
 
 def _prose(text: str) -> Markup:
-    """What driftd's own sentences put between backticks is code."""
+    """Escape a sentence, and show what is between backticks as code."""
     parts = re.split("`([^`]+)`", printable(text))
     return Markup().join(Markup("<code>%s</code>") % part if number % 2 else part for number, part in enumerate(parts))
 
@@ -71,7 +71,7 @@ _TEMPLATES.globals.update(assets=assets, longest_filter=LONGEST_FILTER, writers=
 
 
 def render(report: Report) -> str:
-    """A file that needs no server. It holds every finding, and its ages count to the end of the scan."""
+    """Render a file that needs no server. It holds every finding, and its ages count to the end of the scan."""
     return _TEMPLATES.get_template("page.html").render(
         _context(report),
         served=False,
@@ -91,7 +91,7 @@ def render(report: Report) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Past:
-    """What the ledger has besides the current findings, newest first."""
+    """The ledger's repairs and ended findings, newest first."""
 
     writes: Sequence[Action] = ()
     ended: Mapping[str, Ended] = field(default_factory=dict)
@@ -128,11 +128,11 @@ class StatusPage:
         return page
 
     def edition(self, trouble: str | None = None) -> str:
-        """Differs whenever ``render`` would, apart from ages. An open tab asks for this, and not for the page."""
+        """Return a token that changes whenever the page would, apart from ages. An open tab polls this."""
         return f"{self._edition} {trouble or 'ok'}"
 
     def render(self, query: Mapping[str, str], now: datetime, trouble: str | None = None) -> str:
-        """``query`` may hold ``severity``, ``status``, ``check``, ``project``, ``q`` and ``page``.
+        """Render the page. ``query`` may hold ``severity``, ``status``, ``check``, ``project``, ``q`` and ``page``.
 
         ``trouble`` says why no newer scan is coming.
         """

@@ -10,7 +10,7 @@ from typing import TypeVar
 from driftd.model.report import TrendPoint
 
 SERIES = ("critical", "warning", "info", "absorbed")
-"""Stacked in this order from the bottom."""
+"""The series are stacked in this order from the bottom."""
 
 _LEAST_HEIGHT, _LEAST_WIDTH = 5.0, 0.6
 """One finding among hundreds, or one scan among hundreds, would otherwise be thinner than a pixel."""
@@ -45,7 +45,7 @@ class Plot:
 
 
 def plot(trend: Sequence[TrendPoint]) -> Plot | None:
-    """Stacked steps: a scan's counts hold until the next scan, unless that is overdue."""
+    """Lay out the trend as stacked steps. A scan's counts hold until the next scan, unless that is overdue."""
     if not trend:
         return None
     totals = [sum(getattr(point, name) for name in SERIES) for point in trend]
@@ -69,7 +69,7 @@ def plot(trend: Sequence[TrendPoint]) -> Plot | None:
 
 
 def _spans(trend: Sequence[TrendPoint], room: float) -> list[Span]:
-    """Where each step starts and ends."""
+    """Return where each scan's step starts and ends."""
     # The wall clock can be set back between scans, and the steps must not fold over.
     offsets = list(itertools.accumulate(((point.time - trend[0].time).total_seconds() for point in trend), max))
     if not offsets[-1]:
@@ -83,7 +83,7 @@ def _spans(trend: Sequence[TrendPoint], room: float) -> list[Span]:
 
 
 def _labels(start: float, end: float, room: float) -> Iterator[tuple[float, str]]:
-    """Round times, in UTC."""
+    """Yield the position and text of each label on the time axis. Labels are at round times in UTC."""
     if end <= start:
         return
     least = (end - start) / _MOST_LABELS
@@ -94,7 +94,7 @@ def _labels(start: float, end: float, room: float) -> Iterator[tuple[float, str]
 
 
 def _ceiling(peak: int) -> int:
-    """A round, even number at or above the peak, so that the middle grid line is a whole number too."""
+    """Return a round, even number at or above the peak, so that the middle grid line is a whole number too."""
     step = 2 * int(10 ** max(0, len(str(peak)) - 2))
     step *= 5 if peak > 15 * step else 1
     return max(2, math.ceil(peak / step) * step)
@@ -112,7 +112,7 @@ def _layers(trend: Sequence[TrendPoint], spans: Sequence[Span], ceiling: int) ->
 
 
 def _stack(point: TrendPoint, ceiling: int) -> list[Span]:
-    """Each series' floor and roof. What a thin one gains comes off the thick ones, so that the total stays true."""
+    """Return each series' bottom and top. Thin ones are widened at the cost of thick ones, so the total stays true."""
     counts = [getattr(point, name) for name in SERIES]
     if not (total := sum(counts)):
         return [(0, 0)] * len(SERIES)
@@ -125,7 +125,7 @@ def _stack(point: TrendPoint, ceiling: int) -> list[Span]:
 
 
 def _runs(values: Sequence[Same], spans: Sequence[Span]) -> list[tuple[Same, float, float]]:
-    """Each unbroken run of equal values, with its left and right edge."""
+    """Return each unbroken run of equal values, with its left and right edge."""
     runs: list[tuple[Same, float, float]] = []
     for value, (left, right) in zip(values, spans, strict=True):
         is_continued = runs and runs[-1][0] == value and runs[-1][2] == left

@@ -1,4 +1,4 @@
-"""The words by which a finding can be searched for: all that its card says of it."""
+"""Build the text by which a finding is searched for, which is everything that its card shows."""
 
 from collections.abc import Iterator, Mapping
 
@@ -14,12 +14,12 @@ FrontEnds = Mapping[Ref, tuple[Ref, ...]]
 
 
 def _folded(text: str) -> str:
-    """As it is compared. The page shows no backticks."""
+    """Normalise text for matching. Backticks are dropped, since the page shows none."""
     return printable(text).lower().replace("`", "")
 
 
 def words_of(query: str) -> set[str]:
-    """Without the punctuation that comes along when text is copied from a card."""
+    """Split a query into words, without the punctuation that comes along when text is copied from a card."""
     return {word.strip("(),.:;") for word in _folded(query).split()}
 
 

@@ -1,4 +1,4 @@
-"""Times as the page words them. They are in UTC, since the server cannot know the reader's zone."""
+"""Format times for the page. They are in UTC, since the server cannot know the reader's zone."""
 
 from datetime import UTC, datetime
 

@@ -8,8 +8,8 @@ from itertools import zip_longest
 from driftd.model.actions import Result
 from driftd.model.report import Report
 from driftd.model.text import count, series, shortened
-from driftd.report import edits, summary
-from driftd.report.edits import Edit
+from driftd.report import groups, summary
+from driftd.report.groups import FindingGroup
 from driftd.report.markdown import entries, fitting
 from driftd.report.markdown.fitting import Kept, size
 from driftd.report.markdown.markup import prose, text
@@ -17,11 +17,11 @@ from driftd.report.markdown.markup import prose, text
 LIMIT = 60_000
 """GitHub takes 65,536 characters in a comment, which leaves some for a job's own words."""
 _FRAME = 2_000
-"""Room for the headings, the counts and the notice of what was cut."""
+"""The bytes kept for the headings, the counts and the notice of what was cut."""
 _LONGEST_FOOTER = 1_000
 _FIRST_RESULTS = (Result.FAILED, Result.PENDING, Result.DONE, Result.PLANNED, Result.REFUSED)
 
-_Sections = Sequence[tuple[str, Sequence[Edit]]]
+_Sections = Sequence[tuple[str, Sequence[FindingGroup]]]
 
 
 @dataclass(frozen=True)
@@ -29,27 +29,27 @@ class _Body:
     gaps: list[str]
     repairs: list[str]
     notes: list[str]
-    edits: list[Kept]
-    """For the first so many."""
+    groups: list[Kept]
+    """The text of the groups that fit, in the report's order."""
 
 
 def render(report: Report) -> str:
-    sections = list(edits.sections(report))
+    sections = list(groups.sections(report))
     footer = prose(shortened(summary.coverage(report), _LONGEST_FOOTER))
-    body = _body(report, [edit for _, section in sections for edit in section], LIMIT - _FRAME - size([footer]))
+    body = _body(report, [group for _, section in sections for group in section], LIMIT - _FRAME - size([footer]))
     return "\n\n".join(filter(None, [*_blocks(report, sections, body), footer])) + "\n"
 
 
-def _body(report: Report, every: Sequence[Edit], room: int) -> _Body:
+def _body(report: Report, every: Sequence[FindingGroup], room: int) -> _Body:
     gaps = [entries.gap(gap) for gap in sorted(report.gaps, key=lambda gap: gap.accepted)]
     actions = sorted(report.actions or (), key=lambda action: _FIRST_RESULTS.index(action.result))
     repairs, notes = list(map(entries.repair, actions)), list(map(entries.note, report.notes))
-    # Each of these has a share of the room before the findings, and whatever the findings leave.
+    # Gaps, repairs and notes each get a share of the room first, and later whatever the findings leave.
     lists = [(gaps, room // 6), (repairs, room // 3), (notes, room // 12)]
     kept = [fitting.blocks_within(share, blocks) for blocks, share in lists]
     spare = room - sum(map(size, kept))
     found = fitting.whole_within(spare, every, report.started_at)
-    found = fitting.edits_within(spare, every, report.started_at) if found is None else found
+    found = fitting.groups_within(spare, every, report.started_at) if found is None else found
     spare -= size(each.text for each in found)
     for at, (blocks, _) in enumerate(lists):
         spare += size(kept[at])
@@ -69,30 +69,30 @@ def _blocks(report: Report, sections: _Sections, body: _Body) -> Iterator[str]:
         yield "### Repairs"
         yield prose(summary.repairs(report.actions))
         yield from body.repairs
-    rest = iter(body.edits)
+    rest = iter(body.groups)
     for name, section in sections:
         kept = [each for _, each in zip(section, rest, strict=False)]
-        yield f"### {name.capitalize()} ({edits.total(section):,})"
+        yield f"### {name.capitalize()} ({groups.total(section):,})"
         yield from (each.text for each in kept if each.has_detail)
         if lines := [each.text for each in kept if not each.has_detail]:
             yield "#### In short"
             yield "\n".join(lines)
-        if left := edits.total(section[len(kept) :]):
+        if left := groups.total(section[len(kept) :]):
             yield f"Left out: {count(left, 'finding')}."
     yield from body.notes
 
 
 def _notice(report: Report, sections: _Sections, body: _Body) -> str:
-    """What was cut, if anything was."""
+    """Say what was cut from the report, or return an empty text if nothing was."""
     unnamed: Counter[str] = Counter()
-    every = [(name, edit) for name, section in sections for edit in section]
-    for (name, edit), kept in zip_longest(every, body.edits):
-        unnamed[f"{name} finding"] += len(edit.findings) - (kept.named if kept else 0)
+    every = [(name, group) for name, section in sections for group in section]
+    for (name, group), kept in zip_longest(every, body.groups):
+        unnamed[f"{name} finding"] += len(group.findings) - (kept.named if kept else 0)
     unnamed["gap"] = len(report.gaps) - len(body.gaps)
     unnamed["repair"] = len(report.actions or ()) - len(body.repairs)
     unnamed["note"] = len(report.notes) - len(body.notes)
     cut = [count(number, noun) for noun, number in unnamed.items() if number]
-    if short := sum(not each.has_detail for each in body.edits):
+    if short := sum(not each.has_detail for each in body.groups):
         cut.append(f"the detail of {count(short, 'finding')}")
     if not cut:
         return ""

@@ -5,28 +5,28 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from driftd.report.edits import Edit
+from driftd.report.groups import FindingGroup
 from driftd.report.markdown import entries
 
 _SHARE_OF_LINES = 2 / 3
-"""The rest is kept for the detail of the first findings."""
+"""The share of the room that one-line entries may take. The rest is for the detail of the first findings."""
 
 
 @dataclass(frozen=True, slots=True)
 class Kept:
     text: str
     named: int
-    """How many of the edit's findings it names."""
+    """The number of the group's findings that the text names."""
     has_detail: bool = True
 
 
 def size(blocks: Iterable[str]) -> int:
-    """With a blank line after each."""
+    """Count the bytes of the blocks, with a blank line after each."""
     return sum(len(block.encode(errors="backslashreplace")) + 2 for block in blocks)
 
 
 def blocks_within(room: int, blocks: Iterable[str]) -> list[str]:
-    """One that is too long does not keep out those after it."""
+    """Keep the blocks that fit. One that is too long is skipped, and later ones may still fit."""
     kept = []
     for block in blocks:
         if (length := size([block])) <= room:
@@ -35,35 +35,35 @@ def blocks_within(room: int, blocks: Iterable[str]) -> list[str]:
     return kept
 
 
-def whole_within(room: int, edits: Sequence[Edit], now: datetime) -> list[Kept] | None:
-    """Every edit in full, if there is room."""
+def whole_within(room: int, groups: Sequence[FindingGroup], now: datetime) -> list[Kept] | None:
+    """Render every group in full, or return ``None`` if they do not all fit."""
     kept = []
-    for edit in edits:
-        kept.append(Kept(entries.in_full(edit, now), len(edit.findings)))
+    for group in groups:
+        kept.append(Kept(entries.in_full(group, now), len(group.findings)))
         if (room := room - size([kept[-1].text])) < 0:
             return None
     return kept
 
 
-def edits_within(room: int, edits: Sequence[Edit], now: datetime) -> list[Kept]:
-    """For the first edits. Each gets a line, then each its detail with a short list, and then the lists grow."""
+def groups_within(room: int, groups: Sequence[FindingGroup], now: datetime) -> list[Kept]:
+    """Fit the first groups: give each a line, then its detail with a short list, and then lengthen the lists."""
     kept, spare = [], room
-    for edit in edits:
-        line = entries.in_a_line(edit)
+    for group in groups:
+        line = entries.in_a_line(group)
         if spare - size([line]) < room * (1 - _SHARE_OF_LINES):
             break
         kept.append(Kept(line, 1, has_detail=False))
         spare -= size([line])
     for longest in (entries.SHORT_LIST, room):
         for at, old in enumerate(kept):
-            if not old.has_detail or old.named < len(edits[at].findings):
-                kept[at] = _most_within(spare + size([old.text]), edits[at], longest, now) or old
+            if not old.has_detail or old.named < len(groups[at].findings):
+                kept[at] = _most_within(spare + size([old.text]), groups[at], longest, now) or old
                 spare += size([old.text]) - size([kept[at].text])
     return kept
 
 
-def _most_within(room: int, edit: Edit, longest: int, now: datetime) -> Kept | None:
+def _most_within(room: int, group: FindingGroup, longest: int, now: datetime) -> Kept | None:
     # No line of a list is shorter than an ID.
-    lengths = range(1, min(longest, len(edit.findings), room // len(edit.first.id)) + 1)
-    most = bisect_right(lengths, room, key=lambda length: size([entries.in_full(edit, now, length)]))
-    return Kept(entries.in_full(edit, now, most), most) if most else None
+    lengths = range(1, min(longest, len(group.findings), room // len(group.first.id)) + 1)
+    most = bisect_right(lengths, room, key=lambda length: size([entries.in_full(group, now, length)]))
+    return Kept(entries.in_full(group, now, most), most) if most else None

@@ -13,7 +13,7 @@ def text(words: str) -> str:
 
 
 def prose(words: str) -> str:
-    """What driftd's own sentences put between backticks is code. Not for a table, whose cells end even in code."""
+    """Escape a sentence, and keep what is between backticks as code. In a table cell, use ``text`` instead."""
     parts = re.split(r"(?<![^ (])`([^`]+)`(?!`)", words)
     return "".join(code(part) if number % 2 else text(part) for number, part in enumerate(parts))
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from driftd.sim.compute.beta import as_shown
 from driftd.sim.compute.cloud import Cloud
-from driftd.sim.compute.discovery import facts_of
-from driftd.sim.compute.editions import as_shown
+from driftd.sim.compute.discovery import collection_or_default
 from driftd.sim.compute.families import children, iam, lookups, policies, settings
 from driftd.sim.compute.families.members import list_managed_instances
 from driftd.sim.compute.families.networking import drain
@@ -72,21 +72,23 @@ def deny(cloud: Cloud, request: Request) -> Response:
         changing = "delete" if request.method == "DELETE" else "update" if target.name else "create"
         permission = f"{target.collection}.{verb or changing}"
         subject = target.path if target.name else f"projects/{target.project}"
-    reply = ApiError(403, "forbidden", f"Required 'compute.{permission}' permission for '{subject}'").reply
+    response = ApiError(403, "forbidden", f"Required 'compute.{permission}' permission for '{subject}'").response
     if request.is_write:
-        log_denial(cloud, _canonical(cloud, request), reply)
-    return reply
+        log_denial(cloud, _canonical(cloud, request), response)
+    return response
 
 
 def answer(cloud: Cloud, request: Request, fault: Fault | None) -> Response:
-    reply = Response.of(as_shown(_route(cloud, _canonical(cloud, request), fault), request))
+    response = Response.of(as_shown(_route(cloud, _canonical(cloud, request), fault), request))
     if request.method == "GET" and "/targetPools" in request.path:
         drain(cloud)
-    return replace(reply, content=reply.content.replace(ROOT.encode(), _BETA_ROOT)) if request.is_beta else reply
+    return (
+        replace(response, content=response.content.replace(ROOT.encode(), _BETA_ROOT)) if request.is_beta else response
+    )
 
 
 def _canonical(cloud: Cloud, request: Request) -> Request:
-    """The request with its project by ID, and its path spelled as a world's keys are."""
+    """Return the request with its project by ID, and its path spelled as a world's keys are."""
     match request.path.split("/"):
         case ["projects", project, *rest]:
             if tuple(rest[::2]) in _WITHOUT_SCOPE:
@@ -133,7 +135,7 @@ def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
             return cloud.operations[target.path]
         case "GET", Target(verb=""):
             return lookups.built_in(target) if target.collection in lookups.BUILT_IN else cloud.get(target)
-        case "GET", Target(verb="getIamPolicy") if target.verb in facts_of(target).methods:
+        case "GET", Target(verb="getIamPolicy") if target.verb in collection_or_default(target).methods:
             return iam.get_policy(cloud, target, request.query)
         case _ if request.is_write:
             return perform(cloud, request, target, fault.kind if fault else None)

@@ -37,7 +37,7 @@ class Call:
 
 
 def log_operation(cloud: Cloud, call: Call, operation: Body) -> None:
-    """An entry for its start, and one for its end if it has ended. A system event has one that is both."""
+    """Log an operation's start, and its end if it has ended. A system event has one entry for both."""
     shared = {"id": operation["name"], "producer": "compute.googleapis.com"}
     start, target_id = operation["insertTime"], operation.get("targetId", "")
     if call.is_system_event:
@@ -53,14 +53,14 @@ def log_operation(cloud: Cloud, call: Call, operation: Body) -> None:
 
 
 def log_immediate(cloud: Cloud, call: Call) -> None:
-    """The lone entry of a write that is answered without an operation, as `setIamPolicy` is."""
+    """Log a write that is answered without an operation, as `setIamPolicy` is."""
     _log(cloud, call, cloud.now(), cloud.last_id(call.target), {}, None)
 
 
-def log_refusal(cloud: Cloud, call: Call, reply: Response) -> None:
-    error = json.loads(reply.content)["error"]
+def log_refusal(cloud: Cloud, call: Call, response: Response) -> None:
+    error = json.loads(response.content)["error"]
     payload = {
-        "status": {"code": _CODES.get(reply.status, _INTERNAL), "message": error["message"]},
+        "status": {"code": _CODES.get(response.status, _INTERNAL), "message": error["message"]},
         "response": {"@type": "type.googleapis.com/error", "error": error},
     }
     _log(cloud, call, cloud.now(), cloud.last_id(call.target), payload, None)
@@ -85,7 +85,7 @@ def _log(cloud: Cloud, call: Call, time: str, target_id: str, payload: Body, ope
             "request": {"@type": f"type.googleapis.com/{call.method}"},
             **payload,
         },
-        # Rising, so that entries of one instant keep the order in which they were written.
+        # IDs rise, so that entries of one instant keep the order in which they were written.
         "insertId": f"{next(cloud.insert_ids):012x}",
         "resource": _resource(target, target_id),
         "timestamp": timestamp,
@@ -105,5 +105,5 @@ def _identity(caller: str) -> Body:
 
 def _resource(target: Target, target_id: str) -> Body:
     kind = _RESOURCE_TYPES.get(target.collection) or snake_case(singular(target.collection))
-    place = {field: link.rpartition("/")[2] for field, link in target.whereabouts.items()}
+    place = {field: link.rpartition("/")[2] for field, link in target.location_fields.items()}
     return {"type": f"gce_{kind}", "labels": {f"{kind}_id": target_id, "project_id": target.project, **place}}

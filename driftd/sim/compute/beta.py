@@ -19,7 +19,7 @@ def as_stored(body: Any, request: Request) -> Any:
 
 
 def _without(value: Any, hidden: frozenset[str]) -> Any:
-    """For a template, or a list of them."""
+    """Remove the `hidden` properties from a template, or from each in a list."""
     if isinstance(value, list):
         return [_without(item, hidden) for item in value]
     if not isinstance(value, dict):

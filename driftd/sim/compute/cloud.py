@@ -36,13 +36,13 @@ class Cloud(Store):
         self._ids = {path: body["id"] for path, body in self.world.items() if "id" in body}
 
     def last_id(self, target: Target) -> str:
-        """The ID of a resource, or the last that it was seen with if it is gone. Empty if there is none."""
+        """Return a resource's ID, or its last known ID if it is gone, or else an empty text."""
         if body := self.world.get(target.path):
             self._ids[target.path] = body.get("id", "")
         return str(self._ids.get(target.path) or ("" if target.collection else project_number(target.project)))
 
     def operation_paths(self, project: str) -> list[str]:
-        """Sorted. Their index is apart from the world's, so a poll costs the same however large the world is."""
+        """Return a project's sorted operation paths. They have their own index, so a large world slows no poll."""
         keys = list(self.operations)
         if keys != self._operations_indexed:
             index = defaultdict(list)
@@ -52,12 +52,12 @@ class Cloud(Store):
         return self._operations_index.get(project, [])
 
     def paths(self, project: str, collection: str) -> list[str]:
-        """The sorted paths of a collection, in every scope."""
+        """Return the sorted paths of a collection, in every scope."""
         self._refresh_index()
         return self._index.get((project, collection), [])
 
     def children(self, parent: Target, collection: str) -> list[str]:
-        """The sorted paths of one collection below a resource."""
+        """Return the sorted paths of one collection below a resource."""
         self._refresh_index()
         return self._index.get((parent.path, collection), [])
 
@@ -80,7 +80,7 @@ class Cloud(Store):
         return {path: body for path in self.paths(project, collection) if (body := self.world.get(path)) is not None}
 
     def locate(self, target: Target) -> Target:
-        """The resource that a name or numeric ID stands for."""
+        """Find the resource that has this name or numeric ID, or raise a 404."""
         if target.path in self.world:
             return target
         if target.name.isdigit():
@@ -94,7 +94,7 @@ class Cloud(Store):
         return self.world[self.locate(target).path]
 
     def remove(self, target: Target) -> Body:
-        """Take a resource out of the world with all that it holds, which a namesake must not inherit."""
+        """Delete a resource with its children and IAM policy, so that a new one of that name does not inherit them."""
         self.last_id(target)
         held = [path for each in _CHILDREN.get(target.collection, ()) for path in self.children(target, each)]
         for path in (*held, f"{target.path}/iamPolicy"):

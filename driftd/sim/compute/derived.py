@@ -8,7 +8,7 @@ from typing import Any
 
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.links import link
-from driftd.sim.compute.schema import CDN_POLICY, CIPHERS, INPUT_ONLY, PART_DEFAULTS
+from driftd.sim.compute.schema import CDN_POLICY, CIPHERS, INPUT_ONLY, NESTED_DEFAULTS
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, relative
 
@@ -21,29 +21,29 @@ _PREDEFINED_RULES = (
 )
 
 
-def completed(cloud: Cloud, target: Target, fields: Body) -> Body:
-    """A copy, with the defaults of its parts filled in and its secrets taken out. `fields` must be `pruned`."""
+def with_defaults(cloud: Cloud, target: Target, fields: Body) -> Body:
+    """Return a copy with nested defaults filled in and secrets removed. `fields` must be `pruned`."""
     body = copy.deepcopy(fields)
     if derive := _DERIVED.get(target.collection):
         derive(cloud, target, body)
-    for path, defaults in PART_DEFAULTS.get(target.collection, {}).items():
-        for part in _parts(body, path):
+    for path, defaults in NESTED_DEFAULTS.get(target.collection, {}).items():
+        for part in _nested(body, path):
             part.update(copy.deepcopy(defaults) | part)
     for secret in INPUT_ONLY.get(target.collection, ()):
         path, _, field = secret.rpartition(".")
-        for part in _parts(body, path):
+        for part in _nested(body, path):
             part.pop(field, None)
     return body
 
 
-def _parts(value: Any, path: str) -> Iterator[Body]:
-    """The objects at a dotted path, through any lists on the way."""
+def _nested(value: Any, path: str) -> Iterator[Body]:
+    """Yield the objects at a dotted path, through any lists on the way."""
     if isinstance(value, list):
         for item in value:
-            yield from _parts(item, path)
+            yield from _nested(item, path)
     elif isinstance(value, dict) and path:
         field, _, rest = path.partition(".")
-        yield from _parts(value.get(field), rest)
+        yield from _nested(value.get(field), rest)
     elif isinstance(value, dict):
         yield value
 
@@ -106,19 +106,19 @@ def _predefined_rule(target: Target, priority: int, direction: str, everywhere: 
 
 
 def _router(cloud: Cloud, target: Target, body: Body) -> None:
-    for subnetwork in _parts(body, "nats.subnetworks"):
+    for subnetwork in _nested(body, "nats.subnetworks"):
         subnetwork["name"] = link(cloud, target, subnetwork["name"], "subnetworks")
-    for nat in _parts(body, "nats"):
+    for nat in _nested(body, "nats"):
         nat["effectiveTcpTimeWaitTimeoutSec"] = nat.get("tcpTimeWaitTimeoutSec", 120)
-    ranges = {interface["name"]: interface.get("ipRange") for interface in _parts(body, "interfaces")}
-    for peer in _parts(body, "bgpPeers"):
+    ranges = {interface["name"]: interface.get("ipRange") for interface in _nested(body, "interfaces")}
+    for peer in _nested(body, "bgpPeers"):
         if own := ranges.get(peer.get("interfaceName")):
             peer.setdefault("ipAddress", own.partition("/")[0])
 
 
 def _packet_mirroring(cloud: Cloud, target: Target, body: Body) -> None:
     for path in ("network", "collectorIlb", "mirroredResources.instances", "mirroredResources.subnetworks"):
-        for part in _parts(body, path):
+        for part in _nested(body, path):
             number = cloud.world.get(relative(part["url"]), {}).get("id")
             part["canonicalUrl"] = f"{part['url'].rpartition('/')[0]}/{number}" if number else part["url"]
 

@@ -15,25 +15,25 @@ class Collection:
     kind: str = ""
     fingerprints: Sequence[str] = ()
     methods: Sequence[str] = ()
-    """Which it has of PATCH, PUT, getIamPolicy and setLabels."""
+    """The methods that it has among PATCH, PUT, getIamPolicy and setLabels."""
     list_kind: str = ""
     list_fields: Sequence[str] = ()
-    """Which its list has of id, selfLink and unreachables."""
+    """The fields that its list has among id, selfLink and unreachables."""
     scoped_key: str = ""
-    """Where each scope of an aggregated list holds its items."""
+    """The key under which each scope of an aggregated list holds its items."""
 
 
 COLLECTIONS = {
     tuple(key.split()): Collection(**facts)
     for key, facts in json.loads(files(__package__).joinpath("collections.json").read_text()).items()
 }
-"""By name and type of scope: global, regions, zones, aggregated, or locations for what is in no project."""
+"""Collections by name and type of scope: global, regions, zones, aggregated, or locations (in no project)."""
 
 
 def collection_of(target: Target) -> Collection | None:
     return COLLECTIONS.get((target.collection, target.scope.partition("/")[0] if target.project else "locations"))
 
 
-def facts_of(target: Target) -> Collection:
-    """As `collection_of`, but a collection that v1 lacks is taken to have nothing optional."""
+def collection_or_default(target: Target) -> Collection:
+    """Return the target's collection. One that v1 lacks is taken to have no optional methods or fields."""
     return collection_of(target) or Collection()

@@ -1,4 +1,4 @@
-"""Which function carries out each write."""
+"""Find the function that carries out each write."""
 
 from collections.abc import Callable
 
@@ -25,12 +25,12 @@ from driftd.sim.messages import Body
 from driftd.sim.paths import Target
 
 Handler = Callable[[WriteRequest], Body | None]
-"""Gives a body only for a method that answers with one, in place of an operation."""
+"""A handler returns a body only if its method answers with one in place of an operation."""
 
 _STANDARD_VERBS = {"POST": "insert", "PATCH": "patch", "PUT": "update", "DELETE": "delete"}
 # Any other custom method is a POST.
 _PATCHING_VERBS = frozenset({"updatePeering"})
-# Methods that a collection has only if the discovery document lists this among its methods.
+# Optional methods, each with the name that the discovery document must list for the collection.
 _NEEDS = {"patch": "PATCH", "update": "PUT", "setLabels": "setLabels", "setIamPolicy": "getIamPolicy"}
 
 _ANY_COLLECTION: dict[str, Handler] = {
@@ -134,7 +134,7 @@ def verb_of(method: str, target: Target) -> str:
 
 
 def handler_of(method: str, target: Target) -> Handler | None:
-    """None for a method that the simulator or Compute Engine itself does not have."""
+    """Return the handler, or None if the simulator or Compute Engine itself has no such method."""
     verb = verb_of(method, target)
     if target.verb and method != ("PATCH" if verb in _PATCHING_VERBS else "POST"):
         return None

@@ -21,7 +21,7 @@ LINKS = {
     **dict.fromkeys(("nextHopGateway", "nextHopInstance", "securityPolicy", "sourceInstance"), ""),
     **dict.fromkeys(("sourceSnapshot", "target", "urlMap", "zone"), ""),
 }
-# The same, for names that mean a link in one collection only.
+# Fields that hold links only in one collection.
 OWN_LINKS = {
     "backendBuckets": ("edgeSecurityPolicy",),
     "disks": ("resourcePolicies",),
@@ -51,7 +51,7 @@ _FOREIGN = re.compile(r"^(folders|organizations)/|projects/[^/]+/locations/")
 
 
 def link(cloud: Cloud, owner: Target, text: str, collection: str = "") -> str:
-    """The full link for any spelling of a reference that `owner` holds, a numeric ID included."""
+    """Return the full link for any spelling of a reference that `owner` holds, a numeric ID included."""
     if not text or ("/" not in text and not collection) or _FOREIGN.search(text):
         return text
     path = relative(text)
@@ -72,7 +72,7 @@ def with_links(cloud: Cloud, owner: Target, value: Any, fields: dict[str, str], 
     return link(cloud, owner, value, fields[key]) if isinstance(value, str) and key in fields else value
 
 
-def referent(text: str) -> Target:
+def target_of(text: str) -> Target:
     target = Target.parse(relative(text))
     if target is None or not target.name:
         raise invalid("resource", text)

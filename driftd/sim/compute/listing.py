@@ -31,7 +31,7 @@ class PageOfPaths:
 
 
 def paginate(cloud: Cloud, paths: list[str], query: dict[str, str], *, empty: bool = False) -> PageOfPaths:
-    """One page of sorted paths. A token names the last path served, so deleting an item never hides another."""
+    """Return one page of sorted paths. Its token names the last path, so deleting an item never hides another."""
     asked = query.get("maxResults", "0")
     if not asked.isdecimal() or int(asked) > MAX_RESULTS:
         raise invalid("maxResults", asked)
@@ -79,25 +79,27 @@ def list_collection(cloud: Cloud, target: Target, query: dict[str, str], fault: 
 
     usual = [scope for scope in _SCOPES if (target.collection, scope.partition("/")[0]) in COLLECTIONS]
     scopes: dict[str, list[Body]] = {scope: [] for scope in (usual if aggregated else [target.scope])}
-    for path in _surviving(page.paths, fault):
+    for path in _not_omitted(page.paths, fault):
         if (body := bodies.get(path)) is not None:
             scopes.setdefault("/".join(path.split("/")[2:-2]) if aggregated else target.scope, []).append(body)
     lost = []
     if fault and kind == FaultKind.UNREACHABLE:
         lost = [fault.scope] if fault.scope else list(scopes)
 
-    reply: Body = {"kind": facts.list_kind} if facts.list_kind else {}
-    reply |= {key: value for key, value in (("id", target.path), ("selfLink", target.link)) if key in facts.list_fields}
-    reply |= _aggregated(facts, scopes, lost) if aggregated else _plain(target.scope, scopes, lost)
+    response: Body = {"kind": facts.list_kind} if facts.list_kind else {}
+    response |= {
+        key: value for key, value in (("id", target.path), ("selfLink", target.link)) if key in facts.list_fields
+    }
+    response |= _aggregated(facts, scopes, lost) if aggregated else _plain(target.scope, scopes, lost)
     if page.token:
-        reply["nextPageToken"] = page.token
+        response["nextPageToken"] = page.token
     if kind == FaultKind.PARTIAL:
-        reply["warning"] = {"code": "PARTIAL_SUCCESS", "message": "Some results could not be retrieved."}
-    return reply
+        response["warning"] = {"code": "PARTIAL_SUCCESS", "message": "Some results could not be retrieved."}
+    return response
 
 
 def _wants_newest_first(query: dict[str, str], *, aggregated: bool) -> bool:
-    """The only other order is by name, which is the default. A plain list takes an order or a filter, not both."""
+    """Check `orderBy`, which is by name or newest first. A plain list takes an order or a filter, not both."""
     order = query.get("orderBy", "")
     if order not in ("", "name", _NEWEST_FIRST) or (order and query.get("filter") and not aggregated):
         raise invalid("orderBy", order)
@@ -110,7 +112,7 @@ def _age(body: Body) -> str:
     return f"{_FAR_FUTURE - (datetime.fromisoformat(created).timestamp() if created else 0):015.3f}"
 
 
-def _surviving(paths: list[str], fault: Fault | None) -> list[str]:
+def _not_omitted(paths: list[str], fault: Fault | None) -> list[str]:
     if fault and fault.kind == FaultKind.PARTIAL:
         return paths[1::2]
     if fault and fault.kind == FaultKind.OMIT:
@@ -127,10 +129,10 @@ def _plain(scope: str, scopes: dict[str, list[Body]], lost: list[str]) -> Body:
 def _aggregated(facts: Collection, scopes: dict[str, list[Body]], lost: list[str]) -> Body:
     key = facts.scoped_key
     items = {scope: {key: bodies} if bodies else _no_results(scope) for scope, bodies in scopes.items()}
-    reply: Body = {"items": items | {scope: _unreachable(scope) for scope in lost}}
+    response: Body = {"items": items | {scope: _unreachable(scope) for scope in lost}}
     if lost and "unreachables" in facts.list_fields:
-        reply["unreachables"] = lost
-    return reply
+        response["unreachables"] = lost
+    return response
 
 
 def _no_results(scope: str) -> Body:

@@ -14,7 +14,7 @@ _QUALIFIED = frozenset({"", "instanceGroupManagers", "instanceGroups", "instance
 
 
 def record(cloud: Cloud, call: Call, *, failed: bool = False, request_id: str | None = None) -> Body:
-    """Returns the operation, which is already done."""
+    """Record a write, and return its operation, which is already done."""
     target, number = call.target, cloud.new_id()
     # A real name starts with the time. This one does not, so that a list sorted by name is in no order of time.
     where = target.sibling("operations", f"{_prefix(cloud, call)}-{number}")
@@ -30,7 +30,7 @@ def record(cloud: Cloud, call: Call, *, failed: bool = False, request_id: str | 
         "progress": 100,
         **dict.fromkeys(("insertTime", "startTime", "endTime"), _pacific(cloud.clock())),
         "selfLink": where.link,
-        **target.whereabouts,
+        **target.location_fields,
         **{key: value for key, value in optional.items() if value},
     }
     if failed:
@@ -45,19 +45,19 @@ def record(cloud: Cloud, call: Call, *, failed: bool = False, request_id: str | 
 
 
 def _prefix(cloud: Cloud, call: Call) -> str:
-    """gcloud takes the organisation to ask about an operation from its name."""
+    """Return the start of an operation's name. gcloud reads the organisation's ID from it."""
     if not call.target.project:
         return f"org-{cloud.world.get(call.target.path, {}).get('parent', '0').rpartition('/')[2]}"
     return "systemevent" if call.is_system_event else "operation"
 
 
 def record_for_group(cloud: Cloud, vm: Target, verb: str) -> None:
-    """A managed group creates and deletes its VMs as the project's service agent."""
+    """Record that a managed group created or deleted a VM, which it does as the project's service agent."""
     agent = f"{project_number(vm.project)}@cloudservices.gserviceaccount.com"
     record(cloud, Call(vm, verb, agent, "GCE Managed Instance Group"))
 
 
-def adopt_past(cloud: Cloud) -> None:
+def load_past(cloud: Cloud) -> None:
     """Move the operations that a world holds out of it, and log those that say what they wrote and when."""
     for path in [path for path in cloud.world if path.rpartition("/")[0].endswith("/operations")]:
         operation = cloud.operations[path] = cloud.world.pop(path)
@@ -67,6 +67,6 @@ def adopt_past(cloud: Cloud) -> None:
 
 
 def _pacific(time: datetime) -> str:
-    """The instant is exact. Summer time goes by whole months, since a slim image has no time zone database."""
+    """Format a time in Pacific time. Summer time goes by whole months, since a slim image has no zone database."""
     hours = -7 if time.month in range(3, 11) else -8
     return time.astimezone(timezone(timedelta(hours=hours))).isoformat(timespec="milliseconds")

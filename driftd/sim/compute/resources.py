@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from driftd.sim.bodies import check_fingerprint, fingerprint, masked_patch, merge_patch, pruned, strings
 from driftd.sim.compute.cloud import Cloud
-from driftd.sim.compute.derived import completed
-from driftd.sim.compute.discovery import facts_of
+from driftd.sim.compute.derived import with_defaults
+from driftd.sim.compute.discovery import collection_or_default
 from driftd.sim.compute.schema import DEFAULTS, SETTERS, USERS
 from driftd.sim.errors import already_exists, in_use, invalid
 from driftd.sim.messages import Body
@@ -18,7 +18,7 @@ _IDENTITY = ("kind", "id", "name", "creationTimestamp", "selfLink", "zone", "reg
 
 @dataclass(frozen=True)
 class WriteRequest:
-    """One call. `target` has a name in place of any numeric ID, and the links in `sent` are spelled in full."""
+    """A parsed write. `target` has a name in place of any numeric ID, and the links in `sent` are spelled in full."""
 
     cloud: Cloud
     target: Target
@@ -45,7 +45,7 @@ def check_unused(cloud: Cloud, target: Target) -> None:
 
 
 def _refers(cloud: Cloud, path: str, body: Body, target: Target) -> bool:
-    """A forwarding rule names its address by the IP."""
+    """Return whether `body` refers to the target. A forwarding rule refers to its address by the IP."""
     if target.collection == "addresses" and "IPAddress" in body:
         address = cloud.get(target)
         is_beside = path.rsplit("/", 2)[0] == target.path.rsplit("/", 2)[0]
@@ -57,23 +57,23 @@ def _refers(cloud: Cloud, path: str, body: Body, target: Target) -> bool:
 def create(cloud: Cloud, target: Target, fields: Body) -> Body:
     check_name(cloud, target)
     body: Body = merge_patch(DEFAULTS.get(target.collection, {}), pruned(fields)) | {
-        "kind": facts_of(target).kind or None,
+        "kind": collection_or_default(target).kind or None,
         "id": cloud.new_id() if target.project else target.name,
         "name": target.name,
         "creationTimestamp": cloud.now(),
         "selfLink": target.link,
-        **target.whereabouts,
+        **target.location_fields,
     }
-    cloud.world[target.path] = body = completed(cloud, target, body)
+    cloud.world[target.path] = body = with_defaults(cloud, target, body)
     change(cloud, target, {})
     return body
 
 
 def change(cloud: Cloud, target: Target, fields: Body) -> None:
-    """Replace top-level fields; an empty value removes one. In place, since a test may be holding the body."""
+    """Replace top-level fields, and remove those given as empty. It edits in place, since a test may hold the body."""
     body = cloud.world[target.path]
     changed = pruned(body | fields)
-    fingerprints = facts_of(target).fingerprints
+    fingerprints = collection_or_default(target).fingerprints
     if "labelFingerprint" in fingerprints:
         changed["labelFingerprint"] = fingerprint(changed.get("labels", {}))
     if target.collection == "instances":
@@ -89,7 +89,7 @@ def rewrite(cloud: Cloud, target: Target, body: Body) -> None:
     """Replace everything but the resource's identity."""
     current = cloud.world[target.path]
     identity = {key: current.get(key) for key in _IDENTITY}
-    change(cloud, target, dict.fromkeys(current) | completed(cloud, target, pruned(body | identity)))
+    change(cloud, target, dict.fromkeys(current) | with_defaults(cloud, target, pruned(body | identity)))
 
 
 def _replace(write: WriteRequest, body: Body) -> None:

@@ -1,4 +1,4 @@
-"""What differs between collections and can be said as data, beyond what the discovery document says."""
+"""Tables of what the discovery document leaves out: defaults, secrets, setters and which resources use which."""
 
 from driftd.sim.messages import Body
 
@@ -66,7 +66,7 @@ SCHEDULING = {
     "provisioningModel": "STANDARD",
 }
 
-# What the server fills in where a request is silent.
+# What the server fills in for fields that a request leaves out.
 DEFAULTS: dict[str, Body] = {
     "addresses": {"addressType": "EXTERNAL", "networkTier": "PREMIUM", "status": "RESERVED"},
     "autoscalers": {"status": "ACTIVE", "autoscalingPolicy": {"coolDownPeriodSec": 60, "mode": "ON"}},
@@ -169,8 +169,8 @@ DEFAULTS: dict[str, Body] = {
     },
 }
 
-# The same for the objects at a dotted path, wherever a request has one.
-PART_DEFAULTS: dict[str, dict[str, Body]] = {
+# Defaults for the nested objects at a dotted path, wherever a request has one.
+NESTED_DEFAULTS: dict[str, dict[str, Body]] = {
     "externalVpnGateways": {"interfaces": {"id": 0}},
     "firewallPolicies": {
         "packetMirroringRules": {"kind": "compute#packetMirroringRule"},

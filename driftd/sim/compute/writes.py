@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from driftd.sim.compute import audit, operations
 from driftd.sim.compute.audit import Call
+from driftd.sim.compute.beta import as_stored
 from driftd.sim.compute.cloud import Cloud
-from driftd.sim.compute.editions import as_stored
 from driftd.sim.compute.families.settings import SETTINGS
 from driftd.sim.compute.handlers import handler_of, verb_of
 from driftd.sim.compute.links import LINKS, OWN_LINKS, with_links
@@ -36,38 +36,38 @@ def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -
         with _refusing_bad_bodies():
             sent = as_stored(json.loads(request.body or b"{}"), request)
             target = _subject(cloud, target, verb, sent, request.query)
-            reply = None
+            response = None
             if fault not in (FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT):
-                reply = handler(
+                response = handler(
                     WriteRequest(cloud, target, with_links(cloud, target, sent, _links(target)), request.query)
                 )
     except ApiError as error:
-        audit.log_refusal(cloud, _call(cloud, request, target, verb), error.reply)
+        audit.log_refusal(cloud, _call(cloud, request, target, verb), error.response)
         raise
 
     call = _call(cloud, request, target, verb)
-    if reply is not None:
+    if response is not None:
         audit.log_immediate(cloud, call)
-        return reply
+        return response
     operation = operations.record(cloud, call, failed=fault == FaultKind.OPERATION_ERROR, request_id=request_id)
     if request_id:
         cloud.answered[attempt] = operation
     return operation | {"status": "RUNNING"} if fault == FaultKind.SLOW_OPERATION else operation
 
 
-def log_denial(cloud: Cloud, request: Request, reply: Response) -> None:
+def log_denial(cloud: Cloud, request: Request, response: Response) -> None:
     """Log a write that was refused before it reached a handler."""
     if not (target := Target.parse(request.path) or Target.of_resource(request.path)):
         return
     verb = verb_of(request.method, target) if target.collection else request.path.rpartition("/")[2]
     with suppress(ApiError), _refusing_bad_bodies():
         target = _subject(cloud, target, verb, json.loads(request.body or b"{}"), request.query)
-    audit.log_refusal(cloud, _call(cloud, request, target, verb), reply)
+    audit.log_refusal(cloud, _call(cloud, request, target, verb), response)
 
 
 @contextmanager
 def _refusing_bad_bodies() -> Iterator[None]:
-    """Bodies are not checked against a schema, so one of the wrong shape shows only when a handler trips on it."""
+    """Turn a handler's error into a 400. Bodies have no schema, so that is how one of the wrong shape shows."""
     try:
         yield
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -79,7 +79,7 @@ def _call(cloud: Cloud, request: Request, target: Target, verb: str) -> Call:
 
 
 def _subject(cloud: Cloud, target: Target, verb: str, sent: Body, query: dict[str, str]) -> Target:
-    """What a write is to change, by its name."""
+    """Return the resource that a write changes, by its name."""
     if not target.collection or target.collection in SETTINGS:
         return target
     if verb == "insert":

@@ -32,7 +32,7 @@ def list_faults(request: Request) -> frozenset[FaultKind]:
 
 
 def deny(store: Store, request: Request) -> Response:
-    return ApiError(403, "forbidden", "Permission denied for all log views.", status="PERMISSION_DENIED").reply
+    return ApiError(403, "forbidden", "Permission denied for all log views.", status="PERMISSION_DENIED").response
 
 
 def answer(store: Store, request: Request, fault: Fault | None) -> Response:
@@ -42,7 +42,7 @@ def answer(store: Store, request: Request, fault: Fault | None) -> Response:
 
 
 def _list_entries(store: Store, content: bytes, fault: Fault | None) -> Body:
-    """A token names the last entry served, so one that is logged between two pages never repeats another."""
+    """List a page of entries. Its token names the last one, so an entry logged between pages causes no repeat."""
     try:
         asked = _checked(json.loads(content))
         wanted = log_filter.parse(asked["filter"])

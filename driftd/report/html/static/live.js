@@ -3,7 +3,7 @@ const ASK_EVERY = 5000;
 const PATIENCE = 10000;
 const UNITS = [["day", 86400, 2], ["hour", 3600, 2], ["minute", 60, 1], ["second", 1, 0]];
 
-// As times.py words it.
+// Ages are worded as in times.py.
 function age(milliseconds) {
   const seconds = Math.max(0, milliseconds / 1000);
   const [unit, length] = UNITS.find(([, length, least]) => seconds >= length * least);
@@ -115,7 +115,7 @@ function follow() {
   setInterval(ask, ASK_EVERY);
   setInterval(tick, 1000);
   document.addEventListener("visibilitychange", () => document.hidden || ask());
-  // Back can bring the page out of memory, with the choices that were made to leave it.
+  // The Back button can restore a cached page, whose form still has the choices that led away from it.
   addEventListener("pageshow", ({ persisted }) => persisted && document.forms.filters?.reset());
 }
 

@@ -19,7 +19,7 @@ class Listing:
     regional_kind: str = ""
 
 
-# By HTTP method, the parent's collection, and what follows the parent in the path.
+# Lists of children, by HTTP method, the parent's collection, and what follows the parent in the path.
 LISTINGS = {
     ("GET", "crossSiteNetworks", "wireGroups"): Listing("wireGroups", "compute#wireGroup"),
     ("GET", "instanceGroupManagers", "resizeRequests"): Listing(
@@ -38,12 +38,12 @@ LISTINGS = {
 def list_children(cloud: Cloud, target: Target, listing: Listing, query: dict[str, str]) -> Body:
     page = paginate(cloud, cloud.children(cloud.locate(target), listing.collection), query)
     bodies = [cloud.world[path] for path in page.paths]
-    reply = {
+    response = {
         "kind": (target.scope.startswith("regions/") and listing.regional_kind) or listing.kind,
         listing.items: [{listing.wrapper: body} for body in bodies] if listing.wrapper else bodies,
         "nextPageToken": page.token,
     }
-    return {key: value for key, value in reply.items() if value}
+    return {key: value for key, value in response.items() if value}
 
 
 def get_child(cloud: Cloud, target: Target) -> Body:
@@ -66,6 +66,6 @@ def get_route_policy(cloud: Cloud, router: Target, query: dict[str, str]) -> Bod
 
 
 def absent(cloud: Cloud, parameter: str, value: object, detail: str) -> ApiError:
-    """For a part that a query parameter names, of a resource that does exist."""
+    """Return the error for a missing rule, association or policy of a resource that does exist."""
     code, reason = (400, "invalid") if cloud.absent_parts_are_invalid else (404, "notFound")
     return ApiError(code, reason, f"Invalid value for field '{parameter}': '{value}'. {detail}")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from driftd.sim.compute import resources
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families.lookups import newest_in_family
-from driftd.sim.compute.links import link, referent
+from driftd.sim.compute.links import link, target_of
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import invalid
 from driftd.sim.messages import Body
@@ -13,7 +13,7 @@ from driftd.sim.paths import ROOT, Target
 
 
 def disk_fields(cloud: Cloud, disk: Target, sent: Body) -> Body:
-    """A new disk's fields. Unlike a template, a disk records the image that a family stood for."""
+    """Return a new disk's fields. Unlike a template, a disk records the image that a family resolved to."""
     fields = sent | {"type": link(cloud, disk, sent.get("type") or "pd-standard", "diskTypes")}
     # The provider spells these as if zones were global resources, and expects the true links back.
     fields["replicaZones"] = [
@@ -21,7 +21,7 @@ def disk_fields(cloud: Cloud, disk: Target, sent: Body) -> Body:
     ]
     size = "10"
     if sent.get("sourceImage"):
-        image = referent(link(cloud, replace(disk, scope="global"), sent["sourceImage"], "images"))
+        image = target_of(link(cloud, replace(disk, scope="global"), sent["sourceImage"], "images"))
         path = newest_in_family(cloud, image.project, image.verb) if image.verb else cloud.locate(image).path
         fields |= {"sourceImage": ROOT + path, "sourceImageId": cloud.world[path].get("id")}
         size = cloud.world[path].get("diskSizeGb", size)
@@ -37,10 +37,10 @@ def resize(write: WriteRequest) -> None:
 
 
 def insert_copy(write: WriteRequest) -> None:
-    """An image, a snapshot or an instant snapshot."""
+    """Create an image, a snapshot or an instant snapshot."""
     fields = write.sent
     if fields.get("sourceDisk"):
-        disk = write.cloud.get(referent(fields["sourceDisk"]))
+        disk = write.cloud.get(target_of(fields["sourceDisk"]))
         fields = fields | {"sourceDiskId": disk.get("id"), "diskSizeGb": disk.get("sizeGb")}
     resources.create(write.cloud, write.target, fields)
 
@@ -55,7 +55,7 @@ def deprecate_image(write: WriteRequest) -> None:
 
 
 def add_resource_policies(write: WriteRequest) -> None:
-    """To a disk or a VM."""
+    """Attach resource policies to a disk or a VM."""
     attached, named = write.current.get("resourcePolicies", []), _named_policies(write)
     if known := set(named) & set(attached):
         raise invalid("resource.resourcePolicies", min(known))

@@ -12,7 +12,7 @@ from driftd.sim.compute.families import instances
 from driftd.sim.compute.families.lookups import zones_of
 from driftd.sim.compute.families.members import members, template_of
 from driftd.sim.compute.families.networking import join, leave
-from driftd.sim.compute.links import link, referent
+from driftd.sim.compute.links import link, target_of
 from driftd.sim.compute.operations import record_for_group
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
@@ -30,10 +30,10 @@ def insert(write: WriteRequest) -> None:
         policy = {"targetShape": "EVEN"} | fields.get("distributionPolicy", {})
         zones = policy.get("zones") or [{"zone": zone} for zone in zones_of(group.project, group.scope)]
         fields["distributionPolicy"] = policy | {"zones": zones}
-    twin = group.sibling("instanceGroups", group.name)
+    instance_group = group.sibling("instanceGroups", group.name)
     resources.check_name(cloud, group)
-    resources.create(cloud, twin, {"namedPorts": fields.get("namedPorts")})
-    resources.create(cloud, group, fields | {"instanceGroup": twin.link})
+    resources.create(cloud, instance_group, {"namedPorts": fields.get("namedPorts")})
+    resources.create(cloud, group, fields | {"instanceGroup": instance_group.link})
     _scale(cloud, group)
 
 
@@ -62,7 +62,7 @@ def set_instance_template(write: WriteRequest) -> None:
 
 
 def apply_updates(write: WriteRequest) -> None:
-    """Make outdated VMs again, under the same names. A per-instance config is effective at once, so needs nothing."""
+    """Recreate outdated VMs under the same names. Per-instance configs take effect at once, so they need no update."""
     cloud, group, body = write.cloud, write.target, write.current
     vms = members(cloud, group)
     named = {relative(link(cloud, group, vm)) for vm in write.sent.get("instances", [])}
@@ -70,10 +70,10 @@ def apply_updates(write: WriteRequest) -> None:
         raise invalid("resource.instances", min(unknown))
     for path in sorted(vms if write.sent.get("allInstances") else named):
         if template_of(cloud, group, vms[path]) not in _templates(body):
-            vm = referent(path)
+            vm = target_of(path)
             config = cloud.world.get(f"{group.path}/perInstanceConfigs/{vm.name}", {"name": vm.name})
             _destroy(cloud, group, [path])
-            spawn(cloud, group, referent(body["instanceTemplate"]), _zones(body, group).index(vm.scope), config)
+            create_vm(cloud, group, target_of(body["instanceTemplate"]), _zones(body, group).index(vm.scope), config)
 
 
 def resize(write: WriteRequest) -> None:
@@ -83,7 +83,7 @@ def resize(write: WriteRequest) -> None:
 
 
 def release_instances(write: WriteRequest) -> None:
-    """`abandonInstances` and `deleteInstances`."""
+    """Serve `abandonInstances` and `deleteInstances`."""
     cloud, group, body = write.cloud, write.target, write.current
     vms = sorted({relative(link(cloud, group, vm)) for vm in write.sent["instances"]})
     if unknown := set(vms) - members(cloud, group).keys():
@@ -94,36 +94,36 @@ def release_instances(write: WriteRequest) -> None:
     else:
         _destroy(cloud, group, vms)
     for vm in vms:
-        cloud.world.pop(f"{group.path}/perInstanceConfigs/{referent(vm).name}", None)
+        cloud.world.pop(f"{group.path}/perInstanceConfigs/{target_of(vm).name}", None)
     record_size(cloud, group, max(body.get("targetSize", 0) - len(vms), 0))
 
 
 def record_size(cloud: Cloud, group: Target, size: int) -> None:
-    """Set the target, for a call that has already added or removed the VMs."""
+    """Set the target size, for a call that has already added or removed the VMs."""
     resources.change(cloud, group, {"targetSize": size} | _versions(cloud.get(group), size))
     _count(cloud, group)
 
 
 def delete(write: WriteRequest) -> None:
     cloud, group = write.cloud, write.target
-    twin = group.sibling("instanceGroups", group.name)
+    instance_group = group.sibling("instanceGroups", group.name)
     resources.check_unused(cloud, group)
-    resources.check_unused(cloud, twin)
+    resources.check_unused(cloud, instance_group)
     _destroy(cloud, group, list(members(cloud, group)))
-    cloud.world.pop(twin.path, None)
+    cloud.world.pop(instance_group.path, None)
     cloud.remove(group)
 
 
 def set_named_ports(write: WriteRequest) -> None:
-    """Called on the instance group, and shown on its manager too."""
+    """Set the named ports of an instance group and of its manager."""
     for target in (write.target, write.target.sibling("instanceGroupManagers", write.target.name)):
         if target.path in write.cloud.world:
             resources.change(write.cloud, target, {"namedPorts": write.sent.get("namedPorts")})
 
 
 def insert_autoscaler(write: WriteRequest) -> None:
-    """The group is marked as autoscaled, but keeps its size: there is no load to follow."""
-    group = write.cloud.get(referent(write.sent["target"]))
+    """Create an autoscaler. Its group keeps its size, since there is no load to follow."""
+    group = write.cloud.get(target_of(write.sent["target"]))
     resources.insert(write)
     group.setdefault("status", {})["autoscaler"] = write.target.link
 
@@ -149,7 +149,7 @@ def _update(write: WriteRequest, sent: Body) -> None:
     if wanted.get("updatePolicy", {}).get("type") == "PROACTIVE" and _templates(wanted) != _templates(before):
         outdated = [path for path, vm in vms.items() if template_of(cloud, group, vm) not in _templates(wanted)]
         _destroy(cloud, group, outdated)
-    # Not on every change, since a hand-written world may give a group a size and no VMs.
+    # Other changes do not rescale, since a hand-written world may give a group a size and no VMs.
     if outdated or wanted.get("targetSize") != before.get("targetSize"):
         _scale(cloud, group)
 
@@ -159,7 +159,7 @@ def _templates(body: Body) -> set[str]:
 
 
 def _versions(body: Body, size: int) -> Body:
-    """`versions`, each with its share of the VMs, and the `instanceTemplate` of the one that takes the rest."""
+    """Return `versions`, each with its share of the VMs, and the `instanceTemplate` of the one that takes the rest."""
     versions = body.get("versions") or [{"instanceTemplate": body.get("instanceTemplate")}]
     if not versions[0].get("instanceTemplate"):
         return {}
@@ -185,7 +185,7 @@ def _scale(cloud: Cloud, group: Target) -> None:
     stable = True
     try:
         for index, template in zip(range(len(vms), size), lacking.elements(), strict=False):
-            spawn(cloud, group, referent(template), index, {})
+            create_vm(cloud, group, target_of(template), index, {})
     except ApiError:
         # A group whose image is gone is accepted all the same, and never gets its VMs.
         stable = False
@@ -198,7 +198,7 @@ def _zones(body: Body, group: Target) -> list[str]:
     return [f"zones/{zone.rpartition('/')[2]}" for zone in links]
 
 
-def spawn(cloud: Cloud, group: Target, template: Target, index: int, config: Body) -> None:
+def create_vm(cloud: Cloud, group: Target, template: Target, index: int, config: Body) -> None:
     """Make one VM. `config` is its per-instance config, if it has one."""
     body = cloud.get(group)
     zones = _zones(body, group)
@@ -229,11 +229,11 @@ def spawn(cloud: Cloud, group: Target, template: Target, index: int, config: Bod
 def _destroy(cloud: Cloud, group: Target, vms: list[str]) -> None:
     leave(cloud, cloud.get(group).get("targetPools", []), vms)
     for vm in vms:
-        instances.destroy(cloud, referent(vm))
-        record_for_group(cloud, referent(vm), "delete")
+        instances.destroy(cloud, target_of(vm))
+        record_for_group(cloud, target_of(vm), "delete")
 
 
 def _count(cloud: Cloud, group: Target) -> None:
-    twin = group.sibling("instanceGroups", group.name)
-    if twin.path in cloud.world:
-        resources.change(cloud, twin, {"size": len(members(cloud, group))})
+    instance_group = group.sibling("instanceGroups", group.name)
+    if instance_group.path in cloud.world:
+        resources.change(cloud, instance_group, {"size": len(members(cloud, group))})

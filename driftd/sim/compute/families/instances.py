@@ -6,7 +6,7 @@ from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families import unmanaged
 from driftd.sim.compute.families.disks import disk_fields
 from driftd.sim.compute.families.networking import address_in
-from driftd.sim.compute.links import link, referent
+from driftd.sim.compute.links import link, target_of
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import SCHEDULING
 from driftd.sim.errors import ApiError, invalid
@@ -28,7 +28,7 @@ def insert(write: WriteRequest) -> None:
     inherited = {}
     if template := write.query.get("sourceInstanceTemplate"):
         source = link(write.cloud, write.target, template, "instanceTemplates")
-        inherited = write.cloud.get(referent(source)).get("properties", {})
+        inherited = write.cloud.get(target_of(source)).get("properties", {})
     # Field by field, not merged: a VM that is given any label has none of its template's.
     given = {key: value for key, value in write.sent.items() if pruned(value) not in (None, "", [], {})}
     create(write.cloud, write.target, inherited | given)
@@ -58,7 +58,7 @@ def _attachment(index: int, sent: Body) -> Body:
 
 
 def _plan_disk(cloud: Cloud, vm: Target, index: int, sent: Body) -> tuple[Body, Body | None]:
-    """An attachment, and the fields of its disk if that has to be made. Changes nothing."""
+    """Return an attachment, and the fields of its disk if that has to be created. Nothing is changed yet."""
     attachment: Body = {"interface": "SCSI"} | _attachment(index, sent)
     wanted = attachment.pop("initializeParams", None) or {}
     if attachment["type"] == "SCRATCH":
@@ -79,7 +79,7 @@ def _plan_disk(cloud: Cloud, vm: Target, index: int, sent: Body) -> tuple[Body, 
 def _attach(cloud: Cloud, vm: Target, attachment: Body, new: Body | None) -> Body:
     if "source" not in attachment:
         return attachment
-    disk = referent(attachment["source"])
+    disk = target_of(attachment["source"])
     body = cloud.get(disk) if new is None else resources.create(cloud, disk, new)
     resources.change(cloud, disk, {"users": [*body.get("users", []), vm.link]})
     return attachment | {"diskSizeGb": body.get("sizeGb")}
@@ -88,7 +88,7 @@ def _attach(cloud: Cloud, vm: Target, attachment: Body, new: Body | None) -> Bod
 def _release(cloud: Cloud, vm: Target, attachment: Body) -> None:
     if (disk := cloud.world.get(relative(attachment.get("source", "")))) is not None:
         users = [user for user in disk.get("users", []) if relative(user) != vm.path]
-        resources.change(cloud, referent(attachment["source"]), {"users": users})
+        resources.change(cloud, target_of(attachment["source"]), {"users": users})
 
 
 def _nic(cloud: Cloud, index: int, sent: Body) -> Body:
@@ -105,7 +105,7 @@ def _nic(cloud: Cloud, index: int, sent: Body) -> Body:
 
 
 def delete(write: WriteRequest) -> None:
-    """The VM stays listed in its target pools, as on Compute Engine."""
+    """Delete a VM. It stays listed in its target pools, as on Compute Engine."""
     if write.current.get("deletionProtection"):
         raise ApiError(400, "invalid", "Resource cannot be deleted if it's protected against deletion.")
     destroy(write.cloud, write.target)
@@ -117,7 +117,7 @@ def destroy(cloud: Cloud, vm: Target) -> None:
     for attachment in cloud.remove(vm).get("disks", []):
         _release(cloud, vm, attachment)
         if attachment.get("autoDelete") and relative(attachment.get("source", "")) in cloud.world:
-            cloud.remove(referent(attachment["source"]))
+            cloud.remove(target_of(attachment["source"]))
 
 
 def attach_disk(write: WriteRequest) -> None:
@@ -143,7 +143,7 @@ def delete_access_config(write: WriteRequest) -> None:
 
 
 def set_items(write: WriteRequest) -> None:
-    """`setMetadata` and `setTags`."""
+    """Serve `setMetadata` and `setTags`."""
     part = write.target.verb.removeprefix("set").lower()
     current = write.current.get(part, {})
     check_fingerprint(current, write.sent)
@@ -164,5 +164,5 @@ def set_deletion_protection(write: WriteRequest) -> None:
 
 
 def set_power(write: WriteRequest) -> None:
-    """`start` and `stop`."""
+    """Serve `start` and `stop`."""
     resources.change(write.cloud, write.target, {"status": "TERMINATED" if write.target.verb == "stop" else "RUNNING"})

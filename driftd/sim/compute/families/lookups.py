@@ -21,7 +21,7 @@ def zones_of(project: str, region: str) -> list[str]:
 
 
 def place(cloud: Cloud, path: str) -> Body:
-    """A project, region or zone."""
+    """Return the body of a project, region or zone."""
     match = _PLACE.fullmatch(path)
     if match is None:
         raise not_found(path)
@@ -42,7 +42,7 @@ def place(cloud: Cloud, path: str) -> Body:
 
 
 def xpn_host(cloud: Cloud, project: str) -> Body:
-    """The Shared VPC host of a service project, or nothing."""
+    """Return the Shared VPC host of a service project, or an empty body."""
     return cloud.world.get(f"projects/{project}/xpnHost", {})
 
 
@@ -51,7 +51,7 @@ def built_in(target: Target) -> Body:
 
 
 def newest_in_family(cloud: Cloud, project: str, family: str) -> str:
-    """The path of the image that a family stands for."""
+    """Return the path of the newest active image in a family."""
     created = {
         path: datetime.fromisoformat(image.get("creationTimestamp", "1970-01-01T00:00:00Z"))
         for path, image in cloud.bodies(project, "images").items()

@@ -22,11 +22,11 @@ def list_managed_instances(cloud: Cloud, target: Target, query: dict[str, str]) 
     vms = members(cloud, group)
     paged = cloud.get(group).get("listManagedInstancesResults") == "PAGINATED"
     page = paginate(cloud, list(vms), query) if paged else PageOfPaths(list(vms), None)
-    reply = {
+    response = {
         "managedInstances": [_describe(cloud, group, path, vms[path]) for path in page.paths],
         "nextPageToken": page.token,
     }
-    return {key: value for key, value in reply.items() if value}
+    return {key: value for key, value in response.items() if value}
 
 
 def _describe(cloud: Cloud, group: Target, path: str, vm: Body) -> Body:
@@ -42,7 +42,7 @@ def _describe(cloud: Cloud, group: Target, path: str, vm: Body) -> Body:
 
 
 def template_of(cloud: Cloud, group: Target, vm: Body) -> str | None:
-    """The template that a VM was made from, with the project's ID in place of its number."""
+    """Return the template that a VM was made from, with the project's ID in place of its number."""
     template = Target.parse(relative(_metadata(vm, "instance-template")))
     if template is None:
         return None

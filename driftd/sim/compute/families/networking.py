@@ -5,7 +5,7 @@ from ipaddress import ip_network
 
 from driftd.sim.compute import resources
 from driftd.sim.compute.cloud import Cloud
-from driftd.sim.compute.links import link, referent
+from driftd.sim.compute.links import link, target_of
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import invalid
 from driftd.sim.paths import ROOT, relative
@@ -15,7 +15,7 @@ EXTERNAL = "203.0.113.0/24"
 
 
 def address_in(cloud: Cloud, block: str) -> str:
-    """The next address, skipping those that Compute Engine reserves. They repeat once the block is used up."""
+    """Return the next address that Compute Engine does not reserve. Addresses repeat once the range is used up."""
     network = ip_network(block)
     return str(network[2 + cloud.serial() % (network.num_addresses - 4)])
 
@@ -27,7 +27,7 @@ def insert_address(write: WriteRequest) -> None:
 def insert_forwarding_rule(write: WriteRequest) -> None:
     address = write.sent.get("IPAddress") or address_in(write.cloud, EXTERNAL)
     if "/addresses/" in address:
-        address = write.cloud.get(referent(link(write.cloud, write.target, address)))["address"]
+        address = write.cloud.get(target_of(link(write.cloud, write.target, address)))["address"]
     ports = write.sent.get("portRange")
     filled = {"IPAddress": address, "portRange": f"{ports}-{ports}" if ports and "-" not in ports else ports}
     resources.create(write.cloud, write.target, write.sent | filled)
@@ -38,7 +38,7 @@ def set_edge_security_policy(write: WriteRequest) -> None:
 
 
 def join(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
-    for pool in map(referent, pools):
+    for pool in map(target_of, pools):
         if pool.path in cloud.leaving:
             cloud.leaving[pool.path] = [vm for vm in cloud.leaving[pool.path] if vm not in vms]
         if pool.path in cloud.world:
@@ -50,14 +50,14 @@ def join(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
 
 
 def leave(cloud: Cloud, pools: Iterable[str], vms: list[str]) -> None:
-    for pool in map(referent, pools):
+    for pool in map(target_of, pools):
         if pool.path in cloud.world:
             listed = cloud.world[pool.path].get("instances", [])
             resources.change(cloud, pool, {"instances": [vm for vm in listed if relative(vm) not in vms]})
 
 
 def drain(cloud: Cloud) -> None:
-    """Take out half of the VMs that are due to leave each pool. Called after a read, to make that read stale."""
+    """Remove half of the VMs that are due to leave each pool. It is called after a read, to make that read stale."""
     for pool, vms in list(cloud.leaving.items()):
         half = len(vms) // 2
         leave(cloud, [pool], vms[half:])
@@ -69,7 +69,7 @@ def named_vms(write: WriteRequest) -> list[str]:
 
 
 def add_instance(write: WriteRequest) -> None:
-    join(write.cloud, [write.target.path], [write.cloud.locate(referent(vm)).path for vm in named_vms(write)])
+    join(write.cloud, [write.target.path], [write.cloud.locate(target_of(vm)).path for vm in named_vms(write)])
 
 
 def remove_instance(write: WriteRequest) -> None:
@@ -80,31 +80,31 @@ def remove_instance(write: WriteRequest) -> None:
 
 
 def add_signed_url_key(write: WriteRequest) -> None:
-    """Only its name is kept."""
+    """Add a key. Only its name is stored."""
     names = _key_names(write)
     if write.sent["keyName"] in names:
         raise invalid("resource.keyName", write.sent["keyName"])
-    _keep_key_names(write, [*names, write.sent["keyName"]])
+    _save_key_names(write, [*names, write.sent["keyName"]])
 
 
 def delete_signed_url_key(write: WriteRequest) -> None:
     names = _key_names(write)
     if write.query["keyName"] not in names:
         raise invalid("keyName", write.query["keyName"])
-    _keep_key_names(write, [name for name in names if name != write.query["keyName"]])
+    _save_key_names(write, [name for name in names if name != write.query["keyName"]])
 
 
 def update_backend(write: WriteRequest) -> None:
-    """A backend service or bucket keeps its keys, which no request can spell."""
+    """Replace a backend service or bucket. It keeps its signed URL keys, which no update can set."""
     names = _key_names(write)
     resources.update(write)
-    _keep_key_names(write, names)
+    _save_key_names(write, names)
 
 
 def _key_names(write: WriteRequest) -> list[str]:
     return list(write.current.get("cdnPolicy", {}).get("signedUrlKeyNames", []))
 
 
-def _keep_key_names(write: WriteRequest, names: list[str]) -> None:
+def _save_key_names(write: WriteRequest, names: list[str]) -> None:
     policy = write.current.get("cdnPolicy", {}) | {"signedUrlKeyNames": names}
     resources.change(write.cloud, write.target, {"cdnPolicy": policy})

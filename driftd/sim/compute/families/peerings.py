@@ -2,7 +2,7 @@
 
 from driftd.sim.bodies import merge_patch
 from driftd.sim.compute import resources
-from driftd.sim.compute.links import referent
+from driftd.sim.compute.links import target_of
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import PEERING
 from driftd.sim.errors import ApiError, invalid
@@ -14,18 +14,18 @@ def add(write: WriteRequest) -> None:
     peering, peerings = merge_patch(PEERING, write.sent["networkPeering"]), _by_name(write)
     if peering["name"] in peerings:
         raise invalid("networkPeering.name", peering["name"])
-    _keep(write, peerings | {peering["name"]: peering}, peering["network"])
+    _save(write, peerings | {peering["name"]: peering}, peering["network"])
 
 
 def update(write: WriteRequest) -> None:
     sent = write.sent["networkPeering"]
     peering = merge_patch(_existing(write, sent["name"]), sent)
-    _keep(write, _by_name(write) | {sent["name"]: peering}, peering["network"])
+    _save(write, _by_name(write) | {sent["name"]: peering}, peering["network"])
 
 
 def remove(write: WriteRequest) -> None:
     gone = _existing(write, write.sent["name"])
-    _keep(write, {name: each for name, each in _by_name(write).items() if each is not gone}, gone["network"])
+    _save(write, {name: each for name, each in _by_name(write).items() if each is not gone}, gone["network"])
 
 
 def _by_name(write: WriteRequest) -> dict[str, Body]:
@@ -38,8 +38,8 @@ def _existing(write: WriteRequest, name: str) -> Body:
     return peerings[name]
 
 
-def _keep(write: WriteRequest, peerings: dict[str, Body], peer: str) -> None:
-    own, other = write.target.path, referent(peer).path
+def _save(write: WriteRequest, peerings: dict[str, Body], peer: str) -> None:
+    own, other = write.target.path, target_of(peer).path
     resources.change(write.cloud, write.target, {"peerings": list(peerings.values())})
     sides = [
         peering

@@ -51,20 +51,20 @@ def add_rule(write: WriteRequest) -> None:
     rule = {"priority": 0} | write.sent
     if any(each.get("priority", 0) == rule["priority"] for each in _rules(write)):
         raise ApiError(400, "invalid", f"Cannot have rules with the same priority: {rule['priority']}.")
-    _keep(write, rule_field(write.target.verb), [*_rules(write), rule])
+    _save(write, rule_field(write.target.verb), [*_rules(write), rule])
 
 
 def patch_rule(write: WriteRequest) -> None:
     old = get_rule(write.cloud, write.target, write.query)
     new = masked_patch(old, write.sent, write.query)
-    _keep(write, rule_field(write.target.verb), [new if rule == old else rule for rule in _rules(write)])
+    _save(write, rule_field(write.target.verb), [new if rule == old else rule for rule in _rules(write)])
 
 
 def remove_rule(write: WriteRequest) -> None:
     old = get_rule(write.cloud, write.target, write.query)
     if old.get("priority") == DEFAULT_RULE:
         raise ApiError(400, "invalid", "The default rule cannot be removed.")
-    _keep(write, rule_field(write.target.verb), [rule for rule in _rules(write) if rule != old])
+    _save(write, rule_field(write.target.verb), [rule for rule in _rules(write) if rule != old])
 
 
 def add_association(write: WriteRequest) -> None:
@@ -75,17 +75,17 @@ def add_association(write: WriteRequest) -> None:
     if not write.target.project:
         owner = {f"{singular(write.target.collection)}Id": write.target.name}
         association = association | owner | {field: policy.get(field) for field in ("shortName", "displayName")}
-    _keep(write, "associations", [*others, association])
+    _save(write, "associations", [*others, association])
 
 
 def remove_association(write: WriteRequest) -> None:
     old = get_association(write.cloud, write.target, write.query)
-    _keep(write, "associations", [each for each in write.current["associations"] if each != old])
+    _save(write, "associations", [each for each in write.current["associations"] if each != old])
 
 
 def _rules(write: WriteRequest) -> list[Body]:
     return list(write.current.get(rule_field(write.target.verb), []))
 
 
-def _keep(write: WriteRequest, field: str, items: list[Body]) -> None:
+def _save(write: WriteRequest, field: str, items: list[Body]) -> None:
     resources.rewrite(write.cloud, write.target, write.current | {field: items})

@@ -26,7 +26,7 @@ def insert_tunnel(write: WriteRequest) -> None:
 
 
 def update_route_policy(write: WriteRequest) -> None:
-    """Creates one too."""
+    """Create or replace a route policy."""
     path = f"{write.target.path}/routePolicies/{write.sent['name']}"
     check_fingerprint(write.cloud.world.get(path, {}), write.sent, required=False)
     policy = pruned(write.sent | {"fingerprint": None})

@@ -14,7 +14,7 @@ def get_settings(cloud: Cloud, target: Target) -> Body:
         return cloud.world[target.path]
     if target.collection == "snapshotSettings":
         return {"storageLocation": {"policy": "NEAREST_MULTI_REGION"}}
-    return {"kind": "compute#instanceSettings", "fingerprint": fingerprint(None), **target.whereabouts}
+    return {"kind": "compute#instanceSettings", "fingerprint": fingerprint(None), **target.location_fields}
 
 
 def patch(write: WriteRequest) -> None:
@@ -23,5 +23,5 @@ def patch(write: WriteRequest) -> None:
     # Each part that is sent is replaced whole, or no key of the metadata could be removed.
     changed = pruned(current | write.sent | {"fingerprint": None})
     if write.target.collection == "instanceSettings":
-        changed |= write.target.whereabouts | {"fingerprint": fingerprint(changed.get("metadata"))}
+        changed |= write.target.location_fields | {"fingerprint": fingerprint(changed.get("metadata"))}
     write.cloud.world[write.target.path] = changed

@@ -4,7 +4,7 @@ from driftd.sim.bodies import fingerprint, pruned
 from driftd.sim.compute import resources
 from driftd.sim.compute.families import groups
 from driftd.sim.compute.families.members import members
-from driftd.sim.compute.links import referent
+from driftd.sim.compute.links import target_of
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import already_exists
 
@@ -16,13 +16,13 @@ def create_instances(write: WriteRequest) -> None:
         raise already_exists(clashes[0])
     for config in configs:
         size = write.current.get("targetSize", 0)
-        groups.spawn(cloud, group, referent(write.current["instanceTemplate"]), size, pruned(config))
+        groups.create_vm(cloud, group, target_of(write.current["instanceTemplate"]), size, pruned(config))
         groups.record_size(cloud, group, size + 1)
-    _keep(write, "instances")
+    _save(write, "instances")
 
 
 def update_configs(write: WriteRequest) -> None:
-    _keep(write, "perInstanceConfigs")
+    _save(write, "perInstanceConfigs")
 
 
 def delete_configs(write: WriteRequest) -> None:
@@ -31,7 +31,7 @@ def delete_configs(write: WriteRequest) -> None:
     _mark(write)
 
 
-def _keep(write: WriteRequest, field: str) -> None:
+def _save(write: WriteRequest, field: str) -> None:
     write.cloud.world.update(
         {
             f"{write.target.path}/perInstanceConfigs/{config['name']}": config

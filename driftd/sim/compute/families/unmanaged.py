@@ -4,7 +4,7 @@ from driftd.sim.compute import resources
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families.members import members
 from driftd.sim.compute.families.networking import named_vms
-from driftd.sim.compute.links import referent
+from driftd.sim.compute.links import target_of
 from driftd.sim.compute.listing import paginate
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
@@ -17,31 +17,31 @@ def list_instances(cloud: Cloud, target: Target, query: dict[str, str]) -> Body:
     manager = group.sibling("instanceGroupManagers", group.name)
     vms = members(cloud, manager).keys() if manager.path in cloud.world else _grouped(cloud, group)
     page = paginate(cloud, sorted(vms), query)
-    reply = {
+    response = {
         "kind": "compute#instanceGroupsListInstances",
         "items": [{"instance": ROOT + vm, "status": cloud.world[vm].get("status", "RUNNING")} for vm in page.paths],
         "nextPageToken": page.token,
     }
-    return {key: value for key, value in reply.items() if value}
+    return {key: value for key, value in response.items() if value}
 
 
 def add_instances(write: WriteRequest) -> None:
     cloud, group = write.cloud, write.target
-    vms = {cloud.locate(referent(vm)).path for vm in named_vms(write)}
-    if unknown := {vm for vm in vms if referent(vm).location != group.location}:
+    vms = {cloud.locate(target_of(vm)).path for vm in named_vms(write)}
+    if unknown := {vm for vm in vms if target_of(vm).location != group.location}:
         raise invalid("resource.instances", min(unknown))
     if known := vms & _grouped(cloud, group):
         raise ApiError(
             400, "memberAlreadyExists", f"The resource '{min(known)}' is already a member of '{group.path}'."
         )
-    _keep(cloud, group, _grouped(cloud, group) | vms)
+    _save(cloud, group, _grouped(cloud, group) | vms)
 
 
 def remove_instances(write: WriteRequest) -> None:
     cloud, group, vms = write.cloud, write.target, set(named_vms(write))
     if unknown := vms - _grouped(cloud, group):
         raise ApiError(400, "memberNotFound", f"The resource '{min(unknown)}' is not a member of '{group.path}'.")
-    _keep(cloud, group, _grouped(cloud, group) - vms)
+    _save(cloud, group, _grouped(cloud, group) - vms)
 
 
 def delete(write: WriteRequest) -> None:
@@ -50,17 +50,17 @@ def delete(write: WriteRequest) -> None:
 
 
 def forget(cloud: Cloud, vm: Target) -> None:
-    """A deleted VM leaves its groups, unlike its target pools."""
+    """Remove a deleted VM from its instance groups. Its target pools still list it."""
     for path, vms in cloud.grouped.items():
         if vm.path in vms and path in cloud.world:
-            _keep(cloud, referent(path), vms - {vm.path})
+            _save(cloud, target_of(path), vms - {vm.path})
 
 
 def _grouped(cloud: Cloud, group: Target) -> set[str]:
     return {vm for vm in cloud.grouped.get(group.path, ()) if vm in cloud.world}
 
 
-def _keep(cloud: Cloud, group: Target, vms: set[str]) -> None:
+def _save(cloud: Cloud, group: Target, vms: set[str]) -> None:
     cloud.grouped[group.path] = vms
     # A group takes the network of its first member.
     nics = [nic for vm in sorted(vms) for nic in cloud.world.get(vm, {}).get("networkInterfaces", [])]
