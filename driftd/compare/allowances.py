@@ -1,38 +1,31 @@
-"""Differences that are no drift, because another resource, a controller or Google sets that field."""
+"""Apply the table of ``setters``: compare a resource, and leave out what someone else may set."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
-from driftd.catalog import is_kind, kind_of, value_of
-from driftd.catalog.compute.balancers import BACKEND_SERVICES
-from driftd.catalog.compute.groups import GROUPS, INSTANCE_GROUPS, POOLS
-from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
-from driftd.catalog.compute.marks import CLUSTER_HASH, is_volume_name
-from driftd.catalog.compute.networks import ADDRESSES, SUBNETWORKS
-from driftd.catalog.compute.routing import DEFAULT_PRIORITY
-from driftd.catalog.compute.shared_fields import ANY_SUBNETWORK
+from msgspec import structs
+
+from driftd.catalog import KINDS, is_kind, kind_of, value_of
+from driftd.catalog.compute.groups import GROUPS, instance_group_of
 from driftd.catalog.entry import Kind
-from driftd.catalog.sets import members_of
-from driftd.checks.compute.rollouts import id_lists
-from driftd.checks.compute.templates import spellings
-from driftd.compare import gke
+from driftd.catalog.repeated import Members
+from driftd.catalog.sets import between, members_of, tail
+from driftd.catalog.tree import UNKNOWN, Block, Node
 from driftd.compare.comparisons import compare
+from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
-from driftd.compare.members import has_members, own_sides
-from driftd.compare.shared_sets import shared_changes
-from driftd.model.changes import Change, Edit
-from driftd.model.reads import ListAll, ListMembers, Read
+from driftd.compare.setters import SETTERS, Setters, setters_of
+from driftd.model.changes import Change
+from driftd.model.reads import ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
-_Rule = Callable[[Evidence, Claim, Resource, Change], Change | None]
-
-_GKE_RANGE = re.compile(rf"gke-.+-{CLUSTER_HASH}")
-
 
 def suspects(evidence: Evidence, kind: Kind) -> Iterable[tuple[Claim, Resource]]:
-    """The pairs for which ``reads`` or ``unexcused`` can give anything: most agree, and involve no other resource."""
-    if kind is INSTANCE_GROUPS or has_members(kind):
+    """Return the pairs for which ``reads`` or ``unexcused`` can give anything. Most pairs agree, and are skipped."""
+    if any(row.is_listed_apart or row.owned_by for row in setters_of(kind.name).values()):
         return evidence.pairs(kind)
     if not (shared := evidence.estate.shared_fields):
         return evidence.differing(kind)
@@ -41,162 +34,179 @@ def suspects(evidence: Evidence, kind: Kind) -> Iterable[tuple[Claim, Resource]]
 
 
 def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
-    if is_kind(claim.ref, INSTANCE_GROUPS):
+    """Yield the further reads that ``unexcused`` needs for one resource."""
+    if any(row.is_listed_apart for row in _rows(claim).values()):
         yield ListMembers(claim.ref)
     for change in evidence.differences(claim, live):
-        if change.field.endswith("nat_ip") and is_kind(claim.ref, INSTANCES):
-            yield ListAll(claim.ref.project, ADDRESSES.name)
-        elif change.field == "instances" and is_kind(claim.ref, POOLS):
-            yield from (ListAll(claim.ref.project, kind.name) for kind in (INSTANCES, GROUPS))
-        elif change.field == "version" and is_kind(claim.ref, GROUPS):
-            yield from id_lists([claim.resource, live])
-        elif (kind_of(claim.ref), change.field) in ((INSTANCES, "attached_disk"), (BACKEND_SERVICES, "backend")):
-            for member in members_of(change.actual):
-                yield from gke.member_reads(evidence, Ref(member))
-        elif change.field == "secondary_ip_range" and is_kind(claim.ref, SUBNETWORKS):
-            added = (edit for edit in change.edits if edit.before is None and _GKE_RANGE.fullmatch(_key(edit)))
-            if not all(_is_clusters_range(evidence, claim, edit) for edit in added):
-                yield from gke.range_reads(claim.ref)
+        if (row := _row(claim, change)) and row.reads:
+            yield from row.reads(evidence, claim, live, change)
 
 
 def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
-    changes = {change.field: change for change in _own_differences(evidence, claim, live)}
-    changes |= shared_changes(evidence, claim, live, changes)
-    kind = kind_of(claim.ref).name
-    judged = (
-        _RULES.get((kind, re.sub(r"\.\d+", "", field)), _keep)(evidence, claim, live, change)
-        for field, change in changes.items()
-    )
-    return [change for change in judged if change and (change.digests or change.expected != change.actual)]
-
-
-def _own_differences(evidence: Evidence, claim: Claim, live: Resource) -> Iterable[Change]:
+    """Return the changes that are drift: drop the members that parts own, count in those they add, then excuse."""
     expected, actual = own_sides(evidence.estate, claim, live)
-    if actual is live:
-        return evidence.differences(claim, live)
-    return compare(expected, actual, evidence.estate.project_ids)
+    own = (
+        evidence.differences(claim, live) if actual is live else compare(expected, actual, evidence.estate.project_ids)
+    )
+    changes = {change.field: change for change in own}
+    shared = evidence.estate.shared_fields.get(claim.ref, {})
+    for field, row in _rows(claim).items():
+        if row.added_by and (field in changes or field in shared or row.is_listed_apart):
+            changes[field] = _with_added_members(evidence, claim, live, row, changes.get(field))
+        if row.member_fields and field in shared:
+            changes |= _member_field_changes(evidence.estate, claim, live, row)
+    left = (_excused(evidence, claim, live, change) for change in changes.values())
+    return [change for change in left if change and (change.digests or change.expected != change.actual)]
 
 
-def _keep(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    return change
+def own_sides(estate: Estate, claim: Claim, live: Resource) -> tuple[Resource, Resource]:
+    """Return the declared and the live resource without the members that a part, Google or GKE owns.
+
+    Such members are dropped before the comparison, since a masked change cannot be filtered after it.
+    """
+    declared, tree = claim.resource, kind_of(claim.ref).attributes
+    rows = {field: row for field, row in _rows(claim).items() if row.owned_by}
+    if not rows or declared.attributes == live.attributes:
+        return declared, live
+    expected, actual = list(declared.attributes), list(live.attributes)
+    for at, node in enumerate(tree.children):
+        if node.name in rows and expected[at] is not UNKNOWN:
+            expected[at], actual[at] = _own_members(estate, claim, live, rows[node.name], at)
+    return structs.replace(declared, attributes=tuple(expected)), structs.replace(live, attributes=tuple(actual))
 
 
-def _key(edit: Edit) -> str:
-    return edit.member.key if edit.member else ""
+def may_hold_copies(kind: Kind, field: str) -> bool:
+    """Return whether a refresh copies parts into this field, without the sensitive marks of their own entries."""
+    return bool((row := setters_of(kind.name).get(field)) and row.owned_by)
 
 
-def _attached_disks(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """Kubernetes attaches and detaches volumes, and a refresh may have caught one. No state holds such a disk."""
+def destroyed_parts(evidence: Evidence) -> Iterator[tuple[Claim, Ref]]:
+    """Yield each part that Terraform has destroyed and that its parent's entry still lists, after that parent.
 
-    def is_volume(edit: Edit) -> bool:
-        disk = Ref(_key(edit))
-        if edit.before is None:
-            return gke.is_volume(evidence, disk)
-        return disk not in evidence.estate.known and is_volume_name(disk.name)
-
-    return change.only(lambda edit: not is_volume(edit))
-
-
-def _backends(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """GKE adds its groups. Configurations commonly name them too, and the loss of one is an outage."""
-    return change.only(lambda edit: edit.before is not None or not gke.is_backend(evidence, Ref(_key(edit))))
-
-
-def _is_gkes_reservation(link: object) -> bool:
-    return _GKE_RANGE.fullmatch(str(link).rpartition("/internalRanges/")[2]) is not None
-
-
-def _is_clusters_range(evidence: Evidence, claim: Claim, added: Edit) -> bool:
-    """Whether a node pool in state makes a range, or GKE named it and either reserves it or has a cluster there."""
-    shared, name = evidence.estate.shared_fields, _key(added)
-    shares = [each for ref in (claim.ref, ANY_SUBNETWORK) for each in shared.get(ref, {}).get("secondary_ip_range", ())]
-    reservation = added.after.get("reserved_internal_range") if isinstance(added.after, dict) else None
-    return name in shares or bool(_GKE_RANGE.fullmatch(name) and (shares or _is_gkes_reservation(reservation)))
+    The ledger must remember them until a refresh, or the copy would look like a member that someone removed.
+    """
+    estate = evidence.estate
+    with_parts = [(row, field) for row in SETTERS if row.owned_by or row.added_by for field in row.fields]
+    for row, field in with_parts:
+        kind = KINDS[row.kind]
+        for claim in estate.claims(kind):
+            place = kind.attributes.places[field]
+            if not (members := claim.resource.attributes[place]) or members is UNKNOWN:
+                continue
+            if row.owned_by:
+                parts = _as_parts(claim.ref, kind.attributes.children[place], members, row)
+                gone = (part for part in parts if part not in estate.owners and not evidence.live(part))
+                yield from ((claim, part) for part in gone if estate.was_managed(part))
+            elif not (live := evidence.live(claim.ref)) or row.is_listed_apart or members != live.attributes[place]:
+                actual = (live and _live_members(evidence, live, row)) or ()
+                yield from ((claim, part) for part in _destroyed_members(estate, claim, row, actual).values())
 
 
-def _secondary_ranges(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """GKE adds ranges, and keeps a record of each. A refresh may have caught one that is now gone."""
-
-    def is_gkes(edit: Edit) -> bool:
-        is_generated = _GKE_RANGE.fullmatch(_key(edit)) is not None
-        if edit.before is not None:
-            return is_generated
-        is_recorded = is_generated and gke.is_recorded_range(evidence, claim.ref, _key(edit))
-        return is_recorded or _is_clusters_range(evidence, claim, edit)
-
-    return change.only(lambda edit: not is_gkes(edit))
+def _rows(claim: Claim) -> Mapping[str, Setters]:
+    return setters_of(kind_of(claim.ref).name)
 
 
-def _range_reservations(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """GKE ties a range that it uses to an internal range. That alters no address, and addresses are compared."""
-    return change.only(lambda edit: edit.before or not _is_gkes_reservation(edit.after))
+def _row(claim: Claim, change: Change) -> Setters | None:
+    return _rows(claim).get(re.sub(r"\.\d+", "", change.field))
 
 
-def _pool_members(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """A MIG's VMs are the MIG's to add and remove, and one that no longer exists may have been a MIG's."""
+def _excused(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
+    row = _row(claim, change)
+    return row.excuse(evidence, claim, live, change) if row and row.excuse else change
 
-    def is_standalone(ref: Ref) -> bool:
-        if not (is_kind(ref, INSTANCES) and (vm := evidence.live(ref))):
+
+def _own_members(estate: Estate, claim: Claim, live: Resource, row: Setters, place: int) -> list[Any]:
+    """Return one field's declared and live members, less those that are someone else's."""
+    node = kind_of(claim.ref).attributes.children[place]
+    sides: list[Any] = [claim.resource.attributes[place], live.attributes[place]]
+    parts = [_as_parts(claim.ref, node, side, row) for side in sides]
+    in_state, in_cloud = map(set, parts)
+
+    def is_own(part: Ref) -> bool:
+        if part in estate.owners:
             return False
-        # Anyone can name a MIG in a VM's metadata.
-        return not vm.group or evidence.listing(ref.project, GROUPS).rules_out(vm.group)
+        if part in in_state and part in in_cloud:
+            return True
+        is_added = part in in_cloud
+        if row.excuse_member and row.excuse_member(estate, claim, live, part.name, is_added):
+            return False
+        return not (estate.is_uncertain(claim.ref.project) if is_added else estate.was_managed(part))
 
-    return change.only(lambda edit: is_standalone(Ref(_key(edit))))
+    def kept(side: Any, as_parts: list[Ref]) -> Any:
+        members = [member for member, part in zip(side, as_parts, strict=True) if is_own(part)]
+        return {key: side[key] for key in members} if isinstance(side, Mapping) else tuple(members)
 
-
-def _size(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    has_owner = live.autoscaled or "target_size" in evidence.estate.shared_fields.get(claim.ref, {})
-    return None if has_owner or evidence.estate.is_uncertain(claim.ref.project) else change
-
-
-def _boot_size(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    has_owner = value_of(live, "boot_disk.source") in evidence.estate.owners
-    return None if has_owner or evidence.estate.is_uncertain(claim.ref.project) else change
+    return list(map(kept, sides, parts))
 
 
-def _nat_addresses(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """A resource of its own may set them, and the NAT's entry then holds only a copy."""
-    is_setter_read = any(each.type == "google_compute_router_nat_address" for each in claim.joined or (claim,))
-    return change if is_setter_read or not evidence.estate.is_uncertain(claim.ref.project) else None
+def _as_parts(parent: Ref, node: Node, members: Any, row: Setters) -> list[Ref]:
+    """Return the path that each member would have as a part, in order."""
+    part = KINDS[row.owned_by].part
+    assert part is not None
+
+    def key_of(member: Any) -> str:
+        if not isinstance(node, Block):
+            return str(member)
+        # What an old state does not record is empty, as in a part's own entry.
+        return part.key({name: None if value is UNKNOWN else value for name, value in node.named(member).items()})
+
+    return [parent.whole.part(part.collection, key_of(member)) for member in members]
 
 
-def _route_priority(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """An older provider's state does not say whether a peer has the priority 0 or the default."""
-    return None if change.expected is None and change.actual in (0, DEFAULT_PRIORITY) else change
+def _with_added_members(evidence: Evidence, claim: Claim, live: Resource, row: Setters, found: Change | None) -> Change:
+    """Compare a set with the members that parts add counted in.
+
+    ``found`` is the change that the resource's own entry gives. Its edits are reused, since they hold whole members.
+    """
+    estate, field = evidence.estate, row.fields[0]
+    own, actual = value_of(claim.resource, field), _live_members(evidence, live, row)
+    if own is None or actual is None:
+        return Change(field, (), ())
+    kept = {*members_of(own)}.difference(_destroyed_members(estate, claim, row, actual))
+    change = between(field, (*kept, *filter(None, estate.shared_fields.get(claim.ref, {}).get(field, ()))), actual)
+    # A state that was not read may have added what is there.
+    change = replace(change, actual=()) if estate.is_uncertain(claim.ref.project) else change
+    whole = {edit.listed_as: edit for edit in (found.edits if found else ())}
+    return replace(change, detail=tuple(whole.get(edit.listed_as, edit) for edit in change.edits))
 
 
-def _external_address(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """An ephemeral address changes at each start, and looks in state just like a reserved one."""
-    listed = evidence.listing(claim.ref.project, ADDRESSES).resources.values()
-    declared = (each.resource for each in evidence.estate.claims(ADDRESSES))
-    return change if any(value_of(address, "address") == change.expected for address in (*listed, *declared)) else None
+def _live_members(evidence: Evidence, live: Resource, row: Setters) -> tuple[str, ...] | None:
+    """Return the members that the cloud has, or ``None`` if their list was not read."""
+    if not row.is_listed_apart:
+        return members_of(value_of(live, row.fields[0]))
+    answer = evidence.members(live.ref)
+    return tuple(answer.resources) if answer.complete else None
 
 
-def _versions(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    lists = [evidence.listing(read.project, TEMPLATES) for read in id_lists([claim.resource, live])]
-    if not all(answer.complete for answer in lists):
-        return None
-    names: dict[str, str] = {s: t.ref for answer in lists for t in answer.resources.values() for s in spellings(t)}
-    expected, actual = (tuple(names.get(m, m) for m in members_of(side)) for side in (change.expected, change.actual))
-    respelled = set(expected) & set(actual)
-    return change.only(lambda edit: names.get(_key(edit), _key(edit)) not in respelled)
+def _destroyed_members(estate: Estate, claim: Claim, row: Setters, actual: tuple[str, ...]) -> dict[str, Ref]:
+    """Return the members that are gone because Terraform destroyed the part that added them, each with that part."""
+    parts = {
+        member: _adding_part(claim.ref, row, member)
+        for member in {*members_of(value_of(claim.resource, row.fields[0]))}.difference(actual)
+    }
+    return {m: part for m, part in parts.items() if part not in estate.shown_on_parents and estate.was_managed(part)}
 
 
-_RULES: dict[tuple[str, str], _Rule] = {
-    (INSTANCES.name, "attached_disk"): _attached_disks,
-    (INSTANCES.name, "boot_disk.initialize_params.size"): _boot_size,
-    (INSTANCES.name, "network_interface.access_config.nat_ip"): _external_address,
-    (BACKEND_SERVICES.name, "backend"): _backends,
-    (SUBNETWORKS.name, "secondary_ip_range"): _secondary_ranges,
-    (SUBNETWORKS.name, "secondary_ip_range.reserved_internal_range"): _range_reservations,
-    (POOLS.name, "instances"): _pool_members,
-    (GROUPS.name, "target_size"): _size,
-    (GROUPS.name, "target_stopped_size"): _size,
-    (GROUPS.name, "target_suspended_size"): _size,
-    (GROUPS.name, "version"): _versions,
-    ("routerNats", "nat_ips"): _nat_addresses,
-    ("routerNats", "drain_nat_ips"): _nat_addresses,
-    ("routerPeers", "advertised_route_priority"): _route_priority,
-    ("routerPeers", "custom_learned_route_priority"): _route_priority,
-}
-"""By kind and field, without indices."""
+def _adding_part(ref: Ref, row: Setters, member: str) -> Ref:
+    # A MIG's named ports are parts of its instance group.
+    parent = instance_group_of(ref) if is_kind(ref, GROUPS) else ref
+    return parent.part(KINDS[row.added_by].collection, re.sub(r"^name=(.*) port=", r"\1:", tail(member)))
+
+
+def _member_field_changes(estate: Estate, claim: Claim, live: Resource, row: Setters) -> dict[str, Change]:
+    """Compare ``member_fields`` with the values of the parts that set them. The resource's entry only has copies."""
+    tree, field = kind_of(claim.ref).attributes, row.fields[0]
+    node = tree.children[place := tree.places[field]]
+    assert isinstance(node, Members)
+    assert node.key is not None
+    expected, actual = (
+        {entry[node.places[node.key]]: entry for entry in entries} if isinstance(entries, tuple) else {}
+        for entries in (claim.resource.attributes[place], live.attributes[place])
+    )
+    for key in actual.keys() & filter(None, estate.shared_fields[claim.ref][field]):
+        if part := estate.shown_on_parents.get(_adding_part(claim.ref, row, key)):
+            given = {node.places[name]: value_of(part.resource, name) for name in row.member_fields}
+            expected[key] = tuple(given.get(at) or value for at, value in enumerate(expected.get(key, actual[key])))
+    changes = {f"{field}.{name}": Change(f"{field}.{name}", (), ()) for name in row.member_fields}
+    found = node.compare(tuple(expected.values()), tuple(actual.values()), field)
+    return changes | {change.field: change.below(field) for change in found if change.field in changes}

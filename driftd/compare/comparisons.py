@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from driftd.catalog import kind_of
-from driftd.compare.boot_disks import with_disk
+from driftd.compare.linked import Link
 from driftd.model.changes import Change
 from driftd.model.refs import PROJECTS, Ref
 from driftd.model.resources import Resource
@@ -46,11 +46,11 @@ class Comparisons:
             kept = self._changes[declared.ref] = expected, actual, found, None if is_equal else project_ids
         return kept[2]
 
-    def with_disk(self, vm: Resource, disk: Resource, parts: Iterable[Resource]) -> Resource:
-        """The VM with its boot disk's values. It is the same object each time, which ``changes`` relies on."""
-        kept, parts = self._joined.get(vm.ref), tuple(parts)
-        if not (kept and kept[0] is vm and kept[1] is disk and kept[2] == parts):
-            kept = self._joined[vm.ref] = vm, disk, parts, with_disk(vm, disk, parts)
+    def joined(self, link: Link, live: Resource, holder: Resource, parts: Iterable[Resource]) -> Resource:
+        """Return the resource with its holder's values. It is the same object each time, which ``changes`` needs."""
+        kept, parts = self._joined.get(live.ref), tuple(parts)
+        if not (kept and kept[0] is live and kept[1] is holder and kept[2] == parts):
+            kept = self._joined[live.ref] = live, holder, parts, link.joined(live, holder, parts)
         return kept[3]
 
     def keep_only(self, refs: Container[Ref]) -> None:

@@ -7,15 +7,16 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from driftd.catalog import KINDS, PARTIAL_TYPES, TERRAFORM_TYPES
-from driftd.catalog.compute.instances import INSTANCES, boot_params, boot_values
+from driftd.catalog import KINDS, TERRAFORM_TYPES
 from driftd.catalog.entry import Kind
 from driftd.catalog.tree import UNKNOWN
+from driftd.compare.linked import LINKS, Link
 from driftd.model.findings import Basis
 from driftd.model.memory import KnownState
 from driftd.model.projects import ProjectFilter
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.resources import Claim, Deletion, Role, State, once_per_state
+from driftd.model.text import without_indices
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,10 @@ class Estate:
     def was_managed(self, ref: Ref) -> bool:
         return any(ref in state.resources for state in self.remembered_states)
 
+    def holds_only_copies(self, policy: Claim) -> bool:
+        """Return whether the code shows that a policy's block writes no rule, so its rules came from a refresh."""
+        return (policy.source, without_indices(policy.address)) in self.without_rules
+
     def is_uncertain(self, project: str) -> bool:
         """Whether a state that was not read could own something there. Outside ``projects``, any could."""
         return project in self.uncertain or (self.has_unread_state and project not in self.projects)
@@ -125,14 +130,9 @@ class Estate:
         return {name: [claim.resource.ref for claim in claims] for name, claims in self._by_kind.items()}
 
     @cached_property
-    def boot_params_by_project(self) -> dict[str, set[str]]:
-        """The fields of a boot disk for which some managed VM there records a value."""
-        recorded: dict[str, set[str]] = defaultdict(set)
-        # VMs that agree on these fields mostly share one tuple of them.
-        vms = (claim.resource for claim in self.claims(INSTANCES))
-        for (project, _), vm in {(vm.ref.project, id(boot_values(vm))): vm for vm in vms}.items():
-            recorded[project].update(boot_params(vm))
-        return recorded
+    def linked_fields(self) -> dict[Link, dict[str, set[str]]]:
+        """The linked fields for which some managed resource records a value, by link and project."""
+        return {link: link.recorded(claim.resource for claim in self.claims(link.kind)) for link in LINKS}
 
     @cached_property
     def _by_kind(self) -> dict[str, list[Claim]]:
@@ -232,7 +232,7 @@ def _owners(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
     """Objects of types that set different fields are no rivals, and make one claim together."""
     by_fields: dict[str, list[tuple[State, Claim]]] = defaultdict(list)
     for state, claim in holders:
-        by_fields[claim.type if claim.type in PARTIAL_TYPES else ""].append((state, claim))
+        by_fields[claim.type if claim.is_partial else ""].append((state, claim))
     setters = [_rivals(each) for _, each in sorted(by_fields.items())]
     # These set no value that two states could disagree on.
     setters = [each[:1] if each[0].type.endswith(("_iam_member", "_vpc_host_project")) else each for each in setters]

@@ -9,13 +9,14 @@ from itertools import compress, filterfalse
 
 from driftd.catalog import kind_of, read_for
 from driftd.catalog.compute.instances import INSTANCES
-from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.entry import Kind
-from driftd.compare.boot_disks import LABELS, SETTINGS, BootDisks, disk_of, param_of
+from driftd.compare.boot_disks import BootDisks
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.estate import Estate
+from driftd.compare.linked import LinkedFields, link_of
 from driftd.compare.secrets import Secrets, collect, marked_claims
 from driftd.model.changes import Change
+from driftd.model.findings import Finding
 from driftd.model.plans import PlannedChanges
 from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, ListParts, Read
 from driftd.model.refs import Ref
@@ -45,7 +46,11 @@ class Evidence:
 
     @cached_property
     def boot_disks(self) -> BootDisks:
-        return BootDisks(self.estate, self.answers)
+        return BootDisks(self.linked)
+
+    @cached_property
+    def linked(self) -> LinkedFields:
+        return LinkedFields(self.estate.linked_fields, self.estate.owners, self.estate.uncertain, self.answers)
 
     def listing(self, project: str, kind: Kind) -> Answer:
         return self.answers.get(ListAll(project, kind.name), UNASKED)
@@ -64,7 +69,7 @@ class Evidence:
 
     def live(self, ref: Ref) -> Resource | None:
         """The resource if it was seen. ``None`` does not mean that it is gone."""
-        return self._with_boot_disks.get(ref) or self._seen(ref)
+        return self._joined.get(ref) or self._seen(ref)
 
     def _seen(self, ref: Ref) -> Resource | None:
         if found := self._listed.get(ref):
@@ -95,8 +100,8 @@ class Evidence:
         if kind not in self._pairs:
             refs = self.estate.refs(kind) if self.answers else ()
             lives = [listed or self._seen(ref) for ref, listed in zip(refs, map(self._listed.get, refs), strict=True)]
-            if kind is INSTANCES and self._with_boot_disks:
-                lives = list(map(self._with_boot_disks.get, refs, lives))
+            if self._joined and any(link.kind is kind for link in self.linked.recorded):
+                lives = list(map(self._joined.get, refs, lives))
             self._pairs[kind] = list(compress(self.estate.claims(kind), lives)), list(filter(None, lives))
         return zip(*self._pairs[kind], strict=True)
 
@@ -110,21 +115,35 @@ class Evidence:
         return self.comparisons.changes(claim.resource, live, self.estate.project_ids)
 
     def differences(self, claim: Claim, live: Resource) -> Sequence[Change]:
-        """The attributes that differ, before ``allowances`` excuses any. A boot disk's labels are not among them."""
+        """Return the attributes that differ, before ``allowances`` excuses any. Linked labels are left out."""
         changes = self._changes(claim, live)
-        if not any(param_of(change.field) for change in changes):
-            return changes
-        own = (change for change in changes if not param_of(change.field))
-        return [*own, *self.boot_disks.unexcused(live, changes, SETTINGS)]
+        own = [change for change in changes if not link_of(change.field)]
+        return changes if len(own) == len(changes) else [*own, *self.linked.unexcused(live, changes, labels=False)]
 
     def boot_label_differences(self, claim: Claim, live: Resource) -> list[Change]:
-        if claim.ref not in self._with_boot_disks:
-            return []
-        return list(self.boot_disks.unexcused(live, self._changes(claim, live), LABELS))
+        return list(self.linked.unexcused(live, self._changes(claim, live), labels=True))
+
+    def linked_label_changes(self) -> dict[Ref, list[Change]]:
+        """Return the changes to labels that the API keeps on a holder, by the resource that records them."""
+        return {
+            claim.ref: changes
+            for link in self.linked.recorded
+            for claim, live in self.differing(link.kind)
+            if claim.ref in self._joined
+            and (changes := list(self.linked.unexcused(live, self._changes(claim, live), labels=True)))
+        }
+
+    def holders(self, finding: Finding) -> tuple[Ref, ...]:
+        """Return the resources that hold a finding's linked fields, unless state marks the link sensitive."""
+        links = dict.fromkeys(filter(None, (link_of(change.field) for change in finding.changes)))
+        if not (links and (live := self.live(finding.resource))):
+            return ()
+        claim = self.estate.managed[finding.resource]
+        return tuple(ref for link in links if not claim.is_sensitive(link.source) and (ref := link.holder_ref(live)))
 
     def hides(self, ref: Ref, name: str) -> bool:
-        """Whether a resource was seen, but not this field of it."""
-        return bool(param_of(name) and (live := self.live(ref)) and self.boot_disks.is_hidden(live))
+        """Return whether a resource was seen, but this field of it was not."""
+        return bool((link := link_of(name)) and (live := self.live(ref)) and self.linked.is_hidden(link, live))
 
     def secrets(self, ref: Ref) -> Secrets:
         """The values that any state marks sensitive in a resource, in its parent, or in a part of either."""
@@ -193,16 +212,16 @@ class Evidence:
         return listed
 
     @cached_property
-    def _with_boot_disks(self) -> dict[Ref, Resource]:
-        """The managed VMs whose boot disk was asked for and seen, each with that disk's values."""
-        vms, wanted = {}, {read.project for read in self.boot_disks.reads(LABELS | SETTINGS)}
-        disks = {project: self.listing(project, DISKS).resources for project in wanted}
-        for claim in self.estate.claims(INSTANCES) if any(disks.values()) else ():
-            ref = claim.resource.ref
-            listed = disks.get(ref.project)
-            if listed and (vm := self._seen(ref)) and (source := disk_of(vm)) and (disk := listed.get(source)):
-                vms[ref] = self.comparisons.with_disk(vm, disk, self.parts(disk.ref))
-        return vms
+    def _joined(self) -> dict[Ref, Resource]:
+        """The managed resources whose holder was listed, each with the values of its linked fields."""
+        joined: dict[Ref, Resource] = {}
+        for link, projects in self.linked.recorded.items():
+            holders = {project: self.linked.listed(link, project) for project in projects}
+            for ref in self.estate.refs(link.kind) if any(holders.values()) else ():
+                listed = holders.get(ref.project)
+                if listed and (live := self._seen(ref)) and (source := link.holder_ref(live)) and source in listed:
+                    joined[ref] = self.comparisons.joined(link, live, listed[source], self.parts(source))
+        return joined
 
     @cached_property
     def _parts(self) -> dict[Ref, list[Resource]]:
@@ -223,8 +242,7 @@ class Evidence:
         """The reads that show every attribute of the managed resources of these kinds."""
         for kind in kinds:
             yield from self.reads_to_find([kind])
-            if kind is INSTANCES:
-                yield from self.boot_disks.reads(SETTINGS)
+            yield from self.linked.reads(labels=False, kind=kind)
 
     def reads_to_find(self, kinds: Iterable[Kind]) -> Iterator[Read]:
         """The reads that show whether the managed resources of these kinds exist."""

@@ -10,12 +10,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from driftd.advice import hcl
 from driftd.catalog import kind_of
 from driftd.catalog.repeated import Blocks, Members
 from driftd.catalog.tree import UNKNOWN, Block, Leaf, Map, Node
 from driftd.catalog.values import as_digest
 from driftd.model.findings import NO_RESOURCE
+from driftd.model.quoting import quoted
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource, Role, State, once_per_state
 
@@ -82,7 +82,7 @@ def collect(
     found += _heirs(declared, live, live_whole)
     # Every finding shows its resource's path.
     texts = {text for each in found if not each.is_digest for text in _texts(each)} - _EVERYONE - {*whole.split("/")}
-    spellings = sorted(texts | {hcl.quoted(text)[1:-1] for text in texts})
+    spellings = sorted(texts | {quoted(text)[1:-1] for text in texts})
     patterns = [re.escape(t) if len(t) >= _LONG else rf"(?<![\w.-]){re.escape(t)}(?![\w-])" for t in spellings]
     digests = frozenset(str(each.value) for each in found if each.is_digest)
     return Secrets(re.compile("|".join(patterns)) if patterns else None, digests)

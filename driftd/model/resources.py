@@ -90,6 +90,8 @@ class Claim(msgspec.Struct, frozen=True):
     """Dotted paths, without list indices."""
     key_secrets: tuple[str, ...] = ()
     """The sensitive texts in a part's key, such as an IAM member."""
+    is_partial: bool = False
+    """Its type manages only some fields of the resource, and other types may manage the rest."""
     outlives_destroy: bool = False
     default_labels: frozenset[str] = frozenset()
     """The keys of the labels that the provider adds, and that the block's ``labels`` do not set."""

@@ -8,9 +8,9 @@ import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES, outlives_destroy
 from driftd.catalog.compute.instances import TEMPLATES
-from driftd.catalog.compute.shared_fields import SHARED_FIELDS
 from driftd.catalog.entry import Kind, Neighbours
 from driftd.catalog.grants import principal
+from driftd.compare.setters import PARTIAL_TYPES, SETTER_TYPES, is_reported_on_parent, shared_fields_of
 from driftd.model.findings import Basis
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.resources import Claim, Deletion, Role, SharedField, State
@@ -35,8 +35,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
     neighbours: Neighbours = {}
     for item in objects:
         ref, project, shares = None, project_of(item.attributes), []
-        if item.exists and item.role is Role.MANAGED and item.type in SHARED_FIELDS:
-            shared_fields.extend(shares := list(SHARED_FIELDS[item.type](item.attributes)))
+        if item.exists and item.role is Role.MANAGED and item.type in SETTER_TYPES:
+            shared_fields.extend(shares := list(shared_fields_of(item.type, item.attributes)))
         if item.exists and item.type in TERRAFORM_TYPES:
             kind, _ = TERRAFORM_TYPES[item.type]
             if ref := identity(item.type, item.attributes, project):
@@ -106,10 +106,11 @@ def _claim(
         inherited_labels=inherited_labels,
         sensitive=_masked_paths(kind, item.sensitive),
         key_secrets=_key_secrets(kind, item) if item.sensitive else (),
-        outlives_destroy=outlives_destroy(item.type),
+        is_partial=item.type in PARTIAL_TYPES,
+        outlives_destroy=item.type in PARTIAL_TYPES or outlives_destroy(item.type),
         configured=item.configured,
         default_labels=_default_labels(item),
-        shown_on=tuple(share.subject for share in shares) if kind.part and kind.part.shown_on_parent else (),
+        shown_on=tuple(share.subject for share in shares) if shares and is_reported_on_parent(item.type) else (),
     )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driftd.catalog import PARTIAL_TYPES, TERRAFORM_TYPES
+from driftd.catalog import TERRAFORM_TYPES
 from driftd.catalog.compute.references import BLUEPRINTS, HOLDERS, HOLDING, LAUNCHERS, Ip, held_by, spellings_of
 from driftd.catalog.tree import Document
+from driftd.compare.setters import PARTIAL_TYPES
 from driftd.model.plans import CREATE, Planned
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource

@@ -6,11 +6,11 @@ from typing import Any
 import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.compute.shared_fields import SHARED_FIELDS
+from driftd.compare.setters import SETTER_TYPES
+from driftd.model.quoting import quoted
 from driftd.model.resources import Role
 
 NULL = msgspec.Raw(b"null")
-_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 
 
 class Object(msgspec.Struct, frozen=True):
@@ -40,7 +40,7 @@ _WHEREABOUTS = msgspec.json.Decoder(_Whereabouts | None)
 
 def decode_attributes(type_name: str, raw: msgspec.Raw) -> dict[str, Any]:
     """Decode no more than is needed: most of a large state belongs to types that driftd does not compare."""
-    if type_name in TERRAFORM_TYPES or type_name in SHARED_FIELDS:
+    if type_name in TERRAFORM_TYPES or type_name in SETTER_TYPES:
         return _WHOLE.decode(raw) or {}
     if type_name.startswith("google_"):
         return msgspec.structs.asdict(_WHEREABOUTS.decode(raw) or _Whereabouts())
@@ -58,17 +58,4 @@ def address_of(module: str | None, mode: str, type_name: str, name: str, index: 
     address = ".".join(filter(None, (module, "data" if mode == "data" else None, type_name, name)))
     if index is None:
         return address
-    return f"{address}[{index if isinstance(index, int) else _quoted(index)}]"
-
-
-def _quoted(key: str) -> str:
-    """Quote a ``for_each`` key as Terraform does. JSON would leave ``${`` open, and has escapes that HCL lacks."""
-    text = key.replace("\\", "\\\\").replace('"', '\\"').replace("${", "$${").replace("%{", "%%{")
-    return f'"{text if text.isprintable() else "".join(map(_printable, text))}"'
-
-
-def _printable(character: str) -> str:
-    if character.isprintable():
-        return character
-    code = ord(character)
-    return _ESCAPES.get(character) or (f"\\u{code:04x}" if code < 1 << 16 else f"\\U{code:08x}")
+    return f"{address}[{index if isinstance(index, int) else quoted(index)}]"
