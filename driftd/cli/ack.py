@@ -18,7 +18,7 @@ def ack(
 
     `driftd ack ledger` lets repairs go on after the ledger was lost.
     """
-    from driftd.engine.memory import acknowledge
+    from driftd.ledger.acknowledging import acknowledge
     from driftd.ledger.database import Database
     from driftd.ledger.tables import acknowledge_loss
 

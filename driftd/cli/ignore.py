@@ -28,7 +28,7 @@ def ignore(
     Its repairs stop at once. A running daemon stops its alerts at the next poll or scan.
     """
     from driftd.cli.ignore_list import emit_ignores
-    from driftd.engine import ignoring
+    from driftd.ledger import ignoring
     from driftd.ledger.database import Database
 
     if finding_id is None and (remove or span is not None or note is not None):
@@ -56,7 +56,7 @@ def ignore(
             print_note(
                 f"A repair was already being written. If `driftd journal` shows it made, run `driftd undo {action_id}`."
             )
-        emit_ignores([(added.ignore, ignoring.Standing.ACTIVE)], as_json=as_json)
+        emit_ignores([(added.ignore, ignoring.IgnoreStatus.ACTIVE)], as_json=as_json)
 
 
 def _length(span: str | None) -> timedelta:

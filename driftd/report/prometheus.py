@@ -64,7 +64,7 @@ class Totals:
 
 
 def render(report: Report) -> str:
-    totals = Totals(report.territory)
+    totals = Totals(report.project_filter)
     totals.add(report)
     totals.remediations.update((action.action, action.result) for action in report.actions or ())
     return (of_report(report) + of_totals(totals)).decode()

@@ -94,8 +94,8 @@ def coverage(report: Report) -> str:
     if covered.compared and covered.attributes_not_compared:
         attributes = covered.attributes_not_compared
         left_out.append(f"{count(sum(attributes.values()), 'attribute')} of {count(len(attributes), 'compared type')}")
-    if report.territory.shards > 1:
-        left_out.append(f"the projects outside shard {report.territory.shard}/{report.territory.shards}")
+    if report.project_filter.shards > 1:
+        left_out.append(f"the projects outside shard {report.project_filter.shard}/{report.project_filter.shards}")
     if report.disabled_checks:
         left_out.append(
             f"the disabled {'checks' if len(report.disabled_checks) > 1 else 'check'} {series(report.disabled_checks)}"
