@@ -28,10 +28,10 @@ def risks_of(scan: ScanResult, config: Config) -> Risks:
             holders[ref].append(item.name)
     return Risks(
         evidence=snapshot.evidence,
-        projects={item.name: item.projects for item in snapshot.items if item.state},
+        projects=[(item.name, item.projects) for item in snapshot.items if item.state],
         holders=holders,
         plans={item.name for item in snapshot.items if item.basis is Basis.PLAN},
-        versions={item.name: item.version or StateVersion(None) for item in snapshot.items},
+        versions={item.name: item.version or StateVersion(None) for item in snapshot.items if item.state},
         changing={state.source for state in snapshot.busy},
         old_copies=set(snapshot.rolled_back),
         absorbed={(each.resource, each.difference.change.field, each.difference.member) for each in absorbed},

@@ -72,7 +72,7 @@ _BY_CODE: dict[str, type[WriteError]] = {
 }
 
 
-class Writer:
+class ComputeWriter:
     """Each method returns once the operation is done. They raise WriteError, or its StaleError or BusyError."""
 
     def __init__(

@@ -25,15 +25,15 @@ class Result(StrEnum):
     REFUSED = "refused"
     FAILED = "failed"
     PENDING = "pending"
-    """Only in the journal: the write may or may not have been made."""
+    """The write may or may not have been made. Only the journal has this result."""
 
     @property
     def exit_code(self) -> int:
         return {Result.DONE: 0, Result.PLANNED: 1, Result.REFUSED: 1}.get(self, 2)
 
 
-class Part(StrEnum):
-    """The part of a resource that a step changes."""
+class StepTarget(StrEnum):
+    """What a step changes in its resource."""
 
     LABEL = "labels"
     ATTACHMENT = "target_pools"
@@ -41,15 +41,20 @@ class Part(StrEnum):
     TEMPLATE = "template"
 
 
-_FIELDS = {Part.LABEL: "labels.{key}", Part.TEMPLATE: "template", Part.ATTACHMENT: None, Part.MEMBER: None}
-"""What reports call the field that a step changes. ``None`` for a set, whose steps are shown together."""
+_FIELDS = {
+    StepTarget.LABEL: "labels.{key}",
+    StepTarget.TEMPLATE: "template",
+    StepTarget.ATTACHMENT: None,
+    StepTarget.MEMBER: None,
+}
+"""The field that reports show for each target. A set has ``None``, since its steps are shown together."""
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
     """One fact about one resource, and its value before and after. Every repair is a list of these."""
 
-    part: Part
+    part: StepTarget
     subject: Ref
     key: str
     """A label's key, a pool, a VM, or a template's numeric ID."""
@@ -85,16 +90,16 @@ class Action:
     steps: tuple[Step, ...] = ()
     undoes: str | None = None
     endpoint: str | None = None
-    """Where it was written, so that the undo of a write to a simulator never goes to Google."""
+    """The API endpoint that got the write, so that the undo of a write to a simulator never goes to Google."""
     rejected_by_api: bool = False
-    """It failed at its first write, which Google certainly did not act on."""
+    """The action failed at its first write, which Google certainly did not act on."""
 
     @property
     def changed_nothing(self) -> bool:
         return self.rejected_by_api or self.result is Result.REFUSED
 
     def was_made_at(self, endpoint: str | None) -> bool:
-        """Whether two endpoints are the same cloud. All HTTPS ones are Google, and each ``http://`` one is its own."""
+        """Return whether the action went to this cloud. Any HTTPS endpoint is Google, and each HTTP one is separate."""
         return len({url if url and url.startswith("http://") else None for url in (self.endpoint, endpoint)}) == 1
 
     def ended(self, result: Result, message: str) -> "Action":
@@ -105,9 +110,9 @@ class Action:
 
     @property
     def effects(self) -> list[tuple[Ref, str, Value, Value]]:
-        """Each resource and field that it changes, before and after. Of a set, only the members that move."""
+        """Each resource and field that the action changes, before and after. A set shows only the members that move."""
         effects: list[tuple[Ref, str, Value, Value]] = []
-        sets: dict[tuple[Ref, Part], list[Step]] = defaultdict(list)
+        sets: dict[tuple[Ref, StepTarget], list[Step]] = defaultdict(list)
         for step in self.steps:
             if field := _FIELDS[step.part]:
                 effects.append((step.subject, field.format(key=step.key), step.before, step.after))

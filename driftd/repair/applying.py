@@ -1,4 +1,4 @@
-"""Carry out planned repairs. Time has passed since the scan, so each is justified afresh just before it is made."""
+"""Carry out planned repairs. Time has passed since the scan, so each is checked again just before it is made."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
@@ -8,7 +8,7 @@ from driftd.compare.evidence import Evidence
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.pipeline import Scanner
 from driftd.engine.states import current_versions, locate
-from driftd.gcp.writes import Writer
+from driftd.gcp.writes import ComputeWriter
 from driftd.ledger import ignores, tables
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Refusal, Result, Step
@@ -17,9 +17,9 @@ from driftd.model.findings import Basis, Finding
 from driftd.model.memory import AbsorbedValue
 from driftd.model.reads import Read
 from driftd.repair import calls, guards
-from driftd.repair.actions.repair import Case, Context
+from driftd.repair.actions.repair import Candidate, GuardContext
 from driftd.repair.execution import Execution, undo_of
-from driftd.repair.planning import RepairPlan, inputs_behind
+from driftd.repair.planning import RepairPlan
 from driftd.repair.session import WriteSession, write_session
 from driftd.runtime.deadline import Deadline
 from driftd.triage.differences import identity, split
@@ -41,7 +41,7 @@ class Applier:
         self._scanner, self._ledger, self._plan, self._notify = scanner, ledger, plan, notify
         self._deadline = Deadline(scanner.config.timeout.total_seconds())
         self.actions = {action.id: action for action in plan.actions}
-        """Each as it stands, so that what was written is known even if ``run`` raises."""
+        """The latest form of each action, so that what was written is known even if ``run`` raises."""
 
     def run(self) -> None:
         for action in self._plan.actions:
@@ -56,52 +56,56 @@ class Applier:
     def _apply(self, action: Action) -> Action:
         if reason := self._stop_reason():
             return action.refused(Refusal("unattended", reason))
-        case, context = self._plan.cases[action.id], self._plan.context
-        finding, repair, clock = case.finding, case.repair, self._plan.scan.snapshot.clock
+        candidate, context = self._plan.candidates[action.id], self._plan.context
+        finding, repair, clock = candidate.finding, candidate.repair, self._plan.scan.snapshot.clock
         with write_session(
             self._scanner.clients, self._ledger, self._deadline, self._ended, clock.current, self._stop_reason
         ) as session:
             reads = repair.all_reads(finding, context.evidence, context.policy) if repair.rereads else ()
             evidence = self._read_again(context.evidence, reads)
-            case = replace(case, steps=repair.steps_for(finding, evidence))
-            context = replace(context, evidence=evidence, journal=session.entries())
-            if refusal := guards.refusals([case], context).get(finding.id):
+            candidate = replace(candidate, steps=repair.steps_for(finding, evidence))
+            context = replace(context.with_evidence(evidence), journal=session.entries())
+            if refusal := guards.refusals([candidate], context).get(finding.id):
                 return action.refused(refusal)
-            if repair.rereads and not (case.steps[0] == action.steps[0] and _still_holds(case, evidence)):
+            if repair.rereads and not (candidate.steps[0] == action.steps[0] and _still_holds(candidate, evidence)):
                 return action.refused(_FINDING_CHANGED)
-            doubted = self._stale_values(repair.part_of(finding))
-            self._swap_absorbed((), doubted)
+            stale = self._stale_values(repair.covered(finding))
+            self._swap_absorbed((), stale)
             ended = Execution(
                 session,
-                replace(action, steps=case.steps, message=repair.summary(case.steps)),
-                last_check=lambda steps: self._last_check(case, context, steps),
-                late_steps=lambda: self._late_steps(case),
-                undo_if_harmful=lambda made: self._undo_if_harmful(session, case, context, made),
+                replace(action, steps=candidate.steps, message=repair.summary(candidate.steps)),
+                last_check=lambda steps: self._last_check(candidate, context, steps),
+                late_steps=lambda: self._late_steps(candidate),
+                undo_if_harmful=lambda made: self._undo_if_harmful(session, candidate, context, made),
             ).run()
             if ended.result is Result.DONE:
-                self._swap_absorbed(doubted, [replace(value, corrected=True) for value in doubted])
+                self._swap_absorbed(stale, [replace(value, corrected=True) for value in stale])
             elif ended.changed_nothing:
-                self._swap_absorbed(doubted, ())
+                self._swap_absorbed(stale, ())
             return ended
 
-    def _last_check(self, case: Case, context: Context, steps: Sequence[Step]) -> Refusal | None:
-        """The cloud comes after the states, since a writer with another ledger shows only there."""
-        if refusal := self._check_states(case):
+    def _last_check(self, candidate: Candidate, context: GuardContext, steps: Sequence[Step]) -> Refusal | None:
+        """Check the states, and the cloud last, since a driftd with another ledger shows only in the cloud."""
+        if refusal := self._check_states(candidate):
             return refusal
-        reads = set(case.repair.last_reads(case.finding, context.policy))
+        reads = set(candidate.repair.last_reads(candidate.finding, context.policy))
         evidence = self._read_again(context.evidence, reads)
-        if reason := guards.failed_read(reads, evidence) or case.repair.objection(case.finding, evidence, steps):
+        if reason := guards.failed_read(reads, evidence) or candidate.repair.objection(
+            candidate.finding, evidence, steps
+        ):
             return Refusal("evidence", reason)
         # The reads take time, and this is the last moment at which an ignore can stop the write.
         with self._ledger.transaction() as connection:
             is_lost = tables.is_lost(connection)
             newer = (each for each in ignores.load(connection) if each not in self._plan.scan.ignores)
-        if any(each.finding_id == case.finding.id for each in newer):
+        if any(each.finding_id == candidate.finding.id for each in newer):
             return _IGNORED
-        # The writer asks too, but by then the action is in the journal, and its grace starts again.
+        # The writer checks this too, but by then the action is in the journal, which restarts its grace period.
         if reason := self._stop_reason():
             return Refusal("unattended", reason)
-        return guards.refusals([case], replace(context, evidence=evidence, ledger_lost=is_lost)).get(case.finding.id)
+        return guards.refusals([candidate], replace(context.with_evidence(evidence), ledger_lost=is_lost)).get(
+            candidate.finding.id
+        )
 
     def _read_again(self, evidence: Evidence, reads: Iterable[Read], deadline: Deadline | None = None) -> Evidence:
         if not (reads := set(reads)):
@@ -109,11 +113,13 @@ class Applier:
         with closing(LiveReads(self._scanner.clients, deadline or self._deadline)) as cloud:
             return replace(evidence, answers={**evidence.answers, **cloud.read(reads)})
 
-    def _check_states(self, case: Case) -> Refusal | None:
+    def _check_states(self, candidate: Candidate) -> Refusal | None:
         """Refuse unless the states are still as they were read, and unlocked."""
         scanner, snapshot = self._scanner, self._plan.scan.snapshot
-        watched = behind = inputs_behind(case.finding, snapshot.items)
-        if case.repair.check.needs_every_state:
+        context = self._plan.context
+        names = set(context.risks.states_behind(candidate.finding))
+        watched = behind = [item for item in snapshot.items if item.state and item.name in names]
+        if candidate.repair.check.needs_every_state:
             states = (item for item in snapshot.items if item.source and item.basis is Basis.STATE)
             watched = [item for item in states if item.state or item.is_unapplied]
             found = locate(scanner.config, snapshot.scope.states, (), scanner.locator, self._deadline)
@@ -128,39 +134,42 @@ class Applier:
                 return Refusal(
                     "evidence", f"{item.name} has changed since the scan, or could not be checked. Scan again."
                 )
-        why = guards.lock(replace(case, versions={item.name: versions[item] for item in behind}), self._plan.context)
+        fresh = {**context.risks.versions, **{item.name: versions[item] for item in behind}}
+        why = guards.lock(candidate, replace(context, risks=replace(context.risks, versions=fresh)))
         return Refusal("lock", why) if why else None
 
-    def _late_steps(self, case: Case) -> tuple[Step, ...]:
-        if case.repair.late_steps is None:
+    def _late_steps(self, candidate: Candidate) -> tuple[Step, ...]:
+        if candidate.repair.late_steps is None:
             return ()
-        reads = set(case.repair.reads(case.finding, self._plan.context.evidence))
+        reads = set(candidate.repair.reads(candidate.finding, self._plan.context.evidence))
         evidence = self._read_again(self._plan.context.evidence, reads)
         if reason := guards.failed_read(reads, evidence):
             raise WriteError(f"Whether anything is left to do could not be checked. {reason} Scan again.")
-        return tuple(case.repair.late_steps(case.finding, evidence))
+        return tuple(candidate.repair.late_steps(candidate.finding, evidence))
 
-    def _undo_if_harmful(self, session: WriteSession, case: Case, context: Context, made: Action) -> str | None:
+    def _undo_if_harmful(
+        self, session: WriteSession, candidate: Candidate, context: GuardContext, made: Action
+    ) -> str | None:
         """Ask the repair's joint guards, such as ``empty-pool``, once more, and undo the repair if one now refuses.
 
         Two runs with separate ledgers can each pass such a guard, and then both write. Each reads again after its own
         write, so at least one of them sees both.
         """
-        repair = case.repair
+        repair = candidate.repair
         joint = [guard for name, guard in guards.PER_PROJECT.items() if name in repair.joint_guards]
         # A guard that the settings turn off asks for no reads.
-        if not (joint and set(repair.guard_reads(case.finding, context.policy))):
+        if not (joint and set(repair.guard_reads(candidate.finding, context.policy))):
             return None
-        reads = set(repair.reads(case.finding, context.evidence))
+        reads = set(repair.reads(candidate.finding, context.evidence))
         # The repair may have used up its time, and must still be checked.
         deadline = Deadline(self._scanner.config.timeout.total_seconds())
         evidence = self._read_again(context.evidence, reads, deadline)
         if reason := guards.failed_read(reads, evidence):
             raise WriteError(f"Its effect could not be checked. {reason}")
-        case, context = replace(case, steps=made.steps), replace(context, evidence=evidence)
-        if (seen := next(filter(None, (guard(case, context, [case]) for guard in joint)), None)) is None:
+        candidate, context = replace(candidate, steps=made.steps), context.with_evidence(evidence)
+        if (seen := next(filter(None, (guard(candidate, context, [candidate]) for guard in joint)), None)) is None:
             return None
-        writer = Writer(self._scanner.clients, deadline, self._stop_reason)
+        writer = ComputeWriter(self._scanner.clients, deadline, self._stop_reason)
         undo = _undo(replace(session, writer=writer), made)
         if undo is None:
             return None
@@ -170,9 +179,9 @@ class Applier:
         return f"Run `driftd undo {made.id}` now. {cause} driftd could not undo the repair itself. {undo.message}"
 
     def _stale_values(self, finding: Finding) -> list[AbsorbedValue]:
-        """After a repair that rests on a plan, state still holds the drift. No later scan may put that back.
+        """Return the drifted values that state keeps after a repair that rests on a plan. No scan may restore them.
 
-        These are stored before the write, in case of a crash, and marked as corrected only once it is made.
+        They are stored before the write, in case of a crash, and marked as corrected only once it is made.
         """
         differences = split(finding) if finding.basis is Basis.PLAN else ()
         now = self._plan.context.evidence.now
@@ -187,7 +196,7 @@ class Applier:
 
 
 def _undo(session: WriteSession, made: Action) -> Action | None:
-    """Reverse whatever of an action is in place. Returns ``None`` if nothing is."""
+    """Reverse whatever of an action is in place. Return ``None`` if nothing is."""
 
     def left() -> tuple[Step, ...]:
         return calls.left_to_undo(session.writer, calls.reversal(session.writer, made.steps))
@@ -201,11 +210,11 @@ def _undo(session: WriteSession, made: Action) -> Action | None:
     return Execution(session, replace(undo, steps=steps), late_steps=left).run() if steps else None
 
 
-def _still_holds(case: Case, evidence: Evidence) -> bool:
-    finding = case.finding
+def _still_holds(candidate: Candidate, evidence: Evidence) -> bool:
+    finding = candidate.finding
     if finding.basis is Basis.HISTORY:
-        # No check finds it, since state agrees with the cloud. The execution still tests each step.
+        # No check reports such a finding, since state agrees with the cloud. The execution still tests each step.
         return True
-    again = (found for found in case.repair.check.findings(evidence) if found.resource == finding.resource)
+    again = (found for found in candidate.repair.check.findings(evidence) if found.resource == finding.resource)
     wanted = set(map(identity, split(finding)))
     return any(wanted <= set(map(identity, split(found))) for found in again)

@@ -10,12 +10,11 @@ from driftd.model.actions import UNDO, Action, Refusal, Result, Step
 from driftd.model.errors import MovedError, StaleError, WriteError
 from driftd.model.text import count
 from driftd.repair import calls
-from driftd.repair.actions.repair import Body
-from driftd.repair.calls import Batch
+from driftd.repair.actions.repair import Body, StepGroup
 from driftd.repair.session import WriteSession
 
 _MOST_ATTEMPTS = 4
-"""Reads and writes of one resource that get no further, because someone else keeps changing it."""
+"""The limit on tries in a row that make no progress, because someone else keeps changing the resource."""
 _UNCONFIRMED = "The write may have been made. The next run will find out."
 
 
@@ -26,7 +25,7 @@ class _RefusedError(Exception):
 
 
 def undo_of(entry: Action, now: datetime) -> Action:
-    """A planned undo of an action, with no steps yet."""
+    """Return a planned undo of an action, with no steps yet."""
     planned = entry.ended(Result.PLANNED, f"Undo {entry.action} {entry.id}.")
     return replace(
         planned, id=secrets.token_hex(6), action=UNDO, undoes=entry.id, time=now, steps=(), rejected_by_api=False
@@ -38,36 +37,36 @@ class Execution:
     session: WriteSession
     action: Action
     backup: Body | None = None
-    """For an undo, what the repair saved."""
+    """For an undo, the body that the repair saved."""
     last_check: Callable[[Sequence[Step]], Refusal | None] = lambda _: None
-    """Asked just before each try at a write, with the steps that it would make."""
+    """Return a reason not to write these steps. This is called just before each try."""
     late_steps: Callable[[], Sequence[Step]] = tuple
-    """Any further steps that turn out to be needed once the others are made."""
+    """Return any further steps that turn out to be needed once the others are made."""
     undo_if_harmful: Callable[[Action], str | None] = lambda _: None
-    """Called last, if anything may have been written. Says what harm the cloud shows, and what was done about it.
+    """Say what harm the cloud shows, and what was done about it. Raise WriteError if that cannot be read.
 
-    It raises WriteError if it cannot tell.
+    This is called last, if anything may have been written.
     """
     _journalled: bool = field(default=False, init=False)
     _deleted: Body | None = field(default=None, init=False)
-    """Saved with each update of the entry, so that it survives a ledger that is lost part-way."""
+    """The deleted body. It is saved with each update of the entry, in case the ledger is lost part-way."""
     _has_written: bool = field(default=False, init=False)
 
     def run(self) -> Action:
-        """Returns the action as it ended. It is in the journal if any write was tried."""
+        """Return the action as it ended. It is in the journal if any write was tried."""
         try:
             ended = self._checked(self._attempt())
         except BaseException:
             if self._journalled:
                 self.session.notify(self.action.ended(Result.FAILED, f"It was interrupted. {_UNCONFIRMED}"))
             raise
-        told = replace(ended, result=Result.FAILED) if ended.result is Result.PENDING else ended
-        # Before the journal is updated, which may fail.
+        reported = replace(ended, result=Result.FAILED) if ended.result is Result.PENDING else ended
+        # Notify first, since updating the journal may fail.
         if ended.result is not Result.REFUSED:
-            self.session.notify(told)
+            self.session.notify(reported)
         if self._journalled:
             self._save(ended)
-        return told
+        return reported
 
     def _attempt(self) -> Action:
         """Make the steps, and return the action as the journal should have it."""
@@ -121,14 +120,14 @@ class Execution:
 
         def attempt() -> None:
             nonlocal left, tries, steps
-            batch = calls.read(writer, steps)
-            if len(batch.outstanding) < left:
-                left, tries = len(batch.outstanding), 0
+            group = calls.read(writer, steps)
+            if len(group.outstanding) < left:
+                left, tries = len(group.outstanding), 0
                 self._has_written |= stale is not None and stale.may_have_landed
                 if isinstance(stale, MovedError) and left and not self._has_written:
-                    steps = self._disown(batch)
-                    batch = replace(batch, steps=steps)
-            self._write(batch)
+                    steps = self._drop_steps_of_others(group)
+                    group = replace(group, steps=steps)
+            self._write(group)
 
         while True:
             try:
@@ -139,25 +138,25 @@ class Execution:
                     message = f"{error} That was the last of {tries} tries, each after a fresh read."
                     raise WriteError(message, rejected_by_api=not error.may_have_landed) from None
 
-    def _disown(self, batch: Batch) -> tuple[Step, ...]:
-        """Drop the steps that someone else has made, so that an undo leaves them. Returns the batch's others."""
-        theirs = set(batch.steps) - set(batch.outstanding)
+    def _drop_steps_of_others(self, group: StepGroup) -> tuple[Step, ...]:
+        """Drop the steps that someone else has made, so that an undo leaves them. Return the other steps."""
+        theirs = set(group.steps) - set(group.outstanding)
         message = f"{self.action.message} Someone else moved {count(len(theirs), 'VM')} first."
         ours = tuple(step for step in self.action.steps if step not in theirs)
         self.action = replace(self.action, steps=ours, message=message)
-        return tuple(batch.outstanding)
+        return tuple(group.outstanding)
 
-    def _write(self, batch: Batch) -> None:
+    def _write(self, group: StepGroup) -> None:
         # Later steps may have come about through the first: a zonal MIG takes its own VMs out of a pool.
-        if self._has_written and not batch.outstanding:
+        if self._has_written and not group.outstanding:
             return
-        if batch.changed_by_someone_else or (not self._has_written and len(batch.outstanding) < len(batch.steps)):
-            message = f"{batch.subject.name} has changed since it was read, so it was left alone."
+        if group.changed_by_someone_else or (not self._has_written and len(group.outstanding) < len(group.steps)):
+            message = f"{group.subject.name} has changed since it was read, so it was left alone."
             raise _RefusedError(Refusal("evidence", message))
-        self._check_and_journal(batch)
+        self._check_and_journal(group)
         failure = None
         try:
-            batch.write(self.session.writer, self.backup)
+            group.kind.write(self.session.writer, replace(group, backup=self.backup))
         except (StaleError, BusyError):
             raise
         except WriteError as error:
@@ -167,15 +166,15 @@ class Execution:
             if error.rejected_by_api and not self._has_written:
                 raise
             failure = error
-        self._read_back(batch.steps, failure)
+        self._read_back(group.steps, failure)
         self._has_written = True
 
-    def _check_and_journal(self, batch: Batch) -> None:
-        if refusal := self.last_check(batch.outstanding):
+    def _check_and_journal(self, group: StepGroup) -> None:
+        if refusal := self.last_check(group.outstanding):
             raise _RefusedError(refusal)
         if not self._has_written:
             self.action = replace(self.action, time=self.session.clock())
-        self._deleted = batch.body if batch.kind.deletes else None
+        self._deleted = group.body if group.kind.deletes else None
         self._save(replace(self.action, result=Result.PENDING))
         self._journalled = True
 

@@ -20,9 +20,9 @@ from driftd.triage.rules import accept
 _RECENT = 20
 
 Notify = Callable[[Action], None]
-"""Told of each write as soon as it is done or has failed."""
+"""A function that is called with each action as soon as it is done or has failed."""
 StopReason = Callable[[], str | None]
-"""Says why no write may begin any more, or returns ``None``. It is asked just before each write."""
+"""A function that says why writing must stop, or returns ``None``. It is called just before each write."""
 
 
 def propose_repairs(
@@ -49,7 +49,7 @@ def scan_and_repair(
     before_writing: Callable[[Report], None] = lambda _: None,
     stop_reason: StopReason = lambda: None,
 ) -> Report:
-    """One of the daemon's scans, with whatever repairs ``remediation.mode`` allows."""
+    """Run one of the daemon's scans, with whatever repairs ``remediation.mode`` allows."""
     policy = scanner.config.remediation
     if policy.mode == "disabled":
         _settle(scanner, ledger, notify)
@@ -75,7 +75,7 @@ class ProposedRepairs:
         return any(action.result is Result.PLANNED for action in self._plan.actions)
 
     def apply(self, notify: Notify = lambda _: None, stop_reason: StopReason = lambda: None) -> Report:
-        """If this raises, ``report`` says what was written up to then."""
+        """Make the planned repairs. If this raises, ``report`` says what was written up to then."""
         if not self.has_work:
             return self.report
         # Imported here, so that the code that writes is not loaded by a dry run.

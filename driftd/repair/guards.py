@@ -5,38 +5,33 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
-from driftd.checks.existence import is_replaced
 from driftd.compare.evidence import Evidence
 from driftd.model.actions import Action, Refusal, Result
 from driftd.model.findings import Basis, Status
 from driftd.model.memory import LEDGER_LOST
 from driftd.model.reads import UNASKED, Read
-from driftd.model.text import count, duration, series
+from driftd.model.text import count, duration
 from driftd.repair.actions import REPAIRS, STEP_KINDS
-from driftd.repair.actions.repair import Case, Context, Guard, JointGuard, is_matched
-from driftd.triage.differences import split
+from driftd.repair.actions.repair import Candidate, Guard, GuardContext, JointGuard, is_matched
 
 MOST_REPAIRS_A_DAY = 3
 
 
-def ledger(case: Case, context: Context) -> str | None:
+def ledger(candidate: Candidate, context: GuardContext) -> str | None:
     return LEDGER_LOST if context.ledger_lost else None
 
 
-def evidence(case: Case, context: Context) -> str | None:
-    finding, seen = case.finding, context.evidence
+def evidence(candidate: Candidate, context: GuardContext) -> str | None:
+    finding, seen = candidate.finding, context.evidence
     if finding.status in (Status.IGNORED, Status.PROVISIONAL):
         return f"The finding is {finding.status}."
-    if finding.last_seen != seen.now:
-        return "This scan could not see whether the finding still holds. Close its gaps."
-    if reason := failed_read(case.repair.reads(finding, seen), seen) or case.repair.objection(finding, seen, ()):
+    if reason := context.risk("evidence", finding):
         return reason
-    if finding.project in seen.estate.uncertain:
-        return "A state that could not be read may have a say in this project. Mend it, or set its `projects`."
-    if case.unread_code:
-        return f"Its block may ignore this change, and its `ignore_changes` is unknown ({case.unread_code})."
-    claim, live = seen.estate.managed.get(finding.resource), seen.live(finding.resource)
-    if live is None or not case.steps or (claim and is_replaced(claim, live)):
+    if reason := failed_read(candidate.repair.reads(finding, seen), seen) or candidate.repair.objection(
+        finding, seen, ()
+    ):
+        return reason
+    if not (finding.last_seen and seen.live(finding.resource) and candidate.steps):
         return "The live resource is not the one that was recorded. Refresh the state."
     return None
 
@@ -48,73 +43,67 @@ def failed_read(reads: Iterable[Read], seen: Evidence) -> str | None:
     return None
 
 
-def basis(case: Case, context: Context) -> str | None:
-    finding = case.repair.part_of(case.finding)
-    if case.named:
+def basis(candidate: Candidate, context: GuardContext) -> str | None:
+    finding = candidate.repair.covered(candidate.finding)
+    if candidate.named:
         return None
-    if finding.basis is Basis.HISTORY or case.rests_on_plan:
-        doubt = f"It rests on {'history' if finding.basis is Basis.HISTORY else 'a plan'}, not on state."
-    elif older := [name for name in case.versions if name in context.rolled_back]:
-        doubt = f"{series(older)} has a lower serial than was seen before, so it may be an old copy."
-    elif any((finding.resource, part.change.field, part.member) in context.absorbed for part in split(finding)):
-        doubt = "State took that value from earlier drift. If that was meant, `driftd ack` this finding."
-    else:
-        return None
-    return f"{doubt} To repair it as it is, run `driftd fix --finding {finding.id}`."
+    doubt = "It rests on history, not on state." if finding.basis is Basis.HISTORY else context.risk("basis", finding)
+    return doubt and f"{doubt} To repair it as it is, run `driftd fix --finding {finding.id}`."
 
 
-def lock(case: Case, context: Context) -> str | None:
-    for name, version in case.versions.items():
-        if version.lock or name in context.changing:
-            return f"{name} is {'locked' if version.lock else 'changing'}. Try again when Terraform has finished."
+def lock(candidate: Candidate, context: GuardContext) -> str | None:
+    if reason := context.risk("lock", candidate.finding):
+        return reason
+    for name in context.risks.states_behind(candidate.finding):
+        version = context.risks.versions[name]
         if not (version.lock_visible and version.id) and name not in context.assumed_unlocked:
             return f"A lock on {name} would not be visible. To repair regardless, set assume_unlocked on that source."
     return None
 
 
-def unattended(case: Case, context: Context) -> str | None:
+def unattended(candidate: Candidate, context: GuardContext) -> str | None:
     if not context.unattended:
         return None
-    finding, policy = case.finding, context.policy
+    finding, policy = candidate.finding, context.policy
     if not is_matched(finding.resource, policy.match):
         return f"Its name matches none of the {count(len(policy.match), 'glob')} in remediation.match."
-    if not case.knows_ignore_changes:
+    if not candidate.knows_ignore_changes:
         return (
             "Its block may ignore this change, and the daemon has not seen its code. Give the code under `repos`, "
             "use what `driftd discover` prints, or set `ignore_changes_known: true` on its source if the code has no "
             "`ignore_changes`."
         )
-    if _was_undone(case, context.journal):
+    if _was_undone(candidate, context.journal):
         return "Someone undid this repair, so the daemon will not make it again. `driftd fix` still can."
     if (times := repairs_in_a_day(context.journal, context.evidence.now)[finding.id]) >= MOST_REPAIRS_A_DAY:
         return f"Its repair was tried {times} times in the last day, which is the limit. `driftd journal` shows how."
-    setting = case.repair.grace_setting
-    # It may have come back between two scans, and whoever brought it back gets the grace anew.
-    since = max([case.record.unchanged_since, *(e.time for e in context.journal if e.finding_id == finding.id)])
+    setting = candidate.repair.grace_setting
+    # The drift may have come back between two scans, so the grace period starts again at each repair.
+    since = max([candidate.record.unchanged_since, *(e.time for e in context.journal if e.finding_id == finding.id)])
     stood, needed = max(timedelta(0), context.evidence.now - since), getattr(policy, setting)
     if stood < needed:
         return f"It has stood unchanged for {duration(stood)}, and remediation.{setting} is {duration(needed)}."
-    return case.repair.unattended(case, context)
+    return candidate.repair.unattended(candidate, context)
 
 
-def cap(case: Case, context: Context, selected: Sequence[Case]) -> str | None:
+def cap(candidate: Candidate, context: GuardContext, selected: Sequence[Candidate]) -> str | None:
     if len(selected) > context.policy.max_actions:
         return (
-            f"{count(len(selected), 'action')} passed the other guards in project {case.finding.project}, and the "
+            f"{count(len(selected), 'action')} passed the other guards in project {candidate.finding.project}, and the "
             f"limit is {context.policy.max_actions}. If the input is right, "
             "raise --max-actions or remediation.max_actions."
         )
     return None
 
 
-def _own(name: str, case: Case, context: Context) -> str | None:
-    guard = case.repair.guards.get(name)
-    return guard(case, context) if guard else None
+def _own(name: str, candidate: Candidate, context: GuardContext) -> str | None:
+    guard = candidate.repair.guards.get(name)
+    return guard(candidate, context) if guard else None
 
 
-def _own_joint(name: str, case: Case, context: Context, selected: Sequence[Case]) -> str | None:
-    guard = case.repair.joint_guards.get(name)
-    return guard(case, context, selected) if guard else None
+def _own_joint(name: str, candidate: Candidate, context: GuardContext, selected: Sequence[Candidate]) -> str | None:
+    guard = candidate.repair.joint_guards.get(name)
+    return guard(candidate, context, selected) if guard else None
 
 
 PER_ACTION: dict[str, Guard] = {
@@ -131,31 +120,31 @@ PER_PROJECT: dict[str, JointGuard] = {
 }
 
 
-def refusals(cases: Sequence[Case], context: Context) -> dict[str, Refusal]:
-    """For each refused case, by its finding's ID, the first guard to refuse it and why."""
+def refusals(candidates: Sequence[Candidate], context: GuardContext) -> dict[str, Refusal]:
+    """Return the first guard's refusal for each candidate that is refused, by its finding's ID."""
     refused: dict[str, Refusal] = {}
-    for case in cases:
+    for candidate in candidates:
         for name, guard in PER_ACTION.items():
-            if case.finding.id not in refused and (reason := guard(case, context)):
-                refused[case.finding.id] = Refusal(name, reason)
+            if candidate.finding.id not in refused and (reason := guard(candidate, context)):
+                refused[candidate.finding.id] = Refusal(name, reason)
     for name, joint in PER_PROJECT.items():
-        by_project: dict[str, list[Case]] = {}
-        for case in cases:
-            if case.finding.id not in refused:
-                by_project.setdefault(case.finding.project, []).append(case)
+        by_project: dict[str, list[Candidate]] = {}
+        for candidate in candidates:
+            if candidate.finding.id not in refused:
+                by_project.setdefault(candidate.finding.project, []).append(candidate)
         for selected in by_project.values():
             refused |= {c.finding.id: Refusal(name, why) for c in selected if (why := joint(c, context, selected))}
     return refused
 
 
 def repairs_in_a_day(journal: Sequence[Action], now: datetime) -> Counter[str]:
-    """Repairs tried in the last day, by finding. Failures count, so that a hopeless one is not tried every scan."""
+    """Count each finding's repairs in the last day. Failures count, so a hopeless repair is not tried every scan."""
     since = now - timedelta(days=1)
     made = (entry for entry in journal if entry.result is not Result.REFUSED and not entry.undoes)
     return Counter(entry.finding_id for entry in made if entry.time > since)
 
 
-def _was_undone(case: Case, journal: Sequence[Action]) -> bool:
+def _was_undone(candidate: Candidate, journal: Sequence[Action]) -> bool:
     undone = (step for entry in journal if entry.undoes and not entry.changed_nothing for step in entry.steps)
-    wanted = {STEP_KINDS[step.part].identity(step) for step in case.steps}
+    wanted = {STEP_KINDS[step.part].identity(step) for step in candidate.steps}
     return any(STEP_KINDS[step.part].identity(step) in wanted for step in undone)

@@ -1,29 +1,25 @@
 """Choose the repairs for a scan's findings, and run the guards on them."""
 
 import secrets
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from driftd.engine.block_rules import BlockRules
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.outcome import ScanResult
 from driftd.engine.pipeline import Scanner
-from driftd.engine.states import Input
+from driftd.engine.risks import BlockRules, risks_of
 from driftd.ledger import journal, tables
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Refusal, Result
 from driftd.model.errors import ConfigError
-from driftd.model.findings import Basis, Finding, Status
+from driftd.model.findings import Finding, Status
 from driftd.model.gaps import Gap
-from driftd.model.locks import StateVersion
 from driftd.model.memory import Record
-from driftd.model.refs import Ref
 from driftd.model.text import series
 from driftd.repair import guards
 from driftd.repair.actions import REPAIRS
-from driftd.repair.actions.repair import Case, Context, UnrepairableError, is_matched
+from driftd.repair.actions.repair import Candidate, GuardContext, UnrepairableError, is_matched
 from driftd.runtime.deadline import Deadline
 
 
@@ -48,10 +44,10 @@ class RepairFilter:
 @dataclass(frozen=True)
 class RepairPlan:
     scan: ScanResult
-    context: Context
+    context: GuardContext
     actions: tuple[Action, ...]
-    cases: dict[str, Case]
-    """By action ID."""
+    candidates: dict[str, Candidate]
+    """What the guards were given for each action, by the action's ID."""
     gaps: tuple[Gap, ...]
     """Failures of the reads that were made only for the guards."""
 
@@ -73,24 +69,17 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
             for read in REPAIRS[record.finding.check].all_reads(record.finding, snapshot.evidence, config.remediation)
         }
         evidence = replace(snapshot.evidence, answers=dict(cloud.read(reads)))
-    context = Context(
-        evidence,
+    context = GuardContext(
+        risks_of(scan, config),
         config.remediation,
         wanted.unattended,
-        changing={state.source for state in snapshot.busy},
         assumed_unlocked={item.name for item in snapshot.items if item.assume_unlocked},
         journal=entries,
         attachments=attachments,
-        absorbed={(r.resource, r.difference.change.field, r.difference.member) for r in scan.memory.absorbed_values},
-        rolled_back=snapshot.rolled_back,
         ledger_lost=is_lost,
-    )
+    ).with_evidence(evidence)
     blocks = BlockRules(config, snapshot)
-    holders: dict[Ref, list[Input]] = defaultdict(list)
-    for item in snapshot.items:
-        for ref in item.state.refs if item.state else ():
-            holders[ref].append(item)
-    actions, cases = [], {}
+    actions, candidates = [], {}
     for record in chosen:
         finding, repair = record.finding, REPAIRS[record.finding.check]
         action = Action(
@@ -108,42 +97,21 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
         except UnrepairableError as error:
             actions.append(action.refused(Refusal(None, str(error))))
             continue
-        holding = dict.fromkeys(item for ref in (finding.resource, *finding.related) for item in holders.get(ref, ()))
-        items = snapshot.items if repair.check.needs_every_state else holding
-        versions = {item.name: item.version or StateVersion(None) for item in inputs_behind(finding, items)}
-        rests_on_plan = bool(inputs_behind(finding, items, Basis.PLAN))
-        cases[action.id] = Case(
-            repair,
-            record,
-            steps,
-            versions,
-            finding.id in wanted.findings,
-            rests_on_plan,
-            unread_code=blocks.why_unread(finding),
-            knows_ignore_changes=blocks.is_known(finding),
+        candidates[action.id] = Candidate(
+            repair, record, steps, finding.id in wanted.findings, blocks.is_known(finding)
         )
         actions.append(replace(action, steps=steps, message=repair.summary(steps)))
 
-    refused = guards.refusals(list(cases.values()), context)
+    refused = guards.refusals(list(candidates.values()), context)
     judged = (a.refused(why) if (why := refused.get(a.finding_id)) else a for a in actions)
     gaps = (gap for read in reads for gap in evidence.answers[read].gaps)
-    return RepairPlan(scan, context, tuple(judged), cases, tuple(sorted(set(gaps), key=repr)))
-
-
-def inputs_behind(finding: Finding, items: Iterable[Input], basis: Basis = Basis.STATE) -> list[Input]:
-    """The states whose next apply could overturn a finding, or the plans that it rests on."""
-    read = [item for item in items if item.state and item.basis is basis]
-    if REPAIRS[finding.check].check.needs_every_state:
-        # One that manages nothing yet may be importing anything.
-        return [item for item in read if finding.project in item.projects or not item.projects]
-    refs = {finding.resource, *finding.related}
-    return [item for item in read if item.state and not refs.isdisjoint(item.state.refs)]
+    return RepairPlan(scan, context, tuple(judged), candidates, tuple(sorted(set(gaps), key=repr)))
 
 
 def _check_finding_ids(
     wanted: RepairFilter, chosen: Sequence[Record], entries: Sequence[Action], scan: ScanResult
 ) -> None:
-    """Raise if an ID names no finding. One that was repaired may be named again, so that a script can run twice."""
+    """Raise if an ID names no finding. A repaired finding may be named again, so that a script can run twice."""
     current = {finding.id for finding in scan.report.findings}
     known = {record.finding.id for record in chosen} | ({entry.finding_id for entry in entries} - current)
     if unknown := sorted(set(wanted.findings) - known):

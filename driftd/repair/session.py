@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from filelock import Timeout
 
 from driftd.gcp.clients import Clients
-from driftd.gcp.writes import Writer
+from driftd.gcp.writes import ComputeWriter
 from driftd.ledger import journal, last_writes
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Result
@@ -22,11 +22,11 @@ from driftd.runtime.logs import log
 @dataclass(frozen=True)
 class WriteSession:
     ledger: Database
-    writer: Writer
+    writer: ComputeWriter
     notify: Callable[[Action], None]
-    """Told of each action as soon as it is done or has failed."""
+    """This is called with each action as soon as it is done or has failed."""
     clock: Callable[[], datetime]
-    """Gives the time of each write."""
+    """The clock that dates each write."""
 
     def entries(self) -> list[Action]:
         with self.ledger.transaction() as connection:
@@ -55,7 +55,7 @@ def write_session(
     except Timeout:
         raise LedgerError(f"Another driftd is writing from {ledger.path}. Try again later.") from None
     try:
-        session = WriteSession(ledger, Writer(clients, deadline, stop_reason), notify, clock)
+        session = WriteSession(ledger, ComputeWriter(clients, deadline, stop_reason), notify, clock)
         for entry in session.entries():
             if entry.result is Result.PENDING and entry.was_made_at(clients.settings.endpoint):
                 _settle(session, entry)
@@ -68,7 +68,7 @@ def write_session(
 def _settle(session: WriteSession, entry: Action) -> None:
     """Record an interrupted action as done or failed, by what the cloud shows."""
     try:
-        left = sum(len(batch.outstanding) for batch in calls.read_all(session.writer, entry.steps))
+        left = sum(len(group.outstanding) for group in calls.read_all(session.writer, entry.steps))
     except WriteError as error:
         log.warning("journal entry not settled", id=entry.id, cause=str(error))
         return

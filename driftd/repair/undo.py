@@ -26,7 +26,7 @@ def undo(
     now: datetime,
     notify: Callable[[Action], None] = lambda _: None,
 ) -> Action:
-    """The lock is not held while ``confirm`` waits, so everything is judged again after it."""
+    """Undo an action. The lock is not held while ``confirm`` waits, so everything is checked again after it."""
     clock = Clock(now)
     clients, timeout = Clients(_compute_settings(action_id, config, ledger)), config.timeout.total_seconds()
     with write_session(clients, ledger, Deadline(timeout)) as session:
@@ -45,7 +45,7 @@ def undo(
 
 
 def _compute_settings(action_id: str, config: Config, ledger: Database) -> Compute:
-    """The settings, with the endpoint at which the action was made."""
+    """Return the settings, with the endpoint at which the action was made."""
     with ledger.transaction() as connection:
         entry = _find(journal.load(connection), action_id)
     endpoint = config.compute.endpoint or entry.endpoint
@@ -70,12 +70,12 @@ def _propose(session: WriteSession, action_id: str, now: datetime) -> Action:
         return action.refused(Refusal(None, "That entry is itself an undo. To repair again, run `driftd fix`."))
     if Result.DONE in undos or entry.changed_nothing:
         return action.refused(Refusal(None, "It has been undone already, or was never made."))
-    # Of an action that stopped part-way, or whose undo did, whatever is in place is reversed.
+    # If the action or an earlier undo stopped part-way, the steps that are still in place are reversed.
     is_whole = entry.result is Result.DONE and not undos
     try:
         read = calls.reversal(session.writer, entry.steps)
-        left = sum(len(batch.outstanding) for batch in read)
-        if any(batch.changed_by_someone_else for batch in read) or (is_whole and left < len(entry.steps)):
+        left = sum(len(group.outstanding) for group in read)
+        if any(group.changed_by_someone_else for group in read) or (is_whole and left < len(entry.steps)):
             return action.refused(Refusal("evidence", "The resource has changed since, so it was left alone."))
         steps = calls.left_to_undo(session.writer, read)
     except WriteError as error:

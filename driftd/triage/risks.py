@@ -57,8 +57,8 @@ class Risks:
     """The facts of one scan from which each finding's risks follow. States and plans are given by name."""
 
     evidence: Evidence
-    projects: Mapping[str, Collection[str]]
-    """The projects of each state or plan that was read."""
+    projects: Sequence[tuple[str, Collection[str]]]
+    """Each state or plan that was read, with its projects."""
     holders: Mapping[Ref, Sequence[str]]
     """The states and plans that have each resource."""
     plans: Container[str]
@@ -89,7 +89,7 @@ class Risks:
             names.add(finding.source)
         if CHECKS[finding.check].needs_every_state:
             # A state that manages nothing yet may be importing anything.
-            names |= {name for name, projects in self.projects.items() if finding.project in projects or not projects}
+            names |= {name for name, projects in self.projects if finding.project in projects or not projects}
         return sorted(names)
 
     def _of_states(self, finding: Finding) -> Iterator[Risk]:

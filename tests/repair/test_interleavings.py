@@ -15,7 +15,7 @@ import pytest
 
 from driftd.engine import pipeline
 from driftd.gcp.clients import Clients
-from driftd.gcp.writes import Writer
+from driftd.gcp.writes import ComputeWriter
 from driftd.sim import Fault
 from tests.estate import API, REGION, ZONE, labelled, lock
 
@@ -300,7 +300,7 @@ def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
     # Kept from scan to scan, as the daemon keeps them.
     clients = Clients(shop.config().compute)
     monkeypatch.setattr(pipeline, "Clients", lambda _: clients)
-    walk, write = Walk(shop, seed), Writer._write
+    walk, write = Walk(shop, seed), ComputeWriter._write
 
     def crashing(*arguments, **options):
         if walk.crash != "before":
@@ -308,7 +308,7 @@ def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
         if walk.crash:
             raise Crash
 
-    monkeypatch.setattr(Writer, "_write", crashing)
+    monkeypatch.setattr(ComputeWriter, "_write", crashing)
     for move in walk.random.choices(list(MOVES), list(MOVES.values()), k=36):
         move(walk)
         assert walk.violations == [], move.__name__

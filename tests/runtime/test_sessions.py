@@ -10,7 +10,7 @@ import requests
 
 from driftd.config.schema import Compute
 from driftd.gcp.clients import Clients
-from driftd.gcp.writes import Writer
+from driftd.gcp.writes import ComputeWriter
 from driftd.model.errors import UnreadableError, WriteError
 from driftd.model.refs import Ref
 from driftd.runtime.deadline import Deadline
@@ -106,7 +106,7 @@ def test_a_repair(certificate, monkeypatch, start, held):
         clients = Clients(settings)
         clients.get("Instances")  # Imports the client, so that the deadline is spent on the call.
         with pytest.raises(WriteError, match="time ran out"):
-            Writer(clients, Deadline(0.4)).fetch(Ref("projects/acme/global/instanceTemplates/t"))
+            ComputeWriter(clients, Deadline(0.4)).fetch(Ref("projects/acme/global/instanceTemplates/t"))
 
 
 def test_each_server_keeps_its_own_proxy_setting(monkeypatch):

@@ -11,6 +11,6 @@ REPAIRS = {
         delete_template.REPAIR,
     )
 }
-"""By the name of the check whose findings each repairs."""
+"""Each repair, by the name of the check whose findings it repairs."""
 
 STEP_KINDS = {kind.part: kind for repair in REPAIRS.values() for kind in repair.step_kinds}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from driftd.catalog import kind_of
@@ -11,17 +10,17 @@ from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
 from driftd.checks.compute import templates
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Remediation
-from driftd.model.actions import PRESENT, ActionName, Part, Step
+from driftd.model.actions import PRESENT, ActionName, Step, StepTarget
 from driftd.model.findings import Finding
 from driftd.model.reads import UNASKED, ListAll, ListParts, Read
 from driftd.model.refs import GLOBAL
 from driftd.model.resources import Resource
-from driftd.model.text import count, duration, series
-from driftd.repair.actions.repair import Case, Context, Repair, StepKind, Write, is_matched, numeric_id
+from driftd.model.text import count, series
+from driftd.repair.actions.repair import Candidate, GuardContext, Repair, StepGroup, StepKind, is_matched, numeric_id
 from driftd.triage import vanished
 
 if TYPE_CHECKING:
-    from driftd.gcp.writes import Writer
+    from driftd.gcp.writes import ComputeWriter
 
 _GRANTS = f"{TEMPLATES.name}.iamMembers"
 
@@ -29,7 +28,7 @@ _GRANTS = f"{TEMPLATES.name}.iamMembers"
 def _reads(finding: Finding, evidence: Evidence) -> Iterator[Read]:
     yield ListAll(finding.project, TEMPLATES.name)
     yield from templates.referrer_reads(evidence, {finding.project})
-    # Whatever the scan was limited to, and whichever states it could read.
+    # A user of the template may be in any project, even one outside the scan or in a state that was not read.
     estate = evidence.estate
     projects = estate.all_projects.union(estate.uncertain, *(state.projects for state in estate.unread_states))
     yield from (ListAll(project, kind.name) for project in projects for kind in (GROUPS, INSTANCES))
@@ -43,16 +42,16 @@ def _policy_reads(finding: Finding, _: Remediation) -> list[Read]:
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
     if number := numeric_id(evidence, finding.resource):
-        yield Step(Part.TEMPLATE, finding.resource, number, PRESENT, None, number)
+        yield Step(StepTarget.TEMPLATE, finding.resource, number, PRESENT, None, number)
 
 
-def _write(writer: "Writer", write: Write) -> None:
-    [step] = write.steps
+def _write(writer: "ComputeWriter", group: StepGroup) -> None:
+    [step] = group.outstanding
     if step.after is None:
-        writer.delete_template(write.subject, step.key)
+        writer.delete_template(group.subject, step.key)
     else:
-        assert write.backup is not None
-        writer.insert_template(write.subject, write.backup)
+        assert group.backup is not None
+        writer.insert_template(group.subject, group.backup)
 
 
 def _in_use(finding: Finding, evidence: Evidence, _: Sequence[Step]) -> str | None:
@@ -60,20 +59,10 @@ def _in_use(finding: Finding, evidence: Evidence, _: Sequence[Step]) -> str | No
     return f"It is used by {series(sorted(users))}." if users else None
 
 
-def _may_delete(case: Case, context: Context) -> str | None:
-    ref, policy = case.finding.resource, context.policy
-    live = context.evidence.live(ref)
-    cure = "Give driftd that state too. The ledger forgets one that it has not seen for `retention`."
-    if owners := templates.remembered_owners(context.evidence, live or Resource(ref)):
-        return f"The ledger last saw it in {series(owners)}, which this scan did not read. {cure}"
-    for state in vanished.missed_states(ref.project, context.evidence.estate):
-        if vanished.remaining(state, context.evidence.answers):
-            return f"{state.name} manages resources in {ref.project}, and this scan did not read it. {cure}"
-    if unlisted := context.evidence.estate.unlisted_workspaces:
-        return f"Another workspace of {series(unlisted)} may own it, and listing those was denied. Grant s3:ListBucket."
-    age = context.evidence.now - live.created if live and live.created else timedelta(0)
-    if age <= policy.template_min_age:
-        return f"It is {duration(age)} old, and remediation.template_min_age is {duration(policy.template_min_age)}."
+def _may_delete(candidate: Candidate, context: GuardContext) -> str | None:
+    ref, policy = candidate.finding.resource, context.policy
+    if reason := context.risk("template", candidate.finding):
+        return reason
     if not is_matched(ref, policy.match):
         return f"Its name matches none of the {count(len(policy.match), 'glob')} in --match or remediation.match."
     if ref.project not in policy.complete_projects:
@@ -81,12 +70,12 @@ def _may_delete(case: Case, context: Context) -> str | None:
             f"Another state may own it. If driftd has every state of {ref.project}, say so with "
             "--complete-project or remediation.complete_projects."
         )
-    return _has_grants(case, context)
+    return _has_grants(candidate, context)
 
 
-def _has_grants(case: Case, context: Context) -> str | None:
+def _has_grants(candidate: Candidate, context: GuardContext) -> str | None:
     """A deletion takes the IAM policy with it, and a grant suggests a user that driftd cannot see."""
-    for read in _policy_reads(case.finding, context.policy):
+    for read in _policy_reads(candidate.finding, context.policy):
         answer = context.evidence.answers.get(read, UNASKED)
         if not answer.complete:
             return f"Its IAM policy could not be read. {' '.join(gap.message for gap in answer.gaps)}"
@@ -99,7 +88,7 @@ def _has_grants(case: Case, context: Context) -> str | None:
 
 
 _EXISTENCE = StepKind(
-    part=Part.TEMPLATE,
+    part=StepTarget.TEMPLATE,
     value=lambda *_: PRESENT,
     write=_write,
     deletes=True,

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from driftd.advice.commands import names
 from driftd.checks.compute import attachments
 from driftd.compare.evidence import Evidence
-from driftd.model.actions import PRESENT, ActionName, Part, Step
+from driftd.model.actions import PRESENT, ActionName, Step, StepTarget
 from driftd.model.findings import Finding
 from driftd.model.refs import Ref
 from driftd.model.text import count, series
@@ -19,37 +18,39 @@ from driftd.repair.actions.remove_pool_member import (
     last_reads,
     pool_reads,
 )
-from driftd.repair.actions.repair import Repair, StepKind, Write, numeric_id
+from driftd.repair.actions.repair import Repair, StepGroup, StepKind, numeric_id
 
 if TYPE_CHECKING:
-    from driftd.gcp.writes import Writer
+    from driftd.gcp.writes import ComputeWriter
 
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
     group = finding.resource
     for pool in extra_members(finding):
-        yield Step(Part.ATTACHMENT, group, pool, PRESENT, None, numeric_id(evidence, group))
+        yield Step(StepTarget.ATTACHMENT, group, pool, PRESENT, None, numeric_id(evidence, group))
     yield from _member_steps(finding, evidence)
 
 
 def _member_steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
     for pool in filter(None, map(evidence.live, extra_members(finding))):
         for vm in sorted(pool.members & evidence.members(finding.resource).resources.keys()):
-            yield Step(Part.MEMBER, pool.ref, vm, PRESENT, None, pool.numeric_id)
+            yield Step(StepTarget.MEMBER, pool.ref, vm, PRESENT, None, pool.numeric_id)
 
 
 def _summary(steps: tuple[Step, ...]) -> str:
-    extra = names(Ref(step.key) for step in steps if step.part is Part.ATTACHMENT)
+    extra = sorted(Ref(step.key).name for step in steps if step.part is StepTarget.ATTACHMENT)
     return f"Detach target pool {series(extra)}, and take {count(len(steps) - len(extra), 'VM')} out."
 
 
-def _write(writer: "Writer", write: Write) -> None:
-    merged = {**{str(pool): PRESENT for pool in write.live.pools or ()}, **{s.key: s.after for s in write.steps}}
-    writer.set_pools(write.subject, sorted(pool for pool in merged if merged[pool]), write.body.get("fingerprint"))
+def _write(writer: "ComputeWriter", group: StepGroup) -> None:
+    merged = {**{str(pool): PRESENT for pool in group.live.pools or ()}, **{s.key: s.after for s in group.outstanding}}
+    writer.set_pools(
+        group.subject, sorted(pool for pool in merged if merged[pool]), (group.body or {}).get("fingerprint")
+    )
 
 
 _ATTACHMENTS = StepKind(
-    part=Part.ATTACHMENT, value=lambda live, pool: PRESENT if pool in (live.pools or ()) else None, write=_write
+    part=StepTarget.ATTACHMENT, value=lambda live, pool: PRESENT if pool in (live.pools or ()) else None, write=_write
 )
 
 REPAIR = Repair(

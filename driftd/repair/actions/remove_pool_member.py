@@ -1,4 +1,4 @@
-"""``remove-pool-member``: take a detached MIG's VMs out of a pool. ``detach-pool`` builds on its public parts."""
+"""``remove-pool-member``: take a detached MIG's VMs out of a pool. ``detach-pool`` shares its guard and reads."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
@@ -9,18 +9,18 @@ from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.checks.compute import pools
 from driftd.compare.evidence import Evidence
-from driftd.compare.pool_traffic import emptied
 from driftd.config.schema import Remediation
-from driftd.model.actions import PRESENT, ActionName, Part, Step
+from driftd.model.actions import PRESENT, ActionName, Step, StepTarget
 from driftd.model.findings import Finding
 from driftd.model.reads import Get, ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.text import count, series
-from driftd.repair.actions.repair import Case, Context, Repair, StepKind, Write, numeric_id
+from driftd.repair.actions.repair import Candidate, GuardContext, Repair, StepGroup, StepKind, numeric_id
+from driftd.triage import risks
 from driftd.triage.differences import split
 
 if TYPE_CHECKING:
-    from driftd.gcp.writes import Writer
+    from driftd.gcp.writes import ComputeWriter
 
 
 def pool_reads(finding: Finding, _: Evidence) -> Iterator[Read]:
@@ -33,21 +33,29 @@ def _groups(finding: Finding) -> list[Ref]:
 
 
 def extra_members(finding: Finding) -> list[Ref]:
-    """The members of a set that a finding says should not be there."""
+    """Return the members of a set that the finding says should not be there."""
     return [Ref(difference.member) for difference in split(finding) if difference.member]
 
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
     pool = finding.resource
-    return (Step(Part.MEMBER, pool, vm, PRESENT, None, numeric_id(evidence, pool)) for vm in extra_members(finding))
+    return (
+        Step(StepTarget.MEMBER, pool, vm, PRESENT, None, numeric_id(evidence, pool)) for vm in extra_members(finding)
+    )
 
 
-def _write(writer: "Writer", write: Write) -> None:
-    writer.move_members(write.subject, [step.key for step in write.steps], add=write.steps[0].after is not None)
+def _write(writer: "ComputeWriter", group: StepGroup) -> None:
+    writer.move_members(
+        group.subject, [step.key for step in group.outstanding], add=group.outstanding[0].after is not None
+    )
 
 
-def _never_seen_attached(case: Case, context: Context) -> str | None:
-    unseen = [group.name for group in case.finding.related if (group, case.finding.resource) not in context.attachments]
+def _never_seen_attached(candidate: Candidate, context: GuardContext) -> str | None:
+    unseen = [
+        group.name
+        for group in candidate.finding.related
+        if (group, candidate.finding.resource) not in context.attachments
+    ]
     return f"MIG {series(unseen)} was never seen attached, so this may be meant. Use `driftd fix`." if unseen else None
 
 
@@ -63,29 +71,29 @@ def last_reads(finding: Finding, policy: Remediation) -> Iterator[Read]:
 
 def attached_again(finding: Finding, evidence: Evidence, steps: Sequence[Step]) -> str | None:
     """A MIG that lists the pool by now is meant to have its VMs there."""
-    pools = {step.subject for step in steps if step.part is Part.MEMBER}
+    pools = {step.subject for step in steps if step.part is StepTarget.MEMBER}
     for group in _groups(finding):
         if any(pools & (live.pools or set()) for live in evidence.lookup(group).resources.values()):
             return f"MIG {group.name} has been attached to the pool again, so its VMs were left there."
     return None
 
 
-def empty_pool(case: Case, context: Context, selected: Sequence[Case]) -> str | None:
+def empty_pool(candidate: Candidate, context: GuardContext, selected: Sequence[Candidate]) -> str | None:
     """Refuse to take the last running VM out of a pool that gets traffic."""
     if context.policy.allow_empty_pool:
         return None
     removals = {(step.subject, step.key) for each in selected for step in each.steps}
-    danger = emptied(_pools_of(case.steps), removals, context.evidence)
-    return danger and f"{danger} To allow that, use --allow-empty-pool or remediation.allow_empty_pool."
+    risk = risks.empty_pool(_pools_of(candidate.steps), removals, context.evidence)
+    return risk.refusal if risk else None
 
 
 def _pools_of(steps: Sequence[Step]) -> list[Ref]:
-    attached = {Ref(step.key) for step in steps if step.part is Part.ATTACHMENT}
-    return sorted(attached | {step.subject for step in steps if step.part is Part.MEMBER})
+    attached = {Ref(step.key) for step in steps if step.part is StepTarget.ATTACHMENT}
+    return sorted(attached | {step.subject for step in steps if step.part is StepTarget.MEMBER})
 
 
 MEMBERS = StepKind(
-    part=Part.MEMBER,
+    part=StepTarget.MEMBER,
     value=lambda live, vm: PRESENT if vm in live.members else None,
     write=_write,
     # A MIG replaces its VMs, and one that is gone cannot go back in the pool.

@@ -2,28 +2,30 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from driftd.catalog import kind_of
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Remediation
-from driftd.model.actions import Action, ActionName, Part, Step
+from driftd.model.actions import Action, ActionName, Step, StepTarget
 from driftd.model.changes import Change
 from driftd.model.findings import Finding
 from driftd.model.globs import matches
-from driftd.model.locks import StateVersion
 from driftd.model.memory import Record
 from driftd.model.reads import Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
+from driftd.triage.risks import Risks
 
 if TYPE_CHECKING:
-    from driftd.gcp.writes import Writer
+    from driftd.gcp.writes import ComputeWriter
 
 Body = dict[str, Any]
-Guard = Callable[["Case", "Context"], str | None]
-"""Returns its reason to refuse, or ``None``."""
-JointGuard = Callable[["Case", "Context", Sequence["Case"]], str | None]
+Guard = Callable[["Candidate", "GuardContext"], str | None]
+"""A guard returns its reason to refuse, or ``None``."""
+JointGuard = Callable[["Candidate", "GuardContext", Sequence["Candidate"]], str | None]
 """A guard that is also given every action in the project that has passed the guards before it."""
 
 
@@ -32,32 +34,56 @@ class UnrepairableError(Exception):
 
 
 @dataclass(frozen=True)
-class Write:
-    """One call to make."""
+class StepGroup:
+    """Steps that one API call can make, and their resource as it was just read."""
 
-    subject: Ref
-    steps: Sequence[Step]
-    live: Resource
-    body: Body
-    """The resource as it was just read. Empty if it does not exist."""
-    backup: Body | None
-    """For an undo, what the repair saved."""
+    kind: "StepKind"
+    steps: tuple[Step, ...]
+    body: Body | None
+    """``None`` if the resource does not exist."""
+    backup: Body | None = None
+    """For an undo, the body that the repair saved."""
+
+    @property
+    def subject(self) -> Ref:
+        return self.steps[0].subject
+
+    @cached_property
+    def live(self) -> Resource:
+        return Resource(self.subject) if self.body is None else kind_of(self.subject).from_api(self.subject, self.body)
+
+    @cached_property
+    def _values(self) -> dict[Step, str | None]:
+        return {step: None if self.body is None else self.kind.value(self.live, step.key) for step in self.steps}
+
+    @property
+    def outstanding(self) -> list[Step]:
+        """The steps whose result the resource does not show."""
+        return [step for step, value in self._values.items() if value != step.after]
+
+    @property
+    def changed_by_someone_else(self) -> bool:
+        """Whether someone deleted or replaced the resource, or gave a step's key a third value."""
+        if self.body is None:
+            return not self.kind.deletes
+        is_replaced = self.steps[0].subject_id not in (None, self.live.numeric_id)
+        return is_replaced or any(value not in (step.before, step.after) for step, value in self._values.items())
 
 
 @dataclass(frozen=True, kw_only=True)
 class StepKind:
-    """How the steps on one part of a resource are read, written and undone."""
+    """How the steps with one target are read, written and undone."""
 
-    part: Part
+    part: StepTarget
     value: Callable[[Resource, str], str | None]
-    """The value that a live resource has for a step's key."""
-    write: Callable[["Writer", Write], None]
-    """Make the steps in one call. All else that the resource has must stay as it was read."""
+    """Return the value that a live resource has for a step's key."""
+    write: Callable[["ComputeWriter", StepGroup], None]
+    """Make the outstanding steps in one call, and leave the rest of the resource as it was read."""
     deletes: bool = False
     """The step deletes its resource. So the journal keeps a backup, and the resource's absence is expected."""
     reverse: Callable[[Step], Step] = Step.reversed
-    can_undo: Callable[["Writer", Step], bool] = lambda *_: True
-    """Given the reversed step. One that cannot be undone is left out of the undo."""
+    can_undo: Callable[["ComputeWriter", Step], bool] = lambda *_: True
+    """Say whether a reversed step can still be made. A step that cannot is left out of the undo."""
     identity: Callable[[Step], Hashable] = lambda step: (step.part, step.subject, step.key)
     """Steps with the same identity are the same repair, which the daemon never makes again after an undo."""
 
@@ -69,36 +95,36 @@ class Repair:
     reads: Callable[[Finding, Evidence], Iterable[Read]]
     """The reads that must be complete before the repair runs."""
     steps: Callable[[Finding, Evidence], Iterable[Step]]
-    """Builds the steps from the changes that are not ignored. May raise UnrepairableError."""
+    """Build the steps from the changes that are not ignored, or raise UnrepairableError."""
     step_kinds: tuple[StepKind, ...]
     summary: Callable[[tuple[Step, ...]], str]
     covers: Callable[[Change], bool] = lambda _: True
-    """Whether a change is one that it repairs. ``steps`` is given no other."""
+    """Say whether this repair handles a change. ``steps`` is given only the changes that it handles."""
     guards: Mapping[str, Guard] = field(default_factory=dict)
     joint_guards: Mapping[str, JointGuard] = field(default_factory=dict)
     guard_reads: Callable[[Finding, Remediation], Iterable[Read]] = lambda *_: ()
-    """What its own guards need. If one fails, the guard decides what that means."""
+    """The reads that this repair's own guards need. If a read fails, the guard decides what that means."""
     last_reads: Callable[[Finding, Remediation], Iterable[Read]] = lambda *_: ()
-    """Made just before each write, since Terraform or a driftd with another ledger may be at work."""
+    """The reads to repeat just before each write, since Terraform or a driftd with another ledger may be at work."""
     objection: Callable[[Finding, Evidence, Sequence[Step]], str | None] = lambda *_: None
-    """What in its reads speaks against it, as part of the ``evidence`` guard. Given the steps about to be written."""
+    """Return a reason for the ``evidence`` guard to refuse, given the reads and the steps about to be written."""
     unattended: Guard = lambda *_: None
     """A further condition for the daemon, as part of the ``unattended`` guard."""
     grace_setting: str = "grace"
     """The key under ``remediation`` that says how long the daemon waits."""
     checks_match_itself: bool = False
-    """Its own guard checks ``match``. So a finding outside ``--match`` is listed as refused, and not left out."""
+    """The repair's guard checks ``match``, so a finding outside ``--match`` is listed as refused, and not left out."""
     rereads: bool = True
-    """Its ``reads`` are made again just before the write. Not needed where the steps are the whole finding."""
+    """Whether ``reads`` are repeated before the write. That is needless if the steps cover the whole finding."""
     late_steps: Callable[[Finding, Evidence], Iterable[Step]] | None = None
-    """Steps that may turn out to be needed once the others are made. It is given fresh ``reads``."""
+    """Return any steps that turn out to be needed once the others are made, given fresh ``reads``."""
 
-    def part_of(self, finding: Finding) -> Finding:
-        """The finding with only the changes that this repair covers."""
+    def covered(self, finding: Finding) -> Finding:
+        """Return the finding with only the changes that this repair covers."""
         return replace(finding, changes=tuple(filter(self.covers, finding.changes)))
 
     def steps_for(self, finding: Finding, evidence: Evidence) -> tuple[Step, ...]:
-        finding = self.part_of(finding)
+        finding = self.covered(finding)
         if any(change.digests for change in finding.changes):
             raise UnrepairableError(
                 "State marks the value as sensitive, so driftd does not keep it. Run `terraform apply`."
@@ -110,19 +136,14 @@ class Repair:
 
 
 @dataclass(frozen=True)
-class Case:
+class Candidate:
     """One proposed action, as the guards see it."""
 
     repair: Repair
     record: Record
     steps: tuple[Step, ...]
-    versions: Mapping[str, StateVersion]
-    """The version and lock of each state behind the finding, by name."""
     named: bool = False
     """The user asked for this finding by its ID."""
-    rests_on_plan: bool = False
-    unread_code: str | None = None
-    """Why the `ignore_changes` of its block could not be read, if it could not."""
     knows_ignore_changes: bool = False
     """Code, a rule or its source's settings give the `ignore_changes` of its block, or it has no block."""
 
@@ -132,27 +153,32 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Context:
+class GuardContext:
     """What the guards know beyond the action itself."""
 
-    evidence: Evidence
+    risks: Risks
     policy: Remediation
     unattended: bool
-    changing: Collection[str] = ()
-    """States that changed during the scan."""
     assumed_unlocked: Collection[str] = ()
     journal: Sequence[Action] = ()
     attachments: Collection[tuple[str, str]] = ()
     """Each MIG and pool that the ledger has seen attached."""
-    absorbed: Collection[tuple[str, str, str | None]] = ()
-    """Each resource, field and member whose value in state came from drift, and was not acknowledged."""
-    rolled_back: Collection[str] = ()
-    """States whose serial is lower than one seen before."""
     ledger_lost: bool = False
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.risks.evidence
+
+    def with_evidence(self, evidence: Evidence) -> "GuardContext":
+        return replace(self, risks=replace(self.risks, evidence=evidence))
+
+    def risk(self, guard: str, finding: Finding) -> str | None:
+        """Return the refusal for the first of the finding's risks that this guard refuses."""
+        return next((risk.refusal for risk in self.risks.of(finding) if risk.guard == guard), None)
 
 
 def is_matched(ref: Ref, globs: Sequence[str]) -> bool:
-    """A glob is held against the bare name, unless it has a slash in it."""
+    """Match a glob against the resource's name, or against its whole path if the glob has a slash."""
     return any(matches(glob, ref if "/" in glob else ref.name) for glob in globs)
 
 

@@ -7,14 +7,14 @@ from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.checks import labels
 from driftd.compare.evidence import Evidence
-from driftd.model.actions import ActionName, Part, Step
+from driftd.model.actions import ActionName, Step, StepTarget
 from driftd.model.findings import Finding
 from driftd.model.reads import ListAll
 from driftd.model.text import count
-from driftd.repair.actions.repair import Repair, StepKind, UnrepairableError, Write, numeric_id
+from driftd.repair.actions.repair import Repair, StepGroup, StepKind, UnrepairableError, numeric_id
 
 if TYPE_CHECKING:
-    from driftd.gcp.writes import Writer
+    from driftd.gcp.writes import ComputeWriter
 
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
@@ -30,13 +30,13 @@ def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
     for change in finding.changes:
         if change.expected:
             key, actual = change.field.removeprefix("labels."), None if change.actual is None else str(change.actual)
-            yield Step(Part.LABEL, ref, key, actual, str(change.expected), numeric_id(evidence, ref))
+            yield Step(StepTarget.LABEL, ref, key, actual, str(change.expected), numeric_id(evidence, ref))
 
 
-def _write(writer: "Writer", write: Write) -> None:
-    merged = {**(write.live.labels or {}), **{step.key: step.after for step in write.steps}}
+def _write(writer: "ComputeWriter", group: StepGroup) -> None:
+    merged = {**(group.live.labels or {}), **{step.key: step.after for step in group.outstanding}}
     kept = {key: value for key, value in merged.items() if value is not None}
-    writer.set_labels(write.subject, kept, write.body.get("labelFingerprint"))
+    writer.set_labels(group.subject, kept, (group.body or {}).get("labelFingerprint"))
 
 
 REPAIR = Repair(
@@ -45,7 +45,7 @@ REPAIR = Repair(
     reads=lambda finding, _: [ListAll(finding.project, kind_of(finding.resource).name)],
     steps=_steps,
     covers=labels.is_own,
-    step_kinds=(StepKind(part=Part.LABEL, value=lambda live, key: (live.labels or {}).get(key), write=_write),),
+    step_kinds=(StepKind(part=StepTarget.LABEL, value=lambda live, key: (live.labels or {}).get(key), write=_write),),
     summary=lambda steps: f"Set {count(len(steps), 'label')}, and leave the others alone.",
     rereads=False,
 )
