@@ -23,11 +23,13 @@ from driftd.runtime.workers import DECODE_LOCK
 Decoded = TypeVar("Decoded")
 
 _API_VERSION = {"x-goog-api-version": "2026-11-01"}
-"""As the tested client sends it. It dates v1, and so does not go with a call to the beta API."""
+"""The header that the tested client sends. It names a version of v1, so calls to the beta API leave it out."""
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """A call through a method of Google's client."""
+
     service: str
     method: str
     request: dict[str, Any]
@@ -36,7 +38,7 @@ class Call:
     def continued(self, token: str) -> "Call":
         return replace(self, request={**self.request, "page_token": token})
 
-    def send(self, client: Any, timeout: float) -> transport.Reply:
+    def send(self, client: Any, timeout: float) -> transport.ApiReply:
         return transport.send(partial(getattr(client, self.method), request=self.request, retry=None, timeout=timeout))
 
 
@@ -50,7 +52,7 @@ class RawCall:
     body: dict[str, Any] | None = field(default=None, repr=False)
     query: dict[str, str] = field(default_factory=dict)
     service: str = "Instances"
-    """Any client's session will do."""
+    """The client whose session sends the call. Any client will do."""
     api: str = "v1"
     """The edition of the API: for Compute, ``v1`` or ``beta``."""
 
@@ -61,7 +63,7 @@ class RawCall:
     def url_path(self) -> str:
         return f"compute/{self.api}/{quote(self.path, safe='/:')}"
 
-    def send(self, client: Any, timeout: float) -> transport.Reply:
+    def send(self, client: Any, timeout: float) -> transport.ApiReply:
         url = f"{client.transport.host}/{self.url_path}"
         options: dict[str, Any] = {
             "json": self.body,
@@ -75,10 +77,10 @@ class RawCall:
 
 
 class Caller:
-    """Makes the calls of one scan or repair, within its deadline and limits. Safe to share between threads."""
+    """Makes the calls of one scan or repair, within its deadline and limits. Threads may share it."""
 
     def __init__(self, clients: Clients, deadline: Deadline, limiter: RateLimiter, retries: int | None = None) -> None:
-        """``retries`` stands in for the setting."""
+        """``retries`` overrides ``compute.retries``."""
         self._clients, self._settings, self._deadline, self._limiter = clients, clients.settings, deadline, limiter
         self._retries = self._settings.retries if retries is None else retries
         self._slots = Slots(self._settings.concurrency)
@@ -95,7 +97,7 @@ class Caller:
         is_write: bool = False,
         before_sending: Callable[[], None] = lambda: None,
     ) -> Decoded:
-        """Raises CallError. Retries wrap the decoding too, since that is where a truncated body shows.
+        """Make the call, or raise CallError. Retries wrap the decoding too, since that is where a truncated body shows.
 
         A write that Google certainly did not act on is not sent again from here: its checks would be stale by then.
         ``before_sending`` is called for each try, after every wait, and may raise to stop it.
@@ -114,7 +116,7 @@ class Caller:
                 error.follows_a_lost_reply = is_in_doubt
                 is_in_doubt = not error.is_refusal
                 if is_write and error.is_refusal and error.retry:
-                    error.retry, error.is_passing = False, True
+                    error.retry, error.is_temporary = False, True
                 raise
 
         with self._deadline.applied():
@@ -152,7 +154,7 @@ class Caller:
                 raise CallError(call.subject.out_of_time()) from None
             raise failures.from_exception(error, call.subject) from None
 
-    def _send(self, client: Any, call: Call | RawCall, timeout: float) -> transport.Reply:
+    def _send(self, client: Any, call: Call | RawCall, timeout: float) -> transport.ApiReply:
         code = "error"
         try:
             reply = self._slots.timed(partial(call.send, client, timeout))

@@ -1,4 +1,4 @@
-"""Why Google could not be asked or said no, where the cause is not a missing permission. For Compute and GCS alike.
+"""Causes of a failed request to Compute or GCS, other than a missing permission.
 
 A cause's text is fixed. It quotes neither a reply nor an exception, which can hold a token or a key, and so every
 read that it stops gives the same gap.
@@ -75,7 +75,7 @@ _PROXY_FAILED = Cause(
     retry=True,
 )
 
-# Each has its reason codes, and then phrases: Cloud Storage often gives only `forbidden` as the code.
+# Each cause is known by reason codes or by phrases, since Cloud Storage often gives only `forbidden` as the code.
 _REFUSALS = {
     Cause(
         "The credentials' access scopes do not cover this call, whatever roles they have. "
@@ -109,7 +109,7 @@ class _Detail(msgspec.Struct):
 
 
 class ApiError(msgspec.Struct):
-    """What Google's APIs say in a reply that is no success."""
+    """The error in a reply from one of Google's APIs."""
 
     message: str = ""
     errors: list[_Detail] = []
@@ -126,7 +126,7 @@ class ApiError(msgspec.Struct):
 
 class _Envelope(msgspec.Struct):
     error: ApiError | str
-    """OAuth's is a code."""
+    """An OAuth endpoint gives a code in place of an object."""
 
 
 def _error_in(body: bytes) -> ApiError | str | None:
@@ -155,7 +155,10 @@ def _holds_token(body: bytes) -> bool:
 
 
 def of_token_reply(response: requests.Response) -> Cause | None:
-    """``None`` leaves the reply to google-auth, which expects some failures, such as a metadata server's 404."""
+    """Return why a request for a token failed.
+
+    ``None`` leaves the reply to google-auth, which expects some failures, such as a metadata server's 404.
+    """
     status, error = response.status_code, _error_in(response.content)
     is_exchange = response.request.method == "POST"
     if status == 429 or status >= 500:

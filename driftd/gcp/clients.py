@@ -9,7 +9,7 @@ from driftd.runtime.rate_limit import RateLimiter
 
 
 class Clients:
-    """Safe to share between threads."""
+    """A cache of Google's clients, which threads may share."""
 
     def __init__(self, settings: Compute) -> None:
         self.settings = settings
@@ -21,7 +21,7 @@ class Clients:
         self._must_sign_in_again = False
 
     def get(self, service: str) -> Any:
-        """The client for a service, such as ``Instances``. Raises GoogleAuthError if there are no credentials."""
+        """Return the client for a service, such as ``Instances``. Raise GoogleAuthError if there are no credentials."""
         # Imported here, so that a scan that needs no cloud does not wait for Google's libraries.
         from driftd.gcp import transport
 
@@ -44,7 +44,7 @@ class Clients:
                 self._clients, self._credentials, self._must_sign_in_again = {}, None, False
 
     def drop_connections(self) -> None:
-        """The clients stay usable. A connection left idle until the next scan may be dropped silently by a NAT."""
+        """Close the connections, since a NAT may silently drop idle ones between scans. The clients stay usable."""
         for client in list(self._clients.values()):
             client.transport.close()
 

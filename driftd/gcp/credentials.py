@@ -27,12 +27,12 @@ _MALFORMED = (DefaultCredentialsError, ValueError, TypeError, AttributeError, Ke
 _PROVIDER_KEYS = ("GOOGLE_CREDENTIALS", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON")
 """The variables in which the provider looks for a key, in its order."""
 BACKEND_KEYS = ("GOOGLE_BACKEND_CREDENTIALS", *_PROVIDER_KEYS)
-"""The gcs backend looks in the first two. A key in the others is the only identity there is to try."""
+"""The variables with a key for state buckets. The gcs backend reads the first two; the rest are a last resort."""
 _BAD_TOKEN = Cause("The token in GOOGLE_OAUTH_ACCESS_TOKEN has expired, or is not valid. Set a new one.")
 
 
 def find_credentials(settings: Compute) -> Credentials:
-    """For the Compute API. A token must not travel in the clear, so ``http://`` gets none."""
+    """Return credentials for the Compute API. A token must not travel in the clear, so ``http://`` gets none."""
     if settings.endpoint and settings.endpoint.startswith("http://"):
         return AnonymousCredentials()
     credentials = own_credentials(_CLOUD_PLATFORM, settings.quota_project)
@@ -47,14 +47,14 @@ def find_credentials(settings: Compute) -> Credentials:
 
 
 def own_credentials(scope: str, quota_project: str | None, keys: Sequence[str] = _PROVIDER_KEYS) -> Credentials:
-    """Application Default Credentials, or failing those, Terraform's. Raises GoogleAuthError."""
+    """Return Application Default Credentials, or else Terraform's. Raise GoogleAuthError if there are neither."""
     try:
         found = _application_default(quota_project)
     except DefaultCredentialsError:
         # A key file that is named but broken must not make driftd act as someone else.
         if os.environ.get("GOOGLE_APPLICATION_CREDENTIALS") or not (found := _from_terraform(quota_project, keys)):
             raise
-    # Given the scope any earlier, google-auth would call Resource Manager for a project ID, which driftd never uses.
+    # The scope is added last, or google-auth would ask Resource Manager for a project ID that driftd never uses.
     scoped: Credentials = with_scopes_if_required(found, [scope])
     return scoped
 
@@ -113,7 +113,7 @@ def _without_warnings() -> Iterator[None]:
 
 
 def _from_terraform(quota_project: str | None, keys: Sequence[str]) -> Any:
-    """In Terraform's own order. ``None`` if no variable is set."""
+    """Return the credentials in Terraform's variables, tried in its order, or ``None`` if none is set."""
     if token := os.environ.get("GOOGLE_OAUTH_ACCESS_TOKEN", "").strip():
         if not re.fullmatch(r"[!-~]+", token):
             raise SignInError(_BAD_TOKEN)
@@ -131,5 +131,5 @@ def _from_terraform(quota_project: str | None, keys: Sequence[str]) -> Any:
 
 class _FixedToken(google.oauth2.credentials.Credentials):
     def refresh(self, request: Any) -> None:
-        """Asked for once Google has rejected the token."""
+        """google-auth calls this once Google has rejected the token."""
         raise SignInError(_BAD_TOKEN)

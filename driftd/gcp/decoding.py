@@ -22,7 +22,9 @@ _LEAVING = ("ABANDONING", "DELETING")
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class DecodedPage:
+    """One decoded reply to a read."""
+
     resources: Sequence[Resource]
     next_token: str = ""
     warnings: tuple[tuple[str, str], ...] = ()
@@ -31,15 +33,15 @@ class Page:
 
 
 def _digest(data: memoryview) -> bytes:
-    """In pieces, because hashlib gives up the interpreter's lock for a longer one, and then waits to get it back."""
+    """Hash in small pieces. For longer data hashlib gives up the interpreter's lock, and waits to get it back."""
     digest = hashlib.sha256()
     for start in range(0, len(data), _PIECE):
         digest.update(data[start : start + _PIECE])
     return digest.digest()
 
 
-class Reductions:
-    """What the bytes in one read's replies reduce to. Bytes that its earlier answer had are not decoded again."""
+class DecodeCache:
+    """The resources decoded from one read's replies. Bytes that its earlier answer had are not decoded again."""
 
     def __init__(self, earlier: Mapping[bytes, Reduced] | None = None) -> None:
         self._earlier = earlier or {}
@@ -50,15 +52,15 @@ class Reductions:
         reduced = self.seen[digest] = self._earlier.get(digest) or reduce(item)
         return reduced
 
-    def of_reply(self, decode: Callable[[bytes], Page]) -> Callable[[bytes], Page]:
-        """``decode``, skipped for a known reply. Only one that is a whole answer is kept, since pages can add up."""
+    def of_reply(self, decode: Callable[[bytes], DecodedPage]) -> Callable[[bytes], DecodedPage]:
+        """Wrap ``decode`` to skip a known reply. Only a one-page answer is cached, since pages can add up."""
         is_first = True
 
-        def decode_unless_known(body: bytes) -> Page:
+        def decode_unless_known(body: bytes) -> DecodedPage:
             nonlocal is_first
             digest = hashlib.sha256(body).digest()
             known = self._earlier.get(digest) if is_first else None
-            page = Page(known[0], parts=known[1]) if known else decode(body)
+            page = DecodedPage(known[0], parts=known[1]) if known else decode(body)
             if is_first and not (page.next_token or page.warnings):
                 self.seen[digest] = tuple(page.resources), tuple(page.parts)
             is_first = False
@@ -72,16 +74,16 @@ class _Warning(msgspec.Struct):
 
 
 @functools.cache
-def _inside(kind: Kind) -> list[Kind]:
-    """The kinds of part that come with this kind's own body."""
+def _embedded_kinds(kind: Kind) -> list[Kind]:
+    """Return the kinds of part that come with this kind's own body."""
     return [each for each in parts_of(kind) if each.part and each.part.api_key]
 
 
 @functools.cache
 def _decoders(kind: Kind, aggregated: bool) -> tuple[Any, Any]:
-    """For one item, which skips every key that the catalog does not name, and for a page of undecoded items."""
+    """Return a decoder for one item, which skips keys that the catalog lacks, and one for a page of raw items."""
     typed_dict: Any = TypedDict
-    keys = {"selfLink", *kind.api_keys, *(each.part.api_key for each in _inside(kind) if each.part)}
+    keys = {"selfLink", *kind.api_keys, *(each.part.api_key for each in _embedded_kinds(kind) if each.part)}
     item = typed_dict(kind.name, dict.fromkeys(keys if kind.is_listed else {*keys, "kind", "name"}, Any), total=False)
     items: Any = list[msgspec.Raw]
     if aggregated:
@@ -92,26 +94,26 @@ def _decoders(kind: Kind, aggregated: bool) -> tuple[Any, Any]:
     return msgspec.json.Decoder(item), msgspec.json.Decoder(typed_dict("Page", shape, total=False))
 
 
-def decode_resource(kind: Kind, body: bytes) -> Page:
+def decode_resource(kind: Kind, body: bytes) -> DecodedPage:
     document = _decoders(kind, kind.aggregated)[0].decode(body)
     resources, parts = _reduce_linked(kind, None, document)
     if not resources:
         raise ValueError("the reply is another kind of resource")
-    return Page((kind.details(resources[0], document),), parts=parts)
+    return DecodedPage((kind.details(resources[0], document),), parts=parts)
 
 
-def decode_unlisted(kind: Kind, ref: Ref, body: bytes) -> Page:
-    """A resource of a kind that is asked for by its path. Some such bodies do not say which resource they are."""
+def decode_unlisted(kind: Kind, ref: Ref, body: bytes) -> DecodedPage:
+    """Decode a resource of a kind that is fetched by its path. Some such bodies do not name their resource."""
     document = _decoders(kind, False)[0].decode(body)
     if document.keys() <= {"name"} or not str(document.get("kind", "compute#")).startswith("compute#"):
         raise ValueError("the reply is no resource")
     if ref.scope_type == PROJECTS and ref.project.isdigit():
         ref = ref.in_project(msgspec.convert(document.get("name"), str))
     resources, parts = _reduce(kind, ref, document)
-    return Page(resources, parts=parts)
+    return DecodedPage(resources, parts=parts)
 
 
-def decode_page(kind: Kind, body: bytes, *, aggregated: bool, reductions: Reductions | None = None) -> Page:
+def decode_page(kind: Kind, body: bytes, *, aggregated: bool, cache: DecodeCache | None = None) -> DecodedPage:
     of_item, decoder = _decoders(kind, aggregated)
     page = decoder.decode(body)
     warnings = [
@@ -122,26 +124,26 @@ def decode_page(kind: Kind, body: bytes, *, aggregated: bool, reductions: Reduct
     if aggregated and items:
         warnings += [(scope, scoped.get("warning")) for scope, scoped in items.items()]
         items = [item for scoped in items.values() for item in scoped.get(kind.collection, ())]
-    reductions = reductions or Reductions()
+    cache = cache or DecodeCache()
     neighbours: Neighbours = {}
 
     def reduce(item: msgspec.Raw) -> Reduced:
         return _reduce_linked(kind, neighbours, of_item.decode(item))
 
-    reduced = [reductions.of_item(item, reduce) for item in items]
+    reduced = [cache.of_item(item, reduce) for item in items]
     found = [resource for resources, _ in reduced for resource in resources]
     if not (found or _is_list_of(kind, page)):
         raise ValueError("the reply is no list")
     inside = [part for _, parts in reduced for part in parts]
-    return Page(found, page.get("nextPageToken", ""), _grave(warnings), inside)
+    return DecodedPage(found, page.get("nextPageToken", ""), _incomplete_scopes(warnings), inside)
 
 
-def _grave(warnings: Iterable[tuple[str, _Warning | None]]) -> tuple[tuple[str, str], ...]:
+def _incomplete_scopes(warnings: Iterable[tuple[str, _Warning | None]]) -> tuple[tuple[str, str], ...]:
     return tuple((scope, each.code) for scope, each in warnings if each and each.code != "NO_RESULTS_ON_PAGE")
 
 
 def _reduce(kind: Kind, ref: Ref, body: Document, neighbours: Neighbours | None = None) -> Reduced:
-    parts = [part for each in _inside(kind) for part in each.parts_in(ref, body)]
+    parts = [part for each in _embedded_kinds(kind) for part in each.parts_in(ref, body)]
     return (kind.from_api(ref, body, neighbours),), tuple(parts)
 
 
@@ -161,13 +163,13 @@ def _reduce_linked(kind: Kind, neighbours: Neighbours | None, body: Document) ->
 
 
 class PartsDecoder:
-    """Decodes the pages of one request for parts. It gives them with the last, since one part can be the whole list."""
+    """Decodes the pages of one request for parts. All parts come with the last page, since one can span the list."""
 
     def __init__(self, kinds: Sequence[Kind], parent: Ref) -> None:
         self._kinds, self._parent = kinds, parent
         self._items: list[Any] = []
 
-    def __call__(self, body: bytes) -> Page:
+    def __call__(self, body: bytes) -> DecodedPage:
         reply = msgspec.json.decode(body, type=dict[str, Any])
         # With no parts, some replies are `{}`.
         if reply and reply.keys().isdisjoint(("items", "kind", "selfLink", "name", "etag", "bindings", "resource")):
@@ -177,7 +179,7 @@ class PartsDecoder:
         kinds = () if page.next_page_token else self._kinds
         parts = [part for kind in kinds for part in kind.parts_in(self._parent, whole)]
         self._items = whole["items"]
-        return Page([], page.next_page_token, _grave([(EVERYWHERE, page.warning)]), parts)
+        return DecodedPage([], page.next_page_token, _incomplete_scopes([(EVERYWHERE, page.warning)]), parts)
 
 
 class _PartsPage(msgspec.Struct, rename="camel"):
@@ -195,12 +197,12 @@ class _Member(msgspec.Struct, rename="camel"):
 class _Members(msgspec.Struct, rename="camel"):
     managed_instances: list[_Member] = []
     items: list[_Member] = []
-    """Set only for an unmanaged instance group."""
+    """The members of an unmanaged instance group."""
     kind: str = ""
     next_page_token: str = ""
 
 
-def decode_members(group: Ref, body: bytes) -> Page:
+def decode_members(group: Ref, body: bytes) -> DecodedPage:
     page = msgspec.json.decode(body, type=_Members)
     # An empty MIG's reply is `{}`.
     is_list = page.managed_instances or page.next_page_token or page.kind.endswith("ListInstances")
@@ -213,4 +215,4 @@ def decode_members(group: Ref, body: bytes) -> Page:
         for m in (*page.managed_instances, *page.items)
         if m.current_action not in _LEAVING and (ref := parse_link(m.instance, group.project))
     ]
-    return Page(members, page.next_page_token)
+    return DecodedPage(members, page.next_page_token)

@@ -1,4 +1,4 @@
-"""What each way that a call can fail means: which gap, whether to try again, and the cure."""
+"""Turn a failed call into a gap that gives its cause and cure, and decide whether to try again."""
 
 import re
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from driftd.config.schema import Compute
 from driftd.gcp import causes
 from driftd.gcp.causes import NETWORK, ApiError, Cause
 from driftd.gcp.credentials import terraform_impersonates
-from driftd.gcp.transport import Reply
+from driftd.gcp.transport import ApiReply
 from driftd.model.gaps import Gap, Reason
 from driftd.model.refs import ORGANIZATION
 from driftd.runtime.retries import RetryableError
@@ -57,9 +57,9 @@ class Subject:
 
 class CallError(RetryableError):
     status: int | None = None
-    """Of the reply, if one came."""
+    """The HTTP status, if a reply came."""
     follows_a_lost_reply = False
-    is_passing = False
+    is_temporary = False
     """A write was refused for now, and its caller may try again later."""
 
     @property
@@ -76,7 +76,7 @@ class CallError(RetryableError):
         self.gap, self.retry, self.throttled, self.not_found = gap, retry or throttled, throttled, not_found
 
 
-def from_reply(reply: Reply, subject: Subject, settings: Compute) -> CallError:
+def from_reply(reply: ApiReply, subject: Subject, settings: Compute) -> CallError:
     error = _classify(reply.status, causes.api_error(reply.body), subject, settings)
     error.status = reply.status
     return error
@@ -99,7 +99,7 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
         return CallError(subject.gap(Reason.PERMISSION_DENIED, f"permission denied ({said})", cure))
     if status >= 500 or "resourceNotReady" in reasons:
         return CallError(subject.gap(Reason.API_ERROR, said, "Try again later."), retry=True)
-    # A proxy's 404 page is no word from Google that the resource is gone.
+    # A proxy's 404 page does not show that the resource is gone.
     gone = (status == 404 and "notFound" in reasons) or bool(
         error and status == 400 and _NO_POLICY.match(error.message)
     )
@@ -108,14 +108,14 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
 
 
 def _wider_cause(status: int, error: ApiError | None) -> Cause | None:
-    """One that stops the reads of every collection alike."""
+    """Return the cause of the failure, if it would stop the reads of every collection."""
     if error is None:
         return {401: causes.NOT_ACCEPTED, 403: causes.PROXY_PAGE}.get(status)
     cause = causes.of_refusal(status, error)
     if error.is_api_disabled:
         # Billing that is off can come under the same code.
         return replace(cause or _API_DISABLED, reason=Reason.API_DISABLED)
-    # It says nothing of what the project held, so an image family there is not known to be empty.
+    # A missing project says nothing of what it held, so an image family there is not known to be empty.
     if status == 404 and _NO_PROJECT.search(error.message):
         return _PROJECT_MISSING
     return cause

@@ -16,13 +16,13 @@ _skip_init = False
 
 
 def skip_package_init() -> None:
-    """From now on, import only the services that are used. Only for a process that is driftd's own."""
+    """From now on, import only the services that are used. Call this only in driftd's own process."""
     global _skip_init
     _skip_init = True
 
 
 def _register_without_init() -> None:
-    """``__init__`` still runs if anyone asks the package for a name."""
+    """Register the package without running its ``__init__``, which still runs if anyone asks the package for a name."""
     spec = importlib.util.find_spec(_PACKAGE)
     if _PACKAGE in sys.modules or spec is None or (loader := spec.loader) is None:
         return
@@ -43,7 +43,7 @@ def _register_without_init() -> None:
 def client_class(service: str) -> Any:
     if _skip_init:
         _register_without_init()
-    # The package first: importing a service while another thread imports the package can leave either half loaded.
+    # Import the package first. Two threads that import it and a service at once can leave either half loaded.
     importlib.import_module(_PACKAGE)
     module = re.sub(r"(?<!^)(?=[A-Z])", "_", service).lower()
     return getattr(importlib.import_module(f"{_PACKAGE}.services.{module}"), f"{service}Client")

@@ -11,9 +11,9 @@ from driftd.catalog.compute.groups import INSTANCE_GROUPS
 from driftd.catalog.entry import Kind
 from driftd.gcp.calls import Call, Caller, RawCall
 from driftd.gcp.decoding import (
-    Page,
+    DecodeCache,
+    DecodedPage,
     PartsDecoder,
-    Reductions,
     decode_members,
     decode_page,
     decode_resource,
@@ -26,16 +26,16 @@ from driftd.model.refs import GLOBAL, Ref
 from driftd.model.resources import Resource
 from driftd.model.text import series
 
-_Exchange = tuple[Call | RawCall, Callable[[bytes], Page]]
+_CallAndDecoder = tuple[Call | RawCall, Callable[[bytes], DecodedPage]]
 
 _PAGE_SIZE = 500
 _SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
 
 
 def answer(caller: Caller, read: Read, earlier: Answer | None = None) -> Answer:
-    """Every request is made. An ``earlier`` answer to the same read only spares decoding the bytes that it had too."""
-    reductions = Reductions(earlier.reduced if earlier else None)
-    call, decode = _first_call(read, reductions)
+    """Make every request of a read. An ``earlier`` answer to it only saves decoding the same bytes again."""
+    cache = DecodeCache(earlier.reduced if earlier else None)
+    call, decode = _first_call(read, cache)
     found: dict[Ref, Resource] = {}
     parts: dict[Ref, Resource] = {}
     warnings: set[tuple[str, str]] = set()
@@ -47,21 +47,19 @@ def answer(caller: Caller, read: Read, earlier: Answer | None = None) -> Answer:
     except CallError as error:
         if error.not_found and isinstance(read, Get | ListParts):
             return Answer()
-        return Answer(found, frozenset({EVERYWHERE}), (error.gap,), parts, reductions.seen)
+        return Answer(found, frozenset({EVERYWHERE}), (error.gap,), parts, cache.seen)
     if not warnings:
-        return Answer(found, parts=parts, reduced=reductions.seen)
+        return Answer(found, parts=parts, reduced=cache.seen)
     blind = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
-    return Answer(
-        found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),), parts, reductions.seen
-    )
+    return Answer(found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),), parts, cache.seen)
 
 
 def timed_out(read: Read) -> Answer:
-    """The answer to a read that was unfinished at the deadline."""
-    return Answer(blind=frozenset({EVERYWHERE}), gaps=(_first_call(read, Reductions())[0].subject.out_of_time(),))
+    """Return the answer to a read that was unfinished at the deadline."""
+    return Answer(blind=frozenset({EVERYWHERE}), gaps=(_first_call(read, DecodeCache())[0].subject.out_of_time(),))
 
 
-def _pages(caller: Caller, call: Call | RawCall, decode: Callable[[bytes], Page]) -> Iterator[Page]:
+def _pages(caller: Caller, call: Call | RawCall, decode: Callable[[bytes], DecodedPage]) -> Iterator[DecodedPage]:
     tokens: set[str] = set()
     while True:
         page = caller.make(call, decode)
@@ -80,18 +78,18 @@ def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Ga
     return subject.gap(reason, f"Google marked {where} incomplete ({series(sorted(codes))})", "Try again later.")
 
 
-def _first_call(read: Read, reductions: Reductions) -> _Exchange:
-    """The first call that a read needs, and how to decode its reply."""
+def _first_call(read: Read, cache: DecodeCache) -> _CallAndDecoder:
+    """Return the first call that a read needs, and the decoder for its reply."""
     if isinstance(read, ListAll):
-        return _list(KINDS[read.kind], read.project, reductions)
+        return _list(KINDS[read.kind], read.project, cache)
     kind = kind_of(read.ref)
     call, decode = _parts(kind, read) if isinstance(read, ListParts) else _one(kind, read)
-    return call, reductions.of_reply(decode)
+    return call, cache.of_reply(decode)
 
 
-def _list(kind: Kind, project: str, reductions: Reductions) -> _Exchange:
+def _list(kind: Kind, project: str, cache: DecodeCache) -> _CallAndDecoder:
     subject = Subject(project, kind.name, kind.permission("list"))
-    decode = partial(decode_page, kind, aggregated=kind.aggregated, reductions=reductions)
+    decode = partial(decode_page, kind, aggregated=kind.aggregated, cache=cache)
     if (service := kind.scopes[0].service) is None:
         path = f"projects/{project}/{GLOBAL}/{kind.collection}"
         return RawCall("GET", path, subject, query={"maxResults": str(_PAGE_SIZE)}), decode
@@ -102,7 +100,7 @@ def _list(kind: Kind, project: str, reductions: Reductions) -> _Exchange:
     return Call(service, "aggregated_list" if kind.aggregated else "list", request, subject), decode
 
 
-def _parts(parent: Kind, read: ListParts) -> _Exchange:
+def _parts(parent: Kind, read: ListParts) -> _CallAndDecoder:
     """One reply serves every kind of part that is asked for in the same way."""
     requests = {each: each.part.request for each in parts_of(parent) if each.part and each.part.request}
     kinds = [kind for kind, request in requests.items() if request.method == read.method]
@@ -113,7 +111,7 @@ def _parts(parent: Kind, read: ListParts) -> _Exchange:
     return RawCall(request.verb, path, subject, request.body, query), PartsDecoder(kinds, read.ref)
 
 
-def _one(kind: Kind, read: Get | ListMembers) -> _Exchange:
+def _one(kind: Kind, read: Get | ListMembers) -> _CallAndDecoder:
     ref, scope = read.ref, kind.scope_of(read.ref)
     subject = Subject(read.project, kind.name, kind.permission("get", scope))
     if not kind.is_listed:

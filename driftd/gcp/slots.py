@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from driftd.gcp.transport import Reply
+from driftd.gcp.transport import ApiReply
 
 _SHORTEST_STALL = 5.0
 _TIMES_THE_SLOWEST = 4
@@ -15,7 +15,7 @@ _SPARE = 2
 
 
 class Slots:
-    """Safe to share between threads."""
+    """A semaphore for requests that grants spare slots when all the others have stalled. Threads may share it."""
 
     def __init__(self, count: int) -> None:
         self._count, self._held = count, 0
@@ -29,7 +29,7 @@ class Slots:
         """Wait for a slot, and hold it for the length of the block."""
         with self._first_in_line, self._changed:
             while not self._has_room():
-                # Nothing announces that a request has stalled. Of hundreds that wait, one is enough to look.
+                # Nothing announces that a request has stalled. Only the first waiting thread polls for it.
                 self._changed.wait(_SHORTEST_STALL / 10)
             self._held += 1
         try:
@@ -39,8 +39,8 @@ class Slots:
                 self._held -= 1
                 self._changed.notify()
 
-    def timed(self, send: Callable[[], Reply]) -> Reply:
-        """Only this part can stall. A slot is also held while a client loads or a page is decoded."""
+    def timed(self, send: Callable[[], ApiReply]) -> ApiReply:
+        """Send a request and time it. Loading a client or decoding a page holds a slot too, but is never a stall."""
         with self._changed:
             self._sent_at.append(started := time.monotonic())
         reply = None

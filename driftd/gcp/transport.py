@@ -1,7 +1,7 @@
 """Send a call through one of Google's clients, and get the reply undecoded.
 
 A hook on the client's private session takes each reply's body and leaves ``{}`` in its place. The client still
-supplies URLs, authentication and the API version. A test holds the result against the plain client's.
+supplies URLs, authentication and the API version. A test compares the result with the plain client's.
 """
 
 import threading
@@ -22,7 +22,7 @@ _thread = threading.local()
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class ApiReply:
     status: int
     body: bytes
     date: str = ""
@@ -30,7 +30,7 @@ class Reply:
 
     @property
     def time(self) -> datetime | None:
-        """When the API sent it, by the API's own clock."""
+        """When the API sent the reply, by the API's own clock."""
         try:
             return parsedate_to_datetime(self.date).replace(tzinfo=UTC)
         except (ValueError, OverflowError):
@@ -56,7 +56,7 @@ def hook(client: Any, connections: int, sibling: Any = None) -> None:
     if sibling is not None:
         session.adapters = session_of(sibling).adapters
         return
-    # Resized and not replaced, since an adapter may hold a client certificate.
+    # The adapters are resized and not replaced, since an adapter may hold a client certificate.
     adapter: Any
     for adapter in session.adapters.values():
         adapter.init_poolmanager(DEFAULT_POOLSIZE, connections)
@@ -65,11 +65,11 @@ def hook(client: Any, connections: int, sibling: Any = None) -> None:
 def _take_body(response: requests.Response, **_: Any) -> None:
     # `content` would read in pieces of 10 KB, and wait for the interpreter's lock after each.
     body = b"".join(response.iter_content(1 << 20))
-    _thread.reply = Reply(response.status_code, body, response.headers.get("Date", ""))
+    _thread.reply = ApiReply(response.status_code, body, response.headers.get("Date", ""))
     response._content = b"{}"
 
 
-def send(call: Callable[[], object]) -> Reply:
+def send(call: Callable[[], object]) -> ApiReply:
     """Make one call on a hooked client. An HTTP error is a reply like any other."""
     _thread.reply = None
     try:
@@ -77,6 +77,6 @@ def send(call: Callable[[], object]) -> Reply:
     except GoogleAPICallError:
         if _thread.reply is None:
             raise
-    reply: Reply = _thread.reply
+    reply: ApiReply = _thread.reply
     del _thread.reply
     return reply

@@ -73,20 +73,20 @@ _BY_CODE: dict[str, type[WriteError]] = {
 
 
 class ComputeWriter:
-    """Each method returns once the operation is done. They raise WriteError, or its StaleError or BusyError."""
+    """Writes to the Compute API. Each method returns once the operation is done, or raises a WriteError."""
 
     def __init__(
         self, clients: Clients, deadline: Deadline, stop_reason: Callable[[], str | None] = lambda: None
     ) -> None:
         self.stop_reason = stop_reason
-        """Says why no write may begin any more, if that is so. It is asked just before each one is sent."""
-        # A rate limit of its own: a wait between checking and writing would make the check stale.
+        """Say why writing must stop, or return ``None``. This is called just before each write is sent."""
+        # Writes have their own rate limit, since a wait between checking and writing would make the check stale.
         self._caller = Caller(clients, deadline, RateLimiter(clients.settings.requests_per_minute))
         self._deadline = deadline
         self._first_poll = clients.settings.backoff.total_seconds()
         self._retries = Retries(clients.settings.retries, self._first_poll)
         self.operations: list[str] = []
-        """The names of those that it has started."""
+        """The names of the operations that this writer has started."""
 
     def while_busy(self, attempt: Callable[[], Result]) -> Result:
         """Call ``attempt`` again after each BusyError, as long as the retries and the deadline allow."""
@@ -94,7 +94,7 @@ class ComputeWriter:
             return self._retries.call(attempt)
 
     def fetch(self, ref: Ref) -> Body | None:
-        """The whole body, secrets and all, or ``None`` if there is no such resource."""
+        """Return the whole body, secrets included, or ``None`` if there is no such resource."""
         call = RawCall("GET", ref, _subject(ref, "get"))
         if is_kind(ref, TEMPLATES):
             # This body is the backup, and v1 leaves out the settings that only the beta API has.
@@ -125,7 +125,7 @@ class ComputeWriter:
             raise MovedError(str(error), may_have_landed=error.may_have_landed) from None
 
     def delete_template(self, ref: Ref, numeric_id: str) -> None:
-        """By ID, which cannot hit a newer template of the same name."""
+        """Delete the template by its ID, which cannot hit a newer template of the same name."""
         self._write(ref, "delete", "DELETE", Ref.of(ref.project, ref.scope, ref.collection, numeric_id), None)
 
     def insert_template(self, ref: Ref, backup: Body) -> None:
@@ -151,7 +151,7 @@ class ComputeWriter:
             decode = msgspec.json.Decoder(_Operation).decode
             operation = self._caller.make(call, decode, is_write=True, before_sending=before_sending)
         except CallError as error:
-            raise (BusyError if error.is_passing else _BY_STATUS.get(error.status, WriteError))(
+            raise (BusyError if error.is_temporary else _BY_STATUS.get(error.status, WriteError))(
                 error.gap.message, may_have_landed=not error.is_refusal, rejected_by_api=error.is_refusal
             ) from None
         self.operations.append(operation.name)

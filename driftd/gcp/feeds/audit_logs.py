@@ -10,7 +10,7 @@ import msgspec
 
 from driftd.gcp.calls import Caller, RawCall
 from driftd.gcp.failures import CallError, Subject
-from driftd.gcp.feeds.common import PLENTY, Pager
+from driftd.gcp.feeds.common import ENOUGH_ITEMS, Pager
 from driftd.gcp.feeds.entries import LOGS, SERVICE, Entry, events
 from driftd.model.feed import FeedAnswer
 from driftd.model.gaps import Gap, Reason
@@ -18,7 +18,7 @@ from driftd.model.refs import GLOBAL, PROJECTS, REGIONS, ZONES, Ref
 
 _MOST_PROJECTS = 100
 _MOST_SPLITS = 8
-"""Enough to single out one refused project in a hundred. Where all are refused, more would only use up the quota."""
+"""This many splits find one refused project in a hundred. If all are refused, more would only use up the quota."""
 _LONGEST_NAMES = 19_000
 """Google takes a filter of 20,000 characters. The rest is for its other lines."""
 _TYPES = {
@@ -67,42 +67,42 @@ class Query:
     projects: tuple[str, ...]
     since: datetime
     resources: tuple[Ref, ...] = ()
-    """With none, every resource."""
+    """The resources to ask about. If this is empty, the request covers every resource."""
 
 
 def project_queries(since: Mapping[str, datetime]) -> Iterator[Query]:
-    """For every write to these projects, each since its time or earlier."""
-    for batch in _batches(Ref(f"{PROJECTS}/{p}") for p in sorted(since, key=lambda p: (since[p], p))):
-        yield Query(tuple(ref.project for ref in batch), since[batch[0].project])
+    """Yield queries for every write to these projects, each since its own time or earlier."""
+    for chunk in _chunks(Ref(f"{PROJECTS}/{p}") for p in sorted(since, key=lambda p: (since[p], p))):
+        yield Query(tuple(ref.project for ref in chunk), since[chunk[0].project])
 
 
 def resource_queries(since: Mapping[Ref, datetime]) -> Iterator[Query]:
-    """For the writes to these resources. Each query has one type of resource, so that Logging can use that index."""
+    """Yield queries for the writes to these resources. Each has one resource type, so Logging can use its index."""
     by_type: dict[str | None, list[Ref]] = {}
     for ref in sorted(since, key=lambda ref: (since[ref], ref)):
         by_type.setdefault(_type(ref), []).append(ref)
-    for batch in (batch for refs in by_type.values() for batch in _batches(refs)):
-        yield Query(tuple(sorted({ref.project for ref in batch})), since[batch[0]], tuple(batch))
+    for chunk in (chunk for refs in by_type.values() for chunk in _chunks(refs)):
+        yield Query(tuple(sorted({ref.project for ref in chunk})), since[chunk[0]], tuple(chunk))
 
 
-def _batches(refs: Iterable[Ref]) -> list[list[Ref]]:
+def _chunks(refs: Iterable[Ref]) -> list[list[Ref]]:
     """Split resources, in order, into groups that fit one request."""
-    batches: list[list[Ref]] = []
+    chunks: list[list[Ref]] = []
     projects: set[str] = set()
     length = 0
     for ref in refs:
         own, logs = (len(" OR ".join([*terms, ""])) for terms in ([_term(ref)], _log_names([ref.project])))
         length += own if ref.project in projects else own + logs
         projects.add(ref.project)
-        if not batches or length > _LONGEST_NAMES or len(projects) > _MOST_PROJECTS:
-            batches.append([])
+        if not chunks or length > _LONGEST_NAMES or len(projects) > _MOST_PROJECTS:
+            chunks.append([])
             projects, length = {ref.project}, own + logs
-        batches[-1].append(ref)
-    return batches
+        chunks[-1].append(ref)
+    return chunks
 
 
 def read(caller: Caller, query: Query) -> dict[str, FeedAnswer]:
-    """By project. Names are matched as substrings, so an answer may have other resources' events too."""
+    """Return each project's answer. Names match as substrings, so it may have other resources' events too."""
     return _read(caller, query, iter(range(_MOST_SPLITS, 0, -1)))
 
 
@@ -115,7 +115,7 @@ def _read(caller: Caller, query: Query, splits: Iterator[int]) -> dict[str, Feed
     }
     listed = Pager(caller, _ListEntries("POST", "entries:list", SUBJECT, body, api="v2"), _decode, "Try again later.")
     unnamed = set(query.resources)
-    while listed.has_more and not (query.resources and not unnamed and len(listed.items) >= PLENTY):
+    while listed.has_more and not (query.resources and not unnamed and len(listed.items) >= ENOUGH_ITEMS):
         # An operation's last entry may name nobody, so it does not end the search without its first.
         page, _ = events(listed.read_page())
         unnamed -= {event.target for event in page if event.is_write and event.write.principal}
@@ -155,7 +155,7 @@ def _problem(error: CallError) -> str:
 
 
 def _path(ref: Ref) -> str:
-    """Without its project, which an entry may name by number."""
+    """Return the resource's path without its project, which an entry may name by number."""
     return ref.removeprefix(f"{PROJECTS}/{ref.project}")
 
 

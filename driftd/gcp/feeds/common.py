@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 Time = Annotated[datetime, msgspec.Meta(tz=True)]
 
 MOST_PAGES = 100
-PLENTY = 500
+ENOUGH_ITEMS = 500
 """After this many items, a read stops once it has each resource's last write, and does not look for earlier ones."""
 
 _TARGET = re.compile(r"(?:^|/)(projects/[^/]+(?:/(?:global|(?:zones|regions)/[^/]+)/[A-Za-z]+(?:/.+)?)?)$")
@@ -31,7 +31,7 @@ class Pager(Generic[Item]):
     caller: Caller
     first: RawCall
     decode: Callable[[bytes], tuple[list[Item], str]]
-    """Gives a page's items and the next page's token. An empty page with a token is not the end."""
+    """Return a page's items and the next page's token. An empty page with a token is not the end."""
     if_too_long: str
     items: list[Item] = field(default_factory=list)
     pages: int = 0
@@ -59,7 +59,7 @@ class Pager(Generic[Item]):
             # That gap would advise raising a timeout that does not govern the feed.
             is_late = error.gap.reason is Reason.TIMEOUT
             self.error = CallError(replace(error.gap, message=LATE)) if is_late else error
-            self.is_too_long = is_late and len(self.items) > PLENTY
+            self.is_too_long = is_late and len(self.items) > ENOUGH_ITEMS
             return []
         self.items += found
         self.has_ended = not self._token
@@ -67,7 +67,7 @@ class Pager(Generic[Item]):
 
 
 def target_of(link: str, project: str) -> Ref | None:
-    """The whole resource that a link or path in a project's feed names."""
+    """Return the whole resource that a link or path in a project's feed names."""
     match = _TARGET.search(link.partition("?")[0].replace("%3A", ":"))
     return localise(Ref(match[1]), project).whole if match else None
 

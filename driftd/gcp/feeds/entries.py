@@ -26,10 +26,10 @@ _TOOLS = {
     OWN_TOOL: re.compile(r"^driftd\b"),
     "other": re.compile(r"."),
 }
-"""By a sign in the user agent. The first that fits counts. OpenTofu cannot be told from Terraform."""
+"""A pattern in each tool's user agent. The first match counts. OpenTofu cannot be told from Terraform."""
 
 
-class _Caller(msgspec.Struct, rename="camel"):
+class _Authentication(msgspec.Struct, rename="camel"):
     principal_email: str = ""
     principal_subject: str = ""
 
@@ -48,13 +48,13 @@ class _Response(msgspec.Struct, rename="camel"):
 
 
 class _Payload(msgspec.Struct, rename="camel"):
-    """Without the request, which can hold secrets."""
+    """An entry's payload, without the request, which can hold secrets."""
 
     service_name: str = ""
     method_name: str = ""
     resource_name: str = ""
     status: _Status = msgspec.field(default_factory=_Status)
-    authentication_info: _Caller = msgspec.field(default_factory=_Caller)
+    authentication_info: _Authentication = msgspec.field(default_factory=_Authentication)
     request_metadata: _Metadata = msgspec.field(default_factory=_Metadata)
     response: _Response | None = None
 
@@ -107,7 +107,7 @@ def _first(values: Iterable[str | None]) -> str | None:
 
 
 def _project(entry: Entry) -> str:
-    """Its ID, where ``resourceName`` may have its number."""
+    """Return the project's ID. ``resourceName`` may have its number instead."""
     return entry.resource.labels.get("project_id") or entry.log_name.removeprefix("projects/").partition("/")[0]
 
 
@@ -121,7 +121,7 @@ def _tool(agent: str) -> str | None:
 
 
 def _target_id(entry: Entry) -> str | None:
-    """Each type of resource has a label of its own for it, such as ``instance_id``."""
+    """Return the resource's numeric ID. Each resource type has its own label for it, such as ``instance_id``."""
     response = entry.proto_payload.response
     ids = [value for key, value in entry.resource.labels.items() if key.endswith("_id") and key != "project_id"]
     return (response and response.target_id) or (ids[0] if len(ids) == 1 and ids[0].isdigit() else None)

@@ -13,7 +13,7 @@ import msgspec
 
 from driftd.gcp.calls import Caller, RawCall
 from driftd.gcp.failures import Subject
-from driftd.gcp.feeds.common import PLENTY, Pager, Time, method_of, target_of
+from driftd.gcp.feeds.common import ENOUGH_ITEMS, Pager, Time, method_of, target_of
 from driftd.model.feed import OWN_REQUEST_PREFIX, OWN_TOOL, Event, FeedAnswer
 from driftd.model.findings import LastWrite
 from driftd.model.gaps import Reason
@@ -31,7 +31,7 @@ class Wanted:
 
     since: datetime
     resources: frozenset[Ref] = frozenset()
-    """Those whose last write is wanted. With none, every write is."""
+    """The resources whose last write is wanted. If this is empty, every write is wanted."""
 
 
 class _Operation(msgspec.Struct, rename="camel"):
@@ -50,7 +50,7 @@ class _Operation(msgspec.Struct, rename="camel"):
 
 class _Warning(msgspec.Struct, frozen=True):
     code: str = "NO_RESULTS_ON_PAGE"
-    """The only one that leaves a list whole."""
+    """Any code but this default means that the list is incomplete."""
 
 
 class _Scope(msgspec.Struct):
@@ -58,7 +58,7 @@ class _Scope(msgspec.Struct):
     warning: _Warning = _Warning()
 
 
-class _Page(msgspec.Struct, rename="camel"):
+class _AggregatedPage(msgspec.Struct, rename="camel"):
     kind: str = ""
     items: dict[str, _Scope] | None = None
     unreachables: list[str] = []
@@ -108,7 +108,7 @@ class _Progress:
         return has_writers or next(reversed(self.times.values())) < wanted.since
 
 
-class _Reading:
+class _ProjectReader:
     """One read of a project's operations."""
 
     def __init__(self, caller: Caller, project: str, wanted: Mapping[str, Wanted]) -> None:
@@ -119,18 +119,18 @@ class _Reading:
 
     def run(self) -> FeedAnswer:
         whole = self._lists[_AGGREGATED]
-        # Going on is given as many pages as the scopes' own lists would take at the least.
-        while whole.has_more and len(whole.items) < PLENTY * max(1, len(self._unanswered(self._wanted))):
+        # The aggregated list may take as many pages as the unanswered scopes' own lists would need at least.
+        while whole.has_more and len(whole.items) < ENOUGH_ITEMS * max(1, len(self._unanswered(self._wanted))):
             self._read_page(whole)
         if whole.has_more:
             scopes = self._unanswered(self._wanted)
-            # Where the aggregated list is inside the one scope that is left, it goes on as that scope's list would.
+            # If the aggregated list has reached the only scope left, it is as good as that scope's own list.
             while whole.has_more and scopes == [whole.items[-1][0]] and self._scopes[scopes[0]].is_newest_first:
                 self._read_page(whole)
                 scopes = self._unanswered(scopes)
         if whole.has_more:
             self._lists |= {scope: self._pager(scope) for scope in scopes}
-            # In turn, so that a long search in one scope leaves time for the others.
+            # The scopes take turns, so that a long search in one scope leaves time for the others.
             while scopes := self._unanswered(scope for scope in scopes if self._lists[scope].has_more):
                 for scope in scopes:
                     self._read_page(self._lists[scope])
@@ -151,9 +151,9 @@ class _Reading:
         return Pager(self._caller, call, lambda body: self._decode(body, scope), "Set changes.source to audit-logs.")
 
     def _decode(self, body: bytes, scope: str) -> tuple[list[tuple[str, _Operation]], str]:
-        page: _Page | _ScopePage
+        page: _AggregatedPage | _ScopePage
         if scope == _AGGREGATED:
-            page = msgspec.json.decode(body, type=_Page)
+            page = msgspec.json.decode(body, type=_AggregatedPage)
             scopes = {"the project": _Scope(warning=page.warning), **(page.items or {})}
             self._missed.update(page.unreachables)
         else:
@@ -184,4 +184,4 @@ class _Reading:
 
 def read(caller: Caller, project: str, wanted: Mapping[str, Wanted]) -> FeedAnswer:
     """Read the project's operations until each scope in ``wanted`` is answered. A short list is read whole."""
-    return _Reading(caller, project, wanted).run()
+    return _ProjectReader(caller, project, wanted).run()
