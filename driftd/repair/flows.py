@@ -10,7 +10,6 @@ from driftd.engine.scope import ScanScope
 from driftd.ledger import journal, tables
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Result
-from driftd.model.memory import LEDGER_LOST
 from driftd.model.report import Report
 from driftd.repair import guards
 from driftd.repair.planning import RepairFilter, RepairPlan, plan_repairs
@@ -99,11 +98,10 @@ class ProposedRepairs:
         }
         more = (accept(gap, config.accept_gaps, now.date()) for gap in self._plan.gaps)
         return replace(
-            report,
+            report.with_ledger_lost() if is_lost else report,
             gaps=tuple(dict.fromkeys([*report.gaps, *more])),
             actions=actions,
             ledger_lost=is_lost,
-            notes=tuple(dict.fromkeys([*[LEDGER_LOST] * is_lost, *report.notes])),
             recent_writes=tuple(reversed(entries[-_RECENT:])),
             recurring=Counter((entry.action, entry.resource.project) for entry in recurring.values()),
         )
