@@ -10,8 +10,8 @@ from typing import Protocol, Self
 
 from driftd.sim.compute import api as compute
 from driftd.sim.compute import operations
-from driftd.sim.compute.audit import Call
 from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.operations import Call
 from driftd.sim.errors import ApiError
 from driftd.sim.faults import LIST_FAULTS, REFUSALS, Fault, FaultKind, api_disabled, choose
 from driftd.sim.logging import api as logging

@@ -7,10 +7,9 @@ from dataclasses import replace
 from driftd.sim.compute.beta import as_shown
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.discovery import collection_or_default
-from driftd.sim.compute.families import children, iam, lookups, policies, settings
-from driftd.sim.compute.families.members import list_managed_instances
+from driftd.sim.compute.families import children, iam, lookups, policies, projects
+from driftd.sim.compute.families.members import list_instances, list_managed_instances
 from driftd.sim.compute.families.networking import drain
-from driftd.sim.compute.families.unmanaged import list_instances
 from driftd.sim.compute.listing import list_collection
 from driftd.sim.compute.writes import log_denial, perform
 from driftd.sim.errors import ApiError, not_found, unsupported
@@ -94,7 +93,7 @@ def _canonical(cloud: Cloud, request: Request) -> Request:
             if tuple(rest[::2]) in _WITHOUT_SCOPE:
                 rest.insert(0, "global")
             # The provider follows the path of a setting with a name, which is empty.
-            if settings.SETTINGS.intersection(rest) and not rest[-1]:
+            if projects.SETTINGS.intersection(rest) and not rest[-1]:
                 rest.pop()
             return replace(request, path="/".join(["projects", cloud.project_id(project), *rest]))
     return request
@@ -123,8 +122,8 @@ def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
         return _READS[call](cloud, target, request.query)
 
     match request.method, target:
-        case "GET", Target(name="") if target.collection in settings.SETTINGS:
-            return settings.get_settings(cloud, target)
+        case "GET", Target(name="") if target.collection in projects.SETTINGS:
+            return projects.get_settings(cloud, target)
         case "GET", Target(name=""):
             return list_collection(cloud, target, request.query, fault)
         case "GET", Target(collection="images", name="family", verb=family) if family:

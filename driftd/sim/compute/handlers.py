@@ -10,14 +10,11 @@ from driftd.sim.compute.families import (
     groups,
     iam,
     instances,
+    members,
     networking,
-    peerings,
     policies,
     projects,
     routing,
-    settings,
-    stateful,
-    unmanaged,
 )
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import SETTERS
@@ -84,19 +81,19 @@ _HANDLERS: dict[tuple[str, str], Handler] = {
     ("images", "insert"): disks.insert_copy,
     ("instanceGroupManagers", "abandonInstances"): groups.release_instances,
     ("instanceGroupManagers", "applyUpdatesToInstances"): groups.apply_updates,
-    ("instanceGroupManagers", "createInstances"): stateful.create_instances,
+    ("instanceGroupManagers", "createInstances"): groups.create_instances,
     ("instanceGroupManagers", "delete"): groups.delete,
     ("instanceGroupManagers", "deleteInstances"): groups.release_instances,
-    ("instanceGroupManagers", "deletePerInstanceConfigs"): stateful.delete_configs,
+    ("instanceGroupManagers", "deletePerInstanceConfigs"): groups.delete_configs,
     ("instanceGroupManagers", "insert"): groups.insert,
     ("instanceGroupManagers", "patch"): groups.patch,
     ("instanceGroupManagers", "resize"): groups.resize,
     ("instanceGroupManagers", "setInstanceTemplate"): groups.set_instance_template,
     ("instanceGroupManagers", "setTargetPools"): groups.set_target_pools,
-    ("instanceGroupManagers", "updatePerInstanceConfigs"): stateful.update_configs,
-    ("instanceGroups", "addInstances"): unmanaged.add_instances,
-    ("instanceGroups", "delete"): unmanaged.delete,
-    ("instanceGroups", "removeInstances"): unmanaged.remove_instances,
+    ("instanceGroupManagers", "updatePerInstanceConfigs"): groups.update_configs,
+    ("instanceGroups", "addInstances"): members.add_instances,
+    ("instanceGroups", "delete"): members.delete_group,
+    ("instanceGroups", "removeInstances"): members.remove_instances,
     ("instanceGroups", "setNamedPorts"): groups.set_named_ports,
     ("instanceTemplates", "insert"): instances.insert_template,
     ("instances", "addResourcePolicies"): disks.add_resource_policies,
@@ -116,9 +113,9 @@ _HANDLERS: dict[tuple[str, str], Handler] = {
     ("instantSnapshots", "insert"): disks.insert_copy,
     ("networkEndpointGroups", "attachNetworkEndpoints"): endpoints.attach,
     ("networkEndpointGroups", "detachNetworkEndpoints"): endpoints.detach,
-    ("networks", "addPeering"): peerings.add,
-    ("networks", "removePeering"): peerings.remove,
-    ("networks", "updatePeering"): peerings.update,
+    ("networks", "addPeering"): routing.add_peering,
+    ("networks", "removePeering"): routing.remove_peering,
+    ("networks", "updatePeering"): routing.update_peering,
     ("routers", "deleteRoutePolicy"): routing.delete_route_policy,
     ("routers", "updateRoutePolicy"): routing.update_route_policy,
     ("snapshots", "insert"): disks.insert_copy,
@@ -140,8 +137,8 @@ def handler_of(method: str, target: Target) -> Handler | None:
         return None
     if not target.collection:
         return _PROJECT.get(verb)
-    if target.collection in settings.SETTINGS:
-        return settings.patch if verb == "patch" else None
+    if target.collection in projects.SETTINGS:
+        return projects.patch_settings if verb == "patch" else None
     facts = collection_of(target)
     if facts is None or target.scope == "aggregated" or (verb in _NEEDS and _NEEDS[verb] not in facts.methods):
         return None

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from driftd.sim.compute import audit, operations
-from driftd.sim.compute.audit import Call
+from driftd.sim.compute import operations
 from driftd.sim.compute.beta import as_stored
 from driftd.sim.compute.cloud import Cloud
-from driftd.sim.compute.families.settings import SETTINGS
+from driftd.sim.compute.families.projects import SETTINGS
 from driftd.sim.compute.handlers import handler_of, verb_of
 from driftd.sim.compute.links import LINKS, OWN_LINKS, with_links
+from driftd.sim.compute.operations import Call
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, unsupported
 from driftd.sim.faults import FaultKind
@@ -42,12 +42,12 @@ def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -
                     WriteRequest(cloud, target, with_links(cloud, target, sent, _links(target)), request.query)
                 )
     except ApiError as error:
-        audit.log_refusal(cloud, _call(cloud, request, target, verb), error.response)
+        operations.log_refusal(cloud, _call(cloud, request, target, verb), error.response)
         raise
 
     call = _call(cloud, request, target, verb)
     if response is not None:
-        audit.log_immediate(cloud, call)
+        operations.log_immediate(cloud, call)
         return response
     operation = operations.record(cloud, call, failed=fault == FaultKind.OPERATION_ERROR, request_id=request_id)
     if request_id:
@@ -62,7 +62,7 @@ def log_denial(cloud: Cloud, request: Request, response: Response) -> None:
     verb = verb_of(request.method, target) if target.collection else request.path.rpartition("/")[2]
     with suppress(ApiError), _refusing_bad_bodies():
         target = _subject(cloud, target, verb, json.loads(request.body or b"{}"), request.query)
-    audit.log_refusal(cloud, _call(cloud, request, target, verb), response)
+    operations.log_refusal(cloud, _call(cloud, request, target, verb), response)
 
 
 @contextmanager

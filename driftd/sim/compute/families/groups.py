@@ -1,11 +1,14 @@
-"""Managed instance groups, which reach their target at once and repair nothing afterwards."""
+"""Managed instance groups, which reach their target size at once and repair nothing afterwards.
+
+A per-instance config shapes its VM when that is created, and not afterwards.
+"""
 
 import hashlib
 import math
 from collections import Counter
 from dataclasses import replace
 
-from driftd.sim.bodies import check_fingerprint, merge_patch
+from driftd.sim.bodies import check_fingerprint, fingerprint, merge_patch, pruned
 from driftd.sim.compute import resources
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families import instances
@@ -15,7 +18,7 @@ from driftd.sim.compute.families.networking import join, leave
 from driftd.sim.compute.links import link, target_of
 from driftd.sim.compute.operations import record_for_group
 from driftd.sim.compute.resources import WriteRequest
-from driftd.sim.errors import ApiError, invalid
+from driftd.sim.errors import ApiError, already_exists, invalid
 from driftd.sim.messages import Body
 from driftd.sim.paths import Target, relative
 from driftd.sim.store import project_number
@@ -237,3 +240,43 @@ def _count(cloud: Cloud, group: Target) -> None:
     instance_group = group.sibling("instanceGroups", group.name)
     if instance_group.path in cloud.world:
         resources.change(cloud, instance_group, {"size": len(members(cloud, group))})
+
+
+def create_instances(write: WriteRequest) -> None:
+    cloud, group, configs = write.cloud, write.target, write.sent["instances"]
+    taken = {path.rpartition("/")[2]: path for path in members(cloud, group)}
+    if clashes := [taken[config["name"]] for config in configs if config["name"] in taken]:
+        raise already_exists(clashes[0])
+    for config in configs:
+        size = write.current.get("targetSize", 0)
+        create_vm(cloud, group, target_of(write.current["instanceTemplate"]), size, pruned(config))
+        record_size(cloud, group, size + 1)
+    _save_configs(write, "instances")
+
+
+def update_configs(write: WriteRequest) -> None:
+    _save_configs(write, "perInstanceConfigs")
+
+
+def delete_configs(write: WriteRequest) -> None:
+    for name in write.sent["names"]:
+        write.cloud.world.pop(f"{write.target.path}/perInstanceConfigs/{name}", None)
+    _mark_stateful(write)
+
+
+def _save_configs(write: WriteRequest, field: str) -> None:
+    write.cloud.world.update(
+        {
+            f"{write.target.path}/perInstanceConfigs/{config['name']}": config
+            | {"status": "EFFECTIVE", "fingerprint": fingerprint(config)}
+            for config in pruned(write.sent[field])
+        }
+    )
+    _mark_stateful(write)
+
+
+def _mark_stateful(write: WriteRequest) -> None:
+    stateful = bool(write.current.get("statefulPolicy") or write.cloud.children(write.target, "perInstanceConfigs"))
+    status = write.current.get("status", {})
+    marked = status | {"stateful": status.get("stateful", {}) | {"hasStatefulConfig": stateful}}
+    resources.change(write.cloud, write.target, {"status": marked})

@@ -3,7 +3,7 @@
 from driftd.sim.bodies import check_fingerprint, fingerprint, merge_patch, pruned
 from driftd.sim.compute import resources
 from driftd.sim.compute.cloud import Cloud
-from driftd.sim.compute.families import unmanaged
+from driftd.sim.compute.families import members
 from driftd.sim.compute.families.disks import disk_fields
 from driftd.sim.compute.families.networking import address_in
 from driftd.sim.compute.links import link, target_of
@@ -113,7 +113,7 @@ def delete(write: WriteRequest) -> None:
 
 def destroy(cloud: Cloud, vm: Target) -> None:
     cloud.abandoned.discard(vm.path)
-    unmanaged.forget(cloud, vm)
+    members.leave_groups(cloud, vm)
     for attachment in cloud.remove(vm).get("disks", []):
         _release(cloud, vm, attachment)
         if attachment.get("autoDelete") and relative(attachment.get("source", "")) in cloud.world:

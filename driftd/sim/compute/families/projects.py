@@ -1,10 +1,14 @@
-"""Writes to a project: its metadata, its network tier and its part in a Shared VPC."""
+"""A project's metadata, network tier and Shared VPC, and the settings that every project or zone has."""
 
 from driftd.sim.bodies import check_fingerprint, fingerprint, pruned
+from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families.lookups import place, xpn_host
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
+from driftd.sim.paths import Target
+
+SETTINGS = frozenset({"instanceSettings", "snapshotSettings"})
 
 
 def set_metadata(write: WriteRequest) -> None:
@@ -55,3 +59,21 @@ def _project(write: WriteRequest) -> Body:
 def _change(write: WriteRequest, fields: Body) -> None:
     changed = _project(write) | fields
     write.cloud.world.setdefault(write.target.path, {}).update(changed)
+
+
+def get_settings(cloud: Cloud, target: Target) -> Body:
+    if target.path in cloud.world:
+        return cloud.world[target.path]
+    if target.collection == "snapshotSettings":
+        return {"storageLocation": {"policy": "NEAREST_MULTI_REGION"}}
+    return {"kind": "compute#instanceSettings", "fingerprint": fingerprint(None), **target.location_fields}
+
+
+def patch_settings(write: WriteRequest) -> None:
+    current = get_settings(write.cloud, write.target)
+    check_fingerprint(current, write.sent, required=False)
+    # Each part that is sent is replaced whole, or no key of the metadata could be removed.
+    changed = pruned(current | write.sent | {"fingerprint": None})
+    if write.target.collection == "instanceSettings":
+        changed |= write.target.location_fields | {"fingerprint": fingerprint(changed.get("metadata"))}
+    write.cloud.world[write.target.path] = changed
