@@ -1,24 +1,30 @@
 """Turn what the checks found into a report: apply the user's rules, hold back work in progress, merge the ledger."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import filterfalse
 
 import msgspec
 
 from driftd import checks
+from driftd.catalog import is_kind
+from driftd.catalog.compute.instances import TEMPLATES
 from driftd.checks.attributes import WIDENED, rejudged
 from driftd.checks.check import Check
+from driftd.checks.existence import MISSING
+from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config
-from driftd.engine.coverage import coverage
 from driftd.engine.snapshot import Snapshot
 from driftd.model.accepted import TimedIgnore
-from driftd.model.findings import Finding, LastWrite, Severity, Status
+from driftd.model.findings import NO_PROJECT, Finding, LastWrite, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.memory import FindingChanges, Memory
 from driftd.model.projects import ProjectFilter
 from driftd.model.refs import Ref
 from driftd.model.report import Coverage, Report, StateInfo
+from driftd.model.resources import Role, State, once_per_state
 from driftd.runtime.logs import log
 from driftd.triage import rules, unused
 from driftd.triage.absorbed import Absorption
@@ -129,7 +135,7 @@ def triage(
         report,
         started_at=clock.local,
         states=tuple(StateInfo(i.state.source, i.state.lineage, i.state.serial) for i in snapshot.items if i.state),
-        coverage=coverage(evidence),
+        coverage=_coverage(evidence),
         findings=in_order(as_raised(merged.findings, after)),
         opened=frozenset(finding.id for finding in merged.changes.opened),
         changed=frozenset(finding.id for _, finding in merged.changes.changed),
@@ -171,3 +177,66 @@ def log_changes(changes: FindingChanges, reported: Sequence[Finding]) -> None:
         if event != "finding ended":
             details["changed_by"] = msgspec.to_builtins(writes.get(finding.id))
         log.info(event, **details, address=finding.address, summary=finding.message)
+
+
+_Types = dict[Ref | tuple[Ref, str], str]
+"""Each resource's Terraform type. A type that sets only some of a resource's fields has a key of its own."""
+
+
+def _coverage(evidence: Evidence) -> Coverage:
+    """Count the resources by type. One counts as compared once it was seen, or is known to be gone."""
+    estate = evidence.estate
+    gone, unlisted = evidence.missing.certain, set(evidence.not_in_lists)
+    by_project: dict[str, Counter[str]] = {project: Counter() for project in sorted(estate.touched_projects)}
+    not_compared: Counter[str] = Counter()
+    attributes: dict[str, set[str]] = defaultdict(set)
+    types: dict[str, _Types] = defaultdict(dict)
+    for state in (*estate.superseded, *estate.states):
+        for project, held in _types_by_project(state).items():
+            if project not in estate.touched_elsewhere:
+                types[project] |= held
+    for state in estate.states:
+        not_compared.update(_never_compared(state))
+        for name, keys in state.unread_attributes.items():
+            attributes[name] |= keys
+    in_scope = estate.touched_projects.union(ref.project for ref in estate.shown_on_parents)
+    for project, held in types.items():
+        if project not in in_scope:
+            not_compared.update(held.values())
+            continue
+        # Nearly all are managed and listed, and those are counted in bulk.
+        others = {*filterfalse(estate.managed.__contains__, held), *(held.keys() & unlisted)}
+        if len(others) < len(held):
+            by_project[project] += Counter(held.values()) - Counter(held[key] for key in others)
+        for key in others:
+            ref, place = key[0] if isinstance(key, tuple) else key, project
+            if part := estate.shown_on_parents.get(ref):
+                ref = next(parent for parent in part.shown_on if parent in estate.owners)
+                place = ref.project
+            is_checked = ref in estate.managed or (ref in estate.deposed and is_kind(ref, TEMPLATES))
+            compared = is_checked and (ref in gone or evidence.live(ref))
+            (by_project[place] if compared else not_compared)[held[key]] += 1
+    if MISSING.name in evidence.checks:
+        not_compared -= Counter(each.type for each in (*estate.deletions, *estate.deletions_elsewhere))
+        if estate.deletions:
+            by_project[NO_PROJECT] = Counter(each.type for each in estate.deletions)
+    return Coverage(
+        by_project={project: dict(sorted(counts.items())) for project, counts in by_project.items()},
+        not_compared=dict(sorted(not_compared.items())),
+        attributes_not_compared={name: len(keys) for name, keys in sorted(attributes.items()) if keys},
+    )
+
+
+@once_per_state
+def _types_by_project(state: State) -> dict[str, _Types]:
+    return {
+        project: {(c.ref, c.type) if c.is_partial else c.ref: c.type for c in claims}
+        for project, claims in state.claims_by_project.items()
+    }
+
+
+@once_per_state
+def _never_compared(state: State) -> Counter[str]:
+    """Count a state's unsupported resources, and each further address that holds the same resource."""
+    held = Counter((claim.ref, claim.type) for claim in state.claims if claim.role is Role.MANAGED)
+    return Counter(state.unclaimed) + Counter(name for (_, name), times in held.items() for _ in range(times - 1))

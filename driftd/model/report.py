@@ -95,10 +95,6 @@ class Report:
         return tuple(self.coverage.by_project)
 
     @property
-    def territory(self) -> ProjectFilter:
-        return self.project_filter
-
-    @property
     def complete(self) -> bool:
         return all(gap.accepted for gap in self.gaps)
 

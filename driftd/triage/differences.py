@@ -8,7 +8,7 @@ from functools import lru_cache
 from driftd.catalog import value_of
 from driftd.catalog.sets import members_of
 from driftd.checks import CHECKS
-from driftd.compare.boot_disks import named_disk
+from driftd.compare.linked import named_holder
 from driftd.model.changes import Change, Edit, digest, listed, tag
 from driftd.model.findings import Finding
 from driftd.model.memory import Difference
@@ -92,7 +92,7 @@ def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
     if changes == finding.changes:
         return replace(finding, changes=changes)
     members = {difference.member for difference in differences}
-    related = tuple(ref for ref in finding.related if ref in members or ref == named_disk(finding))
+    related = tuple(ref for ref in finding.related if ref in members or ref == named_holder(finding))
     return CHECKS[finding.check].with_changes(replace(finding, related=related), changes)
 
 

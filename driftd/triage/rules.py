@@ -1,4 +1,4 @@
-"""Apply the user's severities, ignore rules and accepted gaps."""
+"""Apply the user's severities, ignore rules and accepted gaps, and the code's `ignore_changes`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,14 +6,22 @@ from dataclasses import replace
 from datetime import date
 from itertools import accumulate, product
 
-from driftd.checks import CHECKS
+from driftd.checks import CHECKS, labels
+from driftd.checks.compute import access
 from driftd.compare.estate import Estate
+from driftd.model.addresses import AttributePath, attribute_path
+from driftd.model.changes import Change, Edit, Member, Step
 from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.globs import fixed_start, is_glob, matches
-from driftd.model.rules import GapRule, IgnoreRule
+from driftd.model.rules import ALL, UNKNOWN, GapRule, IgnoreRule
 from driftd.model.text import series
-from driftd.triage.ignore_changes import still_planned
+
+_ATTRIBUTE_CHECKS = {name for name, check in CHECKS.items() if check.absorbs} | {
+    labels.UNMANAGED.name,
+    access.SSH_KEY_ADDED.name,
+}
+"""The checks whose changes are to the block's own attributes."""
 
 
 def with_severity(finding: Finding, possible: Mapping[str, tuple[Severity, ...]]) -> Finding:
@@ -49,7 +57,7 @@ class IgnoreRules:
             if not rule.covers(rest, self._today):
                 continue
             if rule.ignore_changes:
-                rest = replace(rest, changes=still_planned(rest, rule.ignore_changes, self._estate))
+                rest = replace(rest, changes=_still_planned(rest, rule.ignore_changes, self._estate))
             elif rule.field:
                 rest = replace(rest, changes=tuple(c for c in rest.changes if not matches(rule.field, c.field)))
             if not (rule.ignore_changes or rule.field) or (finding.changes and not rest.changes):
@@ -57,6 +65,48 @@ class IgnoreRules:
         if rest is finding or rest.values == finding.values:
             return finding
         return CHECKS[finding.check].with_changes(finding, rest.changes)
+
+
+def _still_planned(finding: Finding, ignored: str | Sequence[str], estate: Estate) -> tuple[Change, ...]:
+    """Return the finding's changes without those that Terraform ignores."""
+    if finding.check not in _ATTRIBUTE_CHECKS or ignored == UNKNOWN:
+        return finding.changes
+    paths = [()] if ignored == ALL else list(map(attribute_path, ignored))
+    claim = estate.managed.get(finding.subject)
+    default_labels = {("labels", key) for key in claim.default_labels} if claim else set()
+    shared = {field: set(members) for field, members in estate.shared_fields.get(finding.subject, {}).items()}
+
+    def is_ignored_by(path: AttributePath, edit: Edit) -> bool:
+        if path[:1] == ("effective_labels",):
+            # The provider sends this map, which also has its default labels.
+            return _leads_to(("labels", *path[1:]), edit.path)
+        return not path or (edit.path not in default_labels and _leads_to(path, edit.path))
+
+    def is_planned(edit: Edit) -> bool:
+        # A member that another resource adds, such as an attached disk, is in that resource's plan.
+        theirs = shared.get(str(edit.path[0]), set()) - {None}
+        if theirs and edit.member and edit.before is not None and (edit.digest or edit.member.key in theirs):
+            return True
+        return not any(is_ignored_by(path, edit) for path in paths)
+
+    return tuple(filter(None, (change.only(is_planned) for change in finding.changes)))
+
+
+def _leads_to(ignored: AttributePath, path: Sequence[Step]) -> bool:
+    """Return whether an edit's path lies within an ignored path.
+
+    An index ignores nothing once that whole block is added or gone, since Terraform needs it on both sides.
+    """
+    rest = [step.index if isinstance(step, Member) else step for step in path]
+    for step in ignored:
+        if rest and str(rest[0]) == str(step):
+            rest = rest[1:]
+        elif isinstance(step, str) and rest[:2] == [0, step]:
+            rest = rest[2:]
+        # Terraform gives an index even to a block that cannot be repeated.
+        elif not (step == 0 and rest and isinstance(rest[0], str)):
+            return False
+    return bool(rest) or isinstance(ignored[-1], str)
 
 
 def _described(rule: IgnoreRule) -> str:

@@ -5,22 +5,19 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from driftd.catalog import PARTIAL_TYPES, is_kind, read_for
-from driftd.catalog.compute.instances import INSTANCES
+from driftd.catalog import read_for
 from driftd.checks import attributes, labels
 from driftd.checks.check import Check
 from driftd.checks.compute import access
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
-from driftd.compare import boot_disks
 from driftd.compare.evidence import Evidence
+from driftd.compare.setters import PARTIAL_TYPES
 from driftd.model.feed import Touched
 from driftd.model.findings import Basis
 from driftd.model.memory import Record
 from driftd.model.projects import ProjectFilter
 from driftd.model.reads import UNASKED, ListAll, Read
 from driftd.model.refs import Ref
-
-_BOOT_PARAMS = {labels.DRIFT.name: boot_disks.LABELS, attributes.DRIFT.name: boot_disks.SETTINGS}
 
 
 class View(Enum):
@@ -134,8 +131,12 @@ class Visibility:
             return False
         if any(self.evidence.hides(finding.subject, each.change.field) for each in record.differences):
             return False
-        params = _BOOT_PARAMS.get(check.name) if is_kind(finding.subject, INSTANCES) else None
-        if claim and params and self.evidence.boot_disks.may_hide_drift(claim.resource, live, params):
+        is_about_fields = check.name in (labels.DRIFT.name, attributes.DRIFT.name)
+        if (
+            claim
+            and is_about_fields
+            and self.evidence.linked.may_hide_drift(claim.resource, live, labels=check is labels.DRIFT)
+        ):
             return False
         return not check.relational or not any(
             read.project == finding.project

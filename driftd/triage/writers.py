@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from driftd.compare.boot_disks import named_disk, param_of
+from driftd.compare.linked import holder_of
 from driftd.model.feed import Event
 from driftd.model.findings import Finding
 from driftd.model.refs import PROJECTS, Ref
@@ -11,9 +11,9 @@ MOST_WRITES = 5
 
 
 def written(finding: Finding) -> tuple[Ref, ...]:
-    """Return a finding's whole resource and, where some of its fields are the boot disk's, that disk."""
-    disk = named_disk(finding) if any(param_of(change.field) for change in finding.changes) else None
-    return (finding.resource.whole, disk) if disk else (finding.resource.whole,)
+    """Return a finding's whole resource, and any other resource on which the API keeps its changed fields."""
+    holders = filter(None, (holder_of(finding, change) for change in finding.changes))
+    return tuple(dict.fromkeys(ref.whole for ref in (finding.resource, *holders)))
 
 
 def last_events(events: Iterable[Event], live_id: str | None) -> tuple[Event, ...]:

@@ -325,3 +325,13 @@ def test_projects_too_many_for_one_poll_take_turns(estate, shop, monkeypatch):
     with following(shop) as daemon:
         asked = [daemon.poll() or set(daemon.last.feed_reads) for _ in range(2)]
         assert (list(map(len, asked)), len(set.union(*asked))) == ([count, count], count + 1)
+
+
+def test_a_note_on_a_state_goes_when_a_poll_finds_that_it_no_longer_holds(estate, shop):
+    with following(shop) as daemon:
+        [note] = daemon.report.notes
+        assert "holds no existing Compute Engine resources" in note
+        estate.vm("first")
+        estate.save(serial=2)
+        daemon.poll()
+        assert daemon.report.notes == ()
