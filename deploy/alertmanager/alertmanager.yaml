@@ -1,5 +1,5 @@
 # Sends driftd's alerts to Slack. Use the whole file, or copy the driftd route and its receivers into your own file.
-# docs/alerts.md explains the grouping.
+# docs/deploying.md explains the grouping.
 global:
   # Replace this with the URL of a Slack incoming webhook, and keep the result in a Secret.
   # An Alertmanager that can mount a file may use slack_api_url_file instead. GKE's managed one cannot.

@@ -14,7 +14,7 @@ imagePullSecrets: []
 config:
   # Required, such as [gs://BUCKET/**/*.tfstate].
   states: []
-  # Who last wrote to a drifted resource, and polling between scans. See docs/changes.md. These are the defaults.
+  # Who last wrote to a drifted resource, and polling between scans. See docs/daemon.md. These are the defaults.
   # changes:
   #   # operations, audit-logs or none. audit-logs needs the Terraform module's `read_audit_logs`.
   #   source: operations
@@ -23,7 +23,7 @@ config:
   #   logging_endpoint: null
   #   # Globs for the accounts that run Terraform. They matter only where a state's lock cannot be seen.
   #   terraform_principals: ["*.gserviceaccount.com"]
-  # What notifications link to, and how findings are batched. See docs/alerts.md. These are the defaults.
+  # What notifications link to, and how findings are batched. See docs/deploying.md. These are the defaults.
   # alerts:
   #   # Where people open the status page, such as https://driftd.example.com. {shard} is the shard's number.
   #   page_url: null

@@ -92,7 +92,7 @@ CASES = {
             ({finding("template-orphaned"): ALWAYS}, "warning", 15),
             ({finding("template-orphaned", "critical"): ALWAYS}, "critical", 0),
         ],
-        [{finding("template-orphaned"): ONE_SCAN, raised("template-orphaned"): "_x11 1x5 stale"}],
+        [{finding("template-orphaned"): ONE_SCAN}],
     ),
     "DriftdOtherDrift": (
         [
@@ -209,14 +209,15 @@ def case(inputs, expected):
     return {"name": str(inputs), "interval": "1m", "input_series": given, "promql_expr_test": checks}
 
 
-def as_given_now(inputs):
-    """The findings in CASES are as an older daemon gives them. This one adds a series while each is above 0."""
+def with_alert_series(inputs):
+    """Add the driftd_alert_findings series that the daemon gives while a count of findings is above 0."""
     new = 'driftd_alert_findings{since="one",batch="one",'
-    return inputs | {
-        name.replace("driftd_findings{", new): each.replace("0x9", "_x10")
+    added = {
+        name.replace("driftd_findings{", new): "_x11 1x5 stale" if each == ONE_SCAN else each.replace("0x9", "_x10")
         for name, each in inputs.items()
-        if name.startswith("driftd_findings{")
+        if name.startswith("driftd_findings{") and each != f"0x{MINUTES}"
     }
+    return inputs | added
 
 
 def naming():
@@ -269,13 +270,11 @@ def cases():
     for name, (loud, quiet) in CASES.items():
         for inputs, severity, first in loud:
             checks = set(re.findall(r'check="(.*?)"', " ".join(inputs)))
-            variants = [(inputs, ""), (as_given_now(inputs), ', since="one"')] if checks else [(inputs, "")]
-            for given, since in variants:
-                ends = [f', check="{check}"{since}' for check in checks] or [""]
-                firing = [f'{{alertname="{name}", severity="{severity}"{end}}}' for end in ends]
-                yield case(given, {minute: firing if minute >= first else [] for minute in range(first + 30)})
+            ends = [f', check="{check}", since="one"' for check in checks] or [""]
+            firing = [f'{{alertname="{name}", severity="{severity}"{end}}}' for end in ends]
+            yield case(with_alert_series(inputs), {m: firing if m >= first else [] for m in range(first + 30)})
         for inputs in quiet:
-            yield case(inputs, {minute: [] for minute in range(MINUTES)})
+            yield case(with_alert_series(inputs), {minute: [] for minute in range(MINUTES)})
 
 
 @pytest.mark.parametrize("origin", ["deploy", "chart"])

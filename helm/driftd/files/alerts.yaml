@@ -7,8 +7,7 @@
 # All shards are scraped as the one job. `max` makes one alert of what several of them report.
 #
 # The labels `since` and `batch` make a later finding a new alert, and never change for an earlier one: see
-# docs/alerts.md. Each drift alert has two rules, because a critical finding does not wait. Their last part is for
-# a daemon that is too old to give driftd_alert_findings.
+# docs/deploying.md. Each drift alert has two rules, because a critical finding does not wait.
 #
 # A critical finding's alert goes on unchanged when state absorbs it. The first part of those rules adds up the two
 # statuses, which the range would count twice just after a refresh.
@@ -26,11 +25,7 @@ groups:
             driftd_alert_findings{
               job="driftd", status=~"open|absorbed", severity="critical", check=~"target-pool-.*"
             }[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{
-              job="driftd", status=~"open|absorbed", severity="critical", check=~"target-pool-.*"
-            }[5m]
-          )) > 0
+          ))
         for: 0s
         labels:
           severity: critical
@@ -50,9 +45,7 @@ groups:
         expr: |
           max by (namespace, job, project, check, severity, since, batch) (max_over_time(
             driftd_alert_findings{job="driftd", status="open", severity="warning", check=~"target-pool-.*"}[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{job="driftd", status="open", severity="warning", check=~"target-pool-.*"}[5m]
-          )) > 0
+          ))
         for: 15m
         labels:
           severity: warning
@@ -68,11 +61,7 @@ groups:
             driftd_alert_findings{
               job="driftd", status=~"open|absorbed", severity="critical", check=~"label-.*"
             }[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{
-              job="driftd", status=~"open|absorbed", severity="critical", check=~"label-.*"
-            }[5m]
-          )) > 0
+          ))
         for: 0s
         labels:
           severity: critical
@@ -84,9 +73,7 @@ groups:
         expr: |
           max by (namespace, job, project, check, severity, since, batch) (max_over_time(
             driftd_alert_findings{job="driftd", status="open", severity="warning", check=~"label-.*"}[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{job="driftd", status="open", severity="warning", check=~"label-.*"}[5m]
-          )) > 0
+          ))
         for: 15m
         labels:
           severity: warning
@@ -102,11 +89,7 @@ groups:
             driftd_alert_findings{
               job="driftd", status=~"open|absorbed", severity="critical", check="template-orphaned"
             }[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{
-              job="driftd", status=~"open|absorbed", severity="critical", check="template-orphaned"
-            }[5m]
-          )) > 0
+          ))
         for: 0s
         labels:
           severity: critical
@@ -118,9 +101,7 @@ groups:
         expr: |
           max by (namespace, job, project, check, severity, since, batch) (max_over_time(
             driftd_alert_findings{job="driftd", status="open", severity="warning", check="template-orphaned"}[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{job="driftd", status="open", severity="warning", check="template-orphaned"}[5m]
-          )) > 0
+          ))
         for: 15m
         labels:
           severity: warning
@@ -138,12 +119,7 @@ groups:
               job="driftd", status=~"open|absorbed", severity="critical",
               check!~"target-pool-.*|label-.*|template-orphaned"
             }[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{
-              job="driftd", status=~"open|absorbed", severity="critical",
-              check!~"target-pool-.*|label-.*|template-orphaned"
-            }[5m]
-          )) > 0
+          ))
         for: 0s
         labels:
           severity: critical
@@ -157,11 +133,7 @@ groups:
             driftd_alert_findings{
               job="driftd", status="open", severity="warning", check!~"target-pool-.*|label-.*|template-orphaned"
             }[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check, severity) (max_over_time(
-            driftd_findings{
-              job="driftd", status="open", severity="warning", check!~"target-pool-.*|label-.*|template-orphaned"
-            }[5m]
-          )) > 0
+          ))
         for: 15m
         labels:
           severity: warning
@@ -172,9 +144,7 @@ groups:
         expr: |
           max by (namespace, job, project, check, since, batch) (max_over_time(
             driftd_alert_findings{job="driftd", status="absorbed", severity="warning"}[5m]
-          )) or ignoring (since, batch) max by (namespace, job, project, check) (max_over_time(
-            driftd_findings{job="driftd", status="absorbed", severity="warning"}[5m]
-          )) > 0
+          ))
         for: 5m
         labels:
           severity: warning
