@@ -45,6 +45,9 @@ def loopback_only(monkeypatch, tmp_path_factory):
     (folder / "adc.json").write_text(json.dumps(user | {"token": "dummy-token", "expiry": "2999-01-01T00:00:00Z"}))
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(folder / "adc.json"))
     monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "dummy")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(name, str(folder / name.lower()))
     monkeypatch.setenv("XDG_STATE_HOME", str(folder))
     monkeypatch.setenv("CLOUDSDK_CONFIG", str(folder))
     monkeypatch.setenv("PYTHONPATH", str(Path(sitecustomize.__file__).parent))

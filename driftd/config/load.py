@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from driftd.checks import CHECKS, DEFAULT_CHECKS, toggled
-from driftd.config.schema import Config, SettingsFile, with_nulls_blank
+from driftd.config.schema import Config, SettingsFile
 from driftd.config.sources import StateSource
 from driftd.model.errors import ConfigError
 from driftd.model.rules import AnchoredSource, GapRule, IgnoreRule
@@ -60,9 +60,6 @@ def _from_file(path: Path) -> dict[str, Any]:
     from driftd.config.file import anchor, anchor_rule, anchor_source, read_file
 
     written = read_file(path)
-    for key in ("ignore", "accept_gaps"):
-        if isinstance(rules := written.get(key), list):
-            written[key] = [with_nulls_blank(rule) if isinstance(rule, dict) else rule for rule in rules]
     config = validate(written, str(path))
     folder = path.parent
 
@@ -110,9 +107,6 @@ def validate(settings: dict[str, Any], origin: str) -> Config:
         if more := error.error_count() - len(problems):
             problems.append(f"And {more:,} more.")
         raise ConfigError(f"{origin}: {' '.join(problems)}") from None
-    except OverflowError:
-        # Older versions of pydantic let this through for a size.
-        raise ConfigError(f"{origin}: `max_state_size` is too large.") from None
 
 
 def _explain(error: ErrorDetails) -> str:

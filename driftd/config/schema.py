@@ -39,6 +39,7 @@ from driftd.model.actions import ActionName
 from driftd.model.addresses import attribute_path
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
+from driftd.model.globs import MISPLACED_GLOBSTAR, has_misplaced_globstar
 from driftd.model.projects import ProjectFilter
 from driftd.model.rules import ALL, NOT_MATCHED_ON, UNKNOWN, GapRule, IgnoreRule
 
@@ -54,6 +55,8 @@ def _ignore_rule(rule: IgnoreRule) -> IgnoreRule:
             attribute_path(path)
     elif rule.ignore_changes not in (None, "", ALL, UNKNOWN):
         raise ValueError("write ignore_changes as a list of attributes, or as `all`")
+    if rule.ignore_changes and has_misplaced_globstar(rule.source or ""):
+        raise ValueError(f"in the source of a rule with ignore_changes, {MISPLACED_GLOBSTAR}")
     if rule.field is not None and rule.ignore_changes is not None:
         raise ValueError("give field or ignore_changes, not both")
     return rule
@@ -65,28 +68,16 @@ def _gap_rule(rule: GapRule) -> GapRule:
     return rule
 
 
-def _null_is_blank(kind: type[IgnoreRule | GapRule]) -> BeforeValidator:
-    """A key that is written with no value must not count as left out, which would widen its rule."""
-    every_key = {field.name for field in dataclasses.fields(kind)} - {"block", "ignore_changes"}
-
-    def convert(rule: Any) -> Any:
-        # A rule with every key comes from `model_dump`, where None does stand for a key that was left out.
-        if not isinstance(rule, dict) or rule.keys() >= every_key:
-            return rule
-        return with_nulls_blank(rule)
-
-    return BeforeValidator(convert)
-
-
-def with_nulls_blank(rule: dict[str, Any]) -> dict[str, Any]:
+def _null_is_blank(rule: Any) -> Any:
+    """Treat a key with no value as blank. Treating it as left out would widen the rule."""
+    if not isinstance(rule, dict):
+        return rule
     return {key: "" if value is None and key not in NOT_MATCHED_ON else value for key, value in rule.items()}
 
 
-_WITHOUT_NULLS = WrapSerializer(
-    lambda rule, dump: {key: value for key, value in dump(rule).items() if value is not None}, when_used="json"
-)
-"""In a file, a null key would be read back as a blank one."""
-
+_NULL_IS_BLANK = BeforeValidator(_null_is_blank)
+_WITHOUT_NULLS = WrapSerializer(lambda rule, dump: {key: item for key, item in dump(rule).items() if item is not None})
+"""A dumped rule omits its unset keys, since a null would be read back as blank."""
 
 CheckPattern = Annotated[str, AfterValidator(_known_check)]
 
@@ -166,8 +157,8 @@ class Config(Section):
     shard: Shard = "0/1"
     compute: Compute = Compute()
     checks: Checks = Checks()
-    ignore: list[Annotated[IgnoreRule, _null_is_blank(IgnoreRule), _WITHOUT_NULLS, AfterValidator(_ignore_rule)]] = []
-    accept_gaps: list[Annotated[GapRule, _null_is_blank(GapRule), _WITHOUT_NULLS, AfterValidator(_gap_rule)]] = []
+    ignore: list[Annotated[IgnoreRule, _NULL_IS_BLANK, _WITHOUT_NULLS, AfterValidator(_ignore_rule)]] = []
+    accept_gaps: list[Annotated[GapRule, _NULL_IS_BLANK, _WITHOUT_NULLS, AfterValidator(_gap_rule)]] = []
     baseline: FilePath | None = None
     timeout: Duration = timedelta(minutes=10)
     fail_on: Annotated[Literal["info", "warning", "critical", "never"], ANY_CASE] = "warning"

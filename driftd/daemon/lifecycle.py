@@ -2,7 +2,6 @@
 
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,7 +14,7 @@ from driftd import __version__
 from driftd.config.schema import Config
 from driftd.daemon.monitor import Monitor
 from driftd.daemon.scheduler import Scheduler
-from driftd.daemon.server import Server
+from driftd.daemon.server import serving
 from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.model.errors import ConfigError, LedgerError, UserError, describe_bug
@@ -72,16 +71,14 @@ def running(
             summary = "The daemon starts an empty ledger, which knows of no `driftd ignore` and no undone repair."
             log.warning("ledger empty", ledger=str(ledger.path), summary=summary)
     schedule = Scheduler(config, monitor)
-    with Server(config.listen, monitor, schedule.trouble) as server:
+    with serving(config.listen, monitor, schedule.trouble) as url:
         schedule.start()
-        threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-        log.info("listening", url=server.url, version=__version__, ledger=str(config.ledger_or_default))
+        log.info("listening", url=url, version=__version__, ledger=str(config.ledger_or_default))
         try:
-            yield Daemon(server.url, config, monitor, schedule)
+            yield Daemon(url, config, monitor, schedule)
         finally:
             monitor.stop_writes("The daemon is stopping.")
             schedule.stop()
-            server.shutdown()
 
 
 def serve(

@@ -1,36 +1,41 @@
-"""Glob matching. Only ``*`` and ``?`` are special, since Terraform addresses and folder names hold square brackets."""
+"""Match globs. Only ``*`` and ``?`` are special, since Terraform addresses and folder names hold square brackets."""
 
 import fnmatch
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import lru_cache
+
+MISPLACED_GLOBSTAR = "`**` must be a whole segment, as in `envs/**/*.tfstate`"
+_DOT = "\0"
+"""This replaces each dot, since wcmatch's wildcards skip the segments `.` and `..`, which a bucket's keys may have."""
 
 
 def matches(pattern: str, text: str | None) -> bool:
-    """Whether a name matches. Here ``*`` and ``?`` match a slash too."""
+    """Return whether a name matches. Here ``*`` and ``?`` match a slash too."""
     return text is not None and fnmatch.fnmatchcase(text, pattern.replace("[", "[[]"))
 
 
 def matches_path(pattern: str, path: str) -> bool:
-    """Whether a path matches. Here ``*`` and ``?`` stay within a segment, and ``**`` crosses segments."""
-    return _match_segments(pattern.split("/"), path.split("/"))
+    """Return whether a path matches. ``*`` and ``?`` stay within a segment, and the segment ``**`` matches many."""
+    return _path_matcher(pattern)(path.replace(".", _DOT))
 
 
-def _match_segments(globs: Sequence[str], names: Sequence[str]) -> bool:
-    if not (globs and names):
-        return not (globs or names)
-    glob, *rest = globs
-    if glob == "**" and rest:
-        return any(_match_segments(rest, names[skipped:]) for skipped in range(len(names)))
-    # Within a segment, `a**b` means `a*b` or `a*/**/*b`.
-    return (matches(glob, names[0]) and _match_segments(rest, names[1:])) or any(
-        matches(f"{glob[: stars.start()]}*", names[0])
-        and _match_segments(["**", f"*{glob[stars.end() :]}", *rest], names[1:])
-        for stars in re.finditer(r"\*{2,}", glob)
-    )
+@lru_cache(maxsize=4096)
+def _path_matcher(pattern: str) -> Callable[[str], bool]:
+    # Imported here, since most scans match no path.
+    from wcmatch import glob
+
+    escaped = re.sub(r"[\[\\]", r"\\\g<0>", pattern).replace(".", _DOT)
+    return glob.compile(escaped, flags=glob.GLOBSTAR | glob.FORCEUNIX).match
+
+
+def has_misplaced_globstar(pattern: str) -> bool:
+    """Return whether ``**`` is only part of a segment. It would match less there than its author expects."""
+    return any("**" in segment and segment != "**" for segment in pattern.split("/"))
 
 
 def fixed_start(pattern: str) -> str:
-    """All of the pattern that comes before its first wildcard."""
+    """Return the part of the pattern before its first wildcard."""
     return re.split(r"[*?]", pattern, maxsplit=1)[0]
 
 

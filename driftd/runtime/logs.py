@@ -70,8 +70,8 @@ def configure(level: str) -> None:
     root = logging.getLogger()
     root.handlers = [*(each for each in root.handlers if not isinstance(each, _StandardError)), _StandardError()]
     logging.getLogger("driftd").setLevel(level.upper())
-    # It warns whenever a scan is still running as the next falls due, which is as intended.
-    logging.getLogger("apscheduler").setLevel(logging.ERROR)
-    # And this whenever calls go past stalled ones.
-    logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
+    # These warn of what is normal here: a scan that runs into the next, many calls at once, and queued requests.
+    # botocore's warnings may also quote the output of a credential process.
+    for name in ("apscheduler", "urllib3.connectionpool", "waitress", "botocore"):
+        logging.getLogger(name).setLevel(logging.ERROR)
     logging.captureWarnings(True)

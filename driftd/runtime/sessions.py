@@ -35,6 +35,12 @@ def end_at_deadline(session: requests.Session) -> None:
     session.get_adapter = get_adapter  # type: ignore[method-assign]
 
 
+def end_pools_at_deadline(pool_classes: dict[str, Any]) -> None:
+    """Do the same for a client that uses urllib3 directly. Its pool class for each scheme is replaced in place."""
+    for scheme, pool in pool_classes.items():
+        pool_classes[scheme] = type(pool.__name__, (pool,), {"ConnectionCls": _with_deadline(pool.ConnectionCls)})
+
+
 def read_environment_once(session: requests.Session) -> None:
     """Look up proxies and trusted authorities once for each server. That is a third of a request's CPU time."""
     merge = session.merge_environment_settings

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from driftd import ConfigError
-from driftd.daemon import connections
 from driftd.daemon.lifecycle import running
 from driftd.daemon.scheduler import Scheduler
+from driftd.daemon.server import MAX_CONNECTIONS
 from driftd.runtime import logs
 from tests.daemon.test_daemon import monitor, settings, status
 from tests.running import daemon_process, metric, next_scan, wait_for
@@ -124,7 +124,7 @@ def test_more_idle_clients_than_descriptors_fail_neither_scans_nor_probes(estate
 def test_the_oldest_connection_makes_way_for_a_new_one(estate):
     estate.vm("vm")
     with running(settings(estate, schedule={"interval": "1d"})) as server, ExitStack() as stack:
-        oldest, second, *_ = [stack.enter_context(connect(server.url)) for _ in range(connections.MOST)]
+        oldest, second, *_ = [stack.enter_context(connect(server.url)) for _ in range(MAX_CONNECTIONS)]
         assert status(f"{server.url}/healthz") == 200
         oldest.settimeout(20)
         assert oldest.recv(1) == b""
@@ -132,9 +132,18 @@ def test_the_oldest_connection_makes_way_for_a_new_one(estate):
         assert second.recv(12) == b"HTTP/1.0 200"
 
 
+def test_a_connection_serves_one_request(estate):
+    estate.vm("vm")
+    with running(settings(estate, schedule={"interval": "1d"})) as server, connect(server.url) as client:
+        client.sendall(b"GET /metrics HTTP/1.1\r\nHost: x\r\n\r\n" * 2)
+        with client.makefile("rb") as stream:
+            received = stream.read()
+    assert (received.count(b"HTTP/1.1 200"), b"Connection: close" in received) == (1, True)
+
+
 def test_a_dripping_client_is_cut_off(estate, monkeypatch):
     estate.vm("vm")
-    monkeypatch.setattr(connections, "SECONDS", 0.2)
+    monkeypatch.setattr("driftd.daemon.server.MAX_SECONDS", 0.2)
 
     def is_cut_off():
         with suppress(ConnectionError):

@@ -1,6 +1,5 @@
 """Serve a status page, and look at it."""
 
-import threading
 import time
 from contextlib import contextmanager, suppress
 
@@ -8,7 +7,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from driftd.daemon.server import Server
+from driftd.daemon import server
 from tests.daemon.test_daemon import monitor
 
 
@@ -30,12 +29,8 @@ def expect_findings(page, *names):
 @contextmanager
 def serving(watched, address="127.0.0.1:0", trouble=lambda: None):
     """The daemon's server, for a monitor that scans only when the test says so."""
-    with Server(address, watched, trouble) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield f"{server.url}/"
-        finally:
-            server.shutdown()
+    with server.serving(address, watched, trouble) as url:
+        yield f"{url}/"
 
 
 def scanned(estate, **settings):

@@ -20,7 +20,7 @@ from pydantic import BaseModel
 
 import driftd
 from driftd.checks import CHECKS
-from driftd.cli import app
+from driftd.cli.commands import app
 from driftd.report import Format, render
 from driftd.sim import Simulator
 from tests.estate import CASES, read_json, scan

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Protocol
 
 from driftd.model.errors import UnreadableError
-from driftd.model.globs import fixed_start, is_glob, matches_path
+from driftd.model.globs import MISPLACED_GLOBSTAR, fixed_start, has_misplaced_globstar, is_glob, matches_path
 from driftd.model.locks import Lock, StateVersion
 from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist, parse_lock, refuse_if_larger
 from driftd.terraform.backends.remote import DeniedError
@@ -90,6 +90,8 @@ def locate(store: Store, url: str) -> Sequence[Source]:
         path += "**/*.tfstate"
     if not is_glob(path):
         return [StoredState(store, bucket, path)]
+    if has_misplaced_globstar(path):
+        raise UnreadableError(f"is not a valid glob: {MISPLACED_GLOBSTAR}.")
     listed = set(store.paths(bucket, fixed_start(path)))
     # A first apply takes its lock before it writes a state.
     stems = {name.removesuffix(".tflock") for name in listed if name.endswith(".tflock")}

@@ -25,8 +25,8 @@ from driftd.terraform.backends.remote import (
     TOO_SLOW,
     UNREACHABLE,
     CappedBuffer,
-    Cures,
     DeniedError,
+    Hints,
     Limits,
     TransientError,
 )
@@ -159,7 +159,7 @@ def _refusal(status: int, body: bytes) -> UnreadableError:
     if cause:
         return (DeniedError if status == 403 else UnreadableError)(_worded(cause))
     impersonates = terraform_impersonates() or os.environ.get("GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT")
-    return Cures(denied=_GRANT + (_IMPERSONATE if impersonates else ""), missing=MISSING).error(status)
+    return Hints(denied=_GRANT + (_IMPERSONATE if impersonates else ""), missing=MISSING).error(status)
 
 
 def _worded(cause: Cause) -> str:

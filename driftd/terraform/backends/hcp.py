@@ -16,7 +16,7 @@ from driftd.model.globs import is_glob, matches
 from driftd.model.locks import Lock, StateVersion
 from driftd.runtime.rate_limit import RateLimiter
 from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist
-from driftd.terraform.backends.remote import GARBLED, Cures, Limits
+from driftd.terraform.backends.remote import GARBLED, Hints, Limits
 from driftd.terraform.backends.web import Access, Web, header_value, origin
 
 Data = TypeVar("Data")
@@ -25,7 +25,7 @@ _LARGEST_REPLY = 64 << 20
 _MOST_PAGES = 1000
 _PER_SECOND, _BURST = 24, 4
 """Together under the 30 requests a second that HCP Terraform allows each user."""
-_CURES = Cures(
+_HINTS = Hints(
     denied="Check that the TF_TOKEN_* token is current, and may read the workspace's state versions.",
     missing="Check the organization and workspace. HCP Terraform also says this when the token may not read them.",
 )
@@ -234,7 +234,7 @@ class HcpBackend:
         if host is None:
             raise UnreadableError("cannot be read, as TF_CLOUD_HOSTNAME is no host name. Give it with no https://.")
         headers = {"Authorization": f"Bearer {_token(host)}"}
-        access = Access(origin(f"https://{host}"), headers, _CURES, self._limiter, "X-RateLimit-Reset")
+        access = Access(origin(f"https://{host}"), headers, _HINTS, self._limiter, "X-RateLimit-Reset")
         organization, pattern = _Organization(self._web, self._discovery, access, host, parts[1]), parts[2] or "*"
         if not is_glob(pattern):
             return [Workspace(organization, pattern)]

@@ -18,10 +18,10 @@ from driftd.model.errors import UnreadableError
 from driftd.model.locks import StateVersion
 from driftd.model.urls import display_name
 from driftd.terraform.backends.base import Source, refuse_if_larger
-from driftd.terraform.backends.remote import Cures, Limits, is_loopback
+from driftd.terraform.backends.remote import Hints, Limits, is_loopback
 from driftd.terraform.backends.web import Access, Reply, Web, header_value, origin
 
-_CURES = Cures(
+_HINTS = Hints(
     denied="Give a token that may read the state, with headers_from_env or, for a repository's backend, --trust-host.",
     missing="Check the address. Some servers also say this when the token is missing or may not read it.",
 )
@@ -65,7 +65,7 @@ class HttpBackend:
         # A query may choose the state, and may hold a token.
         query = f"#{hashlib.sha256(parts.query.encode()).hexdigest()[:12]}" if parts.query else ""
         key = f"{scheme}://{host}:{port}{parts.path}{query}"
-        access = Access((scheme, host, port), headers, _CURES, is_state=True)
+        access = Access((scheme, host, port), headers, _HINTS, is_state=True)
         return [HttpState(self, display_name(url), key, address, access)]
 
     def close(self) -> None:

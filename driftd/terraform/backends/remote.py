@@ -51,7 +51,7 @@ class Limits:
 
 
 @dataclass(frozen=True, slots=True)
-class Cures:
+class Hints:
     """What to advise for one backend."""
 
     denied: str

@@ -22,7 +22,7 @@ from driftd.terraform.backends.remote import (
     TOO_SLOW,
     UNREACHABLE,
     CappedBuffer,
-    Cures,
+    Hints,
     Limits,
     TransientError,
     is_loopback,
@@ -54,7 +54,7 @@ class Access:
 
     origin: tuple[str, str, int]
     headers: Mapping[str, str] = field(repr=False)
-    cures: Cures
+    hints: Hints
     limiter: RateLimiter | None = None
     wait_header: str = "Retry-After"
     """Where a refusal gives the seconds to wait."""
@@ -168,10 +168,10 @@ def _says_no_state(response: requests.Response) -> bool:
 
 def _body(response: requests.Response, access: Access, limit: int) -> bytes:
     if access.is_state and _says_no_state(response):
-        raise NoStateError(str(access.cures.error(response.status_code)), lock_visible=False)
+        raise NoStateError(str(access.hints.error(response.status_code)), lock_visible=False)
     if response.status_code != 200:
         wait = response.headers.get(access.wait_header) or response.headers.get("Retry-After", "")
-        raise access.cures.error(response.status_code, float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else 0)
+        raise access.hints.error(response.status_code, float(wait) if re.fullmatch(r"\d+(\.\d+)?", wait) else 0)
     if (length := response.headers.get("Content-Length", "")).isdecimal():
         refuse_if_larger(int(length), limit)
     buffer = CappedBuffer(limit)

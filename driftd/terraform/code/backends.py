@@ -20,7 +20,7 @@ from driftd.terraform.code.modules import Backend
 
 LOCAL = Backend("local", {})
 _HASHICORP = ("app.terraform.io", "app.eu.terraform.io")
-_S3_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+_S3_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
 
 
 @dataclass(frozen=True)

@@ -114,6 +114,7 @@ def s3(objects):
             rest = f"<Size>1</Size><LastModified>{_WRITTEN}</LastModified>"
             items = "".join(f"<Contents><Key>{name}</Key>{rest}</Contents>" for name in names)
             token = f"<NextContinuationToken>{more}</NextContinuationToken>" if more else ""
+            items += f"<IsTruncated>{str(bool(more)).lower()}</IsTruncated>"
             return Reply(f"<ListBucketResult>{items}{token}</ListBucketResult>".encode())
         if isinstance(data := objects.get(request.path.removeprefix("/b/"), 404), int):
             return Reply(b"<Error/>", data)
@@ -123,11 +124,10 @@ def s3(objects):
 
 
 def use_s3(monkeypatch, url):
-    """The network guard cannot see obstore, so it is always given keys, and every address that it might use."""
     for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.setenv(name, "dummy")
-    for name in ("AWS_ENDPOINT_URL", "AWS_METADATA_ENDPOINT"):
-        monkeypatch.setenv(name, url)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
 
 
 _WRITTEN = "2026-01-01T00:00:00.000Z"

@@ -1,20 +1,20 @@
 import base64
 import json
+import os
 import subprocess
 import sys
 import threading
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
 from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
 from driftd.model.locks import Lock
-from driftd.runtime.retries import RetryableError
 from driftd.terraform.backends import Locator
-from driftd.terraform.backends.s3 import _explain, has_credentials
 from tests.terraform.backends import servers
 from tests.terraform.backends.servers import Reply
 
@@ -206,49 +206,85 @@ def test_a_customer_supplied_key_is_sent_when_the_object_needs_it(gcs, fetch, fa
 
 def test_s3_trusts_the_authority_in_aws_ca_bundle(serve, locator, fetch, failure, monkeypatch, tmp_path):
     servers.use_s3(monkeypatch, serve(servers.s3({"x.tfstate": STATE}), tls=True).url)
+    monkeypatch.delenv("REQUESTS_CA_BUNDLE")
     assert "name its certificate in AWS_CA_BUNDLE" in failure("s3://b/x.tfstate")
     locator.close()
     monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "absent.pem"))
     assert "AWS_CA_BUNDLE names is missing" in failure("s3://b/x.tfstate")
+    locator.close()
     monkeypatch.setenv("AWS_CA_BUNDLE", str(tmp_path / "loopback.pem"))
     assert fetch("s3://b/x.tfstate") == STATE
 
 
-def test_a_key_that_obstore_cannot_name_is_an_error(s3, failure):
-    s3.objects["p//x.tfstate"] = STATE
-    assert "`//`" in failure("s3://b/p/")
-    assert "`//`" in failure("s3://b/p//x.tfstate")
+@pytest.mark.parametrize("key", ["q//x.tfstate", "q/./x.tfstate", "q/../x.tfstate"])
+def test_an_s3_key_is_taken_literally(s3, fetch, key):
+    s3.objects[key] = b"odd"
+    assert fetch("s3://b/q/") == fetch(f"s3://b/{key}") == b"odd"
 
 
-def test_an_endpoint_that_makes_obstore_panic_is_an_error(s3, failure, monkeypatch):
+def test_a_globstar_inside_a_segment_is_refused(bucket, failure):
+    assert "whole segment" in failure(f"{bucket.url}/p/**.tfstate")
+
+
+def test_an_endpoint_with_an_odd_path_is_an_error(s3, failure, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"{s3.server.url}/<`")
     assert "Check" in failure(s3.state)
+
+
+def test_a_proxys_page_does_not_end_an_s3_listing(s3, failure):
+    s3.server.answer = lambda _: Reply(b"<html><body>Sign in</body></html>")
+    assert "does not understand" in failure(f"{s3.url}/p/")
 
 
 def test_a_bucket_in_another_region_says_so(s3, failure):
     s3.server.answer = lambda _: Reply(status=301)
     assert "AWS_REGION" in failure(s3.state)
+    assert len(s3.server.requests) == 1
 
 
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"AWS_ACCESS_KEY_ID": "", "AWS_METADATA_ENDPOINT": ""}, "needs AWS credentials"),
+        ({"AWS_ACCESS_KEY_ID": ""}, "needs AWS credentials"),
+        ({"AWS_SECRET_ACCESS_KEY": ""}, "needs AWS credentials"),
+        ({"AWS_PROFILE": "absent"}, "profile does not exist"),
         ({"AWS_ENDPOINT_URL": "http://storage.invalid"}, "plain HTTP"),
         ({"AWS_ENDPOINT_URL": "no url"}, "AWS_ENDPOINT_URL is not a URL"),
         ({"AWS_SESSION_TOKEN": "hunter2\n"}, "AWS_SESSION_TOKEN holds a line break"),
     ],
 )
-def test_unusable_aws_settings_are_refused_before_a_client_exists(s3, failure, monkeypatch, changes, words):
-    monkeypatch.setattr("driftd.terraform.backends.s3.S3Store", lambda *_, **__: pytest.fail("made a client"))
+def test_unusable_aws_settings_are_refused_before_any_request(s3, failure, monkeypatch, changes, words):
     for name, value in changes.items():
         monkeypatch.setenv(name, value)
     assert words in failure(s3.state)
+    assert not s3.server.requests
 
 
-def test_half_a_credential_or_a_profile_is_none():
-    assert has_credentials({"AWS_ROLE_ARN": "r", "AWS_WEB_IDENTITY_TOKEN_FILE": "f"})
-    assert not has_credentials({"AWS_ROLE_ARN": "r", "AWS_PROFILE": "p", "AWS_SKIP_SIGNATURE": "false"})
+@pytest.fixture
+def without_keys(s3, monkeypatch):
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(name)
+
+
+@pytest.mark.usefixtures("without_keys")
+def test_a_profile_gives_the_keys_and_is_read_again_once_they_expire(s3, fetch, failure, monkeypatch):
+    monkeypatch.setenv("AWS_PROFILE", "ops")
+    monkeypatch.setenv("AWS_REGION", "eu-west-1")
+    for key in ("first", "second"):
+        profile = f"[ops]\naws_access_key_id={key}\naws_secret_access_key=hunter2\n"
+        Path(os.environ["AWS_SHARED_CREDENTIALS_FILE"]).write_text(profile)
+        assert fetch(s3.state) == STATE
+        signed = s3.server.requests[-1].headers["Authorization"]
+        assert (f"Credential={key}/" in signed, "/eu-west-1/" in signed) == (True, True)
+        s3.server.first.append(Reply(b"<Error><Code>ExpiredToken</Code></Error>", 400))
+        assert "expired" in failure(f"{s3.url}/p/")
+
+
+@pytest.mark.usefixtures("without_keys")
+def test_a_public_bucket_is_read_unsigned(s3, fetch, monkeypatch):
+    monkeypatch.setenv("AWS_SKIP_SIGNATURE", "true")
+    assert fetch(s3.state) == STATE
+    assert not any("Authorization" in request.headers for request in s3.server.requests)
 
 
 def test_another_backend_is_pointed_at_standard_input(failure):
@@ -256,7 +292,8 @@ def test_another_backend_is_pointed_at_standard_input(failure):
 
 
 def test_no_client_is_imported_until_its_scheme_is_used():
-    code = "import sys, driftd.terraform.backends; print({'obstore', 'google.cloud.storage'} & set(sys.modules))"
+    clients = {"botocore", "wcmatch", "waitress", "google.cloud.storage"}
+    code = f"import sys, driftd.cli.commands, driftd.engine.pipeline; print({clients} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
@@ -267,7 +304,12 @@ def test_a_proxys_json_does_not_end_a_listing(gcs, failure):
     assert "does not understand" in failure(f"{gcs.url}/p/")
 
 
-@pytest.mark.parametrize(("status", "is_retried"), [(503, True), (403, False)])
-def test_a_role_is_assumed_again_only_after_an_outage(status, is_retried):
-    text = f"Error performing POST https://sts/?Action=AssumeRoleWithWebIdentity - non-2xx status code: {status}"
-    assert isinstance(_explain(OSError(text)), RetryableError) == is_retried
+@pytest.mark.usefixtures("without_keys")
+@pytest.mark.parametrize(("status", "tries", "words"), [(503, 3, "Try again"), (403, 1, "could not be assumed")])
+def test_a_role_is_assumed_again_only_after_an_outage(s3, failure, monkeypatch, tmp_path, status, tries, words):
+    (tmp_path / "token").write_text("hunter2")
+    monkeypatch.setenv("AWS_WEB_IDENTITY_TOKEN_FILE", str(tmp_path / "token"))
+    monkeypatch.setenv("AWS_ROLE_ARN", "arn:aws:iam::123456789012:role/reader")
+    s3.server.answer = lambda _: Reply(b"<ErrorResponse><Error><Code>No</Code></Error></ErrorResponse>", status)
+    assert words in failure(s3.state)
+    assert [b"AssumeRoleWithWebIdentity" in request.body for request in s3.server.requests] == [True] * tries
