@@ -3,7 +3,6 @@
 import signal
 import sys
 from contextlib import ExitStack
-from typing import Any
 
 
 def main() -> None:
@@ -15,11 +14,3 @@ def main() -> None:
         from driftd.cli.commands import run
 
         run()
-
-
-def __getattr__(name: str) -> Any:
-    if name != "app":
-        raise AttributeError(f"module 'driftd.cli' has no attribute {name!r}")
-    from driftd.cli.commands import app
-
-    return app
