@@ -1,1 +1,1 @@
-"""The states and the cloud side by side, and who else may set a field. Nothing here does I/O."""
+"""Put the states and the cloud side by side, and work out who else may set a field. Nothing here does I/O."""

@@ -1,4 +1,4 @@
-"""The costly steps of comparing a claim with the cloud, each done once for the same objects."""
+"""Compare a declared resource with a live one, and cache the result for as long as both objects are the same."""
 
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
@@ -11,12 +11,12 @@ from driftd.model.resources import Resource
 
 
 def compare(declared: Resource, live: Resource, project_ids: Mapping[str, str]) -> tuple[Change, ...]:
-    """The attributes that differ. In a link, a project number equals any ID unless ``project_ids`` names it."""
+    """Return the attributes that differ. In a link, a project number equals any ID unless ``project_ids`` has it."""
     tree, sides = kind_of(declared.ref).attributes, (declared.attributes, live.attributes)
     changes = tuple(tree.compare(sides[0], sides[1], ""))
     if not project_ids or (named := _with_ids(sides, project_ids)) == sides:
         return changes
-    # What differs as it is spelled keeps that spelling, by which the ledger finds it in a later state.
+    # A change keeps the spelling that state has, since the ledger looks for that spelling in later states.
     fields = {change.field for change in changes}
     return (*changes, *(change for change in tree.compare(named[0], named[1], "") if change.field not in fields))
 
@@ -30,14 +30,13 @@ def _with_ids(value: Any, project_ids: Mapping[str, str]) -> Any:
 
 
 class Comparisons:
-    """Holds each resource's latest result. Each is kept with all that it rests on, so any scans may share one."""
+    """Caches each resource's latest result together with its inputs, so that any scans may share the cache."""
 
     def __init__(self) -> None:
         self._changes: dict[Ref, tuple[object, object, tuple[Change, ...], Mapping[str, str] | None]] = {}
         self._joined: dict[Ref, tuple[Resource, Resource, tuple[Resource, ...], Resource]] = {}
 
     def changes(self, declared: Resource, live: Resource, project_ids: Mapping[str, str]) -> tuple[Change, ...]:
-        """The attributes that differ."""
         expected, actual = declared.attributes, live.attributes
         kept = self._changes.get(declared.ref)
         if not (kept and kept[0] is expected and kept[1] is actual and kept[3] in (None, project_ids)):

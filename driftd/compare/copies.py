@@ -11,20 +11,20 @@ from driftd.model.resources import Role, State
 
 
 def disagreeing_copies(states: Sequence[State]) -> dict[str, set[str]]:
-    """For each such state's name, the names of its other copies."""
+    """Map the name of each contradicted state to the names of its other copies."""
     others: dict[str, set[str]] = defaultdict(set)
-    for accounts in (*_same_serial(states), *_without_lineage(states)):
-        first = next(iter(accounts.values()))
-        if any(account != first for account in accounts.values()):
-            for name in accounts:
-                others[name] |= accounts.keys() - {name}
+    for versions in (*_same_serial(states), *_without_lineage(states)):
+        first = next(iter(versions.values()))
+        if any(version != first for version in versions.values()):
+            for name in versions:
+                others[name] |= versions.keys() - {name}
     return others
 
 
 def _same_serial(states: Sequence[State]) -> Iterator[dict[str, object]]:
-    """What each of two copies with one serial holds, by its name, unless a newer copy supersedes them.
+    """Yield the contents, by name, of each pair of copies with one serial that no newer copy supersedes.
 
-    Two that share no resource are the halves of a state that was split by copying.
+    Two copies that share no resource are the halves of a state that was split by copying.
     """
     by_lineage: dict[str, list[State]] = defaultdict(list)
     for state in states:
@@ -47,13 +47,13 @@ def _contents(state: State) -> object:
 
 
 def _without_lineage(states: Sequence[State]) -> Iterator[dict[str, object]]:
-    """What each plan, or each ``show -json`` of a state, says of a resource that several of them hold."""
+    """For each resource that several plans or ``show -json`` outputs hold, yield their versions of it by name."""
     unnumbered = [state for state in states if not state.lineage]
-    accounts: dict[Hashable, dict[str, object]] = defaultdict(dict)
+    versions: dict[Hashable, dict[str, object]] = defaultdict(dict)
     for state in unnumbered if len(unnumbered) > 1 else ():
         for claim in state.claims:
             if claim.role is Role.MANAGED:
                 # Under another address it is another state's claim, which `resource-claimed-twice` reports.
                 address = claim.address if state.basis is Basis.STATE else None
-                accounts[address, claim.ref].setdefault(state.source, claim.resource)
-    return (each for each in accounts.values() if len(each) > 1)
+                versions[address, claim.ref].setdefault(state.source, claim.resource)
+    return (each for each in versions.values() if len(each) > 1)

@@ -1,4 +1,4 @@
-"""All the states of one scan, taken together: who owns what, and where that cannot be known."""
+"""Combine the states of one scan, to say which state owns each resource and where that cannot be known."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -30,26 +30,26 @@ class Estate:
     elsewhere: frozenset[str]
     """The projects that other shards scan."""
     touched_elsewhere: frozenset[str]
-    """Those, and wherever else another shard compares something."""
+    """The projects in which only other shards scan or compare something."""
     uncertain: frozenset[str]
-    """Projects in which a state that was not read could own anything."""
+    """The projects in which a state that was not read could own anything."""
     owners: Mapping[Ref, tuple[Claim, ...]]
-    """For each managed resource that is in scope, one claim from each state that manages it."""
+    """Each managed resource in scope has one claim here from each state that manages it."""
     shown_on_parents: Mapping[Ref, Claim]
     """The parts whose drift is a finding on their managed parent. They are not among the ``owners``."""
     has_unread_state: bool
     deletions: Sequence[Deletion] = ()
-    """What plans found deleted, gave no claim, and is this scan's to report."""
+    """The objects without a claim that plans found deleted, and that this scan reports."""
     deletions_elsewhere: Sequence[Deletion] = ()
-    """Those that another shard reports."""
+    """The deleted objects that another shard reports."""
     drifted_attachments: frozenset[tuple[str, str]] = frozenset()
-    """MIGs and pools whose attachment in state is no more than drift that a refresh took up."""
+    """The pairs of MIG and pool whose attachment is in state only because a refresh copied drift."""
     found_missing: frozenset[Ref] = frozenset()
     """Resources that earlier scans found missing. A refresh may have dropped them from state since."""
     unread_states: Sequence[KnownState] = ()
     """States that the ledger remembers, and that this scan was not given or could not read."""
     remembered_states: Sequence[KnownState] = ()
-    """All that the ledger remembers, as they were before this scan."""
+    """Every state that the ledger remembers, as it was before this scan."""
     without_rules: frozenset[tuple[str, str]] = frozenset()
     """The policies whose block is known to write no rule, each as its state's name and its block's address."""
     unlisted_workspaces: Sequence[str] = ()
@@ -62,7 +62,7 @@ class Estate:
 
     @cached_property
     def touched_projects(self) -> frozenset[str]:
-        """``projects``, and wherever else something is compared."""
+        """The projects that are scanned, and any other in which something is compared."""
         return self.projects.union(*self.projects_by_kind.values())
 
     @cached_property
@@ -78,7 +78,7 @@ class Estate:
         return (policy.source, without_indices(policy.address)) in self.without_rules
 
     def is_uncertain(self, project: str) -> bool:
-        """Whether a state that was not read could own something there. Outside ``projects``, any could."""
+        """Return whether an unread state could own something in a project. Outside ``projects``, any of them could."""
         return project in self.uncertain or (self.has_unread_state and project not in self.projects)
 
     @cached_property
@@ -87,16 +87,16 @@ class Estate:
         return {ref: claims[0] for ref, claims in self.owners.items() if len(claims) == 1}
 
     def claims(self, kind: Kind) -> Sequence[Claim]:
-        """The claims on the managed resources of a kind."""
+        """Return the claims on the managed resources of a kind."""
         return self._by_kind.get(kind.name, ())
 
     def refs(self, kind: Kind) -> Sequence[Ref]:
-        """The resources of those ``claims``, in the same order."""
+        """Return the managed resources of a kind, in the order of ``claims``."""
         return self._refs_by_kind.get(kind.name, ())
 
     @property
     def kinds(self) -> list[Kind]:
-        """Those that have a managed resource."""
+        """The kinds that have a managed resource."""
         return [KINDS[name] for name in self._by_kind]
 
     @cached_property
@@ -110,12 +110,12 @@ class Estate:
 
     @cached_property
     def known(self) -> frozenset[Ref]:
-        """Everything that any state holds or refers to, in any role. Even an older copy protects."""
+        """The resources that any state holds or refers to, in any role. A superseded copy counts too."""
         return frozenset().union(*map(_known_to, (*self.states, *self.superseded)))
 
     @cached_property
     def shared_fields(self) -> Mapping[Ref, Mapping[str, list[str | None]]]:
-        """For each resource and field, the members that other Terraform resources add."""
+        """The members that other Terraform resources add, by resource and field."""
         shared_fields: dict[Ref, dict[str, list[str | None]]] = {}
         for share in (share for state in self.states for share in state.shared_fields):
             shared_fields.setdefault(share.subject, {}).setdefault(share.field, []).append(share.member)
@@ -155,8 +155,9 @@ def _known_to(state: State) -> tuple[Ref, ...]:
 def assemble(
     read: Sequence[State], project_filter: ProjectFilter, unread: Sequence[Collection[str]], split: Collection[str] = ()
 ) -> Estate:
-    """``unread`` has the projects of each source that could not be read in full, or none if it could be any.
+    """Build the estate from the states that were read.
 
+    ``unread`` has the projects of each source that could not be read in full, or none if it could be any.
     ``split`` names the states that are no copies of the others with their lineage.
     """
     newest: dict[str | None, int] = {}
@@ -194,7 +195,7 @@ def assemble(
 def _ownership(
     states: Sequence[State], projects: frozenset[str]
 ) -> tuple[dict[Ref, tuple[Claim, ...]], dict[Ref, Claim]]:
-    """An estate's ``owners`` and ``shown_on_parents``."""
+    """Return an estate's ``owners`` and ``shown_on_parents``."""
     groups = [
         (state, [claim for claim in claims if claim.role is Role.MANAGED])
         for state in states
@@ -217,24 +218,24 @@ def _ownership(
             if claim.ref in shared:
                 shared[claim.ref].append((state, claim))
     on_parents = {claim.ref: claim for claim in parts if any(parent in owners for parent in claim.shown_on)}
-    owners |= {ref: _owners(holders) for ref, holders in shared.items()}
+    owners |= {ref: _owners(claimants) for ref, claimants in shared.items()}
     for ref in on_parents:
         del owners[ref]
     return owners, on_parents
 
 
 def _covers(project_filter: ProjectFilter, deletion: Deletion) -> bool:
-    """What is in no project goes with the organisation: to shard 0, and not to a scan of named projects."""
+    """An object in no project is the organisation's: shard 0 reports it, and a scan of named projects does not."""
     return (deletion.project or ORGANIZATION) in project_filter
 
 
-def _owners(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
-    """Objects of types that set different fields are no rivals, and make one claim together."""
+def _owners(claimants: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
+    """Return the claims on one resource. Objects of types that set different fields are joined into one claim."""
     by_fields: dict[str, list[tuple[State, Claim]]] = defaultdict(list)
-    for state, claim in holders:
+    for state, claim in claimants:
         by_fields[claim.type if claim.is_partial else ""].append((state, claim))
-    setters = [_rivals(each) for _, each in sorted(by_fields.items())]
-    # These set no value that two states could disagree on.
+    setters = [_distinct_claims(each) for _, each in sorted(by_fields.items())]
+    # These types set no value that two states could disagree on.
     setters = [each[:1] if each[0].type.endswith(("_iam_member", "_vpc_host_project")) else each for each in setters]
     if len(setters) == 1 or max(map(len, setters)) > 1:
         return max(setters, key=len)
@@ -242,20 +243,20 @@ def _owners(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
 
 
 def _joined(claims: Sequence[Claim]) -> Claim:
-    """Where two hold a field, the later has the say."""
+    """Merge claims into one. Where two record a field, the later one wins."""
     columns = zip(*(claim.resource.attributes for claim in reversed(claims)), strict=True)
     attributes = tuple(next((value for value in column if value is not UNKNOWN), UNKNOWN) for column in columns)
     return replace(claims[0], resource=replace(claims[0].resource, attributes=attributes), joined=tuple(claims))
 
 
-def _rivals(holders: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
-    """One claim from each distinct state. A plan wins over a state, but does not settle a dispute between two."""
-    rivals: list[tuple[State, Claim]] = []
-    for state, claim in sorted(holders, key=lambda holder: (holder[0].lineage is None, holder[0].source)):
-        if state.basis is Basis.STATE and not any(_is_copy(state, claim, *rival) for rival in rivals):
-            rivals.append((state, claim))
-    planned = [claim for _, claim in holders if claim.basis is Basis.PLAN]
-    return (planned[0],) if planned and len(rivals) < 2 else tuple(claim for _, claim in rivals)
+def _distinct_claims(claimants: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
+    """Return one claim from each distinct state. A plan replaces one state's claim, but not those of two states."""
+    distinct: list[tuple[State, Claim]] = []
+    for state, claim in sorted(claimants, key=lambda pair: (pair[0].lineage is None, pair[0].source)):
+        if state.basis is Basis.STATE and not any(_is_copy(state, claim, *other) for other in distinct):
+            distinct.append((state, claim))
+    planned = [claim for _, claim in claimants if claim.basis is Basis.PLAN]
+    return (planned[0],) if planned and len(distinct) < 2 else tuple(claim for _, claim in distinct)
 
 
 def _is_copy(state: State, claim: Claim, other_state: State, other_claim: Claim) -> bool:

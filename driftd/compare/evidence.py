@@ -1,4 +1,4 @@
-"""What checks reason from: the states, and whatever has been read of the cloud so far."""
+"""Give checks the states and whatever has been read of the cloud so far."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,8 +22,8 @@ from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, ListP
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
-MOST_CONFIRMATIONS = 20
-"""Past this many absences from one list, the list is trusted."""
+_MAX_CONFIRMATIONS = 20
+"""If a list lacks more resources than this, it is trusted without a GET for each."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Evidence:
     """The names of the checks that run. A check leaves a finding to another only if that one runs."""
     plan_changes: PlannedChanges | None = None
     comparisons: Comparisons = field(default_factory=Comparisons, repr=False, compare=False)
-    """Kept from one round of reads to the next, and from one scan to the next."""
+    """This cache lasts from one round of reads to the next, and from one scan to the next."""
     _pairs: dict[Kind, tuple[list[Claim], list[Resource]]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -62,13 +62,13 @@ class Evidence:
         return self.answers.get(ListMembers(group), UNASKED)
 
     def listed(self, kind: Kind) -> Iterator[Resource]:
-        """Every resource of a kind, from all the lists that were read."""
+        """Yield every resource of a kind, from all the lists that were read."""
         for read, answer in self.answers.items():
             if isinstance(read, ListAll) and read.kind == kind.name:
                 yield from answer.resources.values()
 
     def live(self, ref: Ref) -> Resource | None:
-        """The resource if it was seen. ``None`` does not mean that it is gone."""
+        """Return the resource if it was seen. ``None`` does not mean that it is gone."""
         return self._joined.get(ref) or self._seen(ref)
 
     def _seen(self, ref: Ref) -> Resource | None:
@@ -81,22 +81,22 @@ class Evidence:
         return self._fetched_part(ref) or self._emptied(ref)
 
     def _fetched_part(self, ref: Ref) -> Resource | None:
-        """State may name the parent by its numeric ID, where the API gives its name."""
+        """Find a part in the GET of its parent. State may give the parent's numeric ID where the API gives its name."""
         answer = self.lookup(ref.whole)
         return next((answer.parts.get(parent.part(ref.collection, ref.name)) for parent in answer.resources), None)
 
     def _emptied(self, ref: Ref) -> Resource | None:
-        """A part that the API has dropped for having nothing in it."""
+        """Return an empty part in place of one that the API omits because it has nothing in it."""
         kind = kind_of(ref)
         has_parent = kind.part and kind.part.may_be_empty and self.answers.get(read_for(ref), UNASKED).parts
         return kind.from_api(ref, {}) if has_parent else None
 
     def parts(self, whole: Ref) -> list[Resource]:
-        """The parts that were seen in a resource's own body."""
+        """Return the parts that were seen in a resource's own body."""
         return self._parts.get(whole, [])
 
     def pairs(self, kind: Kind) -> Iterator[tuple[Claim, Resource]]:
-        """Each managed resource of a kind that was seen, with its claim."""
+        """Yield the claim and the live resource for each managed resource of a kind that was seen."""
         if kind not in self._pairs:
             refs = self.estate.refs(kind) if self.answers else ()
             lives = [listed or self._seen(ref) for ref, listed in zip(refs, map(self._listed.get, refs), strict=True)]
@@ -106,7 +106,7 @@ class Evidence:
         return zip(*self._pairs[kind], strict=True)
 
     def differing(self, kind: Kind) -> list[tuple[Claim, Resource]]:
-        """The ``pairs`` that differ in some attribute, before anything is excused."""
+        """Return the ``pairs`` that differ in some attribute, before anything is excused."""
         if kind not in self._differing:
             self._differing[kind] = [(claim, live) for claim, live in self.pairs(kind) if self._changes(claim, live)]
         return self._differing[kind]
@@ -146,7 +146,7 @@ class Evidence:
         return bool((link := link_of(name)) and (live := self.live(ref)) and self.linked.is_hidden(link, live))
 
     def secrets(self, ref: Ref) -> Secrets:
-        """The values that any state marks sensitive in a resource, in its parent, or in a part of either."""
+        """Return the values that any state marks sensitive in a resource, in its parent, or in a part of either."""
         if not ref or (whole := ref.whole) not in self._marked:
             return Secrets()
         if whole not in self._secrets:
@@ -157,7 +157,7 @@ class Evidence:
 
     @cached_property
     def _marked(self) -> dict[Ref, list[tuple[Claim, Resource]]]:
-        """By whole resource, each claim that has marks, with every version of its values that Terraform has held."""
+        """The claims with sensitive marks, by whole resource, each with every version of its values."""
         marked: dict[Ref, list[tuple[Claim, Resource]]] = defaultdict(list)
         for state in (*self.estate.states, *self.estate.superseded):
             for whole, claims in marked_claims(state).items():
@@ -168,24 +168,24 @@ class Evidence:
         return marked
 
     def made_by(self, group: Ref) -> list[Resource]:
-        """The VMs that say that a MIG made them. Only ``members`` tells whether it still has them."""
+        """Return the VMs whose metadata says that this MIG made them. Only ``members`` tells if it still has them."""
         return self._made_by.get(group, [])
 
     def unlisted(self, refs: Iterable[Ref]) -> "Absences":
-        """Which of these resources a complete read lacks."""
+        """Find which of these resources a complete read lacks."""
         by_read: dict[Read, set[Ref]] = defaultdict(set)
         listed, projects = self._listed, self._projects_read
         for ref in [ref for ref in refs if ref not in listed and ref.project in projects] if projects else ():
             if self.answers.get(read := read_for(ref), UNASKED).rules_out(ref) and not self._emptied(ref):
                 by_read[read].add(ref)
         lists = (absent for read, absent in by_read.items() if isinstance(read, ListAll))
-        doubted = {ref for absent in lists if len({r.whole for r in absent}) <= MOST_CONFIRMATIONS for ref in absent}
-        refuted = {ref for ref in doubted if not self.is_gone(ref)}
-        return Absences([Get(ref.whole) for ref in doubted], set().union(*by_read.values()) - refuted)
+        to_confirm = {ref for absent in lists if len({r.whole for r in absent}) <= _MAX_CONFIRMATIONS for ref in absent}
+        unconfirmed = {ref for ref in to_confirm if not self.is_gone(ref)}
+        return Absences([Get(ref.whole) for ref in to_confirm], set().union(*by_read.values()) - unconfirmed)
 
     @cached_property
     def missing(self) -> "Absences":
-        """``unlisted``, for every managed resource."""
+        """The managed resources that a complete read lacks."""
         return self.unlisted(self.not_in_lists if self.answers else ())
 
     @cached_property
@@ -194,7 +194,7 @@ class Evidence:
         return list(filterfalse(self._listed.__contains__, self.estate.managed))
 
     def is_gone(self, ref: Ref) -> bool:
-        """By a GET of it, or of its parent."""
+        """Return whether a GET of the resource, or of its parent, showed that it does not exist."""
         answer = self.lookup(ref.whole)
         return answer.complete and not (answer.resources if ref.whole is ref else self._fetched_part(ref))
 
@@ -239,13 +239,13 @@ class Evidence:
         return by_group
 
     def reads_of(self, kinds: Iterable[Kind]) -> Iterator[Read]:
-        """The reads that show every attribute of the managed resources of these kinds."""
+        """Yield the reads that show every attribute of the managed resources of these kinds."""
         for kind in kinds:
             yield from self.reads_to_find([kind])
             yield from self.linked.reads(labels=False, kind=kind)
 
     def reads_to_find(self, kinds: Iterable[Kind]) -> Iterator[Read]:
-        """The reads that show whether the managed resources of these kinds exist."""
+        """Yield the reads that show whether the managed resources of these kinds exist."""
         for kind in kinds:
             if kind.is_listed:
                 yield from self.lists_for(kind, kind)
@@ -253,7 +253,7 @@ class Evidence:
                 yield from (read_for(claim.ref) for claim in self.estate.claims(kind))
 
     def lists_for(self, kind: Kind, *wanted: Kind) -> Iterator[ListAll]:
-        """The lists of ``wanted``, in each project where a resource of ``kind`` is managed."""
+        """Yield the lists of ``wanted``, in each project where a resource of ``kind`` is managed."""
         for project in self.estate.projects_by_kind.get(kind.name, ()):
             yield from (ListAll(project, each.name) for each in wanted)
 

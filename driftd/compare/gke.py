@@ -1,4 +1,4 @@
-"""What the cloud shows to be GKE's work.
+"""Recognise what GKE made, from evidence in the cloud.
 
 Anyone can choose a name or a description, so those only say where to look. What decides is where traffic can go, or a
 second record of the same thing. Where that cannot be read, the scan has a gap.
@@ -60,7 +60,7 @@ class Clusters:
 
     @cached_property
     def _front_ends(self) -> dict[str, set[str]]:
-        """The traffic that Kubernetes' load balancers take, by address."""
+        """The traffic that Kubernetes' load balancers accept, by address."""
         by_address: dict[str, set[str]] = defaultdict(set)
         for rule in self._evidence.listed(FORWARDING_RULES):
             if rule.service_owned:
@@ -70,13 +70,13 @@ class Clusters:
         return by_address
 
     def is_confined(self, rule: Resource) -> bool:
-        """Whether a rule bears GKE's marks, reaches only nodes, and opens no way to log in to or command them."""
+        """Return whether a rule looks like GKE's, reaches only nodes, and opens no login or kubelet port."""
         traffic = members_of(value_of(rule, "allow"))
         opens_node = is_dangerous(traffic) or any(covers_traffic(traffic, [port]) for port in _KUBELET)
         return self._reaches_only_nodes(rule) and not opens_node
 
     def serves_load_balancer(self, rule: Resource) -> bool:
-        """Whether a rule lets in only what Kubernetes' load balancers send to nodes."""
+        """Return whethera rule lets in only what Kubernetes' load balancers send to nodes."""
         if not self._reaches_only_nodes(rule):
             return False
         traffic = members_of(value_of(rule, "allow"))
@@ -105,7 +105,7 @@ def member_reads(evidence: Evidence, member: Ref) -> Iterator[Read]:
 
 
 def is_volume(evidence: Evidence, disk: Ref) -> bool:
-    """Whether Kubernetes provisioned a disk, by the record of its volume that it leaves on the disk."""
+    """Return whetherKubernetes provisioned a disk, by the record of its volume that it leaves on the disk."""
     if not (_may_be_controllers(evidence, disk) and is_kind(disk, DISKS)):
         return False
     # A volume can be deleted between the reading of the VM and that of the disks.
@@ -114,7 +114,7 @@ def is_volume(evidence: Evidence, disk: Ref) -> bool:
 
 
 def is_backend(evidence: Evidence, group: Ref) -> bool:
-    """Whether a group is GKE's, and sends traffic to nothing but nodes and their pods."""
+    """Return whethera group is GKE's, and sends traffic to nothing but nodes and their pods."""
     if not _may_be_controllers(evidence, group):
         return False
     if is_kind(group, INSTANCE_GROUPS):
@@ -139,7 +139,7 @@ def range_reads(subnetwork: Ref) -> Iterator[Read]:
 
 
 def is_recorded_range(evidence: Evidence, subnetwork: Ref, name: str) -> bool:
-    """Whether the project's metadata gives a secondary range to a cluster, or could not be read."""
+    """Return whetherthe project's metadata gives a secondary range to a cluster, or could not be read."""
     project = evidence.live(_project_of(subnetwork))
     if project is None:
         return not evidence.lookup(_project_of(subnetwork)).complete

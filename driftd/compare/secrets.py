@@ -1,4 +1,4 @@
-"""The values that state marks sensitive in a resource and its parts, so that they can be recognised anywhere else.
+"""Collect the values that state marks sensitive in a resource and its parts, to recognise them anywhere else.
 
 Terraform marks a place, and not a value. The same value can turn up in another block, in a renumbered rule, or in a
 parent's copy of a part, none of which is marked.
@@ -33,13 +33,13 @@ _ENUMS = re.compile(r"(?:^|_)(?:action|context|criteria|direction|enforce_on_key
 class Secrets:
     pattern: re.Pattern[str] | None = None
     digests: frozenset[str] = frozenset()
-    """Of the marked values that the catalog keeps only as digests."""
+    """The digests of the marked values that the catalog does not keep in the clear."""
 
     def __bool__(self) -> bool:
         return bool(self.pattern or self.digests)
 
     def are_in(self, values: Iterable[object]) -> bool:
-        """Whether any of these texts or numbers holds a secret."""
+        """Return whether any of these texts or numbers holds a secret."""
         return bool(self) and any(self._is_in(str(each)) for each in values if not isinstance(each, bool | None))
 
     def _is_in(self, text: str) -> bool:
@@ -52,13 +52,13 @@ class Secrets:
 class _Marked(NamedTuple):
     value: object
     is_certain: bool
-    """State marks this very attribute. Of a set, Terraform marks every value if one is sensitive."""
+    """State marks this very attribute, and not only a set around it. Terraform marks a whole set for one value."""
     is_digest: bool = False
 
 
 @once_per_state
 def marked_claims(state: State) -> Mapping[Ref, Sequence[Claim]]:
-    """The claims that mark something, by the resource that they are or are a part of."""
+    """Return the claims that have sensitive marks, by the resource that they are or are a part of."""
     by_whole: dict[Ref, list[Claim]] = defaultdict(list)
     for claim in state.claims:
         if claim.sensitive and claim.role is not Role.DATA:
@@ -72,14 +72,14 @@ def collect(
     live: Sequence[tuple[Claim, Resource]],
     live_whole: Resource | None,
 ) -> Secrets:
-    """Gather what each resource holds where its claim has a mark. A live value there may be the secret's successor."""
+    """Gather each resource's values at the paths that its claim marks. A live value there may be a new secret."""
     found: list[_Marked] = []
     for claim, resource in declared:
         found += _in_resource(resource, claim.sensitive)
         found += (_Marked(text, is_certain=True) for text in claim.key_secrets)
     guesses = (each for claim, resource in live for each in _in_resource(resource, claim.sensitive))
     found += (each._replace(is_certain=False) for each in guesses)
-    found += _heirs(declared, live, live_whole)
+    found += _moved_secrets(declared, live, live_whole)
     # Every finding shows its resource's path.
     texts = {text for each in found if not each.is_digest for text in _texts(each)} - _EVERYONE - {*whole.split("/")}
     spellings = sorted(texts | {quoted(text)[1:-1] for text in texts})
@@ -88,7 +88,7 @@ def collect(
     return Secrets(re.compile("|".join(patterns)) if patterns else None, digests)
 
 
-def _heirs(
+def _moved_secrets(
     declared: Sequence[tuple[Claim, Resource]], live: Sequence[tuple[Claim, Resource]], live_whole: Resource | None
 ) -> Iterator[_Marked]:
     """Yield the new values in places that inherit a mark, since a secret may be moved and changed at once."""
@@ -110,7 +110,7 @@ def _everything_in(resource: Resource) -> Iterator[_Marked]:
 
 
 def _place(path: Sequence[str]) -> tuple[str, ...]:
-    """A path without the name of its innermost block, so that sibling blocks share it."""
+    """Replace the name of a path's innermost block with ``*``, so that sibling blocks share the result."""
     return (*path[:-2], "*", path[-1]) if path[1:] else (*path,)
 
 
@@ -120,9 +120,9 @@ def _inherited(
     """Yield what an entry holds in a marked place. If one is empty, any text beside it may have taken its place."""
     values = [(node, value) for node, value in zip(block.children, entry, strict=True) if value is not UNKNOWN]
     marked = {node.name: value for node, value in values if _place((*path, node.name)) in places}
-    is_vacated = not all(marked.values())
+    has_emptied_mark = not all(marked.values())
     for node, value in values:
-        if node.name in marked or (is_vacated and isinstance(value, str)):
+        if node.name in marked or (has_emptied_mark and isinstance(value, str)):
             yield from _in_node(node, value, node.name, (), is_inside=True)
         elif isinstance(node, Block) and value is not None:
             for inner in value if isinstance(node, Blocks | Members) else [value]:
@@ -149,7 +149,7 @@ def _in_resource(resource: Resource, marks: Collection[str]) -> Iterator[_Marked
 
 
 def _in_node(node: Node, value: Any, path: str, marks: Collection[str], *, is_inside: bool) -> Iterator[_Marked]:
-    """``is_inside`` is true below a block that is marked whole."""
+    """Yield the marked values in one attribute. ``is_inside`` is true below a block that is marked whole."""
     if value is UNKNOWN or value is None:
         return
     is_marked = is_inside or path in marks

@@ -1,4 +1,4 @@
-"""Whether some addresses or ports lie within others. Traffic reads ``all``, ``icmp`` or ``tcp:80-90``."""
+"""Test whether some addresses or ports lie within others. Traffic is written as ``all``, ``icmp`` or ``tcp:80-90``."""
 
 import ipaddress
 import re
@@ -20,12 +20,12 @@ _NOT_PUBLIC = (
 
 
 class Reach(IntEnum):
-    """How much of the internet some source ranges take in."""
+    """Says how much of the internet some source ranges cover."""
 
     NOBODY = 0
     SOME = 1
     EVERYONE = 2
-    """They hold more public addresses than a /8 of IPv4 or of IPv6 does."""
+    """The ranges hold more public addresses than a /8 of IPv4 or of IPv6 does."""
 
 
 def covers_addresses(outer: Collection[str], inner: Iterable[str]) -> bool:
@@ -61,7 +61,7 @@ def reach_of(ranges: Collection[str]) -> Reach:
 
 
 def is_dangerous(traffic: Collection[str]) -> bool:
-    """Whether it takes in SSH, RDP or all ports."""
+    """Return whether the traffic includes SSH, RDP or all ports."""
     return any(covers_traffic(traffic, [entry]) for entry in ("tcp:22", "tcp:3389", "udp:1-65535"))
 
 
@@ -82,7 +82,7 @@ def _size(spans: Iterable[tuple[int, int]]) -> int:
 def _span(text: str) -> tuple[int, int] | None:
     with suppress(ValueError):
         network = ipaddress.ip_network(text)
-        # Far apart on one number line, so that neither family can cover the other.
+        # IPv4 and IPv6 lie far apart on one number line, so that neither can cover the other.
         offset = 0 if network.version == 4 else 2**130
         return int(network.network_address) + offset, int(network.broadcast_address) + offset
     return None

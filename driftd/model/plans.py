@@ -1,4 +1,4 @@
-"""What a plan proposes to do, as far as its hazards need."""
+"""Describe what a plan proposes to do, in as much detail as the plan checks need."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,29 +13,29 @@ Version = tuple[int, int, int]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Planned:
-    """One object, and what the plan does to it."""
+    """Describes one object and what the plan does to it."""
 
     address: str
     type: str
     provider: str
-    """Such as ``google-beta``."""
+    """The provider's short name, such as ``google-beta``."""
     actions: tuple[str, ...]
     ref: Ref | None
-    """Its own link, which is what its findings name."""
+    """The object's own link, which its findings name."""
     identity: Ref | None
     """The resource or part that it is, even where its type records no link."""
     name: str
     spellings: frozenset[str]
-    """Every way in which a user may name it, if it cannot be deleted while in use."""
+    """The ways in which other objects may refer to it. This is empty if it can be deleted while in use."""
     keeps_identity: bool
     """Its replacement has the same name, in the same place."""
     has_name_prefix: bool
     uses: frozenset[str] = frozenset()
-    """What it keeps from being deleted."""
+    """The resources that cannot be deleted while this object refers to them."""
     will_use: frozenset[str] = frozenset()
-    """Those that it is known to use after the apply."""
+    """The resources that it is known to use after the apply."""
     lost_pools: tuple[Ref, ...] = ()
-    """Its pools, if it is known to be left with none."""
+    """A MIG's present pools, if the plan is known to leave it with none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +44,9 @@ class OutsideEdit:
 
     stored: Resource
     found: Resource | None
-    """As the plan's refresh found it. ``None`` if it was gone."""
+    """The resource as the plan's refresh found it, or ``None`` if it was gone."""
     claim: Claim
-    """As it will be."""
+    """The resource as it will be after the apply."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +54,9 @@ class PlannedChanges:
     source: str
     objects: tuple[Planned, ...]
     changed: Mapping[str, int]
-    """How many objects of each type the plan creates, changes or destroys."""
+    """The number of objects of each type that the plan creates, changes or destroys."""
     dependents: Mapping[str, frozenset[str]]
-    """What depends directly on each resource, variable and output, by address without indices."""
+    """The direct dependents of each resource, variable and output, by address without indices."""
     constraints: Mapping[str, str]
-    """On each provider's version. A lock file's exact version replaces the configuration's."""
+    """The constraints on each provider's version. A lock file's exact version replaces the configuration's."""
     outside_edits: tuple[OutsideEdit, ...]

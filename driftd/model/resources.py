@@ -1,4 +1,4 @@
-"""A resource as state or the cloud describes it, and the states that hold resources."""
+"""Define a resource as state or the cloud describes it, and the states that hold resources."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ class ImageSource:
 
 # This and Claim are structs because a scan makes hundreds of thousands, and a frozen dataclass is slow to make.
 class Resource(msgspec.Struct, frozen=True):
-    """What checks may know about a resource. ``None`` means not recorded, which differs from empty."""
+    """Holds what checks may know about a resource. ``None`` means not recorded, which differs from empty."""
 
     ref: Ref
     numeric_id: str | None = None
@@ -38,30 +38,30 @@ class Resource(msgspec.Struct, frozen=True):
     members: frozenset[Ref] = frozenset()
     images: tuple[ImageSource, ...] = ()
     group: Ref | None = None
-    """The MIG that made this VM. Only a hint: it survives the VM's removal from the group."""
+    """The MIG that made this VM. It is only a hint, since it survives the VM's removal from the group."""
     service_owned: bool = False
     obsolete: bool = False
     running: bool = False
     target: Ref | None = None
-    """Where it sends traffic: a forwarding rule's target, or a pool's backup."""
+    """The resource that this one sends traffic to: a forwarding rule's target, or a pool's backup."""
     autoscaled: bool = False
     ssh_keys: frozenset[tuple[str, str, str]] = frozenset()
-    """Its lasting SSH keys, each as the metadata key that holds it, its user and its digest."""
+    """The SSH keys that do not expire soon, each as the metadata key that holds it, its user and its digest."""
     cluster_ranges: Mapping[str, frozenset[str]] | None = None
-    """Of a project, the metadata keys in which GKE records a cluster's ranges, each with the ranges that it names."""
+    """The project's metadata keys in which GKE records a cluster's ranges, each with the ranges that it names."""
     access_configs: tuple[tuple[str, str], ...] = ()
-    """For each of a VM's NICs, its name and that of its access config, if any. Only a GET of the VM fills this."""
+    """The name of each of a VM's NICs, with that of its access config, if any. Only a GET of the VM fills this."""
     attributes: tuple[object, ...] = ()
     """Everything else that is compared, in the shape of the catalog's tree. Secrets are there only as digests."""
 
     def __repr__(self) -> str:
-        """State may mark any value sensitive."""
+        # No value is shown, since state may mark any of them sensitive.
         return f"Resource({self.ref})"
 
 
 @dataclass(frozen=True, slots=True)
 class SharedField:
-    """A part of a resource that another Terraform resource sets: one member of a set, or the whole field."""
+    """Records that another Terraform resource sets one member of a field, or the whole field if ``member`` is None."""
 
     subject: Ref
     field: str
@@ -75,7 +75,7 @@ class Role(StrEnum):
 
 
 class Claim(msgspec.Struct, frozen=True):
-    """One object in a state or plan."""
+    """Records that one object in a state or plan manages or reads a resource."""
 
     resource: Resource
     type: str
@@ -87,7 +87,7 @@ class Claim(msgspec.Struct, frozen=True):
     """Before provider 5, Terraform removes every label that it does not know."""
     inherited_labels: Mapping[str, str]
     sensitive: frozenset[str]
-    """Dotted paths, without list indices."""
+    """The dotted paths that state marks sensitive, without list indices."""
     key_secrets: tuple[str, ...] = ()
     """The sensitive texts in a part's key, such as an IAM member."""
     is_partial: bool = False
@@ -96,11 +96,11 @@ class Claim(msgspec.Struct, frozen=True):
     default_labels: frozenset[str] = frozenset()
     """The keys of the labels that the provider adds, and that the block's ``labels`` do not set."""
     shown_on: tuple[Ref, ...] = ()
-    """For a part, the resources whose findings tell of it, where a state manages one of them."""
+    """The parents on which this part's drift is reported, where a state manages one of them."""
     configured: frozenset[str] = frozenset()
-    """The dotted paths that its block is known to set. Only a plan tells."""
+    """The dotted paths that its block is known to set. Only a plan records them."""
     joined: tuple["Claim", ...] = ()
-    """If several objects each set some fields of the resource, their claims. This one then has all those fields."""
+    """The claims that were merged into this one, where several objects each set some fields of the resource."""
 
     def __repr__(self) -> str:
         return f"Claim({self.address} in {self.source}: {self.ref})"
@@ -118,11 +118,11 @@ class Claim(msgspec.Struct, frozen=True):
         return ref.whole.part(ref.collection, f"sensitive-{short_slow_digest(ref.name, ref.whole)}")
 
     def with_joined_secrets(self, one: "Claim") -> "Claim":
-        """One of ``joined``, which then masks what any of them marks sensitive."""
+        """Return one of the ``joined`` claims with the sensitive marks of all of them."""
         return msgspec.structs.replace(one, sensitive=frozenset().union(*(each.sensitive for each in self.joined)))
 
     def is_sensitive(self, path: str) -> bool:
-        """Whether a field lies within what is marked, or holds some of it."""
+        """Return whether a field lies within a sensitive path, or contains one."""
         spellings = (f"{path}.", re.sub(r"\.\d+(?=\.)", "", f"{path}."))
         return any(p.startswith(f"{mark}.") or mark.startswith(p) for mark in self.sensitive for p in spellings)
 
@@ -135,7 +135,7 @@ class Deletion:
     address: str
     source: str
     project: str = field(repr=False)
-    """Empty if it records none. This only decides which scan reports it."""
+    """This is empty if the object records no project. It only decides which scan reports it."""
 
 
 @dataclass(frozen=True)
@@ -149,15 +149,15 @@ class State:
     claims: tuple[Claim, ...]
     shared_fields: tuple[SharedField, ...]
     projects: frozenset[str]
-    """Where it manages compute resources of any type, and so may own anything. A grant alone does not count."""
+    """The projects where it manages Compute resources, and so may own anything. A grant alone does not count."""
     mentioned_projects: frozenset[str]
     unclaimed: Mapping[str, int]
-    """Managed objects that gave no claim, by type."""
+    """The number of managed objects that gave no claim, by type."""
     unread_attributes: Mapping[str, frozenset[str]]
     unidentified: tuple[str, ...]
     """Addresses of objects of a covered type that do not say which resource they are."""
     project_ids: Mapping[str, str] = field(default_factory=dict)
-    """By number, the IDs of the projects that it names in both ways."""
+    """The IDs of the projects that it names both by ID and by number, by number."""
     deletions: tuple[Deletion, ...] = ()
     is_opentofu: bool = False
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -168,7 +168,7 @@ class State:
 
     @cached_property
     def unclaimed_deletions(self) -> tuple[Deletion, ...]:
-        """Those that gave no claim, so that only the plan can tell of them. ``unclaimed`` counts them too."""
+        """The deleted objects that gave no claim, so that only the plan shows them. ``unclaimed`` counts them too."""
         claimed = {claim.address for claim in self.claims if claim.role is Role.MANAGED} if self.deletions else ()
         return tuple(deletion for deletion in self.deletions if deletion.address not in claimed)
 
@@ -179,12 +179,12 @@ class State:
 
     @cached_property
     def touched_projects(self) -> frozenset[str]:
-        """``projects``, and wherever else it manages something that is compared."""
+        """Its ``projects``, and any other project in which it manages something that is compared."""
         return self.projects.union(self.claims_by_project)
 
     @cached_property
     def claims_by_project(self) -> Mapping[str, Sequence[Claim]]:
-        """Without its data sources."""
+        """Its claims by project, without those of data sources."""
         by_project: dict[str, list[Claim]] = defaultdict(list)
         for claim in self.claims:
             if claim.role is not Role.DATA:
@@ -198,7 +198,7 @@ class State:
 
 
 def once_per_state(derive: Callable[[State], Derived]) -> Callable[[State], Derived]:
-    """Keep a function's result with the state, which scans share for as long as it is unchanged. Do not alter it."""
+    """Cache a function's result on the state. Scans share an unchanged state, so callers must not alter the result."""
 
     @wraps(derive)
     def kept(state: State) -> Derived:

@@ -1,4 +1,4 @@
-"""State and plan documents, reduced to the model."""
+"""Read state and plan documents into the model."""
 
 from driftd.terraform.state.document import parse, parse_planned_changes
 

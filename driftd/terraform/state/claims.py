@@ -1,4 +1,4 @@
-"""From the objects of a state or plan to the claims that they make."""
+"""Turn the objects of a state or plan into claims on resources."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -42,12 +42,12 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
             if ref := identity(item.type, item.attributes, project):
                 mentioned.add(own := ref.project)
                 claims.append(_claim(item, ref, source, basis, shares, neighbours))
-            # Old providers record too little of some parts. Those hide no orphan, and nor does what is deleted.
+            # Old providers record too little of some parts. Neither those nor deleted objects can hide an orphan.
             elif kind.is_listed and not item.is_deleted and (item.role is not Role.DATA or kind is TEMPLATES):
                 unidentified.append(item.address)
             if item.role is Role.MANAGED:
                 recorded[item.type].update(item.attributes)
-            # A part's parent may be in another project, which that does not make ours to judge.
+            # A part's parent may be in another project. The part does not bring that project into the scan.
             project = own if ref and not kind.parent else project
         if ref is None and item.role is Role.MANAGED:
             unclaimed[item.type] += 1
@@ -81,7 +81,7 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
 
 
 def _is_managed_compute(item: Object) -> bool:
-    # A grant on a shared subnetwork or image does not make its project ours to judge.
+    # A grant on a shared subnetwork or image does not bring its project into the scan.
     return item.role is not Role.DATA and item.type.startswith("google_compute_") and "_iam_" not in item.type
 
 
@@ -123,12 +123,12 @@ def _key_secrets(kind: Kind, item: Object) -> tuple[str, ...]:
 
 def _default_labels(item: Object) -> frozenset[str]:
     every, own = item.attributes.get("terraform_labels"), item.attributes.get("labels")
-    return _shared(frozenset(every).difference(own or ()) if isinstance(every, dict) else frozenset())
+    return _interned(frozenset(every).difference(own or ()) if isinstance(every, dict) else frozenset())
 
 
 @lru_cache(maxsize=1024)
-def _shared(keys: frozenset[str]) -> frozenset[str]:
-    """One object for all claims with these keys, which saves memory."""
+def _interned(keys: frozenset[str]) -> frozenset[str]:
+    """Return one object for all equal sets of keys, which saves memory."""
     return keys
 
 

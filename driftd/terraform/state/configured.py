@@ -1,4 +1,4 @@
-"""Which arguments a plan's configuration is known to set."""
+"""Work out which arguments a plan's configuration is known to set."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,7 +33,7 @@ def arguments_set(arguments: Arguments, planned: Values) -> frozenset[str]:
 
 
 def _blocks(module: Values, prefix: str, known: Values) -> Iterator[tuple[str, Arguments]]:
-    """``known`` maps a reference to each of the module's variables to its value, or to None if that is unknown."""
+    """Yield each block's arguments. ``known`` has the value of each ``var.NAME``, or None if that is unknown."""
     for entry in module.get("resources") or ():
         yield prefix + entry["address"], list(_paths(entry.get("expressions") or {}, "", known))
     for name, call in (module.get("module_calls") or {}).items():
@@ -56,7 +56,7 @@ def _paths(expressions: Values, prefix: str, known: Values) -> Iterator[tuple[st
 
 
 def _value(expression: Values, known: Values) -> Any:
-    """Of anything but a constant a plan gives only the references, so only a lone variable can be followed."""
+    """Return the value of a constant or a lone variable. For any other expression a plan gives only the references."""
     if references := expression.get("references"):
         return known.get(references[0]) if len(references) == 1 else None
     return expression.get("constant_value")

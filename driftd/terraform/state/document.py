@@ -1,4 +1,4 @@
-"""Tell what kind of document some bytes are, and say plainly why when they are none that driftd reads."""
+"""Detect the format of a state or plan and read it, or explain why it cannot be read."""
 
 import json
 import re
@@ -20,7 +20,7 @@ from driftd.terraform.state.planned_changes import read_planned_changes
 
 _ABSENT = msgspec.Raw()
 _OPENTOFU = re.compile(r'registry\.opentofu\.org/[\w-]+/[\w-]+\\?"')
-"""The end of a provider's address. Only its host tells which program wrote a state or plan."""
+"""Matches the end of a provider's address. Only its host tells which program wrote a state or plan."""
 _REPLACE = "Restore it from a backup, or export it again."
 _SHOW = "Run `terraform plan -out=FILE`, then `terraform show -json FILE > plan.json`, and give that as the plan."
 
@@ -47,16 +47,16 @@ def parse(data: bytes, source: str, basis: Basis) -> State:
         text = _text(data)
         header = msgspec.json.decode(text, type=_Header)
         state = to_state(_reader(header, basis)(text), source, basis, header.lineage or None, header.serial)
-        return replace(state, is_opentofu=True) if _is_opentofus(text) else state
+        return replace(state, is_opentofu=True) if _is_from_opentofu(text) else state
 
 
 def parse_planned_changes(data: bytes, source: str) -> PlannedChanges:
-    """For a plan that ``parse`` has accepted."""
+    """Read the proposed changes of a plan that ``parse`` has accepted."""
     with _explained(Basis.PLAN):
         return read_planned_changes(_text(data), source)
 
 
-def _is_opentofus(text: str) -> bool:
+def _is_from_opentofu(text: str) -> bool:
     # A pattern takes several times as long as ``find`` to go through a state that lacks it.
     start = text.find("registry.opentofu.org/")
     return start >= 0 and _OPENTOFU.search(text, start) is not None

@@ -1,4 +1,4 @@
-"""Terraform 0.11's flat attributes, as the nested values that later versions store. Scalars stay strings."""
+"""Expand Terraform 0.11's flat attributes into the nested values that later versions store. Scalars stay strings."""
 
 from collections import defaultdict
 from collections.abc import Mapping

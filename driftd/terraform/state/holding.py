@@ -1,4 +1,4 @@
-"""What each object of a plan keeps from being deleted, and how others name it."""
+"""Work out which resources each object of a plan keeps from being deleted, and how other objects refer to it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -33,35 +33,38 @@ def uses(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
 
 
 def still_used(used: frozenset[str], planned: frozenset[str], actions: Sequence[str]) -> frozenset[str]:
-    """``planned``, less what it only seems to name."""
+    """Return the ``planned`` uses, less the stale values that a plan carries over."""
     if CREATE in actions:
         # An IP, unlike a link, can outlive its address or pass to a new one.
         return frozenset(each for each in planned if not isinstance(each, Ip))
-    # A VM's network and subnetwork are each computed from the other, so a plan that moves one shows the old other.
+    # A VM's network and subnetwork are each computed from the other, so a plan that moves one keeps the other.
     places = {each for each in used if isinstance(each, Ref) and each.collection in ("networks", "subnetworks")}
     left = {each.collection for each in places - planned}
     return planned - {each for each in places if left and each.collection not in left}
 
 
-def without_echoes(objects: Sequence[Planned]) -> Iterator[Planned]:
-    """A VM's state also shows the policy that an attachment adds, and a NAT's its addresses. The adder has the say."""
+def without_copied_uses(objects: Sequence[Planned]) -> Iterator[Planned]:
+    """Drop the uses that an object only copies from a part or a partial type, which decides whether they last.
+
+    For example, a VM's state also shows the policy that an attachment adds, and a NAT's shows its addresses.
+    """
     added: dict[Ref, set[str]] = defaultdict(set)
     for item in objects:
         if item.identity and (item.type in PARTIAL_TYPES or item.identity.whole != item.identity):
             added[item.identity if item.type in PARTIAL_TYPES else item.identity.whole] |= item.uses
     for item in objects:
-        echoes = added.get(item.identity) if item.identity and item.type not in PARTIAL_TYPES else None
-        yield replace(item, uses=item.uses - echoes, will_use=item.will_use - echoes) if echoes else item
+        copied = added.get(item.identity) if item.identity and item.type not in PARTIAL_TYPES else None
+        yield replace(item, uses=item.uses - copied, will_use=item.will_use - copied) if copied else item
 
 
 def _resource(type_name: str, values: Document, owner: Ref) -> Resource | None:
-    """``None`` if the values do not say which resource it is."""
+    """Read an object's values as a resource, or return ``None`` if they do not say which one it is."""
     ref = identity(type_name, values, project_of(values) or owner.project) if values else None
     return TERRAFORM_TYPES[type_name][0].from_state(ref, _known(values)) if ref else None
 
 
 def _known(value: Any) -> Any:
-    """In a list, a plan has null for each member that is unknown until the apply."""
+    """Drop the nulls that a plan has in a list for members that are unknown until the apply."""
     if isinstance(value, dict):
         return {key: _known(each) for key, each in value.items()}
     return [_known(each) for each in value if each is not None] if isinstance(value, list) else value

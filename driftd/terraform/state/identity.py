@@ -1,4 +1,4 @@
-"""Which resource an object in state is."""
+"""Work out which resource an object in state stands for."""
 
 from contextlib import suppress
 
@@ -24,7 +24,7 @@ def project_of(attributes: Document) -> str:
 
 
 def identity(type_name: str, attributes: Document, project: str) -> Ref | None:
-    """``None`` if the attributes do not say."""
+    """Return the resource or part that an object manages, or ``None`` if its attributes do not say."""
     kind, scope = TERRAFORM_TYPES[type_name]
     if kind.parent and kind.part:
         parent = _named(kind.parent, scope, text_of(attributes, scope.parent_attribute), attributes, project)
@@ -48,7 +48,7 @@ def identity(type_name: str, attributes: Document, project: str) -> Ref | None:
 
 
 def _named(kind: Kind, scope: Scope, text: str, attributes: Document, project: str) -> Ref | None:
-    """The resource of a kind that a name or a link stands for."""
+    """Return the resource of a kind that a name or a link stands for."""
     if not (name := text.rpartition("/")[2]):
         return None
     if scope.type == PROJECTS:

@@ -1,4 +1,4 @@
-"""The common form of an object in any state or plan format."""
+"""Define the one form that an object has, whichever state or plan format it came from."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,14 +20,14 @@ class Object(msgspec.Struct, frozen=True):
     attributes: Mapping[str, Any]
     sensitive: frozenset[str] = frozenset()
     exists: bool = True
-    """False for one that a plan has yet to create."""
+    """This is false for an object that a plan has yet to create."""
     is_deleted: bool = False
     """A plan found it deleted outside Terraform, and the configuration still wants it."""
     configured: frozenset[str] = frozenset()
-    """As in a claim."""
+    """The dotted paths that its block is known to set."""
 
 
-class _Whereabouts(msgspec.Struct):
+class _ProjectFields(msgspec.Struct):
     project: Any = None
     project_id: Any = None
     self_link: Any = None
@@ -35,7 +35,7 @@ class _Whereabouts(msgspec.Struct):
 
 
 _WHOLE = msgspec.json.Decoder(dict[str, Any] | None)
-_WHEREABOUTS = msgspec.json.Decoder(_Whereabouts | None)
+_PROJECT_FIELDS = msgspec.json.Decoder(_ProjectFields | None)
 
 
 def decode_attributes(type_name: str, raw: msgspec.Raw) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def decode_attributes(type_name: str, raw: msgspec.Raw) -> dict[str, Any]:
     if type_name in TERRAFORM_TYPES or type_name in SETTER_TYPES:
         return _WHOLE.decode(raw) or {}
     if type_name.startswith("google_"):
-        return msgspec.structs.asdict(_WHEREABOUTS.decode(raw) or _Whereabouts())
+        return msgspec.structs.asdict(_PROJECT_FIELDS.decode(raw) or _ProjectFields())
     return {}
 
 
@@ -54,7 +54,7 @@ def role_of(mode: str, deposed: object) -> Role:
 
 
 def address_of(module: str | None, mode: str, type_name: str, name: str, index: int | str | None) -> str:
-    """Built from its parts, because Terraform 0.12 leaves the module and index out of ``address``."""
+    """Build an address from its parts, because Terraform 0.12 leaves the module and index out of ``address``."""
     address = ".".join(filter(None, (module, "data" if mode == "data" else None, type_name, name)))
     if index is None:
         return address

@@ -1,4 +1,4 @@
-"""A plan's actions, dependencies and provider constraints."""
+"""Read a plan's actions, dependencies and provider constraints, and the edits made outside Terraform."""
 
 import re
 from collections import Counter, defaultdict
@@ -6,17 +6,21 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from driftd.catalog import TERRAFORM_TYPES
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.references import BLUEPRINTS
-from driftd.model.plans import CREATE, DELETE, Planned, PlannedChanges
+from driftd.model.findings import Basis
+from driftd.model.plans import CREATE, DELETE, OutsideEdit, Planned, PlannedChanges
 from driftd.model.refs import Ref, parse_link
+from driftd.model.resources import Claim
 from driftd.model.text import without_indices
-from driftd.terraform.state.holding import spellings, still_used, uses, without_echoes
+from driftd.terraform.state.claims import to_state
+from driftd.terraform.state.holding import spellings, still_used, uses, without_copied_uses
 from driftd.terraform.state.identity import identity, project_of
-from driftd.terraform.state.objects import address_of
-from driftd.terraform.state.outside_edits import read_outside_edits
+from driftd.terraform.state.objects import Object, address_of
+from driftd.terraform.state.shown import edited_objects
 
 Values = Mapping[str, Any]
 
@@ -32,11 +36,11 @@ _PARENTS = (
     "region_instance_group_manager",
     "firewall_policy",
 )
-"""What holds a resource that has no link of its own, such as a NAT or a peering."""
+"""These attributes name the parent of a resource that has no link of its own, such as a NAT or a peering."""
 
 
 def read_planned_changes(text: str, source: str) -> PlannedChanges:
-    """Raises ValueError on the wrong shape."""
+    """Read a plan's JSON. Raises ValueError if it has the wrong shape."""
     plan = msgspec.json.decode(text)
     try:
         changes = [entry for entry in plan.get("resource_changes") or () if entry.get("mode") != "data"]
@@ -56,18 +60,18 @@ def read_planned_changes(text: str, source: str) -> PlannedChanges:
             dependents[without_indices(needed)].add(without_indices(dependent))
         return PlannedChanges(
             source,
-            tuple(without_echoes([_planned(address, entry) for (address, _), entry in entries.items()])),
+            tuple(without_copied_uses([_planned(address, entry) for (address, _), entry in entries.items()])),
             Counter(entry["type"] for entry in changes if entry["change"]["actions"] != ["no-op"]),
             {needed: frozenset(each) for needed, each in dependents.items()},
             _constraints(configuration.get("provider_config") or {}),
-            tuple(read_outside_edits(text, source)),
+            tuple(_outside_edits(text, source)),
         )
     except (AttributeError, LookupError, TypeError):
         raise ValueError("a part of it has the wrong type") from None
 
 
 def locked_versions(text: str) -> dict[str, str]:
-    """From a dependency lock file. Terraform writes it in one layout, with the version first in each block."""
+    """Read each provider's version from a dependency lock file, which Terraform writes in one fixed layout."""
     bare = re.sub(r"(?m)^\s*(#|//).*", "", text)
     return dict(re.findall(r'provider\s+"[^"]*/([^"/]+)"\s*\{[^}]*?\bversion\s*=\s*"([^"]+)"', bare))
 
@@ -122,7 +126,7 @@ def _is_same_place(before: Values, after: Values, parents: tuple[str, ...]) -> b
 
 
 def _configured_edges(module: Values, prefix: str) -> Iterator[tuple[str, str]]:
-    """Each dependent and what it needs. Locals are not in a plan, so these only add to what state records."""
+    """Yield each dependent with what it needs. A plan lacks locals, so these only add to what state records."""
     for entry in module.get("resources") or ():
         yield from _edges(prefix + entry["address"], entry, prefix)
     for name, output in (module.get("outputs") or {}).items():
@@ -143,9 +147,22 @@ def _edges(dependent: str, value: Any, prefix: str) -> Iterator[tuple[str, str]]
 
 
 def _constraints(providers: Values) -> dict[str, str]:
-    """Each provider's version constraints, joined, since those of every module apply at once."""
+    """Return each provider's version constraints, joined, since those of every module apply at once."""
     found: dict[str, list[str]] = defaultdict(list)
     for entry in providers.values():
         if constraint := entry.get("version_constraint"):
             found[(entry.get("full_name") or entry["name"]).rpartition("/")[2]].append(constraint)
     return {name: ", ".join(dict.fromkeys(each)) for name, each in found.items()}
+
+
+def _outside_edits(text: str, source: str) -> Iterator[OutsideEdit]:
+    """Yield what the plan's refresh found changed, beside what the plan will make of it."""
+
+    def claim(item: Object | None) -> Claim | None:
+        return next(iter(to_state([item] if item else [], source, Basis.PLAN, None, None).claims), None)
+
+    for objects in edited_objects(text):
+        stored, found, planned = map(claim, objects)
+        if stored and planned and (found or objects[1] is None):
+            secrets = planned.sensitive | stored.sensitive
+            yield OutsideEdit(stored.resource, found.resource if found else None, replace(planned, sensitive=secrets))

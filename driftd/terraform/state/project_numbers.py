@@ -1,4 +1,7 @@
-"""A provider that is given a project's number records that, except in links that came from the API."""
+"""Replace project numbers in a state with project IDs.
+
+A provider that is given a project's number records the number, except in links that came from the API.
+"""
 
 import re
 from collections.abc import Mapping
@@ -11,12 +14,12 @@ from driftd.model.resources import Claim, SharedField, State
 
 
 def numbers_in(state: State) -> set[str]:
-    """The numbers that stand for projects in which it manages something."""
+    """Return the numbers that stand for projects in which the state manages something."""
     return set(filter(str.isdigit, state.touched_projects))
 
 
 def with_project_ids(state: State, ids: Mapping[str, str]) -> State:
-    """With each of these numbers replaced by its project's ID."""
+    """Return the state with each of these numbers replaced by its project's ID."""
 
     def respelled(text: str) -> str:
         return re.sub(r"(?<=^projects/)\d+(?=/|$)", lambda number: ids.get(number[0], number[0]), text)

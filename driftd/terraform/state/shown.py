@@ -1,4 +1,4 @@
-"""The output of ``terraform show -json``, for a state or a plan."""
+"""Read the output of ``terraform show -json``, for a state or a plan."""
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
@@ -93,7 +93,7 @@ def shown_state(text: str) -> Iterator[Object]:
 
 
 def shown_plan(text: str) -> Iterator[Object]:
-    """The objects that exist, each with the values that Terraform would enforce, and otherwise those it had stored."""
+    """Yield a plan's objects. Each has the values that Terraform would enforce, and otherwise those it had stored."""
     plan = msgspec.json.decode(text, type=_Plan)
     if plan.errored:
         raise UnreadableError("is a plan that failed, so it is incomplete. Fix Terraform's error and plan again.")
@@ -123,7 +123,7 @@ def shown_plan(text: str) -> Iterator[Object]:
 
 
 def edited_objects(text: str) -> Iterator[tuple[Object, Object | None, Object]]:
-    """What changed outside Terraform and is to change again: as stored, as found unless it was gone, and as planned."""
+    """Yield each object that was edited outside Terraform and will change again: as stored, found and planned."""
     plan = msgspec.json.decode(text, type=_Plan)
     changes = _current(plan.resource_changes)
     for address, edit in _current(plan.resource_drift).items():
@@ -158,7 +158,7 @@ def _object(named: _Named, module: str | None, deposed: str | None, values: msgs
 
 
 def _stored(refreshed: Object, edit: _ResourceChange) -> Object:
-    """The object as state had it before the plan's refresh."""
+    """Return the object as state had it before the plan's refresh."""
     stored = edit.as_object(edit.change.before, edit.change.before_sensitive)
     return replace(stored, sensitive=stored.sensitive | refreshed.sensitive) if stored.attributes else refreshed
 
@@ -171,7 +171,7 @@ def _enforced(stored: Object, refreshed: Object, entry: _ResourceChange | None, 
 
 
 def _planned(prior: Object, entry: _ResourceChange | None) -> Object:
-    """``prior`` stands wherever the plan gives no value."""
+    """Return the object as planned, with ``prior``'s value wherever the plan gives none."""
     if entry is None:
         return prior
     after = entry.as_object(entry.change.after, entry.change.after_sensitive)
@@ -186,7 +186,7 @@ def _planned(prior: Object, entry: _ResourceChange | None) -> Object:
 
 
 def _with_planned_blocks(prior: Object, entry: _ResourceChange) -> Object:
-    """As ``_planned``, but a list of blocks is the plan's even where some of their values are unknown."""
+    """Return the object as planned, with the plan's lists of blocks even where some of their values are unknown."""
     if (planned := _planned(prior, entry)) is prior:
         return prior
     after, unknown = entry.as_object(entry.change.after, NULL), msgspec.json.decode(entry.change.after_unknown)
@@ -199,7 +199,7 @@ def _with_planned_blocks(prior: Object, entry: _ResourceChange) -> Object:
 
 
 def _without_unknowns(after: Any, unknown: Any) -> Any:
-    """A list that has an unknown member is unknown whole."""
+    """Drop the values that are unknown until the apply. A list with an unknown member is dropped whole."""
     if isinstance(after, dict) and isinstance(unknown, dict):
         lost = {key for key, marks in unknown.items() if marks is True or (isinstance(marks, list) and True in marks)}
         return {key: _without_unknowns(value, unknown.get(key)) for key, value in after.items() if key not in lost}
@@ -218,7 +218,7 @@ def _is_another_resource(before: Mapping[str, Any], after: Mapping[str, Any]) ->
 
 
 def _known(after: Any, unknown: Any, before: Any) -> Any:
-    """``after``, with ``before`` standing in for whatever is unknown until the apply."""
+    """Return ``after``, with ``before``'s value for whatever is unknown until the apply."""
     if not any(True for _ in _marked(unknown)):
         return after
     if isinstance(unknown, dict) and isinstance(after, dict):
@@ -232,7 +232,7 @@ def _known(after: Any, unknown: Any, before: Any) -> Any:
 
 
 def _marked(marks: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
-    """The dotted paths at which a tree of marks is true."""
+    """Yield the dotted paths at which a tree of marks is true."""
     if marks is True:
         yield ".".join(path)
     elif isinstance(marks, dict):

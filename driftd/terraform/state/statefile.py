@@ -1,4 +1,4 @@
-"""Raw state files, versions 3 and 4."""
+"""Read raw state files, versions 3 and 4."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -50,7 +50,7 @@ def version_4(text: str) -> Iterator[Object]:
 
 @lru_cache(maxsize=256)
 def _sensitive_paths(text: bytes) -> frozenset[str]:
-    """The provider marks the same paths in every resource of a type."""
+    """Decode the marked paths. They are cached, since the provider marks the same ones in every resource of a type."""
     return frozenset(map(_dotted, msgspec.json.decode(text, type=list[list[_Step]] | None) or ()))
 
 

@@ -1,4 +1,4 @@
-"""Take back what a plan's refresh copied from the cloud into fields that Terraform does not enforce."""
+"""Undo what a plan's refresh copied from the cloud into fields that Terraform does not enforce."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from driftd.catalog.compute.networks import ANYWHERE
 from driftd.catalog.index import Fact, facts_of
 
 _ALL_LABELS = "effective_labels"
-"""No configuration can set it. Of a VM from a template, it tells which labels were inherited."""
+"""No configuration can set this attribute. On a VM from a template, it shows which labels were inherited."""
 
 
 @cache
@@ -30,13 +30,16 @@ def _declared_ranges(stored: list[str], refreshed: list[str], planned: list[str]
 
 @dataclass(frozen=True)
 class Unenforced:
-    """One block's fields that the provider computes and the configuration does not set."""
+    """Restores the fields of one block that the provider computes and the configuration does not set."""
 
     type: str
     configured: Collection[str]
 
     def as_recorded(self, stored: Any, refreshed: Sequence[Any], path: str = "") -> Any:
-        """``stored``, less the nulls that a provider's upgrade put in for new fields. ``refreshed`` has its peers."""
+        """Return ``stored`` without the nulls that a provider's upgrade put in for new fields.
+
+        ``refreshed`` has the values at the same path after the refresh.
+        """
         if isinstance(stored, list):
             members = [member for each in refreshed if isinstance(each, list) for member in each]
             return [self.as_recorded(member, members, path) for member in stored]
@@ -51,7 +54,7 @@ class Unenforced:
         return values
 
     def restored(self, stored: Any, refreshed: Any, planned: Any, path: str = "") -> Any:
-        """``planned``, with the stored value wherever the plan only goes along with the refreshed one."""
+        """Return ``planned``, with the stored value wherever the plan merely repeats the refreshed one."""
         if stored == refreshed or self._is_new(stored, path):
             return planned
         if planned == refreshed and self._covers(path):
@@ -85,7 +88,7 @@ class Unenforced:
         return next((old for old in stored if self._by_key(old, member, member, path) == old), member)
 
     def _is_new(self, stored: Any, path: str) -> bool:
-        """Whether an older provider lacked the field. One that has it stores an empty scalar as "", 0 or false."""
+        """Return whether an older provider lacked the field. One that has it stores "", 0 or false, and never null."""
         fact = self._fact(path)
         return stored is None and fact is not None and fact.type in ("text", "number", "flag")
 
