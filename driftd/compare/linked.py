@@ -13,7 +13,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from driftd.catalog import KINDS, is_kind, value_of
-from driftd.catalog.compute.instances import INSTANCES, users_labels
+from driftd.catalog.compute.instances import INSTANCES
+from driftd.catalog.compute.marks import users_labels
 from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.entry import Kind
 from driftd.catalog.sets import members_of

@@ -8,19 +8,19 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog import TERRAFORM_TYPES, aws
 from driftd.catalog.compute.groups import GROUPS
-from driftd.catalog.compute.references import BLUEPRINTS
+from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.model.findings import Basis
 from driftd.model.plans import CREATE, DELETE, OutsideEdit, Planned, PlannedChanges
 from driftd.model.refs import Ref, parse_link
 from driftd.model.resources import Claim
 from driftd.model.text import without_indices
 from driftd.terraform.state.claims import to_state
-from driftd.terraform.state.holding import spellings, still_used, uses, without_copied_uses
 from driftd.terraform.state.identity import identity, project_of
 from driftd.terraform.state.objects import Object, address_of
 from driftd.terraform.state.shown import edited_objects
+from driftd.terraform.state.uses import spellings, still_used, uses, without_copied_uses
 
 Values = Mapping[str, Any]
 
@@ -111,7 +111,7 @@ def _planned(address: str, entry: Values) -> Planned:
         name=str(before.get("name", "")),
         spellings=frozenset() if is_abandoned else spellings(type_name, before, owner),
         keeps_identity=bool(before) and CREATE in actions and _is_same_place(before, after, () if ref else _PARENTS),
-        has_name_prefix=type_name in BLUEPRINTS or "name_prefix" in before,
+        has_name_prefix=type_name in (*TEMPLATE_TYPES, aws.LAUNCH_CONFIGURATION) or "name_prefix" in before,
         uses=used,
         will_use=still_used(used, uses(type_name, after, owner), actions) | (used if is_abandoned else frozenset()),
         lost_pools=tuple(sorted(GROUPS.from_state(ref, before).pools or ())) if ref and is_emptied else (),

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.applies import is_computed, keeps_lone_range
-from driftd.catalog.compute.networks import ANYWHERE
+from driftd.catalog.applies import is_computed
+from driftd.catalog.compute.networks import ANYWHERE, keeps_lone_range
 from driftd.catalog.index import Fact, facts_of
 
 _ALL_LABELS = "effective_labels"

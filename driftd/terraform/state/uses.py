@@ -5,8 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driftd.catalog import TERRAFORM_TYPES
-from driftd.catalog.compute.references import BLUEPRINTS, HOLDERS, HOLDING, LAUNCHERS, Ip, held_by, spellings_of
+from driftd.catalog import TERRAFORM_TYPES, aws
+from driftd.catalog.compute.references import (
+    HOLDERS,
+    HOLDING,
+    TEMPLATE_TYPES,
+    Ip,
+    held_by,
+    spellings_of,
+    template_spellings,
+    templates_held,
+)
 from driftd.catalog.tree import Document
 from driftd.compare.setters import PARTIAL_TYPES
 from driftd.model.plans import CREATE, Planned
@@ -14,22 +23,27 @@ from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.terraform.state.identity import identity, project_of
 
-_GROUPS = {name: launcher for launcher in LAUNCHERS for name in launcher.group_types}
-
 
 def spellings(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
-    if type_name in BLUEPRINTS:
-        return BLUEPRINTS[type_name].spellings(values, owner)
+    """Return the ways in which others may refer to an object that cannot be deleted while in use."""
+    if type_name == aws.LAUNCH_CONFIGURATION:
+        return aws.configuration_names(type_name, values, owner)
+    if type_name in TEMPLATE_TYPES:
+        return template_spellings(values, owner)
     kind, _ = TERRAFORM_TYPES.get(type_name, (None, None))
     is_held = kind and kind.collection in HOLDERS and not kind.parent
     return spellings_of(held) if is_held and (held := _resource(type_name, values, owner)) else frozenset()
 
 
 def uses(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
-    blueprints = _GROUPS[type_name].uses(values, owner) if type_name in _GROUPS else frozenset()
+    """Return the resources that cannot be deleted while this object refers to them."""
+    if type_name == aws.AUTOSCALING_GROUP:
+        return aws.configuration_names(type_name, values, owner)
     kind, _ = TERRAFORM_TYPES.get(type_name, (None, None))
-    can_hold = kind and (kind.parent or kind).collection in HOLDING
-    return blueprints | held_by(user) if can_hold and (user := _resource(type_name, values, owner)) else blueprints
+    if not kind or (kind.parent or kind).collection not in HOLDING:
+        return frozenset()
+    user = _resource(type_name, values, owner)
+    return templates_held(kind, values, owner).union(held_by(user) if user else ())
 
 
 def still_used(used: frozenset[str], planned: frozenset[str], actions: Sequence[str]) -> frozenset[str]:
