@@ -27,7 +27,7 @@ def main() -> None:
     add("--repeats", type=int, default=usual.repeats, help="runs of each scan, and edits")
     add("--turns", type=int, default=usual.turns, help="runs of driftd and Terraform in turn, up to 1,000 resources")
     add("--poll", type=float, default=usual.poll, metavar="SECONDS", help="the period while edits are timed")
-    add("--no-terraform", action="store_true", help="measure driftd alone, on the cloned estates")
+    add("--no-terraform", action="store_true", help="measure driftd alone, on the generated estates")
     add("--only-growth", action="store_true", help="measure only many roots and many host rules")
     add("--write", action="store_true", help="put the results in docs/performance.md and the README")
     given = parser.parse_args()

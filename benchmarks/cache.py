@@ -79,7 +79,7 @@ class Traffic:
     reads: int = 0
     uncached: int = 0
     feed_reads: list[str] = field(default_factory=list)
-    """The project of each read that was for operations."""
+    """This holds the project of each read that was for operations."""
 
 
 class Cache:
@@ -104,13 +104,13 @@ class Cache:
         writer.close()
 
     async def warm(self, lists: Iterable[str], resources: Iterable[str]) -> None:
-        """Every page of the lists, compressed as for driftd, and the resources, plain as for Terraform."""
+        """Fetch every page of the lists, compressed as for driftd, and the resources, plain as for Terraform."""
         for path in lists:
             query: str | None = ""
             while query is not None:
                 page = await self._fetch(_get(path + query, {"accept-encoding": "gzip", "user-agent": "gzip"}))
                 token = json.loads(page.content).get("nextPageToken")
-                query = f"?pageToken={quote(token)}" if token else None
+                query = f"{'&' if '?' in path else '?'}pageToken={quote(token)}" if token else None
         for path in resources:
             await self._fetch(_get(path, {}))
 
@@ -120,7 +120,7 @@ class Cache:
         return taken
 
     def last_replies(self) -> Iterator[bytes]:
-        """The JSON of each read in the traffic that was last taken."""
+        """Yield the JSON of each read in the traffic that was last taken."""
         return (reply.content for reply in self._last_sent)
 
     async def next_poll(self, project: str) -> None:

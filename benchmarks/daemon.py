@@ -1,4 +1,8 @@
-"""Time the daemon: scan after scan, and then between scans, while it polls."""
+"""Time the daemon: scan after scan, and then between scans, while it polls.
+
+``/healthz`` is asked every 0.1 s and ``/metrics`` every 2 s during scans. The simulator's empty feed is smaller than
+Google's, which is about 31 KB, so real polling costs more.
+"""
 
 import os
 import statistics
@@ -24,14 +28,14 @@ class Repeats:
     states_read_again: int
     mebibytes: float
     slowest: dict[str, float]
-    """The longest that each route took."""
+    """This maps each route to the seconds of its slowest reply."""
 
 
 @dataclass(frozen=True)
 class Edit:
     seconds: float
     requests: int
-    """Besides polling."""
+    """Polls are not counted."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Polling:
     period: float
     projects: int
     cores: float
-    """CPU time over wall time, while nothing changed."""
+    """This is CPU time over wall time, while nothing changed."""
     requests_per_minute: float
     edits: list[Edit]
     mebibytes: float
@@ -101,7 +105,7 @@ def _started(cloud: Served, states: Path, name: str, *flags: object) -> Iterator
 
 
 def repeat_scans(cloud: Served, states: Path, shape: Shape, planted: Planted, count: int) -> Repeats:
-    """The median of the scans after the first, with polling left at its default."""
+    """Measure the median of the scans after the first, with polling left at its default."""
     with _started(cloud, states, "repeats", "--interval=2s", "--log-level=debug") as daemon:
         daemon.wait_for_scans(count + 1)
         daemon.check(shape, planted)
@@ -114,7 +118,7 @@ def repeat_scans(cloud: Served, states: Path, shape: Shape, planted: Planted, co
 
 
 def polling(cloud: Served, states: Path, shape: Shape, planted: Planted, vms: list[str], period: float) -> Polling:
-    """A quiet spell, then an edit to each of the VMs, under an hourly schedule. The edits stay in the cloud."""
+    """Measure a quiet spell, then an edit to each VM, under an hourly schedule. The edits stay in the cloud."""
     config = states.with_name("polling.yaml")
     config.write_text(f"changes: {{poll: {period:g}s}}\n")
     with _started(cloud, states, "polling", "--interval=1h", "--config", config) as daemon:
@@ -131,7 +135,7 @@ def _project(path: str) -> str:
 
 
 def _quiet(cloud: Served, daemon: _Daemon, shape: Shape, project: str, period: float) -> tuple[float, float]:
-    """Cores, and requests a minute, over whole rounds of polling. Nothing else is asked of the daemon meanwhile."""
+    """Measure cores and requests a minute over whole rounds of polling, while nothing else is asked of the daemon."""
     cloud.wait_for_poll(project)
     cloud.take_traffic()
     started, used = time.monotonic(), daemon.cpu_seconds()

@@ -27,7 +27,8 @@ _SHARED = {
     _IMAGE: {"name": _IMAGE.rpartition("/")[2], "selfLink": API + _IMAGE, "family": "debian-12", "diskSizeGb": "10"},
     _NETWORK: {"name": "default", "selfLink": API + _NETWORK},
 }
-_LISTED = ("disks", "instanceGroupManagers", "instanceTemplates", "instances", "operations", "targetPools")
+_LISTED = ("disks", "instanceGroupManagers", "instanceTemplates", "instances", "targetPools")
+_FEED = "operations?orderBy=creationTimestamp+desc"
 # Each type's share of ten resources, and how it drifts.
 _TYPES: dict[str, tuple[int, str, dict[str, Any]]] = {
     "google_compute_instance": (4, "label-drift", {"labels": {"env": "dev"}}),
@@ -156,7 +157,7 @@ def lists(shape: Shape) -> Iterator[str]:
     """Yield the paths that a scan of the estate reads."""
     yield "projects/debian-cloud/global/images/family/debian-12"
     for project in range(shape.projects):
-        yield from (f"projects/{_project(shape, project)}/aggregated/{collection}" for collection in _LISTED)
+        yield from (f"projects/{_project(shape, project)}/aggregated/{each}" for each in (*_LISTED, _FEED))
 
 
 def clean_vms(seed: Seed, shape: Shape, count: int) -> list[str]:

@@ -1,4 +1,7 @@
-"""An estate with one resource of each type, as the real provider recorded it for the catalog."""
+"""An estate with one resource of each type, as the real provider recorded it for the catalog.
+
+It has no drift. Each IAM type and part has a parent of its own, which is the worst case for driftd.
+"""
 
 import json
 from dataclasses import dataclass

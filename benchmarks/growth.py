@@ -32,7 +32,7 @@ class Case:
     world: World
     flags: list[Any]
     statuses: list[str]
-    """The status of each finding that the scan must give."""
+    """The scan must give findings with these statuses."""
 
 
 def measure(smaller: int, repeats: int) -> dict[str, dict[int, Run]]:

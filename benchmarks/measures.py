@@ -28,7 +28,7 @@ class Run:
     mebibytes: float
     requests: int = 0
     uncached: int = 0
-    """Of the requests, those that the simulator had to answer itself."""
+    """The simulator had to answer this many of the requests itself."""
 
 
 def median(runs: Iterable[Run]) -> Run:
@@ -36,7 +36,7 @@ def median(runs: Iterable[Run]) -> Run:
 
 
 def peak_mebibytes(pid: int) -> float:
-    """The high-water mark of a process, in MiB. The one in rusage would count this process's from before the exec."""
+    """Return a process's peak memory in MiB. rusage would count this process's memory from before the exec."""
     with suppress(OSError, IndexError):
         return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
     return 0
@@ -52,7 +52,7 @@ def _family(pid: int) -> list[int]:
 
 
 def run(command: Sequence[Any], expect: int, **options: Any) -> Run:
-    """The whole process. Memory is that of it and its children at their peak together, sampled every 20 ms."""
+    """Time a whole process. Its memory includes its children's, and is sampled every 20 ms."""
     started, peak = time.monotonic(), 0.0
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:

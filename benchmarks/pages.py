@@ -1,4 +1,4 @@
-"""Put the results in the docs: the tables, the plot and the README's headline."""
+"""Put the results in the docs: the table of runs, the plot and the README's headline."""
 
 import math
 import textwrap
@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.results import Results
-from benchmarks.tables import tables
+from benchmarks.tables import summary
 
 _START, _END = "<!-- Written by make bench. -->\n\n", "\n<!-- End of what it writes. -->"
 
 
 def publish(results: Results, root: Path) -> None:
-    _fill(root / "docs" / "performance.md", tables(results))
+    _fill(root / "docs" / "performance.md", summary(results))
     _fill(root / "README.md", textwrap.fill(" ".join(_headline(results)), 120, break_on_hyphens=False) + "\n")
     (root / "docs" / "performance.svg").write_text("\n".join(_plot(results)))
 
@@ -38,7 +38,7 @@ def _headline(results: Results) -> Iterator[str]:
 
 
 def _plot(results: Results) -> Iterator[str]:
-    """Wall time against size, both on log scales."""
+    """Plot wall time against size, both on log scales."""
 
     def x(size: float) -> float:
         return 70 + 200 * math.log10(size / 1_000)

@@ -1,4 +1,7 @@
-"""The yardstick for a scan: plain ``json.loads`` over the same documents, on the same machine."""
+"""The yardstick for a scan: plain ``json.loads`` over the same documents, on the same machine.
+
+It parses every state, and every reply that the first scan got, uncompressed. File reads are not counted.
+"""
 
 import json
 import multiprocessing
@@ -21,6 +24,6 @@ def _parse(paths: list[Path]) -> float:
 
 
 def seconds_to_parse(*folders: Path) -> float:
-    """One file at a time, dropping each result. In a new process, since collecting garbage costs more in a full one."""
+    """Parse each file and drop the result, in a new process, since collecting garbage costs more in a full one."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_parse, [path for folder in folders for path in sorted(folder.iterdir())]).result()

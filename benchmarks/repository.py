@@ -33,7 +33,7 @@ _BLOCK = """resource "google_compute_instance" "vm_{name}" {{
 
 
 def seconds_added(cloud: Served, states: Path, shape: Shape, planted: measures.Planted, turns: int) -> float:
-    """By a root for this one state, whose modules have a thousand files of a hundred lines."""
+    """Time ``--repo`` less ``--state``, for a root whose modules have a thousand files of a hundred lines."""
     root = states.with_name("repository")
     _write(root, next(states.iterdir()))
     plain, with_root = [], []

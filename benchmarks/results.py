@@ -13,7 +13,7 @@ class Scans:
     shape: Shape
     scan: Run
     parsing: float
-    """The seconds that ``json.loads`` takes over the scan's states and replies."""
+    """``json.loads`` takes this many seconds over the scan's states and replies."""
     repeats: Repeats
 
     @property
@@ -29,19 +29,19 @@ class Scans:
 class Estate(Scans):
     all_drifted: Run
     terraform: dict[int, Run]
-    """By parallelism."""
+    """The keys are Terraform's parallelism."""
     polling: Polling | None
     repository: float | None
-    """The seconds that reading a large repository adds to the scan."""
+    """Reading a large repository adds this many seconds to the scan."""
 
     @property
     def lead(self) -> float:
-        """How many times as fast as Terraform a scan is."""
+        """A scan is this many times as fast as Terraform."""
         return self.terraform[10].wall / self.scan.wall
 
     @property
     def mebibytes(self) -> float:
-        """The highest peak of the scan and the daemons."""
+        """This is the highest peak of the scan and the daemons."""
         return max(each.mebibytes for each in (self.scan, self.repeats, self.polling) if each)
 
     def slowest(self, route: str) -> float:
@@ -51,9 +51,9 @@ class Estate(Scans):
 @dataclass
 class Results:
     estates: dict[int, Estate] = field(default_factory=dict)
-    """By size, smallest first."""
+    """The keys are sizes, smallest first."""
     large_states: Scans | None = None
     commands: dict[str, float] = field(default_factory=dict)
     every_type: EveryType | None = None
     growth: dict[str, dict[int, Run]] = field(default_factory=dict)
-    """By shape, the scans at two sizes, the smaller first."""
+    """Each shape has scans at two sizes, the smaller first."""

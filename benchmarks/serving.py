@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from benchmarks.cache import Cache, Traffic
 from driftd.sim import Simulator
 
-# Only to end a run that hangs.
+# This only ends a run that hangs.
 PATIENCE_SECONDS = 600
 
 
@@ -28,7 +28,7 @@ class Served:
         self._ask("warm", list(lists), each_resource)
 
     def take_traffic(self) -> Traffic:
-        """The reads that have come since this was last asked."""
+        """Return the reads that have come since this was last asked."""
         traffic: Traffic = self._ask("traffic")
         return traffic
 
@@ -83,7 +83,7 @@ def _serve(fill: Callable[[Simulator], object], pipe: Connection) -> None:
 
 @contextmanager
 def served(fill: Callable[[Simulator], object]) -> Iterator[Served]:
-    """``fill`` runs in the other process, so that a large world need not be copied there."""
+    """Serve a simulator. ``fill`` runs in the other process, so that a large world need not be copied there."""
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.get_context("spawn").Process(target=_serve, args=(fill, theirs))
     process.start()

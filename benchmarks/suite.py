@@ -32,13 +32,14 @@ class Options:
     shapes: tuple[Shape, ...] = (Shape(1_000), Shape(10_000), Shape(100_000, projects=200, states=1_000))
     repeats: int = 3
     turns: int = 5
-    """How often driftd and Terraform each run, one after the other."""
+    """driftd and Terraform each run this many times, one after the other."""
     poll: float = DEFAULT_POLL
     terraform: bool = True
     large_states: Shape | None = _LARGE_STATES
-    """The estate that the multiples of ``json.loads`` have their targets on."""
+    """The multiples of ``json.loads`` have their targets on this estate. It gives lower multiples than the one with
+    more projects: it needs half the requests, and ``json.loads`` is slower per byte on large documents."""
     growth: int = 100
-    """The smaller size of the shapes in ``growth.py``."""
+    """The shapes in ``growth.py`` start at this size."""
 
 
 def measure(options: Options) -> Results:
@@ -99,7 +100,7 @@ def _scans(seed: Seed, shape: Shape, states: Path, options: Options) -> Scans:
 def _one_shot(
     cloud: Served, states: Path, shape: Shape, drift: measures.Planted, options: Options
 ) -> tuple[Run, float, dict[int, Run]]:
-    """The medians of a scan, ``json.loads`` and Terraform. They take turns, so that a busy spell slows all three."""
+    """Time a scan, ``json.loads`` and Terraform. They take turns, so that a busy spell slows all three."""
     with_terraform = options.terraform and shape.states == 1
     alternate = with_terraform and shape.resources <= _MOST_TO_ALTERNATE
     cloud.warm(lists(shape), each_resource=with_terraform)

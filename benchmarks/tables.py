@@ -14,12 +14,17 @@ _TARGETS = "Measure | Target | Reached | Result"
 _GROWTH = "Scan of | Wall | CPU | Peak memory | Requests"
 
 
+def summary(results: Results) -> str:
+    """Return the one table that the manual shows, with the machine that it was measured on."""
+    runs = _table("Resources | Run | Wall | CPU | Peak memory | Requests", _runs(results))
+    return "\n".join([_conditions(results), runs])
+
+
 def tables(results: Results) -> str:
     return "\n".join(
         [
-            _conditions(results),
+            summary(results),
             _table(_TARGETS, map(_target, targets(results))),
-            _table("Resources | Run | Wall | CPU | Peak memory | Requests", _runs(results)),
             _table("Resources | Projects | States | `json.loads` | First scan | Repeat scan", _multiples(results)),
             _table("Between scans | Measured", _polling(results)),
             _table(_GROWTH, _growth(results)),
@@ -46,7 +51,7 @@ def _conditions(results: Results) -> str:
     requests, uncached = sum(run.requests for run in runs), sum(run.uncached for run in runs)
     return (
         f"Measured on {machine}, under Python {platform.python_version()}.\n"
-        f"The server's cache answered {requests - uncached:,} of the cloned estates' {requests:,} requests below.\n"
+        f"The server's cache answered {requests - uncached:,} of the generated estates' {requests:,} requests below.\n"
     )
 
 

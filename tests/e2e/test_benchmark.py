@@ -11,6 +11,7 @@ from benchmarks.estates import Shape
 from benchmarks.pages import publish
 from benchmarks.serving import served
 from benchmarks.suite import Options, measure
+from benchmarks.tables import tables
 from tests.e2e.terraform import REPOSITORY, TERRAFORM, tool
 
 DISKS = "projects/acme/zones/us-central1-a/disks"
@@ -52,12 +53,15 @@ def test_a_small_run_finds_what_was_planted_and_writes_its_figures(tmp_path):
     publish(results, tmp_path)
 
     page, readme = (tmp_path / "docs/performance.md").read_text(), (tmp_path / "README.md").read_text()
-    assert "| States read again by a repeat scan | ≤ 0 | 0 | met |" in page
-    assert "| 200: from an edit to `/metrics`, at worst | ≤ 30 s |" in page
-    assert "| 200 in 2 projects: repeat scan, to `json.loads` |" in page
+    printed = tables(results)
+    assert "| States read again by a repeat scan | ≤ 0 | 0 | met |" in printed
+    assert "| 200: from an edit to `/metrics`, at worst | ≤ 30 s |" in printed
+    assert "| 200 in 2 projects: repeat scan, to `json.loads` |" in printed
+    assert "| Added by 1,000 `.tf` files | ≤ 3 s |" in printed
+    assert "| 2 to 20 changed host rules of a URL map: CPU |" in printed
+    assert "| 200 | `driftd scan` |" in page
     assert "| 155, one of each type | `driftd scan` |" in page
-    assert "| Added by 1,000 `.tf` files | ≤ 3 s |" in page
-    assert "| 2 to 20 changed host rules of a URL map: CPU |" in page
+    assert "| Target |" not in page
     assert "## Method" in page
     assert f"a scan of 20 resources is {results.estates[20].lead:.1f} times as fast" in readme
     assert "## Limits" in readme
