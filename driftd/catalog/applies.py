@@ -1,4 +1,4 @@
-"""What an apply does about a field that has changed in the cloud. It is true of the newest provider that was probed."""
+"""What an apply does about a field that has changed in the cloud, according to the newest probed provider."""
 
 from collections.abc import Container
 from functools import cache
@@ -12,7 +12,7 @@ from driftd.catalog.tree import Block, Node
 
 
 class _Applies(msgspec.Struct, frozen=True):
-    """Each holds dotted paths, without indices."""
+    """The attributes of one type that are computed or force a replacement, as dotted paths without indices."""
 
     computed: frozenset[str] = frozenset()
     replacing: frozenset[str] = frozenset()
@@ -29,7 +29,7 @@ def _by_type() -> dict[str, _Applies]:
 
 
 def paths_to(type_name: str, field: str) -> list[str]:
-    """The path of each block around a change's field, and last its own. Indices and a map's keys are left out."""
+    """Return the path of each block around a change's field, then the field's own, without indices or map keys."""
     node: Node = TERRAFORM_TYPES[type_name][0].attributes
     paths: list[str] = []
     for step in field.split("."):
@@ -40,15 +40,15 @@ def paths_to(type_name: str, field: str) -> list[str]:
 
 
 def is_computed(type_name: str, path: str) -> bool:
-    """Whether this attribute or block keeps its live value where the configuration leaves it out."""
+    """Return whether this attribute or block keeps its live value where the configuration leaves it out."""
     return path in _by_type().get(type_name, _NEITHER).computed
 
 
 def may_be_left(type_name: str, field: str, configured: Container[str] = ()) -> bool:
-    """Whether an apply may only copy this field into state, given the paths that the configuration is known to set."""
+    """Return whether an apply may only copy this field into state. The code is known to set ``configured``."""
     return any(is_computed(type_name, path) and path not in configured for path in paths_to(type_name, field))
 
 
 def forces_replacement(type_name: str, field: str) -> bool:
-    """Whether the provider can put this field back only by deleting the resource and creating it again."""
+    """Return whether the provider can put this field back only by deleting the resource and creating it again."""
     return not _by_type().get(type_name, _NEITHER).replacing.isdisjoint(paths_to(type_name, field)[-1:])

@@ -39,7 +39,7 @@ class _Assembly:
             self._below[path.rpartition(".")[0]].append(path)
 
     def contents(self, block: str, override: Override) -> dict[str, Any]:
-        """The ``children`` and ``left_out`` of the block at a path."""
+        """Build the ``children`` and ``left_out`` of the block at a path."""
         built = {path.rpartition(".")[2]: self._node(path, block) for path in self._below[block]}
         names = dict.fromkeys([*(name for name in override.first.split() if name in built), *built])
         return {

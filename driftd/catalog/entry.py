@@ -1,4 +1,4 @@
-"""The shape of a catalog entry, and how one turns a state object or API body into a Resource."""
+"""A kind of resource, and how it turns a state object or API body into a Resource."""
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
@@ -11,8 +11,8 @@ from typing import Any
 from driftd.catalog.assembly import tree_of
 from driftd.catalog.index import Scope
 from driftd.catalog.overrides import Table
-from driftd.catalog.parts import Part
-from driftd.catalog.tree import UNKNOWN, Block, Document, LeftOut, Reading, pick, walk
+from driftd.catalog.parts import PartLayout
+from driftd.catalog.tree import UNKNOWN, Block, Document, LeftOut, ReadContext, pick, walk
 from driftd.model.changes import Value
 from driftd.model.refs import GLOBAL, PROJECTS, Ref
 from driftd.model.resources import Resource
@@ -20,19 +20,19 @@ from driftd.model.resources import Resource
 
 @dataclass(frozen=True)
 class Field:
-    """Where one slot of a Resource lives. Paths are dotted, and pass through lists."""
+    """A field says where one slot of a Resource comes from. Its paths are dotted, and pass through lists."""
 
     slot: str
     read: Callable[[list[Any], Ref], object]
-    """Makes the slot's value from everything found at the paths. May raise on the wrong shape."""
+    """This makes the slot's value from everything found at the paths. It may raise on the wrong shape."""
     state: tuple[str, ...] = ()
     api: tuple[str, ...] = ()
     uses_name: bool = False
-    """Its value depends on the resource's name, so a neighbour's cannot stand in."""
+    """The value depends on the resource's name, so the previous resource's cannot be reused."""
 
 
 class _Slots:
-    """Reads a kind's fields on one side. As in a block, one whose raw values are the last resource's is not read."""
+    """Reads a kind's fields from state or from the API, and reuses values as ``ReadContext`` describes."""
 
     def __init__(self, fields: Iterable[Field], *, is_state: bool) -> None:
         self._is_state = is_state
@@ -43,11 +43,11 @@ class _Slots:
         self._by_name = [place for place, (field, _) in enumerate(self._fields) if field.uses_name]
         self._names = [field.slot for field, _ in self._fields]
 
-    def read(self, document: Document, ref: Ref, reading: Reading) -> dict[str, Any]:
-        """Of the fields for one slot, the first that has something counts."""
+    def read(self, document: Document, ref: Ref, context: ReadContext) -> dict[str, Any]:
+        """Return each slot's value. Where several fields fill one slot, the first that has a value wins."""
         raws = list(map(document.get, self.keys, repeat(UNKNOWN)))
         places: Iterable[int]
-        if last := reading.last.get(id(self)):
+        if last := context.last.get(id(self)):
             values, places = last[1].copy(), (*compress(self._place_of_key, map(ne, raws, last[0])), *self._by_name)
         else:
             values, places = [UNKNOWN] * len(self._fields), range(len(self._fields))
@@ -58,7 +58,7 @@ class _Slots:
                 found += pick(document, path)
             is_recorded = found or not self._is_state or any(key in document for key in self._keys_of[place])
             values[place] = field.read(found, ref) if is_recorded else UNKNOWN
-        reading.last[id(self)] = raws, values
+        context.last[id(self)] = raws, values
         slots: dict[str, Any] = {}
         for name, value in zip(self._names, values, strict=True):
             if value is not UNKNOWN and not slots.get(name):
@@ -82,7 +82,7 @@ class Kind:
     argument: str = ""
     """The client's ``get`` takes the resource's name under this keyword."""
     is_listed: bool = False
-    """A project has a list of these that is worth reading. Any other kind is asked for by its own path."""
+    """A project has a list of these that is worth context. Any other kind is asked for by its own path."""
     fields: tuple[Field, ...] = ()
     overrides: Table = dataclasses.field(default_factory=dict)
     derived_values: Mapping[str, Callable[[Resource], Value]] = dataclasses.field(default_factory=dict)
@@ -90,7 +90,7 @@ class Kind:
     details: Callable[[Resource, Document], Resource] = lambda resource, _: resource
     """This adds what only advice needs, from the reply to a GET. A list's many resources are spared that work."""
     parent: "Kind | None" = None
-    part: Part | None = None
+    part: PartLayout | None = None
     """A kind has this if, and only if, it has a parent."""
     aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """This maps a Terraform type that the generator cannot probe to the probed type that it behaves like."""
@@ -123,7 +123,7 @@ class Kind:
 
     @cached_property
     def attributes(self) -> Block:
-        """What `attribute-drift` compares. It is built on first use, so that a scan pays only for its own kinds."""
+        """`attribute-drift` compares this tree. It is built on first use, so a scan pays only for its own kinds."""
         if not self.scopes[0].terraform_types:
             return Block(children=())
         return tree_of(self.name, self.overrides, has_labels=self.has_labels)
@@ -152,12 +152,12 @@ class Kind:
         self, ref: Ref, attributes: Document, *, is_compared: bool = True, neighbours: "Neighbours | None" = None
     ) -> Resource:
         """A field that this provider version does not record stays unknown. A data source is never compared."""
-        reading = self._reading(ref, neighbours, is_state=True)
-        return self._reduce(ref, attributes, self._state_slots, reading, is_compared=is_compared)
+        context = self._context(ref, neighbours, is_state=True)
+        return self._reduce(ref, attributes, self._state_slots, context, is_compared=is_compared)
 
     def from_api(self, ref: Ref, body: Document, neighbours: "Neighbours | None" = None) -> Resource:
         """The API omits what is empty, so an absent field reads as empty."""
-        return self._reduce(ref, body, self._api_slots, self._reading(ref, neighbours, is_state=False))
+        return self._reduce(ref, body, self._api_slots, self._context(ref, neighbours, is_state=False))
 
     @cached_property
     def _state_slots(self) -> _Slots:
@@ -167,17 +167,17 @@ class Kind:
     def _api_slots(self) -> _Slots:
         return _Slots(self.fields, is_state=False)
 
-    def _reading(self, ref: Ref, neighbours: "Neighbours | None", *, is_state: bool) -> Reading:
+    def _context(self, ref: Ref, neighbours: "Neighbours | None", *, is_state: bool) -> ReadContext:
         if neighbours is None:
-            return Reading(ref, is_state)
+            return ReadContext(ref, is_state)
         # The path up to the name holds the project and scope, except where a project itself is the resource.
         folder = ref.rpartition("/")[0]
         if (key := (self, is_state, ref if folder == PROJECTS else folder)) not in neighbours:
-            neighbours[key] = Reading(ref, is_state)
+            neighbours[key] = ReadContext(ref, is_state)
         return neighbours[key]
 
     def parts_in(self, parent: Ref, body: Document) -> list[Resource]:
-        """This kind's parts in a parent's body, or in the reply to their own request."""
+        """Return this kind's parts in a parent's body, or in the reply to their own request."""
         assert self.part is not None
         try:
             entries = list(self.part.entries(body))
@@ -186,16 +186,16 @@ class Kind:
         return [self.from_api(parent.part(self.collection, key), entry) for key, entry in entries]
 
     def _reduce(
-        self, ref: Ref, document: Document, slots: _Slots, reading: Reading, *, is_compared: bool = True
+        self, ref: Ref, document: Document, slots: _Slots, context: ReadContext, *, is_compared: bool = True
     ) -> Resource:
         try:
-            values = slots.read(document, ref, reading)
-            attributes = self.attributes.read(document, reading) if is_compared else ()
+            values = slots.read(document, ref, context)
+            attributes = self.attributes.read(document, context) if is_compared else ()
         except (TypeError, AttributeError, LookupError, ValueError, OverflowError):
-            # Not the error's own text, which can quote the value.
+            # The error's own text is dropped, because it can quote a secret value.
             raise ValueError("An attribute has the wrong type") from None
         return Resource(ref, attributes=attributes, **values)
 
 
-Neighbours = dict[tuple[Kind, bool, str], Reading]
-"""Starts empty, and is shared by the resources of one state or page. It holds raw values, so do not keep it."""
+Neighbours = dict[tuple[Kind, bool, str], ReadContext]
+"""The resources of one state or page share this cache, which starts empty. It holds raw secrets, so do not keep it."""

@@ -10,13 +10,13 @@ _IGNORE_CASE = ("user:", "group:", "serviceAccount:", "domain:")
 
 
 def principal(text: str) -> str:
-    """Google may give an address back in another case."""
+    """Put a principal's address in lower case, since Google may give it back in another case."""
     prefix, colon, name = text.partition(":")
     return prefix + colon + name.lower() if text.startswith(_IGNORE_CASE) else text
 
 
 def binding_key(binding: Document) -> str:
-    """Its role, and a digest of any condition: as for the provider, another condition makes another binding."""
+    """Return the role and a digest of any condition. As in the provider, another condition makes another binding."""
     condition = binding.get("condition") or [{}]
     condition = condition[0] if isinstance(condition, list) else condition
     if not condition.get("expression"):
@@ -30,7 +30,7 @@ def member_key(grant: Document) -> str:
 
 
 def bindings(policy: Document) -> Iterator[tuple[str, Document]]:
-    """A policy may list one role several times."""
+    """Yield each binding once with all its members, since a policy may list one role several times."""
     merged: dict[str, list[str]] = defaultdict(list)
     for binding in policy.get("bindings") or ():
         merged[binding_key(binding)] += binding.get("members") or ()

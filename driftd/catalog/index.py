@@ -1,4 +1,4 @@
-"""What `make generate` learnt from the real provider, as it lies in ``data/``."""
+"""The facts in ``data/``, which `make generate` learnt from the real provider."""
 
 from importlib.resources import files
 
@@ -8,43 +8,43 @@ _DATA = files(__package__) / "data"
 
 
 class Scope(msgspec.Struct, frozen=True):
-    """One flavour of a kind: zonal, regional, global, a project's own or an organisation's."""
+    """A scope is one variant of a kind: zonal, regional, global, a project's own or an organisation's."""
 
     type: str
     terraform_types: tuple[str, ...] = ()
     service: str | None = None
-    """google-cloud-compute's client class, less ``Client``, if it has one."""
+    """This names the client library's class without its ``Client`` suffix, if the library has one."""
     permission: str | None = None
-    """As in ``compute.PERMISSION.get``, where a service says that."""
+    """This is the middle of ``SERVICE.PERMISSION.get``, where the API's definition gives it."""
     sets_labels: bool = False
     parent_attribute: str = ""
-    """For a part, the attribute that names its parent."""
+    """A part names its parent in this attribute."""
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """One kind."""
+    """An entry holds what was generated about one kind, apart from its attributes."""
 
     scopes: tuple[Scope, ...]
     collection: str = ""
     argument: str = ""
     parent: str | None = None
     ids: tuple[str, ...] = ()
-    """The attributes that hold the numeric ID."""
+    """These attributes hold the numeric ID."""
     records_creation: bool = False
     """State has a ``creation_timestamp`` for it."""
     labels: str | None = None
-    """Where the API keeps them."""
+    """The API keeps the labels at this path."""
 
 
 class Fact(msgspec.Struct, frozen=True):
-    """One attribute that a configuration can set."""
+    """A fact describes one attribute that a configuration can set."""
 
     type: str
-    """``text``, ``number``, ``flag``, ``texts`` or ``map``. Of blocks: ``block`` (one), ``list`` or ``set``."""
+    """A value is ``text``, ``number``, ``flag``, ``texts`` or ``map``. Blocks are ``block``, ``list`` or ``set``."""
     api: str | None = None
-    """Its path in the API's body, if the provider reads it back. ``[]`` marks a list, and ``{}`` a map."""
+    """The provider reads it from this path in the API's body, if at all. ``[]`` marks a list, and ``{}`` a map."""
     default: str | bool | int | float | None = None
-    """What the provider writes if the API omits it, unless that is empty."""
+    """The provider writes this if the API omits the value. An empty default is not recorded."""
     computed: bool = False
     sensitive: bool = False
     identity: bool = False
@@ -56,5 +56,5 @@ INDEX = msgspec.json.decode((_DATA / "index.json").read_bytes(), type=dict[str, 
 
 
 def facts_of(kind: str) -> dict[str, Fact]:
-    """By dotted path, for all the kind's Terraform types together."""
+    """Return the attributes of all the kind's Terraform types together, by dotted path."""
     return msgspec.json.decode((_DATA / "kinds" / f"{kind}.json").read_bytes(), type=dict[str, Fact])

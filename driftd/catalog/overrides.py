@@ -1,4 +1,4 @@
-"""What a person can say of an attribute that the provider cannot: what its value means, or why to leave it out."""
+"""Overrides add what the provider cannot say of an attribute: what its value means, or why to leave it out."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,37 +17,37 @@ IDENTITY = LeftOut("Part of its identity")
 @dataclass(frozen=True, kw_only=True)
 class Override:
     type: str | None = None
-    """In place of the provider's. With a type, an override can also add an attribute."""
+    """This replaces the provider's type. An override with a type can also add an attribute."""
     api: str | None = None
-    """Its dotted path from the block that holds it, where the probe finds none or the wrong one."""
+    """This is the dotted path from the enclosing block, for where the probe finds none or the wrong one."""
     in_state: Convert | None = None
     in_api: Convert | None = None
     """These find the raw value, given the block that holds it, where a path is not enough."""
     convert: Convert | None = None
-    """For a set or map, of each member."""
+    """This normalises the raw value, or each member of a set or map."""
     whole: Convert | None = None
-    """Reads a set or map all at once."""
+    """This normalises a set or map all at once."""
     default: Value = None
-    """What no value means, since the API may or may not spell that out."""
+    """An absent value means this one, which the API may or may not spell out."""
     zero_is_a_value: bool = False
-    """Otherwise 0 means the default, as state holds 0 for a number that was never set."""
+    """Without this, 0 means the default, since state holds 0 for a number that was never set."""
     filled_in: bool = False
     """Google fills it in, so an empty value in state accepts any."""
     secret: bool = False
     ordered: bool = False
     """The order of these texts matters."""
     key: str | None = None
-    """The attribute that tells these blocks apart. Their order then does not matter."""
+    """This attribute tells the blocks apart, and their order then does not matter."""
     where: Callable[[Document], object] | None = None
-    """Selects the API's entries that these blocks stand for."""
+    """This selects the API's entries that the blocks stand for."""
     is_switch: bool = False
     """The block turns something on by being there. Otherwise no block means one with every default."""
     first: str = ""
-    """The attributes that lead when a finding shows the block on one line. Ledgers hold such lines, so keep them."""
+    """These attributes lead when a finding shows the block on one line. Ledgers hold such lines, so keep the order."""
 
 
 Table = Mapping[str, Override | LeftOut]
-"""By glob of dotted paths, with several globs apart by spaces. Each entry that matches adds to those before it."""
+"""Each key is one or more globs of dotted paths, separated by spaces. A matching entry adds to those before it."""
 
 FILLED_IN = Override(filled_in=True)
 NUMBER = Override(type="number")
@@ -61,5 +61,5 @@ def default(value: Value) -> Override:
 
 
 def link(collection: str, scope: Callable[[Ref], str] = lambda _: GLOBAL) -> Override:
-    """A link that checks follow. ``scope`` says, given the owner, where a bare name is."""
+    """Read the attribute as a link that checks follow. ``scope`` says, given the owner, where a bare name is."""
     return Override(convert=values.to_link(collection, scope))

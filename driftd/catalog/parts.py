@@ -1,4 +1,4 @@
-"""Parts: Terraform resources that live inside another resource's body, or in a list below it."""
+"""A part is a Terraform resource that lives inside another resource's body, or in a list below it."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,35 +12,37 @@ _Entries = Callable[[Document], Iterable[tuple[str, Document]]]
 
 @dataclass(frozen=True)
 class Request:
-    """How to ask a parent for parts that its own entry in a list does not give."""
+    """A request asks a parent for parts that its entry in a list does not include."""
 
     method: str
-    """What follows the parent's path. With nothing, the request is for the parent itself."""
+    """This follows the parent's path. If it is empty, the request is for the parent itself."""
     verb: str = "GET"
     permission: str = "get"
-    """The parent's permission for this method, or one in full."""
+    """This is the last word of one of the parent's permissions, or a permission in full."""
     query: Mapping[str, str] = field(default_factory=dict)
     body: dict[str, Any] | None = None
     key_parameter: str = ""
-    """Set if the method gives one part at a time."""
+    """A method that gives one part at a time takes its key in this query parameter."""
 
 
 @dataclass(frozen=True)
-class Part:
+class PartLayout:
+    """The layout of a kind of part says how to find one in state and in the API."""
+
     collection: str
     key: Callable[[Document], str]
-    """What tells it from its siblings, given its attributes in state."""
+    """This gives the key that tells a part from its siblings, from its attributes in state."""
     entries: _Entries
-    """Each part's key and body, given the parent's body or the reply to ``request``."""
+    """This gives each part's key and body, from the parent's body or the reply to ``request``."""
     api_key: str = ""
-    """The key of the parent's body that holds them, unless they take a request."""
+    """This key of the parent's body holds the parts, unless they take a request."""
     request: Request | None = None
     shown_on_parent: bool = False
     """Where a state manages the parent, its drift is reported there, as one of ``shared_fields``."""
     may_be_empty: bool = False
-    """The API drops one that has nothing in it, and the provider does not call that gone."""
+    """The API drops a part that has nothing in it, and the provider does not call that gone."""
     private: tuple[str, ...] = ()
-    """The attributes in its key that are not its own name, and so stay out of findings if state marks them."""
+    """These attributes are in the key but are not the part's name, so findings omit them if they are sensitive."""
 
 
 def key_from(attribute: str) -> Callable[[Document], str]:
@@ -63,14 +65,14 @@ def names_at(path: str) -> _Entries:
     return lambda parent: ((tail(name), {}) for name in pick(parent, path))
 
 
-def inside(collection: str, key: str = "name") -> Part:
+def inside(collection: str, key: str = "name") -> PartLayout:
     """Describe parts that are a list in their parent's body."""
-    return Part(collection, key_from(key), objects_at(collection, key), collection)
+    return PartLayout(collection, key_from(key), objects_at(collection, key), collection)
 
 
-def below(collection: str, permission: str = "get") -> Part:
+def below(collection: str, permission: str = "get") -> PartLayout:
     """Describe parts that are listed at a path below their parent's."""
-    return Part(collection, BY_NAME, objects_at("items"), request=Request(collection, permission=permission))
+    return PartLayout(collection, BY_NAME, objects_at("items"), request=Request(collection, permission=permission))
 
 
 BY_NAME = key_from("name")

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from driftd.catalog.sets import between, tail, unmatched
-from driftd.catalog.tree import UNKNOWN, Block, Node, Reading, plain
+from driftd.catalog.tree import UNKNOWN, Block, Node, ReadContext, plain
 from driftd.model.changes import Change, Edit, Member, Value, tag
 
 _Keyed = dict[str, tuple[Any, ...]]
 
 
 class _Repeated(Block):
-    def reduce(self, raw: Any, reading: Reading) -> Any:
-        return tuple(self.entries(raw, reading))
+    def reduce(self, raw: Any, context: ReadContext) -> Any:
+        return tuple(self.entries(raw, context))
 
     def all_named(self, value: Any) -> Any:
         return list(map(self.named, value))
@@ -29,7 +29,7 @@ class _Repeated(Block):
 
 @dataclass(frozen=True, kw_only=True)
 class Blocks(_Repeated):
-    """An ordered list. Fields get an index only if there are several."""
+    """An ordered list of blocks. Its fields get an index only if there are several."""
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         most = max(len(expected), len(actual))
@@ -52,7 +52,7 @@ class Members(_Repeated):
     """A set of blocks. Its own field is the set of their keys, and each other field a set of ``key: value``."""
 
     key: str | None = None
-    """The child that tells members apart. Without one, a member that changes is removed and another added."""
+    """This child tells members apart. Without one, a member that changes is removed and another added."""
 
     @property
     def hides_values(self) -> bool:
@@ -83,7 +83,7 @@ class Members(_Repeated):
             yield change.masked() if any(inner.digests for inner in changes.values()) else change
 
     def _listed(self, edit: Edit, member: Member, labels: tuple[str | None, str | None]) -> Edit:
-        """An edit of one member, or of something in it, as an edit of the set."""
+        """Turn an edit of one member, or of something in it, into an edit of the set."""
         is_only_a_key = self.hides_values and labels[0] is None
         return replace(edit.below(member), listed_as=labels, is_shown_whole=edit.is_shown_whole and not is_only_a_key)
 
@@ -96,7 +96,10 @@ class Members(_Repeated):
         return tuple(sorted(self._labelled(key, entry, path) if path else key for key, entry in keyed.items()))
 
     def _unmatched(self, wanted: _Keyed, found: _Keyed) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """An entry with an unknown value, or a link in another spelling, can be the same under another key."""
+        """Return the keys that were removed and added.
+
+        An entry with an unknown value, or a link in another spelling, can be the same under another key.
+        """
         places = [
             place
             for place, column in enumerate(zip(*wanted.values(), *found.values(), strict=True))
@@ -132,7 +135,7 @@ def _has_unknown(value: Any) -> bool:
 
 
 def _tails(value: Any) -> Hashable:
-    """What two equal values share, whatever their order and the spelling of their links."""
+    """Return what two equal values share, whatever their order and the spelling of their links."""
     if isinstance(value, tuple | dict):
         return frozenset(map(_tails, value.values() if isinstance(value, dict) else value))
     return tail(value)

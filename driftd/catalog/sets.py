@@ -7,12 +7,12 @@ from driftd.model.changes import Change, Value
 
 
 def members_of(value: Value) -> tuple[str, ...]:
-    """Of a set, or none if the value is unknown."""
+    """Return the members of a set, or none if the value is unknown."""
     return value if isinstance(value, tuple) else ()
 
 
 def between(path: str, expected: tuple[str, ...], actual: tuple[str, ...]) -> Change:
-    """For a set, a change holds just the members that were removed and added."""
+    """Return the change between two sets, which holds only the members that were removed and added."""
     return Change(path, tuple(sorted({*expected} - {*actual})), tuple(sorted({*actual} - {*expected})))
 
 
@@ -22,7 +22,7 @@ def unmatched(
     is_same: Callable[[str, str], bool],
     hints: tuple[Callable[[str], Hashable], Callable[[str], Hashable]],
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Of each side, the members that have no counterpart on the other, where two spellings can be the same.
+    """Return each side's members that have no counterpart on the other. Two spellings can be the same member.
 
     ``hints`` give, for a member of each side, something that its counterpart shares. That saves trying every pair.
     """
@@ -41,5 +41,5 @@ def unmatched(
 
 
 def tail(value: object) -> str:
-    """What every spelling of a link ends in."""
+    """Return the last segment of a link, which all its spellings share."""
     return str(value).rpartition("/")[2]

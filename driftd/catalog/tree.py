@@ -17,7 +17,7 @@ from driftd.model.refs import Ref, is_same_link
 
 Document = Mapping[str, Any]
 Convert = Callable[[Any, Ref], Any]
-"""Takes a raw value and the resource that has it. It must not depend on the resource's name: see ``Reading``."""
+"""A converter takes a raw value and its resource, whose name it must not use: see ``ReadContext``."""
 
 
 class _Unknown(Enum):
@@ -25,7 +25,7 @@ class _Unknown(Enum):
 
 
 UNKNOWN = _Unknown.UNKNOWN
-"""The value of what one side does not record. It compares as equal to every value."""
+"""This stands for a value that state or the API does not record. It compares as equal to every value."""
 _EMPTY: tuple[Any, ...] = (None, "", [])
 _NOBODY = Ref("projects//global//")
 
@@ -36,24 +36,28 @@ class LeftOut:
 
 
 @dataclass(slots=True)
-class Reading:
-    """One side's resources of one kind, project and scope, read in turn from documents that do not change meanwhile.
+class ReadContext:
+    """The context in which resources of one kind, project and scope are read in turn, from state or from the API.
 
-    Neighbours mostly agree, so a block reads only the children whose raw values differ from its last entry's.
+    Consecutive resources mostly agree, so a block converts only the children whose raw values differ from those of its
+    previous entry. The documents must not change meanwhile.
     """
 
     owner: Ref
-    """Any one of the resources."""
+    """Bare names are resolved against this resource, which may be any of them."""
     is_state: bool
     last: dict[int, tuple[list[Any], Any]] = field(default_factory=dict, repr=False)
-    """By the ``id`` of each block or set of fields, its last raw values and what they read as."""
+    """This maps the ``id`` of each block or set of fields to its previous raw values and their converted values."""
+
+
+Reading = ReadContext
 
 
 @dataclass(frozen=True, kw_only=True)
 class Node:
     name: str = ""
     api_path: tuple[str, ...] = ()
-    """The keys that lead to it from the parent. There are none where the API keeps its fields in the parent itself."""
+    """These keys lead to it from the parent. There are none where the API keeps its fields in the parent itself."""
     filled_in: bool = False
     """An empty value in state accepts any live value."""
     in_state: Convert | None = None
@@ -61,58 +65,58 @@ class Node:
     """These find the raw value, given the parent, where a path is not enough."""
 
     def find(self, parent: Document, owner: Ref) -> Any:
-        """Its raw value at ``api_path``."""
+        """Return the raw value at ``api_path``."""
         raw: Any = parent
         for key in self.api_path:
             if (raw := raw.get(key)) is None:
                 break
         return raw
 
-    def value_of(self, raw: Any, reading: Reading) -> Any:
-        is_unknown = raw is UNKNOWN or (self.filled_in and reading.is_state and not raw)
-        return UNKNOWN if is_unknown else self.reduce(raw, reading)
+    def value_of(self, raw: Any, context: ReadContext) -> Any:
+        is_unknown = raw is UNKNOWN or (self.filled_in and context.is_state and not raw)
+        return UNKNOWN if is_unknown else self.reduce(raw, context)
 
-    def reduce(self, raw: Any, reading: Reading) -> Any:
+    def reduce(self, raw: Any, context: ReadContext) -> Any:
         raise NotImplementedError
 
     @property
     def api_keys(self) -> tuple[str, ...]:
-        """The keys of the parent that it reads."""
+        """The node reads these keys of its parent."""
         return self.api_path[:1]
 
     def shown(self, value: Any) -> Value:
-        """The whole value, fit for a message."""
+        """Return the whole value in a form that a message can show."""
         return self.at(value, "")
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
-        """``path`` is this node's own field. The paths of the edits start below this node."""
+        """Yield the changes. ``path`` is this node's own field, and the paths of the edits start below it."""
         raise NotImplementedError
 
     def content(self, value: Any, used: list["Node"]) -> Any:
-        """The whole value as in JSON, or ``None`` if it is the default. Adds each node that has a value to ``used``."""
+        """Return the value as in JSON, or ``None`` for the default. Add each node that has a value to ``used``."""
         raise NotImplementedError
 
     @property
     def hides_values(self) -> bool:
-        """Whether ``shown`` leaves out some of a value that is no secret."""
+        """This is true if ``shown`` leaves out some of a value that is not secret."""
         return False
 
     def at(self, value: Any, path: str) -> Value:
-        """The value that a change's field names, as ``compare`` would show it. ``path`` is what follows this node."""
+        """Return the value at ``path`` below this node, as ``compare`` would show it."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True, kw_only=True)
 class Leaf(Node):
-    """A scalar, or several texts as a tuple, which is sorted unless their order matters."""
+    """A leaf holds a scalar, or several texts as a tuple, which is sorted unless their order matters."""
 
     convert: Convert
     empty: Value = None
     secret: bool = False
     ordered: bool = False
 
-    def reduce(self, raw: Any, reading: Reading) -> Any:
-        return self.empty if raw in _EMPTY else self.convert(raw, reading.owner)
+    def reduce(self, raw: Any, context: ReadContext) -> Any:
+        return self.empty if raw in _EMPTY else self.convert(raw, context.owner)
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         if self.secret:
@@ -139,13 +143,13 @@ class Leaf(Node):
 
 @dataclass(frozen=True, kw_only=True)
 class Map(Node):
-    """Compared key by key."""
+    """A map is compared key by key."""
 
     convert: Convert
     secret: bool = False
 
-    def reduce(self, raw: Any, reading: Reading) -> Any:
-        return self.convert(raw or {}, reading.owner)
+    def reduce(self, raw: Any, context: ReadContext) -> Any:
+        return self.convert(raw or {}, context.owner)
 
     def compare(self, expected: Any, actual: Any, path: str) -> Iterator[Change]:
         for key in sorted({*expected, *actual}):
@@ -168,14 +172,14 @@ class Map(Node):
 
 @dataclass(frozen=True, kw_only=True)
 class Block(Node):
-    """At most one nested block."""
+    """A nested block, as in Terraform's schema, of which a resource has at most one."""
 
     children: tuple[Node, ...]
     left_out: Mapping[str, str] = field(default_factory=dict)
     implied: bool = False
     """No block means the same as one with every default."""
     where: Callable[[Document], object] = lambda _: True
-    """Selects the API's entries that are compared."""
+    """This selects the API's entries that are compared."""
     is_map: bool = False
     """The API keeps the entries in a map. Each one's key is read as its field ``{key}``."""
 
@@ -183,16 +187,16 @@ class Block(Node):
     def api_keys(self) -> tuple[str, ...]:
         return self.api_path[:1] or tuple(key for child in self.children for key in child.api_keys)
 
-    def reduce(self, raw: Any, reading: Reading) -> Any:
-        entries = self.entries(raw, reading)
+    def reduce(self, raw: Any, context: ReadContext) -> Any:
+        entries = self.entries(raw, context)
         return entries[0] if entries else self._defaults if self.implied else None
 
     @cached_property
     def _defaults(self) -> tuple[Any, ...]:
-        return self.read({}, Reading(_NOBODY, is_state=False))
+        return self.read({}, ReadContext(_NOBODY, is_state=False))
 
     def named(self, entry: tuple[Any, ...]) -> dict[str, Any]:
-        """An entry's values by name, with each block in it as such a map too, or as a list of them."""
+        """Return an entry's values by name. Each block in it becomes such a map too, or a list of them."""
         values = dict(zip((child.name for child in self.children), entry, strict=True))
         for child in self.children:
             if isinstance(child, Block) and (value := values[child.name]) not in (None, UNKNOWN):
@@ -202,22 +206,22 @@ class Block(Node):
     def all_named(self, value: Any) -> Any:
         return self.named(value)
 
-    def entries(self, raw: Any, reading: Reading) -> list[tuple[Any, ...]]:
-        if self.is_map and raw and not reading.is_state:
+    def entries(self, raw: Any, context: ReadContext) -> list[tuple[Any, ...]]:
+        if self.is_map and raw and not context.is_state:
             raw = [{**entry, "{key}": key} for key, entry in raw.items()]
         listed = raw if isinstance(raw, list) else [raw] if raw else []
-        return [self.read(entry or {}, reading) for entry in listed if reading.is_state or self.where(entry)]
+        return [self.read(entry or {}, context) for entry in listed if context.is_state or self.where(entry)]
 
-    def read(self, entry: Document, reading: Reading) -> tuple[Any, ...]:
-        keys, absent, finders, of_nothing = self._state_layout if reading.is_state else self._api_layout
+    def read(self, entry: Document, context: ReadContext) -> tuple[Any, ...]:
+        keys, absent, finders, of_nothing = self._state_layout if context.is_state else self._api_layout
         raws = list(map(entry.get, keys, repeat(absent)))
         for place, find in finders:
-            raws[place] = find(entry, reading.owner)
-        last_raws, last_values = reading.last.get(id(self), of_nothing)
+            raws[place] = find(entry, context.owner)
+        last_raws, last_values = context.last.get(id(self), of_nothing)
         values = last_values.copy()
         for place in compress(count(), map(ne, raws, last_raws)):
-            values[place] = self.children[place].value_of(raws[place], reading)
-        reading.last[id(self)] = raws, values
+            values[place] = self.children[place].value_of(raws[place], context)
+        context.last[id(self)] = raws, values
         return tuple(values)
 
     @cached_property
@@ -232,7 +236,7 @@ class Block(Node):
     def _layout(self, ways: list[str | Convert], *, is_state: bool) -> "_Layout":
         """``ways`` has each child's key in an entry, or else the function that finds its raw value."""
         absent = UNKNOWN if is_state else None
-        values = [child.value_of(absent, Reading(_NOBODY, is_state)) for child in self.children]
+        values = [child.value_of(absent, ReadContext(_NOBODY, is_state)) for child in self.children]
         finders = [(place, way) for place, way in enumerate(ways) if not isinstance(way, str)]
         keys = [way if isinstance(way, str) else "" for way in ways]
         return _Layout(keys, absent, finders, ([absent] * len(ways), values))
@@ -247,7 +251,7 @@ class Block(Node):
                 yield from (change.below(child.name) for change in changes)
 
     def edit(self, gone: tuple[Any, ...] | None, added: tuple[Any, ...] | None) -> Edit:
-        """The edit that removes or adds a whole entry. It is masked if the entry holds a secret."""
+        """Return the edit that removes or adds a whole entry. It is masked if the entry holds a secret."""
         used: list[Node] = []
         before, after = (None if entry is None else self.entry_content(entry, used) for entry in (gone, added))
         has_secret = any(isinstance(node, Leaf | Map) and node.secret for node in used)
@@ -272,11 +276,11 @@ class Block(Node):
 
     @cached_property
     def places(self) -> dict[str, int]:
-        """Where each child is in a value, by name."""
+        """This maps each child's name to its index in a value."""
         return {child.name: place for place, child in enumerate(self.children)}
 
     def describe(self, entry: tuple[Any, ...] | None) -> str | None:
-        """A whole block on one line."""
+        """Show a whole block on one line."""
         if entry is None:
             return None
         shown = ((c.name, c.shown(v)) for c, v in zip(self.children, entry, strict=True) if v and v is not UNKNOWN)
@@ -287,15 +291,15 @@ class Block(Node):
 
 
 class _Layout(NamedTuple):
-    """Where a block's children are in an entry of one side."""
+    """A layout says where a block's children are in an entry of state, or of the API."""
 
     keys: list[str]
     absent: object
-    """The raw value of a key that the entry lacks."""
+    """A key that the entry lacks has this raw value."""
     finders: list[tuple[int, Convert]]
-    """By place, for the children that no single key holds."""
+    """Each child that no single key holds has its index here, with the function that finds it."""
     of_nothing: tuple[list[Any], list[Any]]
-    """As in ``Reading.last``, with every child absent."""
+    """These are the raw and converted values of an entry in which every child is absent."""
 
 
 def _whole(path: str, expected: Value, actual: Value) -> Change:
@@ -309,7 +313,7 @@ def plain(value: Value) -> str:
 
 
 def walk(block: Block, prefix: str = "") -> Iterator[tuple[str, Node | LeftOut]]:
-    """Every attribute below a block, by its dotted path without indices."""
+    """Yield every attribute below a block, by its dotted path without indices."""
     for child in block.children:
         yield prefix + child.name, child
         if isinstance(child, Block):
@@ -318,7 +322,7 @@ def walk(block: Block, prefix: str = "") -> Iterator[tuple[str, Node | LeftOut]]
 
 
 def pick(document: Document, path: str) -> list[Any]:
-    """Every value at a path, with lists flattened and nulls and empty strings dropped."""
+    """Return every value at a path, with lists flattened and nulls and empty strings dropped."""
     key, _, rest = path.partition(".")
     value = document.get(key)
     if value is None or value == "":

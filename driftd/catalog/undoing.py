@@ -58,7 +58,7 @@ def _entry(block: Block, content: dict[str, Any]) -> tuple[Any, ...]:
 
 
 def _value(node: Node, content: Any) -> Any:
-    """The inverse of ``Node.content``."""
+    """Turn the result of ``Node.content`` back into a value."""
     if isinstance(node, Members | Blocks):
         return tuple(_entry(node, each) for each in content or ())
     if isinstance(node, Block):

@@ -23,7 +23,7 @@ def as_text(raw: Any, _: Ref) -> str:
 
 
 def as_any(raw: Any, _: Ref) -> str:
-    """A link as its relative path, and any other text as it is. State keeps some of the API's numbers as text."""
+    """Shorten a link to its relative path, and keep other text. State holds some of the API's numbers as text."""
     return _link_or_text(str(raw) if type(raw) is int else _text(raw))
 
 
@@ -40,7 +40,7 @@ def as_flag(raw: Any, _: Ref) -> bool:
 
 
 def to_number(zero: float) -> Convert:
-    """``zero`` is what 0 means, since state holds 0 for a number that was never set."""
+    """Read a number, and 0 as ``zero``, since state holds 0 for a number that was never set."""
 
     def convert(raw: Any, _: Ref) -> float:
         # The API keeps fractions in single precision.
@@ -51,7 +51,7 @@ def to_number(zero: float) -> Convert:
 
 
 def as_name(raw: Any, _: Ref) -> str:
-    """The last part of a link."""
+    """Keep only the last segment of a link."""
     return sys.intern(_text(raw).rpartition("/")[2])
 
 
@@ -60,19 +60,19 @@ def as_upper(raw: Any, _: Ref) -> str:
 
 
 def as_key(raw: Any, owner: Ref) -> str:
-    """A Cloud KMS key. The API adds the version that it used."""
+    """Read a Cloud KMS key without its version, which the API adds."""
     return as_any(_text(raw).partition("/cryptoKeyVersions/")[0], owner)
 
 
 def as_range(raw: Any, _: Ref) -> str:
-    """An address or CIDR range in its canonical spelling."""
+    """Give an address or CIDR range its canonical spelling."""
     with suppress(ValueError):
         return str(ipaddress.ip_network(_text(raw), strict=False))
     return _text(raw)
 
 
 def as_address(raw: Any, _: Ref) -> Any:
-    """A configuration may name a reserved address instead, which says nothing to compare."""
+    """Read an IP address. A configuration may name a reserved address instead, which reads as unknown."""
     with suppress(ValueError):
         return str(ipaddress.ip_interface(_text(raw)).ip)
     return UNKNOWN
@@ -84,12 +84,12 @@ def as_ports(raw: Any, _: Ref) -> str:
 
 
 def as_digest(raw: Any, _: Ref) -> str:
-    """Secrets are reduced as they enter. The digest only ever meets another digest."""
+    """Replace a secret with its digest as it is read. The digest is only ever compared with another digest."""
     return hashlib.sha256(_text(raw).encode()).hexdigest()
 
 
 def to_link(collection: str, scope: Callable[[Ref], str] = lambda _: GLOBAL) -> Convert:
-    """``scope`` says, given the owner, where a bare name is."""
+    """Read a link. ``scope`` says, given the owner, where a bare name is."""
     return lambda raw, owner: resolve(_text(raw), owner, collection, scope(owner))
 
 

@@ -12,7 +12,7 @@ EVERYWHERE = "*"
 
 @dataclass(frozen=True, slots=True)
 class ListAll:
-    """Every resource of one kind in a project."""
+    """This read lists every resource of one kind in a project."""
 
     project: str
     kind: str
@@ -29,7 +29,7 @@ class Get:
 
 @dataclass(frozen=True, slots=True)
 class ListMembers:
-    """The VMs of an instance group. Of a MIG, those that it means to keep, each with the template that it runs."""
+    """This read lists a group's VMs. A MIG gives those that it means to keep, each with the template that it runs."""
 
     ref: Ref
 
@@ -40,13 +40,13 @@ class ListMembers:
 
 @dataclass(frozen=True, slots=True)
 class ListParts:
-    """The parts of a resource that take a request of their own, such as its IAM policy."""
+    """This read lists the parts of a resource that take a request of their own, such as its IAM policy."""
 
     ref: Ref
     method: str
-    """What follows the resource's path in the request."""
+    """This follows the resource's path in the request."""
     key: str = ""
-    """The part, where the method gives only one."""
+    """This names the part, where the method gives only one."""
 
     @property
     def project(self) -> str:
@@ -57,27 +57,27 @@ Read = ListAll | Get | ListMembers | ListParts
 
 
 Reduced = tuple[tuple[Resource, ...], tuple[Resource, ...]]
-"""The resources and the parts that some bytes of a reply describe."""
+"""This pair holds the resources and the parts that one item of a reply describes."""
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """What was seen. Absence from it means something only outside ``blind``."""
+    """An answer holds what a read saw. A resource's absence from it means something only outside ``blind``."""
 
     resources: Mapping[Ref, Resource] = field(default_factory=dict)
     blind: frozenset[str] = frozenset()
-    """The zones and regions that were not fully listed, or EVERYWHERE."""
+    """These zones and regions were not fully listed. EVERYWHERE stands for all of them."""
     gaps: tuple[Gap, ...] = ()
     parts: Mapping[Ref, Resource] = field(default_factory=dict)
     reduced: Mapping[bytes, Reduced] = field(default_factory=dict, repr=False, compare=False)
-    """By the digest of the bytes, for the next answer to the same read. It is no evidence of what exists."""
+    """The next answer to the same read reuses these, by the digest of an item's bytes. They are not evidence."""
 
     @property
     def complete(self) -> bool:
         return not self.blind
 
     def rules_out(self, ref: Ref) -> bool:
-        """Whether this answer shows that the resource does not exist."""
+        """Return whether this answer shows that the resource does not exist."""
         is_seen = ref in self.resources or ref in self.parts
         return not is_seen and self.blind.isdisjoint((EVERYWHERE, ref.scope, ref.region))
 

@@ -11,7 +11,7 @@ PROJECTS = "projects"
 LOCATIONS = "locations"
 
 ORGANIZATION = "(organization)"
-"""Stands for the project of what an organisation or folder owns. No project can have this ID."""
+"""This stands for the project of what an organisation or folder owns. No project can have this ID."""
 
 _COLLECTION = re.compile(
     r"(?:(?:^|/)projects/(?P<project>[^/]+)/|^)"
@@ -54,23 +54,23 @@ class Ref(str):
 
     @property
     def scope_type(self) -> str:
-        """``global``, ``regions`` or ``zones``. For the other forms, ``projects`` or ``locations``."""
+        """The type is ``global``, ``regions`` or ``zones``, or else ``projects`` or ``locations``."""
         return self._split()[1]
 
     @property
     def scope(self) -> str:
-        """``global``, ``regions/R`` or ``zones/Z``."""
+        """The scope is ``global``, ``regions/R`` or ``zones/Z``."""
         segments, scope_type, _ = self._split()
         return f"{scope_type}/{segments[3]}" if scope_type in (ZONES, REGIONS) else GLOBAL
 
     @property
     def location(self) -> str:
-        """``global``, or the bare name of the zone or region."""
+        """The location is ``global``, or the bare name of the zone or region."""
         return self.scope.rpartition("/")[2]
 
     @property
     def region(self) -> str:
-        """The scope of the region that holds this resource, or ``global``."""
+        """The region is ``regions/R`` for a zonal or regional resource, and otherwise ``global``."""
         return region_of(self.scope)
 
     @property
@@ -80,7 +80,7 @@ class Ref(str):
 
     @property
     def name(self) -> str:
-        """The name or numeric ID; ``family/F`` for an image family; a part's key."""
+        """The name may be a numeric ID. An image family's is ``family/F``, and a part's is its key."""
         segments, _, length = self._split()
         if len(segments) == length:
             return segments[-1]
@@ -88,18 +88,18 @@ class Ref(str):
 
     @property
     def whole(self) -> "Ref":
-        """The resource that this is a part of, or else itself."""
+        """This is the parent of a part, and any other resource itself."""
         segments, _, length = self._split()
         return Ref("/".join(segments[:length])) if len(segments) > length + 1 else self
 
     @property
     def place(self) -> tuple[str, str, str]:
-        """What decides its kind: the type of scope, the whole resource's collection, and a part's own or ``""``."""
+        """These decide the kind: the type of scope, the whole resource's collection, and a part's own or ``""``."""
         segments, scope_type, length = self._split()
         return scope_type, segments[length - 2], segments[length] if len(segments) > length + 1 else ""
 
     def _split(self) -> tuple[list[str], str, int]:
-        """Its segments, its type of scope, and how many segments name a whole resource there."""
+        """Return the segments, the type of scope, and how many segments name a whole resource there."""
         segments = self.split("/")
         if segments[0] == LOCATIONS:
             return segments, LOCATIONS, 4
@@ -122,7 +122,7 @@ def parse_link(text: str, project: str | None = None) -> Ref | None:
 
 @lru_cache(maxsize=4096)
 def _up_to_name(folder: str, project: str | None) -> str | None:
-    """How the paths of the resources in a collection start. An estate has far fewer collections than links."""
+    """Return the start of a collection's paths. It is cached, as an estate has far fewer collections than links."""
     match = _COLLECTION.search(folder, max(0, folder.find("/projects/")))
     if match is None or not (project := match["project"] or project):
         return None
@@ -147,7 +147,7 @@ def relative_link(text: str) -> str | None:
 
 
 def is_same_link(one: object, other: object) -> bool:
-    """Whether a relative path and its name or tail, or the same path with a project's number, can mean one resource."""
+    """Return whether two texts can name one resource, though one is shorter or has the project's number."""
     if not (isinstance(one, str) and isinstance(other, str)):
         return False
     tail, path = sorted((one.split("/"), other.split("/")), key=len)

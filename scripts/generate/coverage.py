@@ -61,9 +61,9 @@ fields that the provider copies from the configuration. No plan shows an outside
 class _Field:
     path: str
     shown_as: str
-    """Itself, or the block around it that is left out whole."""
+    """This is the attribute's own path, or that of a block around it that is left out whole."""
     reason: str | None
-    """Why it is not compared."""
+    """This says why the attribute is not compared."""
     is_returned: bool
 
 

@@ -20,14 +20,14 @@ from driftd.catalog.overrides import (
     default,
     link,
 )
-from driftd.catalog.parts import BY_NAME, Part, Request, names_at
+from driftd.catalog.parts import BY_NAME, PartLayout, Request, names_at
 from driftd.catalog.sets import tail
 from driftd.catalog.tree import UNKNOWN, Convert, Document, LeftOut, pick
 from driftd.model.refs import GLOBAL, REGIONS, Ref, parse_link, resolve
 
 
 def _as_target(raw: Any, rule: Ref) -> Any:
-    """A bare name could be of any kind, or a bundle of Google's APIs such as ``all-apis``."""
+    """Read a forwarding rule's target. A bare name is unknown, unless it is a bundle of Google's APIs."""
     if parse_link(raw, rule.project):
         return resolve(raw, rule, "", "")
     return raw if raw in ("all-apis", "vpc-sc") else UNKNOWN
@@ -65,12 +65,12 @@ _HEALTH_CHECK: Table = {
 
 
 def _if_on(switch: str, key: str) -> Convert:
-    """A setting that means nothing while its feature is off."""
+    """Find a setting that is compared only while its feature is on."""
     return lambda parent, _: parent.get(key) if parent.get(switch) in (True, "true") else UNKNOWN
 
 
 def _live_hash(body: Document, _: Ref) -> Any:
-    """The API keeps it after a change to a policy that does not hash, and the provider then drops it."""
+    """The API keeps the hash settings after a change to a policy that does not hash, but the provider drops them."""
     return body.get("consistentHash") if body.get("localityLbPolicy") in (None, "MAGLEV", "RING_HASH") else UNKNOWN
 
 
@@ -161,20 +161,20 @@ def _endpoints(reply: Document) -> Iterable[tuple[str, Document]]:
 
 
 _LIST_ENDPOINTS = Request("listNetworkEndpoints", "POST")
-_ENDPOINT = Part(
+_ENDPOINT = PartLayout(
     "networkEndpoints",
     lambda attributes: _endpoint_key(*map(attributes.get, ("instance", "fqdn", "ip_address", "port"))),
     _endpoints,
     request=_LIST_ENDPOINTS,
     private=("instance", "fqdn", "ip_address"),
 )
-_ALL_ENDPOINTS = Part(
+_ALL_ENDPOINTS = PartLayout(
     "endpoints",
     lambda _: "all",
     lambda reply: [("all", {"items": pick(reply, "items.networkEndpoint")})],
     request=_LIST_ENDPOINTS,
 )
-_SIGNING_KEY = Part("signedUrlKeys", BY_NAME, names_at("cdnPolicy.signedUrlKeyNames"), "cdnPolicy")
+_SIGNING_KEY = PartLayout("signedUrlKeys", BY_NAME, names_at("cdnPolicy.signedUrlKeyNames"), "cdnPolicy")
 _TARGET = Field("target", read_target, api=("target",))
 
 BACKEND_SERVICES = kind("backendServices", overrides=_BACKEND_SERVICE)

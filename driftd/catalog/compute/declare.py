@@ -8,7 +8,7 @@ from driftd.catalog.compute.fields import labels, numeric_id
 from driftd.catalog.compute.marks import service_marks
 from driftd.catalog.entry import Field, Kind
 from driftd.catalog.index import INDEX
-from driftd.catalog.parts import Part
+from driftd.catalog.parts import PartLayout
 from driftd.model.refs import LOCATIONS, Ref
 
 SERVICE = "compute"
@@ -38,7 +38,7 @@ def kind(name: str, *fields: Field, noun: str = "", is_listed: bool = True, **op
     )
 
 
-def part(name: str, layout: Part, *, noun: str = "", **options: Any) -> Kind:
+def part(name: str, layout: PartLayout, *, noun: str = "", **options: Any) -> Kind:
     """Declare a kind of part. ``options`` are fields of ``Kind``."""
     noun = noun or _noun(name.rpartition(".")[2])
     return Kind(SERVICE, name, noun, layout.collection, INDEX[name].scopes, part=layout, **options)
@@ -53,7 +53,7 @@ def _read_creation(values: list[Any], _: Ref) -> datetime | None:
 
 
 def _noun(name: str) -> str:
-    """``targetHttpsProxies`` gives "target HTTPS proxy"."""
+    """Turn a name such as ``targetHttpsProxies`` into a noun such as "target HTTPS proxy"."""
     words = re.sub(r"(?=[A-Z])", " ", name).lower().removeprefix("region ")
     singular = re.sub(r"ies$", "y", re.sub(r"(?<=ss)es$|(?<=x)es$|(?<!ie)s$", "", words))
     return _ACRONYMS.sub(lambda match: match[0].upper(), singular)

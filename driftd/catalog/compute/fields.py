@@ -21,7 +21,7 @@ def texts(values: list[Any]) -> list[str]:
 
 
 def location_of(attributes: Document, scope_type: str) -> str:
-    """The zone or region that an object in state is in, or ``""``."""
+    """Return the zone or region of an object in state, or ``""``."""
     if location := str(attributes.get(scope_type.removesuffix("s")) or "").rpartition("/")[2]:
         return location
     # Some types leave the provider's default place out of state, except in an ID: a path, or PROJECT/PLACE/...
@@ -40,7 +40,7 @@ def read_target(values: list[Any], owner: Ref) -> Ref | None:
 
 
 def _read_labels(maps: list[Any], _: Ref) -> dict[str, str]:
-    # Interned, since an estate has few distinct labels. That also refuses what is not text.
+    # An estate has few distinct labels, so they are interned. That also refuses what is not text.
     return {intern(key): intern(value or "") for labels in maps for key, value in labels.items()}
 
 

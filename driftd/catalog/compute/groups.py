@@ -10,7 +10,7 @@ from driftd.catalog.overrides import FILLED_IN, NAME, SECRET, Override, Table, d
 from driftd.catalog.parts import (
     BY_NAME,
     GET_PARENT,
-    Part,
+    PartLayout,
     Request,
     below,
     key_from,
@@ -107,17 +107,17 @@ def _preserving_config(attributes: Document) -> str:
     return BY_NAME(attributes) if attributes.get("preserved_state") else ""
 
 
-_CONFIG = Part(
+_CONFIG = PartLayout(
     "perInstanceConfigs", _preserving_config, objects_at("items"), request=Request("listPerInstanceConfigs", "POST")
 )
-_NAMED_PORT = Part(
+_NAMED_PORT = PartLayout(
     "namedPorts",
     lambda attributes: f"{attributes['name']}:{attributes['port']}",
     lambda group: ((f"{each.get('name')}:{each.get('port')}", {}) for each in pick(group, "namedPorts")),
     request=GET_PARENT,
     shown_on_parent=True,
 )
-_MEMBER = Part(
+_MEMBER = PartLayout(
     "instances",
     key_from("instance"),
     names_at("items.instance"),

@@ -10,15 +10,15 @@ from driftd.catalog.entry import Kind
 from driftd.catalog.grants import binding_key, bindings, member_key, members, principal
 from driftd.catalog.index import INDEX
 from driftd.catalog.overrides import IDENTITY, Override
-from driftd.catalog.parts import Part, Request
+from driftd.catalog.parts import PartLayout, Request
 from driftd.catalog.tree import UNKNOWN, Document
 from driftd.model.refs import Ref
 
 # The API leaves conditions out of an older version of a policy.
 _GET_POLICY = Request("getIamPolicy", permission="getIamPolicy", query={"optionsRequestedPolicyVersion": "3"})
-_MEMBER = Part("iamMembers", member_key, members, request=_GET_POLICY, private=("member",))
-_BINDING = Part("iamBindings", binding_key, bindings, request=_GET_POLICY, may_be_empty=True)
-_POLICY = Part("iamPolicies", lambda _: "policy", lambda policy: [("policy", policy)], request=_GET_POLICY)
+_MEMBER = PartLayout("iamMembers", member_key, members, request=_GET_POLICY, private=("member",))
+_BINDING = PartLayout("iamBindings", binding_key, bindings, request=_GET_POLICY, may_be_empty=True)
+_POLICY = PartLayout("iamPolicies", lambda _: "policy", lambda policy: [("policy", policy)], request=_GET_POLICY)
 
 
 def _declared_bindings(attributes: Document, _: Ref) -> Any:

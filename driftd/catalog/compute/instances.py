@@ -17,7 +17,7 @@ from driftd.catalog.compute.storage import read_images
 from driftd.catalog.entry import Field, Kind
 from driftd.catalog.index import Scope
 from driftd.catalog.overrides import ASSIGNED, FILLED_IN, Override, default
-from driftd.catalog.parts import BY_NAME, GET_PARENT, Part, key_from, names_at, objects_at
+from driftd.catalog.parts import BY_NAME, GET_PARENT, PartLayout, key_from, names_at, objects_at
 from driftd.catalog.tree import UNKNOWN, Block, Document, pick
 from driftd.model.changes import Value
 from driftd.model.refs import GLOBAL, ZONES, Ref, localise, parse_link
@@ -106,10 +106,10 @@ FUTURE_RESERVATIONS = Kind(
     fields=(Field("templates", read_templates, api=("specificSkuProperties.sourceInstanceTemplate",)),),
 )
 
-_ATTACHED_DISK = Part(
+_ATTACHED_DISK = PartLayout(
     "disks", key_from("disk"), objects_at("disks", "source"), request=GET_PARENT, shown_on_parent=True
 )
-_ATTACHED_POLICY = Part(
+_ATTACHED_POLICY = PartLayout(
     "resourcePolicies", BY_NAME, names_at("resourcePolicies"), request=GET_PARENT, shown_on_parent=True
 )
 

@@ -77,7 +77,7 @@ def _as_labels(raw: Any, owner: Ref) -> dict[str, Any]:
 
 
 def _kept(name: str, is_real: Callable[[Document], object]) -> Convert:
-    """The blocks of this name, without those that the provider keeps and the API drops."""
+    """Find the blocks of this name, without those that the provider keeps and the API drops."""
     return lambda parent, _: [e for e in parent[name] or () if e and is_real(e)] if name in parent else UNKNOWN
 
 
@@ -152,7 +152,7 @@ VM_OVERRIDES: Table = {
     ),
     "*_params.image *_params.snapshot *_params.type *_params.architecture *_params.storage_pool": AT_CREATION,
     "*_params.replica_zones *_params.enable_confidential_compute": AT_CREATION,
-    # A VM's body lacks these. compare/boot_disks.py takes them from the disk.
+    # A VM's body lacks these. compare/linked.py takes them from the disk.
     "*_params.labels *_params.provisioned_* *_params.resource_policies": Override(
         api="", filled_in=True, in_api=lambda *_: UNKNOWN
     ),
@@ -176,7 +176,7 @@ def _declared_size(disk: Document, _: Ref) -> Any:
 
 
 def _live_size(disk: Document, _: Ref) -> Any:
-    """The API has two places for it, and the provider prefers the outer one."""
+    """The API has two places for a disk's size, and the provider prefers the outer one."""
     outer = int(disk.get("diskSizeGb") or 0)
     return _size_or_scratch(disk, outer or disk.get("initializeParams", {}).get("diskSizeGb"))
 

@@ -27,7 +27,7 @@ _UNPREFIXED_LABELS = frozenset(
     }
 )
 
-# Narrower than `goog-`: the console and the provider put such labels on users' own templates.
+# These are narrower than `goog-`, since the console and the provider put such labels on users' own templates.
 _OWNER_LABELS = (
     "goog-gke-",
     "goog-k8s-",
@@ -44,11 +44,12 @@ _NO_DATE = r"(?!20\d\d(?:0[1-9]|1[0-2])[0-3]\d(?:-|$))"
 CLUSTER_HASH = _NO_DATE + "[0-9a-f]{8}"
 """This pattern matches the hash in a cluster's names, but not a date."""
 _OWNER_METADATA = ("kube-env", "cluster-name")
-# GKE, its load balancers (some named after a Service's UID) and volumes; App Engine; serverless VPC access; NAT; VPCs.
+# These names come from GKE, its load balancers (some named after a Service's UID) and volumes, App Engine,
+# serverless VPC access, NAT and VPCs.
 _OWNER_NAMES = re.compile(
     r"(gke|gk3|k8s[12]?|aef|aet|nat-auto-ip|serverless-ipv[46]|default-route|peering-route)-"
     r"|a[0-9a-f]{31}$|pvc-[0-9a-f]{8}-"
-    # GKE's Gateway and multi-cluster controllers, and its managed certificates.
+    # These come from GKE's Gateway and multi-cluster controllers, and its managed certificates.
     r"|(gkegw|gkemcg)\d-|mci-[0-9a-z]{6}-|mcrt-[0-9a-f]{8}-"
 )
 # People use these prefixes too, but the names that GKE generates also have a hash.
@@ -58,7 +59,7 @@ _VOLUME = re.compile(r"(^|-)pvc-[0-9a-f]{8}-")
 _RANGES_KEY = re.compile(r"gke-.+-(secondary-ranges|cidr)")
 _RANGE_RECORD = re.compile(r"[a-z-]+:[a-z0-9-]+:([a-z0-9-]+:[a-z0-9-]+)|[a-z0-9-]+:([0-9.]+/[0-9]+)")
 """GKE records a cluster's range as ``USE:NETWORK:SUBNETWORK:RANGE`` or as ``NETWORK:CIDR``."""
-# Cloud Service Mesh; service connection policies; Secure Web Proxy; Cloud DNS's inbound forwarders.
+# These names come from Cloud Service Mesh, service connection policies, Secure Web Proxy and Cloud DNS's forwarders.
 _SERVICE_NAMES = re.compile(r"gsmrsvd-|sca-auto-(addr|fr)-|swg-autogen-router-|dns-forwarding-[0-9a-f]{16}$")
 # GKE makes none of these, and people do call them `gke-router` or `k8s-waf`.
 _USERS_COLLECTIONS = frozenset(
@@ -81,7 +82,7 @@ def is_service_label(key: str) -> bool:
 
 
 def has_controllers_name(name: str) -> bool:
-    """Whether a name is of a form that a controller generates."""
+    """Return whether a name is of a form that a controller generates."""
     return bool(_OWNER_NAMES.match(name) and (not _CLUSTER_PREFIX.match(name) or _HASH.search(name)))
 
 
@@ -123,7 +124,7 @@ def _by_metadata(items: list[Any], _: Ref) -> bool:
 
 
 def service_marks(labels: str | None) -> list[Field]:
-    """The signs of a service's work that any kind can bear. ``labels`` is where the API keeps those."""
+    """Return the fields that tell whether a service made a resource. The API keeps its labels at ``labels``."""
     by_label = [Field("service_owned", _by_label, api=(labels,))] if labels else []
     return [Field("service_owned", _by_name_or_description, api=("description",), uses_name=True), *by_label]
 
@@ -132,5 +133,5 @@ TEMPLATE_MARK = Field("service_owned", _by_metadata, api=("properties.metadata.i
 
 
 def users_labels(labels: Mapping[str, str]) -> dict[str, str]:
-    """A boot disk's labels without those of Google's services, which a refresh copies in among Terraform's own."""
+    """Drop the labels of Google's services, which a refresh copies in among a boot disk's own."""
     return {key: value for key, value in labels.items() if not is_service_label(key)}

@@ -16,14 +16,14 @@ from driftd.model.refs import Ref
 STARTUP_SCRIPT = "startup-script"
 SSH_LOGINS = ("ssh-keys", "sshKeys")
 LOGINS = (*SSH_LOGINS, "windows-keys")
-"""The metadata that logging in, or resetting a password, adds a line to."""
+"""Logging in, or resetting a password, adds a line to the metadata under these keys."""
 _KEY_DETAILS = re.compile(r"(?:\S+(?: \S+)? google-ssh )?(\{.*)")
 """The guest agent reads an expiry only from JSON that follows an SSH key directly, or is a Windows key's whole line."""
 _LONGEST_LOGIN = timedelta(days=1)
 
 
 def metadata(items: list[Any]) -> dict[str, Any]:
-    """The API's key and value pairs as a map. Values can be secret, so keep only what is needed."""
+    """Turn the API's key and value pairs into a map. Values can be secret, so keep only what is needed."""
     return {item.get("key", ""): item.get("value") for item in items}
 
 

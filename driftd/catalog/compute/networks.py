@@ -8,7 +8,7 @@ from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.compute.fields import CREATED, as_subnetwork
 from driftd.catalog.entry import Field
 from driftd.catalog.overrides import AT_CREATION, FILLED_IN, RANGE, Override, Table, default, link
-from driftd.catalog.parts import Part, name_or, objects_at
+from driftd.catalog.parts import PartLayout, name_or, objects_at
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut
 from driftd.model.refs import GLOBAL, REGIONS, Ref
 
@@ -31,7 +31,7 @@ ANYWHERE = "0.0.0.0/0"
 
 
 def keeps_lone_range(live: Collection[str], *, declared: int) -> bool:
-    """Whether an apply leaves a firewall's live ``source_ranges`` in place, given how many its block declares.
+    """Return whether an apply leaves a firewall's live ``source_ranges`` in place, given how many its block has.
 
     The provider takes a lone ``0.0.0.0/0`` for Google's default, and plans to keep it beside one declared range.
     Where none is declared it may plan to remove another lone range, but then sends no request.
@@ -40,12 +40,12 @@ def keeps_lone_range(live: Collection[str], *, declared: int) -> bool:
 
 
 def as_protocol(raw: Any, _: Ref) -> str:
-    """By its name where it has a well-known one."""
+    """Spell a protocol by its name where it has a well-known one."""
     return _PROTOCOLS.get(str(raw).lower(), str(raw).lower())
 
 
 def _as_traffic(rules: Any, owner: Ref) -> tuple[str, ...]:
-    """Such as ``icmp``, ``tcp:80`` and ``tcp:8000-8080``, however they are grouped into rules."""
+    """Flatten rules to entries such as ``icmp``, ``tcp:80`` and ``tcp:8000-8080``, however they were grouped."""
     traffic: set[str] = set()
     for rule in rules:
         protocol = as_protocol(rule.get("protocol") or rule.get("IPProtocol"), owner)
@@ -153,7 +153,7 @@ KINDS = (
     NETWORKS,
     part(
         "networkPeerings",
-        Part("peerings", name_or("peering"), objects_at("peerings"), "peerings"),
+        PartLayout("peerings", name_or("peering"), objects_at("peerings"), "peerings"),
         partial_types=("google_compute_network_peering_routes_config",),
     ),
     SUBNETWORKS,

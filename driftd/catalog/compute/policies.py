@@ -11,7 +11,7 @@ from driftd.model.refs import GLOBAL, LOCATIONS, REGIONS
 FIRST_PREDEFINED = 2147483548
 """Google keeps the priorities from here on for a firewall policy's own rules."""
 DEFAULT_RULE = 2147483647
-"""The priority of the rule that ends every Cloud Armor policy. Google adds one if none is given."""
+"""Every Cloud Armor policy ends with a rule of this priority. Google adds one if none is given."""
 
 _FIREWALL_RULE: Table = {
     "*direction": default("INGRESS"),

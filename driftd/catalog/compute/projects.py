@@ -9,7 +9,7 @@ from driftd.catalog.entry import Field
 from driftd.catalog.index import INDEX
 from driftd.catalog.overrides import Override, default
 from driftd.catalog.parts import (
-    Part,
+    PartLayout,
     Request,
     key_from,
     names_at,
@@ -30,10 +30,10 @@ def _is_host(attributes: Document, _: Ref) -> Any:
 
 
 _METADATA_PAGE = "compute/metadata"
-_METADATA_ITEM = Part(
+_METADATA_ITEM = PartLayout(
     "metadata", key_from("key"), objects_at("commonInstanceMetadata.items", "key"), "commonInstanceMetadata"
 )
-_HOST = Part("xpnHost", key_from("host_project"), names_at("name"), request=Request("getXpnHost"))
+_HOST = PartLayout("xpnHost", key_from("host_project"), names_at("name"), request=Request("getXpnHost"))
 
 PROJECTS = kind(
     "projects",

@@ -8,7 +8,7 @@ from driftd.catalog.entry import Field
 from driftd.catalog.overrides import FILLED_IN, NAME, RANGE, Override, Table, default, link
 from driftd.catalog.parts import (
     BY_NAME,
-    Part,
+    PartLayout,
     Request,
     below,
     inside,
@@ -23,13 +23,13 @@ DEFAULT_PRIORITY = 100
 
 
 def _as_balancer(raw: Any, route: Ref) -> Any:
-    """An address, or a forwarding rule."""
+    """Read a route's next hop, which is an address or a forwarding rule."""
     address = values.as_address(raw, route)
     return resolve(raw, route, "forwardingRules", "").name if address is UNKNOWN else address
 
 
 def _least_ports(nat: Document, key: str, switch: str) -> Any:
-    """A NAT with no minimum of its own has that of its way of allocating ports."""
+    """A NAT that sets no minimum gets 32 ports for each VM with dynamic allocation, and 64 without."""
     ports = nat.get(key)
     return ports if ports not in (None, 0, "0") else 32 if nat.get(switch) in (True, "true") else 64
 
@@ -119,7 +119,7 @@ KINDS = (
     kind("routers", overrides=_ROUTER, console_pages={REGIONS: "hybrid/routers/details/{location}/{name}"}),
     part(
         "routerNats",
-        Part("nats", name_or("router_nat"), objects_at("nats"), "nats"),
+        PartLayout("nats", name_or("router_nat"), objects_at("nats"), "nats"),
         noun="NAT",
         overrides=_NAT,
         partial_types=("google_compute_router_nat_address",),
@@ -128,7 +128,7 @@ KINDS = (
     part("routerPeers", inside("bgpPeers"), overrides=_PEER),
     part(
         "routePolicies",
-        Part("routePolicies", BY_NAME, objects_at("resource"), request=_GET_POLICY),
+        PartLayout("routePolicies", BY_NAME, objects_at("resource"), request=_GET_POLICY),
         overrides={"terms": Override(key="priority")},
     ),
     kind(

@@ -9,14 +9,14 @@ from driftd.catalog.entry import Field
 from driftd.catalog.overrides import AT_CREATION, FILLED_IN, IDENTITY, KEY, NAME, Override, Table, default
 from driftd.catalog.parts import (
     BY_NAME,
-    Part,
+    PartLayout,
     names_at,
 )
 from driftd.catalog.tree import LeftOut, pick
 from driftd.model.refs import GLOBAL, REGIONS, ZONES, Ref, parse_link
 from driftd.model.resources import ImageSource
 
-# Where the provider looks for a short name, by a word in it.
+# The provider looks for an image in one of these projects if its short name has the word.
 _PUBLIC_PROJECTS = {
     "centos": "centos-cloud",
     "coreos": "coreos-cloud",
@@ -76,13 +76,13 @@ def _disk_key(link: str) -> str:
     return "/".join(link.split("/")[-3::2])
 
 
-_REPLICATION = Part(
+_REPLICATION = PartLayout(
     "asyncSecondaryDisks",
     lambda attributes: _disk_key(pick(attributes, "secondary_disk.disk")[0]),
     lambda disk: ((_disk_key(link), {}) for each in pick(disk, "asyncSecondaryDisks") for link in each),
     "asyncSecondaryDisks",
 )
-_ATTACHED_POLICY = Part("resourcePolicies", BY_NAME, names_at("resourcePolicies"), "resourcePolicies")
+_ATTACHED_POLICY = PartLayout("resourcePolicies", BY_NAME, names_at("resourcePolicies"), "resourcePolicies")
 
 DISKS = kind(
     "disks",

@@ -42,12 +42,12 @@ _FLAGS = (
     "serial-port-logging-enable",
 )
 SWITCHES = dict.fromkeys(_FLAGS, _ON_OR_OFF) | {"vmdnssetting": _DNS}
-"""By key, in lower case."""
+"""This maps each key, in lower case, to the values that it takes."""
 _FIELD = re.compile(r"(?:\w+\.)*metadata\.(?:items\.)?([\w-]+)")
 
 
 def revealed(resource: Ref, change: Change) -> Change:
-    """A masked change, with each side shown that is a switch's value. It keeps its digests, and so its identity."""
+    """Unmask each side of a change that is a switch's value. The change keeps its digests, and so its identity."""
     if not change.digests or (key := _key(resource, change.field).lower()) not in SWITCHES:
         return change
     known, (expected, actual) = _by_digest(SWITCHES[key]), change.digests

@@ -36,7 +36,7 @@ class Service:
     collection: str
     scope: str
     argument: str
-    """What its methods call a resource's name."""
+    """Its methods take a resource's name under this keyword."""
     message: str
     methods: frozenset[str]
 
@@ -46,7 +46,7 @@ class Service:
 
     @property
     def lister(self) -> "Service":
-        """The service that lists this one's resources, in one call with those of other scopes if it can.
+        """Return the service that lists this one's resources, in one call with those of other scopes if it can.
 
         A service named ``global…`` has permissions of its own, and so is listed by itself.
         """

@@ -20,24 +20,24 @@ _PLACE = {"project": PROJECT, "region": REGION, "zone": ZONE}
 _NOT_TRIED = ("id", "deletion_policy", "timeouts", *_PLACE)
 _SAMPLES: dict[str, tuple[Any, Any]] = {
     "text": ("one", "two"),
-    # Downwards, since what has grown outside Terraform often cannot shrink.
+    # Numbers change downwards, since what has grown outside Terraform often cannot shrink.
     "number": (2, 1),
     "texts": (["1"], ["2"]),
     "map": ({"key": "1"}, {"key": "2"}),
     # Many flags change how other attributes are planned, so each keeps its default until it is tried.
     "flag": (None, None),
 }
-"""By type, a value in state and another in the configuration."""
+"""Each type of attribute has a value for state and another for the configuration."""
 _SPECIAL: dict[str, tuple[Any, Any]] = {
     "subnetwork:ip_cidr_range": ("10.0.0.0/16", "10.0.0.0/24"),
     "disk:type": ("hyperdisk-balanced", "pd-ssd"),
     "region_disk:type": ("hyperdisk-balanced", "pd-ssd"),
 }
-"""The same, where the provider looks into the value."""
+"""These attributes need a pair of their own, because the provider looks into the value."""
 
 
 def learn(folder: Path, only: Collection[str] = ()) -> dict[str, dict[str, list[str]]]:
-    """By type, as ``driftd.catalog.applies`` reads it."""
+    """Return each type's facts, as ``driftd.catalog.applies`` reads them."""
     with Simulator() as sim:
         terraform = start_terraform(sim, folder, NEWEST)
         schema = provider_schema(terraform)
@@ -57,7 +57,7 @@ class _Trials:
             if each.configurable and attributes[top := path.partition(".")[0]].configurable and top not in _NOT_TRIED
         }
         self._config = self._block("") | {key: _PLACE[key] for key in _PLACE if key in attributes} | {"id": "one"}
-        # With the provider's defaults.
+        # This fills in the provider's defaults.
         self._state = self._plan(self._config, self._config).values | {"id": "one"}
 
     def outcome(self) -> dict[str, list[str]]:
@@ -79,7 +79,7 @@ class _Trials:
             return False
 
     def _addition_replaces(self, block: str, replacing: Collection[str]) -> bool:
-        """Of a block with no more in it than it needs, or than can change in place."""
+        """Return whether adding a block forces a replacement, even with only what it needs or can change in place."""
         entry = {
             name: value
             for name, value in self._block(block).items()

@@ -41,7 +41,7 @@ class Bodies:
         self._numbers: dict[str, int] = {}
         self._flags: list[str] = []
         self.full = self._fill(lambda _: True)
-        """Every flag is true."""
+        """Every flag is true in this body."""
         rounds = range((len(self._flags) + 1).bit_length() if self._flags else 0)
         self.coded = [
             self._fill(lambda path, bit=bit: bool((self._flags.index(path) + 1) >> bit & 1)) for bit in rounds
@@ -51,7 +51,7 @@ class Bodies:
         """Every nested message is there, with no field set but those that are needed."""
 
     def source_of(self, value: Any) -> str | None:
-        """The path of the field that a text or number came from."""
+        """Return the path of the field that a text or number came from."""
         if address := _ADDRESS.fullmatch(str(value)):
             number = int(address[1]) * 256 + int(address[2])
         else:
@@ -59,7 +59,7 @@ class Bodies:
         return next((path for path, own in self._numbers.items() if own == number), None)
 
     def sources_of_flag(self, seen: list[bool | None]) -> list[str]:
-        """The flags that agree with what state held for each coded body, where it held anything."""
+        """Return the flags that agree with what state held for each coded body, where it held anything."""
         return [
             path
             for number, path in enumerate(self._flags, 1)

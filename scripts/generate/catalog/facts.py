@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from scripts.generate.catalog.probe import Reading
+from scripts.generate.catalog.probe import ProbedType
 from scripts.generate.catalog.schema import BLOCKS, Attribute, ResourceType
 
 Fact = dict[str, Any]
 
 
 def declared(resource_type: ResourceType) -> dict[str, Fact]:
-    """What the schema alone says of each attribute that a configuration can set."""
+    """Return what the schema alone says of each attribute that a configuration can set."""
     attributes = resource_type.attributes
     return {
         path: {"type": each.type} | {flag: True for flag in ("computed", "sensitive") if getattr(each, flag)}
@@ -20,8 +20,8 @@ def declared(resource_type: ResourceType) -> dict[str, Fact]:
     }
 
 
-def learnt(reading: Reading) -> dict[str, Fact]:
-    """The same, with what the probe showed. An attribute that the provider does not read back gets no ``api``."""
+def learnt(reading: ProbedType) -> dict[str, Fact]:
+    """Add what the probe showed to the schema's facts. An attribute that is not read back gets no ``api``."""
     facts = declared(reading.type)
     for path, fact in facts.items():
         if path in reading.samples[0].identity:
@@ -54,7 +54,7 @@ def place_blocks(facts: dict[str, Fact]) -> None:
 
 
 def _holders(api_path: str) -> list[str]:
-    """The path of each message that a field lies in, outermost first."""
+    """Return the path of each message that a field lies in, outermost first."""
     steps = api_path.split(".")
     return [".".join(steps[:depth]) for depth in range(1, len(steps))]
 
@@ -63,23 +63,23 @@ def _stem(path: str) -> str:
     return re.sub(r"(ies|y|s)$", "", re.sub(r"[\W_]", "", path.rpartition(".")[2].lower()))
 
 
-def numeric_ids(reading: Reading) -> Iterator[str]:
-    """The attributes in which the provider records the resource's numeric ID."""
+def numeric_ids(reading: ProbedType) -> Iterator[str]:
+    """Yield the attributes in which the provider records the resource's numeric ID."""
     if reading.bodies and reading.recipe.at is None and reading.recipe.scope != "locations":
         yield from (name for name, value in reading.full.items() if _is_id(reading, value))
 
 
-def _is_id(reading: Reading, value: Any) -> bool:
+def _is_id(reading: ProbedType, value: Any) -> bool:
     return str(value).isdigit() and reading.bodies is not None and reading.bodies.source_of(value) == "id"
 
 
-def labels(reading: Reading) -> str | None:
-    """Where the API keeps the resource's labels, if the type has any."""
+def labels(reading: ProbedType) -> str | None:
+    """Return where the API keeps the resource's labels, if the type has any."""
     sources = (_source(reading, name, Attribute("map")) for name in ("effective_labels", "labels"))
     return next(filter(None, sources), None)
 
 
-def _source(reading: Reading, path: str, attribute: Attribute) -> str | None:
+def _source(reading: ProbedType, path: str, attribute: Attribute) -> str | None:
     if (bodies := reading.bodies) is None:
         return None
     if attribute.type == "flag":

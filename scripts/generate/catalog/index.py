@@ -11,7 +11,7 @@ from google.cloud import compute_v1
 from scripts.generate import ROOT
 from scripts.generate.catalog import api, facts
 from scripts.generate.catalog.facts import Fact
-from scripts.generate.catalog.probe import Probe, Reading
+from scripts.generate.catalog.probe import Probe, ProbedType
 from scripts.generate.catalog.schema import ResourceType
 
 DATA = ROOT / "driftd" / "catalog" / "data"
@@ -19,7 +19,7 @@ APPLIES = DATA / "applies.json"
 
 
 def files(newest: Probe, oldest: Probe) -> dict[Path, str]:
-    by_kind: dict[str, list[Reading]] = defaultdict(list)
+    by_kind: dict[str, list[ProbedType]] = defaultdict(list)
     for name in newest.types:
         reading = newest.readings.get(name) or oldest.readings[name]
         by_kind[reading.recipe.kind].append(reading)
@@ -34,7 +34,7 @@ def files(newest: Probe, oldest: Probe) -> dict[Path, str]:
 
 
 def _schema(resource_type: ResourceType, of_kind: dict[str, Fact]) -> dict[str, list[str]]:
-    """What it takes to write a type's HCL: what it must set, and what its blocks lack of their kind's attributes."""
+    """Return what a type's HCL must set, and which of its kind's attributes its blocks lack."""
     own = facts.declared(resource_type)
     return {
         "required": [path for path in own if resource_type.attributes[path].required],
@@ -43,12 +43,12 @@ def _schema(resource_type: ResourceType, of_kind: dict[str, Fact]) -> dict[str, 
 
 
 def one_a_line(entries: dict[str, Any]) -> str:
-    """So that a diff shows which kind or attribute changed."""
+    """Write one entry on each line, so that a diff shows which kind or attribute changed."""
     lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in sorted(entries.items()))
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def _entry(readings: list[Reading], older: list[Reading]) -> dict[str, Any]:
+def _entry(readings: list[ProbedType], older: list[ProbedType]) -> dict[str, Any]:
     recipe = readings[0].recipe
     service = api.service_at(recipe.scope, recipe.collection)
     entry: dict[str, Any] = {}
@@ -66,12 +66,12 @@ def _entry(readings: list[Reading], older: list[Reading]) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if value} | {"scopes": list(scopes.values())}
 
 
-def _service_name(reading: Reading) -> str | None:
+def _service_name(reading: ProbedType) -> str | None:
     service = api.service_at(reading.recipe.scope, reading.recipe.collection)
     return service and service.name
 
 
-def _scope(reading: Reading) -> dict[str, Any]:
+def _scope(reading: ProbedType) -> dict[str, Any]:
     scope: dict[str, Any] = {"type": reading.recipe.scope, "terraform_types": []}
     if reading.recipe.at is not None:
         naming = (key for key, value in reading.recipe.state.items() if str(value).endswith(("NAME", "PATH")))
@@ -85,8 +85,8 @@ def _scope(reading: Reading) -> dict[str, Any]:
     return scope
 
 
-def _attributes(newest: Probe, readings: list[Reading], older: list[Reading]) -> dict[str, Fact]:
-    """Those of all the kind's types together. The newest provider has the last word on any that it still has."""
+def _attributes(newest: Probe, readings: list[ProbedType], older: list[ProbedType]) -> dict[str, Fact]:
+    """Merge the attributes of all the kind's types. The newest provider decides any that it still has."""
     merged: dict[str, Fact] = {}
     for reading in readings:
         for path, fact in (facts.declared(newest.types[reading.type.name]) | facts.learnt(reading)).items():

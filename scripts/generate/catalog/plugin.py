@@ -16,7 +16,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tests.e2e.terraform import tool
 
-# Public, and the same for every provider. It only tells the program that it was not started by mistake.
+# This value is public, and the same for every provider. It only tells the program that it was not started by mistake.
 _HANDSHAKE = {
     "TF_PLUGIN_MAGIC_COOKIE": "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
     "PLUGIN_PROTOCOL_VERSIONS": "5",
@@ -32,7 +32,7 @@ class RefusedError(Exception):
 @dataclass(frozen=True)
 class Plan:
     values: Values
-    """With null for what is not known until the apply."""
+    """A value that is not known until the apply is null here."""
     replaces: bool
 
 
@@ -40,7 +40,7 @@ class Plan:
 class Plugin:
     channel: grpc.Channel
     schema: Values
-    """As `terraform providers schema -json` gives it."""
+    """The provider's schema has the form that `terraform providers schema -json` gives."""
 
     def configure(self, settings: Values) -> None:
         self._call("Configure", _field(2, _value(self.schema["provider"], settings)), diagnostics=1)
@@ -75,7 +75,7 @@ def started(version: str, schema: Values, environment: dict[str, str]) -> Iterat
 
 
 def _value(schema: Values, values: Values) -> bytes:
-    """A ``DynamicValue``."""
+    """Encode a ``DynamicValue``."""
     return _field(1, msgspec.msgpack.encode(_complete(schema["block"], values)))
 
 
@@ -89,7 +89,7 @@ def _complete(block: Values, values: Values) -> Values:
 
 
 def _field(number: int, data: bytes) -> bytes:
-    """One length-delimited field of a Protobuf message."""
+    """Encode one length-delimited field of a Protobuf message."""
     header, length = [number << 3 | 2], len(data)
     while length > 0x7F:
         header.append(length & 0x7F | 0x80)
@@ -98,6 +98,6 @@ def _field(number: int, data: bytes) -> bytes:
 
 
 def _at(message: bytes, number: int, *below: int) -> list[Any]:
-    """Every value at a path of field numbers."""
+    """Return every value at a path of field numbers."""
     found = [each.data for each in UnknownFieldSet(Empty.FromString(message)) if each.field_number == number]
     return [value for each in found for value in _at(each, *below)] if below else found

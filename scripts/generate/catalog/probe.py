@@ -35,16 +35,16 @@ _ASKED = re.compile(r"projects/[^/]+/(global|zones|regions)(?:/[^/]+)??/(\w+)/([
 
 
 @dataclass(frozen=True)
-class Reading:
+class ProbedType:
     """What the provider made of one type's bodies. Each state is the attributes that it wrote."""
 
     type: ResourceType
     recipe: Recipe
     bodies: Bodies | None
     samples: list[Sample]
-    """Of the full body, the bare one, and then each coded one."""
+    """The samples are of the full body, the bare one, and then each coded one."""
     states: list[dict[str, Any]]
-    """In the same order."""
+    """The states are in the same order as the samples."""
 
     @property
     def full(self) -> dict[str, Any]:
@@ -62,7 +62,7 @@ class Reading:
 @dataclass(frozen=True)
 class Probe:
     types: dict[str, ResourceType]
-    readings: dict[str, Reading]
+    readings: dict[str, ProbedType]
 
     def estate(self, sim: Simulator, of_each: int | None = None) -> str:
         """Put the first samples of each type in a simulator, and return the state that the provider wrote of them."""
@@ -75,7 +75,7 @@ class Probe:
 
 
 def start_terraform(sim: Simulator, folder: Path, version: str) -> Terraform:
-    """With a configuration that has the provider and nothing else."""
+    """Start Terraform with a configuration that has the provider and nothing else."""
     terraform = Terraform(sim, folder)
     terraform.write(_CONFIGURATION)
     terraform.init(version)
@@ -95,7 +95,9 @@ def probe(version: str, folder: Path) -> Probe:
     for name, own in samples.items():
         if lost := [sample.name for sample in own if sample.name not in states]:
             raise SystemExit(f"Provider {version} did not find {lost[0]}. Correct its recipe in recipes.py.")
-        readings[name] = Reading(types[name], recipes[name], bodies.get(name), own, [states[each.name] for each in own])
+        readings[name] = ProbedType(
+            types[name], recipes[name], bodies.get(name), own, [states[each.name] for each in own]
+        )
     return Probe(types, readings)
 
 
@@ -104,7 +106,7 @@ def _name(resource_type: ResourceType) -> str:
 
 
 def _located(sim: Simulator, terraform: Terraform, types: list[ResourceType]) -> dict[str, Recipe]:
-    """Each type's recipe in full. Where none names its collection, the URL that the provider asks for does."""
+    """Complete each type's recipe. A missing collection is taken from the URL that the provider asks for."""
     recipes = {each.name: recipe_for(each) for each in types if "_iam_" not in each.name}
     unplaced = [
         each for each in types if each.name in recipes and not (recipes[each.name].kind or recipes[each.name].scope)
@@ -132,7 +134,7 @@ def _samples(resource_type: ResourceType, recipe: Recipe, bodies: Bodies | None)
 
 
 def _read(sim: Simulator, terraform: Terraform, samples: Iterable[Sample], *, cloud: bool = True) -> dict[str, Any]:
-    """Refresh a state of these samples. Returns the attributes of those that were found, by name."""
+    """Refresh a state of these samples. Return the attributes of those that were found, by name."""
     samples = list(samples)
     for sample in samples if cloud else ():
         sample.put_in(sim)

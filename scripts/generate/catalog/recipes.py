@@ -15,27 +15,27 @@ _API = "https://www.googleapis.com/compute/v1/"
 @dataclass(frozen=True)
 class Recipe:
     kind: str = ""
-    """By default, the service that lists its collection."""
+    """The kind defaults to the name of the service that lists its collection."""
     collection: str = ""
-    """Its own or its parent's. By default, the one that the provider asks for."""
+    """This is the type's own collection or its parent's. It defaults to the one that the provider asks for."""
     scope: str = ""
     message: str = ""
-    """By default, that of the collection."""
+    """The message defaults to the collection's."""
     at: str | None = None
-    """For a part: the list in its parent's body, or ``/`` and its path below the parent."""
+    """A part is in this list of its parent's body, or, after a ``/``, at this path below the parent."""
     state: dict[str, Any] = field(default_factory=dict)
-    """The attributes that say which object it is."""
+    """These attributes say which object it is."""
     body: dict[str, Any] = field(default_factory=dict)
-    """Fields that must have these values."""
+    """These fields must have these values."""
     parent: dict[str, Any] = field(default_factory=dict)
     members: tuple[str, ...] = ()
-    """The VMs of an instance group, which no body lists."""
+    """An instance group has these VMs, which no body lists."""
     unfilled: tuple[str, ...] = ()
-    """Fields whose made-up value the provider fails on, or that Google gives only in place of others."""
+    """The provider fails on a made-up value in these fields, or Google gives them only in place of others."""
 
 
 def _part(kind: str, collection: str, message: str, at: str, parent: str, **more: Any) -> Recipe:
-    """One that is told from its siblings by its name."""
+    """Describe a part that is told from its siblings by its name."""
     state, body = {parent: "NAME", "name": "part", **more.pop("state", {})}, {"name": "part", **more.pop("body", {})}
     return Recipe(kind, collection, message=message, at=at, state=state, body=body, **more)
 
@@ -47,7 +47,7 @@ def _rule(kind: str, collection: str, message: str, parent: str) -> Recipe:
 
 
 def _member(kind: str, collection: str, state: dict[str, Any], parent: dict[str, Any], scope: str = "") -> Recipe:
-    """A part that is no more than a name in its parent's body."""
+    """Describe a part that is no more than a name in its parent's body."""
     return Recipe(kind, collection, scope, at="", state=state, parent=parent)
 
 
@@ -228,7 +228,7 @@ def recipe_for(resource_type: ResourceType) -> Recipe:
 
 
 def grant_recipe(resource_type: ResourceType, parent: Recipe) -> Recipe:
-    """For an IAM type, given the recipe of the type that it grants access to."""
+    """Return an IAM type's recipe, given that of the type that it grants access to."""
     kind, state = _GRANTS[resource_type.name.rpartition("_")[2]]
     required = (path for path, attribute in resource_type.attributes.items() if attribute.required)
     [link] = (path for path in required if "." not in path and path not in ("role", "member", "members", "policy_data"))

@@ -24,12 +24,12 @@ class Sample:
 
     @property
     def project(self) -> str:
-        """What a project has only one of needs a project to itself."""
+        """A sample gets a project to itself if a project has only one such resource."""
         return self.name if self.recipe.collection in _SETTINGS or self.recipe.scope == "projects" else PROJECT
 
     @property
     def path(self) -> str:
-        """Its own, or its parent's."""
+        """A part has its parent's path."""
         scope, collection = self.recipe.scope, self.recipe.collection
         if scope == "projects":
             return f"projects/{self.name}"
@@ -40,7 +40,7 @@ class Sample:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The attributes that the provider needs to find it."""
+        """The provider needs these attributes to find the sample."""
         usual = {"id": self.name, "name": self.name, "project": self.project, "zone": ZONE, "region": REGION}
         if self.recipe.scope == "global":
             del usual["region"]

@@ -15,7 +15,7 @@ _SCALARS = {"string": "text", "number": "number", "bool": "flag"}
 @dataclass(frozen=True)
 class Attribute:
     type: str
-    """``text``, ``number``, ``flag``, ``texts``, ``map``, or one of BLOCKS: at most one, several in order, or a set."""
+    """The type is ``text``, ``number``, ``flag``, ``texts``, ``map``, or one of BLOCKS."""
     configurable: bool = True
     required: bool = False
     computed: bool = False
@@ -27,11 +27,11 @@ class ResourceType:
     name: str
     version: int
     attributes: dict[str, Attribute]
-    """By dotted path."""
+    """The keys are dotted paths."""
 
     @property
     def scope(self) -> str:
-        """Where its attributes say that it lives. A global template has a `region` too, so a URL is surer."""
+        """Guess the scope from the attributes. A global template has a `region` too, so a URL is surer."""
         return next((f"{key}s" for key in ("zone", "region") if key in self.attributes), "global")
 
 
