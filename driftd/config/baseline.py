@@ -1,4 +1,4 @@
-"""The baseline's file: JSON that is the same for the same findings, wherever and whenever it is written."""
+"""Read and write the baseline's file. The same findings always give the same JSON."""
 
 import json
 from collections.abc import Iterable
@@ -61,7 +61,7 @@ def empty(path: Path) -> Baseline:
 
 
 def load(path: Path) -> Baseline:
-    """Raises ConfigError, whose text quotes nothing from a file that is not a baseline."""
+    """Read a baseline. Raises ConfigError, whose text quotes nothing from a file that is not a baseline."""
     try:
         document = json.loads(path.read_bytes())
     except FileNotFoundError:

@@ -1,4 +1,4 @@
-"""Cron expressions as cron means them. APScheduler counts weekdays from Monday, and ANDs the day fields."""
+"""Read cron expressions as cron does. APScheduler counts weekdays from Monday, and ANDs the day fields."""
 
 import re
 from datetime import UTC, datetime
@@ -20,7 +20,7 @@ _MACROS = {
 
 
 def cron_trigger(expression: str) -> BaseTrigger:
-    """In UTC. Raises ValueError."""
+    """Return a trigger that fires in UTC. Raises ValueError."""
     fields = _MACROS.get(expression.strip(), expression).lower().split()
     if len(fields) != 5:
         raise ValueError("write five fields, such as `*/10 * * * *`")

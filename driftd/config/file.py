@@ -13,7 +13,7 @@ from driftd.model.urls import display_name, is_url, resembles_url
 
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 _MOST_ADDED_BY_ALIASES = 2_000_000
-"""In characters. Ten lines of aliases of aliases can stand for gigabytes."""
+"""This limit is in characters. Ten lines of aliases of aliases can stand for gigabytes."""
 
 
 class _Loader(yaml.SafeLoader):
@@ -48,7 +48,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _expanded_size(node: yaml.Node, known: dict[yaml.Node, int]) -> int:
-    """About how many characters the node would take with every alias written out."""
+    """Estimate how many characters the node would take with every alias written out."""
     if isinstance(node, yaml.ScalarNode):
         return 1 + len(node.value)
     if node not in known:
@@ -83,7 +83,7 @@ def anchor(value: str, folder: Path) -> str:
 
 
 def anchor_source(source: str, folder: Path) -> str:
-    """A mistyped URL is left alone. Behind a folder's name it would pass for a path, and show its password."""
+    """Anchor a source, unless it is a mistyped URL. That would then pass for a path, and show its password."""
     path = anchor(source, folder)
     return source if resembles_url(source) and not _matches_a_file(path) else path
 

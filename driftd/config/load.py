@@ -23,7 +23,7 @@ _MOST_ERRORS_SHOWN = 10
 
 
 def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
-    """``overrides`` beat ``DRIFTD_*`` variables, which beat the file. Raises ConfigError."""
+    """Load the settings. ``overrides`` beat ``DRIFTD_*`` variables, which beat the file. Raises ConfigError."""
     variables = {}
     if any(name.upper().startswith("DRIFTD_") for name in os.environ):
         # Imported only then, since pydantic-settings is a sixth of the time of a quick command.
@@ -73,26 +73,26 @@ def _from_file(path: Path) -> dict[str, Any]:
         "baseline": config.baseline and anchor(str(config.baseline), folder),
         "exclude_states": [anchor_rule(rule, folder) for rule in config.exclude_states],
         "ledger": config.ledger and anchor(str(config.ledger), folder),
-        "ignore": _with_anchored_twins(config.ignore, partial(anchor_rule, folder=folder)),
-        "accept_gaps": _with_anchored_twins(config.accept_gaps, partial(anchor_rule, folder=folder)),
+        "ignore": _with_anchored_copies(config.ignore, partial(anchor_rule, folder=folder)),
+        "accept_gaps": _with_anchored_copies(config.accept_gaps, partial(anchor_rule, folder=folder)),
     }
 
 
-def _with_anchored_twins(
+def _with_anchored_copies(
     rules: Sequence[IgnoreRule | GapRule], anchored: Callable[[str], str]
 ) -> list[IgnoreRule | GapRule]:
-    """A rule's ``source`` may be written as the file gives it, or as the report shows it."""
+    """Copy each rule with its ``source`` anchored, since it may be written as in the file or as in the report."""
     # The rules keep their places, by which notes name them.
-    twins = []
+    copies = []
     for rule in rules:
         if rule.source and not rule.blank_keys and (source := AnchoredSource(anchored(rule.source))) != rule.source:
             source.written = rule.source
-            twins.append(dataclasses.replace(rule, source=source))
-    return [*rules, *twins]
+            copies.append(dataclasses.replace(rule, source=source))
+    return [*rules, *copies]
 
 
 def _merged(lower: Mapping[str, Any], upper: Mapping[str, Any]) -> dict[str, Any]:
-    """Maps merge, and anything else replaces."""
+    """Merge two layers of settings. Maps are merged, and any other upper value replaces the lower."""
     return {
         **lower,
         **{key: _merged(lower.get(key) or {}, new) if isinstance(new, dict) else new for key, new in upper.items()},
@@ -125,7 +125,7 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def _keys(annotation: Any) -> dict[str, Any]:
-    """The keys of the section that a type annotation holds, with their own annotations."""
+    """Return the keys of the section that a type annotation holds, with their own annotations."""
     for part in _parts(annotation):
         if isinstance(part, type) and issubclass(part, BaseModel):
             return {name: field.annotation for name, field in part.model_fields.items()}

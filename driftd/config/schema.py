@@ -138,11 +138,11 @@ class Remediation(Section):
 
 @dataclasses.dataclass(frozen=True)
 class SettingsFile:
-    """The file that settings were loaded from, if any. Equal settings are equal wherever they come from."""
+    """The file that settings were loaded from, if any. It is ignored when two configs are compared."""
 
     path: Path | None = dataclasses.field(default=None, compare=False)
     settings: "Config | None" = dataclasses.field(default=None, compare=False)
-    """What it says, without flags and variables."""
+    """These are the file's own settings, without flags and variables."""
 
 
 class Config(Section):
@@ -180,12 +180,12 @@ class Config(Section):
 
     @property
     def is_narrowed(self) -> bool:
-        """Whether flags or variables replaced the states of the file, whose rules may then be meant for others."""
+        """Return whether flags or variables replaced the file's states, so that its rules may be for other states."""
         return self._is_narrowed
 
     @property
     def project_filter(self) -> ProjectFilter:
-        """``projects`` and ``shard`` as one filter."""
+        """Return ``projects`` and ``shard`` as one filter."""
         shard, shards = map(int, self.shard.split("/"))
         return ProjectFilter(frozenset(self.projects), shard, shards)
 
@@ -193,7 +193,7 @@ class Config(Section):
 
     @property
     def page_url(self) -> str | None:
-        """Of this shard's status page."""
+        """Return the URL of this shard's status page."""
         return self.alerts.page_url and self.alerts.page_url.replace("{shard}", str(self.project_filter.shard))
 
     @property

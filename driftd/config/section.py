@@ -1,4 +1,4 @@
-"""What every group of settings has in common."""
+"""The base class of every group of settings."""
 
 from typing import Any, ClassVar
 
@@ -13,7 +13,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _null_is_default(cls, value: Any) -> Any:
-        """A section whose entries are all commented out reads as null."""
+        """Give null keys their defaults. A section whose entries are all commented out reads as null."""
         if not isinstance(value, dict):
             return value
         defaulted = cls.model_fields.keys() - cls.null_is_a_value

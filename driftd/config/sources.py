@@ -10,7 +10,7 @@ from driftd.config.values import Endpoint, FilePath, Filled, Host, Text
 
 
 class Encryption(Section):
-    """For a state that OpenTofu encrypted. With both a passphrase and a key, each state gets the one it asks for."""
+    """The keys for states that OpenTofu encrypted. Given a passphrase and a KMS key, each state uses its own kind."""
 
     passphrase_from_env: Text | None = Field(default=None, repr=False)
     kms_key: Text | None = None
@@ -54,23 +54,23 @@ class Encryption(Section):
 class StateSource(Section):
     source: Text = Field(repr=False)
     projects: list[Filled] = []
-    """Where it may own resources. That limits what is withheld while it cannot be read."""
+    """The state may own resources only in these projects. That limits what is withheld while it is unreadable."""
     headers_from_env: dict[Text, Text] = {}
     assume_unlocked: bool = False
     ignore_changes_known: bool = False
-    """Its code has no ``ignore_changes`` but those under ``ignore``. The daemon then repairs without reading it."""
+    """The state's code has no ``ignore_changes`` beyond those under ``ignore``, so repairs need not read it."""
     may_be_unapplied: bool = False
-    """Its root may never have been applied. If its backend then has no state, that is a note and not a gap."""
+    """The state's root may never have been applied. A missing state is then a note and not a gap."""
     workspaces: Text | None = None
     """A glob of the states of the root's other workspaces. Either it or ``source`` may then lead to nothing."""
     region: Annotated[str, Field(pattern=r"^[a-z0-9-]+$")] | None = None
-    """Of an S3 bucket."""
+    """The S3 bucket is in this region."""
     hostname: Host | None = None
-    """Of HCP Terraform or Terraform Enterprise."""
+    """HCP Terraform or Terraform Enterprise is at this host."""
     tags: list[Text] = []
-    """There, what each workspace must be tagged with: ``NAME`` or ``KEY=VALUE``."""
+    """Each HCP workspace must have all these tags, written as ``NAME`` or ``KEY=VALUE``."""
     hcp_project: Text | None = None
-    """The name of the project there that each workspace must be in."""
+    """Each HCP workspace must be in the project of this name."""
     encryption: Encryption | None = None
 
     @model_validator(mode="before")

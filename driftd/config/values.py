@@ -98,7 +98,7 @@ def _cron(value: str) -> str:
 
 
 def one_of(names: Collection[str], noun: str) -> Callable[[str], str]:
-    """A check that a name or glob matches something, since a misspelt one would silently do nothing."""
+    """Return a validator that a name or glob matches something, since a misspelt one would do nothing."""
 
     def check(pattern: str) -> str:
         if not any(matches(pattern, name) for name in names):

@@ -36,7 +36,7 @@ class Daemon:
     schedule: Scheduler
 
     def reload(self, load: Callable[[], Config]) -> None:
-        """Take new settings and scan at once. If they cannot be used, say why, and go on scanning by the old ones.
+        """Load new settings and scan at once. If they are invalid, log why and keep scanning with the old ones.
 
         Either way no write begins under the old ones, since the edit may have been meant to prevent it.
         """

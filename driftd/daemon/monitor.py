@@ -35,11 +35,11 @@ class Published:
     report: bytes | None = None
     ready: bool = False
     feed_read_at: float | None = None
-    """When the stalest polled feed was read."""
+    """This is the time at which the most out-of-date change feed was last read."""
 
     @property
     def metrics(self) -> bytes:
-        """The feed's age is worked out now, so that it grows while polls are held up."""
+        """Return all metrics. The feed's age is computed now, so that it grows while polls are held up."""
         age = self.feed_read_at and max(0.0, time.time() - self.feed_read_at)
         return self.report_metrics + self.total_metrics + prometheus.of_feed_age(age)
 
@@ -50,7 +50,7 @@ class _Settings:
 
     config: Config
     stop_reason: str | None = None
-    """Why no write may begin under these settings any more."""
+    """Once this reason is set, no write may begin under these settings."""
 
 
 class Monitor:
@@ -83,7 +83,7 @@ class Monitor:
         )
 
     def reconfigure(self, config: Config) -> None:
-        """From the next scan on. Raises ConfigError if the daemon cannot scan by these settings."""
+        """Use these settings from the next scan on. Raises ConfigError if the daemon cannot scan with them."""
         if any(state.source == "-" for state in config.states):
             raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
         ScanScope.of(config)  # Refuses settings that leave no check to run, and a bad baseline.
@@ -98,7 +98,7 @@ class Monitor:
         self._settings.stop_reason = reason
 
     def scan(self) -> None:
-        """Never raises. After a failure the last report stays up, and is marked as old."""
+        """Run a scan and publish it. This never raises: after a failure the last report stays up, marked as old."""
         self.scanning_since, self._follower = time.monotonic(), None
         earlier, settings = self._last, self._settings
 
@@ -110,7 +110,7 @@ class Monitor:
                 self._scanner.close()
                 self._scanner, self._poller = Scanner(config, self._ledger), None
             report = flows.scan_and_repair(
-                self._scanner, self._ledger, datetime.now(UTC), self._count, self._announce, stop_reason
+                self._scanner, self._ledger, datetime.now(UTC), self._count, self._publish_if_critical, stop_reason
             )
             if config.changes.poll:
                 self._poller = self._poller or Poller(self._scanner, config.changes.poll)
@@ -132,14 +132,14 @@ class Monitor:
             self.scanning_since = None
             self._collector.collect()
 
-    def _announce(self, report: Report) -> None:
-        """Repairs can take minutes, and the alert on a new critical finding must not wait for them."""
+    def _publish_if_critical(self, report: Report) -> None:
+        """Publish a new critical finding before the repairs, which can take minutes and would delay its alert."""
         news = report.opened | report.changed
         if any(finding.urgency is Severity.CRITICAL and finding.id in news for finding in report.findings):
-            self._show(report)
+            self._publish_report(report)
 
     def _after_repairs(self, report: Report) -> Report:
-        """Read what was repaired again, so that its finding ends now, and on evidence."""
+        """Read the repaired resources again, so that their findings end now if the repairs worked."""
         done = [action for action in report.actions or () if action.result is Result.DONE]
         if not (done and self._scanner.last):
             return report
@@ -150,19 +150,19 @@ class Monitor:
         except Exception as error:  # noqa: BLE001 - the repairs were made, and must be reported
             self._partial_scan_failed(error)
             return report
-        self._take(Poll({}, Counter(partial.api_requests if partial else {}), partial))
+        self._count_poll(Poll({}, Counter(partial.api_requests if partial else {}), partial))
         return self._follower.report if self._follower else scans.report
 
     def poll(self) -> None:
-        """Never raises, and never repairs. It reads only the ledger unless the last scheduled scan gave a report."""
+        """Poll the change feed, if the last scheduled scan gave a report. This never raises or repairs."""
         if self._past.refresh():
             self.published = replace(self.published, page=self.published.page.with_past(self._past.past))
         if (follower := self._follower) is None or self._config is not self._scanner.config:
             return
         try:
-            self._take(follower.poll(datetime.now(UTC)))
+            self._count_poll(follower.poll(datetime.now(UTC)))
             if (report := follower.report) != self._last:
-                self._show(report)
+                self._publish_report(report)
         except Exception as error:  # noqa: BLE001 - the next scheduled scan finds what this one missed
             self._partial_scan_failed(error)
         self._totals.polls += 1
@@ -173,7 +173,7 @@ class Monitor:
         log.error("partial scan ended", result="failed", cause=_cause(error))
         self._totals.partial_scans["failed"] += 1
 
-    def _take(self, poll: Poll) -> None:
+    def _count_poll(self, poll: Poll) -> None:
         self._totals.requests.update(poll.requests)
         self._totals.add_feed_reads(poll.feed_reads, time.time())
         if report := poll.partial:
@@ -187,7 +187,7 @@ class Monitor:
                 requests=sum(report.api_requests.values()),
             )
 
-    def _show(self, report: Report) -> None:
+    def _publish_report(self, report: Report) -> None:
         body, self._last = json.render(report).encode(), report
         self._publish(body, None)
 

@@ -16,7 +16,7 @@ class PastReader:
         self._read: ended.Stamp | None = None
 
     def refresh(self) -> bool:
-        """Whether ``past`` has changed. A ledger that cannot be read leaves it as it is, and the scan says why."""
+        """Return whether ``past`` has changed. An unreadable ledger leaves it as it is, and the scan reports why."""
         before = self.past
         try:
             with self._ledger.transaction() as connection:

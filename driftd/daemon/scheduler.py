@@ -16,7 +16,7 @@ from driftd.config.schema import Config
 from driftd.daemon.monitor import Monitor
 from driftd.runtime.logs import log
 
-_PATIENCE = timedelta(minutes=2)
+_GRACE = timedelta(minutes=2)
 _SHORTEST_INTERVAL = timedelta(milliseconds=10)
 """APScheduler lists every run that it missed, and would never catch up with a far shorter one."""
 _SECONDS_OF_SHIFT_TO_IGNORE = 30
@@ -24,14 +24,14 @@ _SECONDS_OF_SHIFT_TO_IGNORE = 30
 
 
 class Scheduler:
-    """A scan at the start, then on time. One that falls due while the last on the schedule runs is dropped.
+    """Runs a scan at the start, and then on schedule. A scan that falls due while another runs is dropped.
 
     Polls share the scans' one thread, so neither sees the other half done.
     """
 
     def __init__(self, config: Config, monitor: Monitor) -> None:
         self._monitor = monitor
-        self._follow(config)
+        self._use_settings(config)
         self._longest_scan = self._next_limit
         self._scheduler = BackgroundScheduler(executors={"default": ThreadPoolExecutor(1)}, timezone=UTC)
         # With the default grace time, a start-up that takes over a second would lose the first scan.
@@ -44,10 +44,10 @@ class Scheduler:
         self._stopping = threading.Event()
         self._clock_watcher = threading.Thread(target=self._follow_clock, args=(_clock_offset(),), daemon=True)
 
-    def _follow(self, config: Config) -> None:
+    def _use_settings(self, config: Config) -> None:
         self._when, self._poll = config.schedule, config.changes.poll
         # Settling the journal, scanning, planning repairs and making them each get the timeout.
-        self._next_limit = config.timeout * (1 if config.remediation.mode == "disabled" else 4) + _PATIENCE
+        self._next_limit = config.timeout * (1 if config.remediation.mode == "disabled" else 4) + _GRACE
         self._trigger = cron_trigger(self._when.cron) if self._when.cron else _every(self._when.interval)
 
     def _schedule_polls(self) -> None:
@@ -58,7 +58,7 @@ class Scheduler:
 
     def reconfigure(self, config: Config) -> None:
         """Scan as soon as no scan is running, and then follow these settings' schedule."""
-        self._follow(config)
+        self._use_settings(config)
         self._job.reschedule(self._trigger)
         self._schedule_polls()
         # One may be running and one waiting. A third would add nothing, since the second takes the newest settings.
@@ -71,17 +71,17 @@ class Scheduler:
         self._clock_watcher.start()
 
     def stop(self) -> None:
-        """A scan under way is left to run."""
+        """Start no more scans. A scan under way is left to run."""
         self._stopping.set()
         self._clock_watcher.join()
         self._scheduler.shutdown(wait=False)
 
     def trouble(self, later: timedelta = timedelta(0)) -> str | None:
-        """Why a restart would help, as of ``later`` from now. Google's failures are never a reason."""
+        """Return why the daemon needs a restart ``later`` from now, if it does. Google's failures never count."""
         now, started = time.monotonic() + later.total_seconds(), self._monitor.scanning_since
         if started is not None and now - min(started, self._due) > self._longest_scan.total_seconds():
             return "a scan is stuck"
-        if not self._scheduler.running or (started is None and now - self._due > _PATIENCE.total_seconds()):
+        if not self._scheduler.running or (started is None and now - self._due > _GRACE.total_seconds()):
             return "the scheduler has stopped"
         return None
 
@@ -92,7 +92,7 @@ class Scheduler:
         self._due = time.monotonic() + self._longest_wait().total_seconds()
 
     def _longest_wait(self) -> timedelta:
-        """From the end of a scan to the start of the next."""
+        """Return the longest time from the end of a scan to the start of the next."""
         if not self._when.cron:
             return self._when.interval
         now = datetime.now(UTC)
@@ -116,5 +116,5 @@ def _every(interval: timedelta) -> IntervalTrigger:
 
 
 def _clock_offset() -> float:
-    """Changes only when the time of day is set, or the machine sleeps."""
+    """Return the wall clock's lead over the monotonic one. It changes if the time is set or the machine sleeps."""
     return datetime.now(UTC).timestamp() - time.monotonic()

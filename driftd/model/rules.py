@@ -10,12 +10,12 @@ from driftd.model.globs import matches, matches_path
 
 NOT_MATCHED_ON = ("note", "until")
 ALL, UNKNOWN = "all", "unknown"
-"""What ``ignore_changes`` can be besides a list. Where it is unknown, nothing is ignored and nothing is repaired."""
+"""``ignore_changes`` is a list or one of these. Where it is unknown, nothing is ignored and nothing is repaired."""
 _ABOUT_CHANGES = ("field", "ignore_changes")
 
 
 class AnchoredSource(str):
-    """A rule's ``source`` as seen from the folder of its file. Loading adds a twin of the rule that has it."""
+    """A rule's ``source``, resolved against the folder of its config file. Loading adds a copy of the rule with it."""
 
     written: str
 
@@ -35,7 +35,7 @@ class _Rule:
 
     @property
     def blank_keys(self) -> list[str]:
-        """The keys that are given with no value, as an unset variable leaves them. Such a rule matches nothing."""
+        """Return the keys that have no value, as an unset variable leaves them. Such a rule matches nothing."""
         return [key for key, glob in self._patterns().items() if not "".join(glob).strip()]
 
     def covers(self, subject: Finding | Gap, today: date) -> bool:
@@ -58,11 +58,11 @@ class IgnoreRule(_Rule):
     field: str | None = None
     block: str | None = None
     ignore_changes: str | tuple[str, ...] | None = None
-    """As in Terraform's ``lifecycle`` block."""
+    """This has the same meaning as in Terraform's ``lifecycle`` block."""
     fingerprint: str | None = None
 
     def covers(self, subject: Finding | Gap, today: date) -> bool:
-        """An ID stays the same when a finding gets worse, so it covers a grave one only with its fingerprint."""
+        """Return whether the rule applies. An ID outlasts a worsening, so a grave finding needs its fingerprint too."""
         is_grave = isinstance(subject, Finding) and subject.needs_fingerprint
         return not (self.id and is_grave and self.fingerprint is None) and super().covers(subject, today)
 

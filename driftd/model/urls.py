@@ -16,12 +16,12 @@ def is_url(pattern: str) -> bool:
 
 
 def starts_with_user_and_host(pattern: str) -> bool:
-    """Whether a path to write to is surely a URL: its host has a dot or a port."""
+    """Return whether a path to write to is surely a URL, because its host has a dot or a port."""
     return _USER_AND_HOST.match(pattern) is not None
 
 
 def resembles_url(pattern: str) -> bool:
-    """Whether this is no URL, yet may be a mistyped one. Only the disk can tell whether it is a path after all.
+    """Return whether this may be a mistyped URL. Only the disk can tell whether it is a path after all.
 
     ``TOKEN@gitlab/state`` cannot be told from ``team@prod/state``, so both count.
     """
@@ -32,7 +32,7 @@ def resembles_url(pattern: str) -> bool:
 
 
 def display_name(pattern: str) -> str:
-    """A source as it may be shown: a URL, or what resembles one, loses its user, password and query."""
+    """Return a source for display. A URL, or what resembles one, loses its user, password and query."""
     if is_url(pattern):
         scheme, _, rest = pattern.partition("://")
         # A `?` with no `=` after it is a glob's.

@@ -13,11 +13,11 @@ class Deadline:
 
     @property
     def remaining(self) -> float:
-        """Seconds left, and never less than 0."""
+        """Return the seconds left, which are never less than 0."""
         return max(0.0, self._end - time.monotonic())
 
     def shorten(self, seconds: float) -> None:
-        """Make it pass in this many seconds, for the work that is under way too."""
+        """Move the deadline to at most this many seconds from now, for work under way too."""
         self._end = min(self._end, time.monotonic() + seconds)
 
     @contextmanager
@@ -35,5 +35,5 @@ _CURRENT = ContextVar("deadline", default=_UNLIMITED)
 
 
 def current_deadline() -> Deadline:
-    """The deadline of the work that this thread is doing. Clients outlive a scan, so they cannot hold one."""
+    """Return the deadline of this thread's work. Clients outlive a scan, so they cannot hold one."""
     return _CURRENT.get()

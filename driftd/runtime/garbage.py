@@ -8,19 +8,19 @@ _GROWTH = 1.5
 
 
 def collect_only_young_objects() -> None:
-    """Only for a process that is driftd's own. If it runs for long, it needs a ``Collector``."""
+    """Turn off full collections. Use this only in driftd's own process, with a ``Collector`` if it runs for long."""
     # At the default of 700, looking for cycles doubles a scan's time. Far above this, one pause holds up a probe.
     gc.set_threshold(50_000, 2, _NEVER)
 
 
 class Collector:
-    """Going through old objects stops every thread for seconds, so it is done only once memory has grown by half."""
+    """Runs a full collection only once memory has grown by half, since that stops every thread for seconds."""
 
     def __init__(self) -> None:
         self._blocks: int | None = None
 
     def collect(self) -> None:
-        """Call it between scans."""
+        """Collect garbage. Call this between scans."""
         gc.collect(1)
         if self._blocks is None:
             self._blocks = sys.getallocatedblocks()

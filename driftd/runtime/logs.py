@@ -24,7 +24,7 @@ log = SimpleNamespace(
 
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        """Never raises. A full disk or a closed pipe costs the line, and must not stop a scan or a repair."""
+        """Write the record. A full disk or a closed pipe loses the line, and must not stop a scan or a repair."""
         with suppress(Exception):
             _write(f"{self._structured.format(record)}\n")
 
@@ -41,7 +41,7 @@ class _StandardError(logging.Handler):
             ],
             processors=[
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-                _defuse,
+                _escape_controls,
                 structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer(),
             ],
         )
@@ -58,7 +58,7 @@ def _write(line: str) -> None:
         fresh.write(line)
 
 
-def _defuse(_: Any, __: str, event: Any) -> dict[str, Any]:
+def _escape_controls(_: Any, __: str, event: Any) -> dict[str, Any]:
     return {key: printable(value) if isinstance(value, str) else value for key, value in event.items()}
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 _SLOWEST = 1 / 16
 _SECONDS_TO_RECOVER = 60
-"""From being throttled to the full rate again. Google's quota refills by the minute."""
+"""A throttled key regains its full rate in this time. Google's quota refills by the minute."""
 
 
 @dataclass
@@ -29,7 +29,7 @@ class RateLimiter:
         self._lock = threading.Lock()
 
     def reserve(self, key: str, max_wait: float) -> float | None:
-        """Book one request, and return the seconds to wait before it. ``None`` if that would exceed ``max_wait``."""
+        """Book a request, and return the seconds to wait before it, or ``None`` if that exceeds ``max_wait``."""
         with self._lock:
             bucket = self._current(key)
             wait = max(0.0, (1 - bucket.tokens) / (self._per_second * bucket.pace))

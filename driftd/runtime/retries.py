@@ -25,7 +25,7 @@ class RetryableError(Exception):
     retry = True
     throttled = False
     wait = 0.0
-    """Seconds that the server asked us to wait."""
+    """The server asked for a wait of this many seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ class Retries:
     """The longest first wait, in seconds. It doubles with each try."""
 
     def call(self, attempt: Callable[[], Result]) -> Result:
-        """Raises the last failure when the tries are used up, or the next wait would pass the current deadline.
+        """Call ``attempt`` until it succeeds, the tries are used up, or the next wait would pass the deadline.
 
         Rate limits are counted apart from other failures, which would otherwise leave too few tries to outlast one.
         """
@@ -57,7 +57,7 @@ class Retries:
         )(attempt)
 
     def wait(self, tries: int, error: RetryableError) -> float:
-        """Seconds to wait after this many tries have failed."""
+        """Return the seconds to wait after this many tries have failed."""
         ceiling = self.backoff * 2.0 ** (tries - 1) * (_THROTTLED_FACTOR if error.throttled else 1)
         return min(_LONGEST_ASKED_WAIT, error.wait) + min(_LONGEST_BACKOFF, random.uniform(ceiling / 2, ceiling))
 

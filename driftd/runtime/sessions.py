@@ -63,7 +63,7 @@ def _pool(adapter: Any, *arguments: Any, **options: Any) -> Any:
 
 @cache
 def _with_deadline(connection: type) -> type:
-    """urllib3 has a class for each of HTTP, HTTPS and SOCKS."""
+    """Subclass one of urllib3's connection classes (HTTP, HTTPS or SOCKS) so that it keeps to the deadline."""
     return type(connection.__name__, (_Connection, connection), {})
 
 
@@ -78,7 +78,7 @@ class _Connection:
 
     @property
     def timeout(self) -> float | None:
-        """For connecting, the TLS handshake and sending."""
+        """Return the timeout for connecting, the TLS handshake and sending."""
         return _shortened(self._timeout)
 
     @timeout.setter
@@ -87,7 +87,7 @@ class _Connection:
 
 
 class _Reader(io.RawIOBase):
-    """Every byte of a reply, headers included, comes through here."""
+    """Checks the deadline before each read of a response, headers included."""
 
     def __init__(self, sock: socket.socket, stream: io.RawIOBase) -> None:
         self._socket, self._stream, self._timeout = sock, stream, sock.gettimeout()
@@ -106,7 +106,7 @@ class _Reader(io.RawIOBase):
 
 
 def _shortened(timeout: float | None) -> float | None:
-    """driftd and Google's libraries give every request a timeout."""
+    """Cut a timeout down to the time left. driftd and Google's libraries give every request a timeout."""
     if not isinstance(timeout, int | float):
         return timeout
     return max(_SHORTEST_TIMEOUT, min(timeout, current_deadline().remaining))

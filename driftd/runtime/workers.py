@@ -18,10 +18,10 @@ Job = TypeVar("Job", bound=Hashable)
 Result = TypeVar("Result")
 
 DECODE_LOCK = threading.Lock()
-"""Held while decoding. Threads that decode side by side only compete for the interpreter, and starve the probes."""
+"""Hold this while decoding. Threads that decode at once only compete for the interpreter, and starve the probes."""
 
 _LATE_SECONDS = 0.5
-"""How long after the deadline a job may still hand in its result."""
+"""A job may still hand in its result this long after the deadline."""
 
 
 class WorkQueues(Generic[Job, Result]):
@@ -46,7 +46,7 @@ class WorkQueues(Generic[Job, Result]):
         self.pending: set[Job] = set()
 
     def submit(self, jobs: Iterable[Job]) -> None:
-        """Start those that are not pending already."""
+        """Start the jobs that are not pending already."""
         with self._lock:
             for job in jobs:
                 if job not in self.pending:
@@ -111,7 +111,7 @@ def run_all(
     if_late: Callable[[Job], Result],
     queue_of: Callable[[Job], Hashable] = lambda _: None,
 ) -> dict[Job, Result]:
-    """Run one batch of jobs, and return every job's result.
+    """Run the jobs in parallel, and return every job's result.
 
     Once one has ended, the others get half of the time that is left, so one that hangs leaves time to use the rest.
     """

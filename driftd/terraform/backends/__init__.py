@@ -1,4 +1,4 @@
-"""Where states come from: their bytes, version and lock."""
+"""Fetch each state's bytes, version and lock from its backend."""
 
 from driftd.terraform.backends.base import Source
 from driftd.terraform.backends.locator import Locator

@@ -1,4 +1,4 @@
-"""What every source offers, and the parts that they share."""
+"""The interface of a state source, with the errors and helpers that all backends share."""
 
 from datetime import datetime
 from typing import Protocol
@@ -26,11 +26,11 @@ class Source(Protocol):
 
     @property
     def name(self) -> str:
-        """What reports call it. Never holds a credential."""
+        """Return the name that reports show. It never holds a credential."""
 
     @property
     def key(self) -> str:
-        """The same for every spelling of one state."""
+        """Return a key that is the same however the state's address is spelt."""
 
     def version(self) -> StateVersion: ...
 
@@ -38,7 +38,7 @@ class Source(Protocol):
 
 
 def may_exist(source: Source) -> bool:
-    """False only if there is no such state, and no apply holds a lock to write the first one."""
+    """Return False only if there is no such state, and no apply holds a lock to write the first one."""
     try:
         source.version()
     except NoStateError as error:

@@ -1,4 +1,4 @@
-"""States and their lock files in an object store, whichever it is."""
+"""Find states and their lock files in an object store."""
 
 import re
 from collections.abc import Sequence
@@ -25,17 +25,17 @@ class Metadata:
 
 
 class Store(Protocol):
-    """Each request raises UnreadableError, or its DeniedError or MissingError."""
+    """An object store. Each request raises UnreadableError, or its subclass DeniedError or MissingError."""
 
     scheme: str
     always_locks_by_file: bool
     state_suffix: str
-    """What a state's path has where its lock's has ``.tflock``."""
+    """A state's path ends in this where its lock's path ends in ``.tflock``."""
 
     def lock_path(self, state: str) -> str: ...
 
     def paths(self, bucket: str, prefix: str) -> list[str]:
-        """At least every object under this prefix."""
+        """Return the path of every object under this prefix."""
 
     def describe(self, bucket: str, path: str) -> Metadata: ...
 

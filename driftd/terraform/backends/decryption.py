@@ -13,7 +13,7 @@ from driftd.terraform.backends.envelope import NONCE_BYTES, Pbkdf2, WrappedKey, 
 
 
 def decrypt(document: bytes, settings: Encryption, compute: Compute) -> bytes | None:
-    """``None`` if the document is not encrypted. ``compute`` has the limits for requests. Raises UnreadableError."""
+    """Return the plain text, or ``None`` if the document is not encrypted. Raises UnreadableError."""
     with DECODE_LOCK:
         envelope = read_envelope(document)
     if envelope is None:
@@ -64,14 +64,16 @@ def _passphrases(variable: str | None) -> Iterator[bytes]:
 
 
 def _shown(variable: str | None) -> str:
-    """What is not spelt as variables usually are may be the passphrase itself, written there by mistake."""
+    """Name the variable for a message, unless it is not in upper case: it may then be the passphrase itself."""
     return variable if variable and variable.isupper() else "the variable that encryption.passphrase_from_env names"
 
 
 @lru_cache(maxsize=4096)
-def _derive(passphrase: bytes, recipe: Pbkdf2) -> bytes:
-    """Cached for a wrong passphrase too, which the daemon tries at every scan. hashlib lets other threads run."""
-    return hashlib.pbkdf2_hmac(recipe.hash_function, passphrase, recipe.salt, recipe.iterations, recipe.key_length)
+def _derive(passphrase: bytes, parameters: Pbkdf2) -> bytes:
+    """Derive the key. A wrong passphrase is cached too, since the daemon tries it at every scan."""
+    return hashlib.pbkdf2_hmac(
+        parameters.hash_function, passphrase, parameters.salt, parameters.iterations, parameters.key_length
+    )
 
 
 def _unwrap(wrapped: WrappedKey, settings: Encryption, compute: Compute) -> bytes:

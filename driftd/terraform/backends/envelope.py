@@ -1,4 +1,4 @@
-"""The JSON around a state that OpenTofu encrypted. Nothing in it is authenticated, so no message quotes its text."""
+"""Read the JSON around a state that OpenTofu encrypted. It is not authenticated, so no message quotes it."""
 
 import json
 from dataclasses import dataclass
@@ -14,17 +14,17 @@ PIPE_IT = "`tofu show -json | driftd scan --state -`"
 
 _TAG_BYTES = 16
 _MOST_ITERATIONS = 10_000_000
-"""For all of a state's key providers together. Deriving a key takes seconds at this, and no deadline can stop it."""
+"""This limits the sum over a state's key providers. That many take seconds, and no deadline can stop them."""
 _MOST_PROVIDERS = 8
 _OTHER_PROVIDERS = ("aws_kms", "azure_vault", "external", "openbao")
 _ABSENT = msgspec.Raw()
-_MANGLED = "is encrypted by OpenTofu, but its envelope is damaged. Restore it from a backup."
+_DAMAGED = "is encrypted by OpenTofu, but its envelope is damaged. Restore it from a backup."
 
 _Short = Annotated[bytes, msgspec.Meta(min_length=1, max_length=8192)]
 
 
 class Pbkdf2(msgspec.Struct, frozen=True):
-    """How to derive the key from a passphrase."""
+    """The parameters that derive the key from a passphrase."""
 
     salt: _Short
     iterations: Annotated[int, msgspec.Meta(ge=1)]
@@ -41,7 +41,7 @@ class WrappedKey(msgspec.Struct, frozen=True):
 @dataclass(frozen=True, slots=True)
 class Envelope:
     providers: tuple[Pbkdf2 | WrappedKey, ...]
-    """At least one. The envelope does not say which of them gave the key."""
+    """There is at least one provider. The envelope does not say which of them gave the key."""
     data: bytes
     """The nonce, the ciphertext and the tag."""
 
@@ -53,7 +53,7 @@ class _Outline(msgspec.Struct):
 
 
 def read_envelope(document: bytes) -> Envelope | None:
-    """``None`` for any other document, well-formed or not. Raises UnreadableError."""
+    """Return the envelope, or ``None`` for any other document, well-formed or not. Raises UnreadableError."""
     try:
         outline = msgspec.json.decode(document.decode(json.detect_encoding(document)), type=_Outline)
     except (ValueError, RecursionError):
@@ -66,14 +66,14 @@ def read_envelope(document: bytes) -> Envelope | None:
         providers = _usable_providers(msgspec.json.decode(outline.meta, type=dict[str, bytes] | None) or {})
         data = msgspec.json.decode(outline.encrypted_data, type=bytes)
     except (ValueError, RecursionError):
-        raise UnreadableError(_MANGLED) from None
+        raise UnreadableError(_DAMAGED) from None
     if len(data) < NONCE_BYTES + _TAG_BYTES:
-        raise UnreadableError(_MANGLED)
+        raise UnreadableError(_DAMAGED)
     return Envelope(providers, data)
 
 
 def _usable_providers(meta: dict[str, bytes]) -> tuple[Pbkdf2 | WrappedKey, ...]:
-    """One that cannot be used is passed over if another can, since it need not be the one that gave the key."""
+    """Return the providers that driftd supports. Another is skipped, since it need not have given the key."""
     if len(meta) > _MOST_PROVIDERS:
         raise UnreadableError(
             f"names {len(meta):,} key providers, and driftd tries at most {_MOST_PROVIDERS}. "
@@ -96,7 +96,7 @@ def _usable_providers(meta: dict[str, bytes]) -> tuple[Pbkdf2 | WrappedKey, ...]
 
 
 def _provider(name: str, fields: bytes) -> Pbkdf2 | WrappedKey:
-    """An alias replaces the name ``key_provider.TYPE.NAME``, so the two that driftd reads are known by their fields."""
+    """Recognise a provider by its fields, since an alias replaces the name ``key_provider.TYPE.NAME``."""
     for other in _OTHER_PROVIDERS:
         if name.startswith(f"key_provider.{other}."):
             raise _unsupported(f"the `{other}` key provider")
@@ -112,12 +112,12 @@ def _provider(name: str, fields: bytes) -> Pbkdf2 | WrappedKey:
     return wrapped
 
 
-def _checked(recipe: Pbkdf2) -> Pbkdf2:
-    if recipe.key_length not in KEY_LENGTHS:
+def _checked(parameters: Pbkdf2) -> Pbkdf2:
+    if parameters.key_length not in KEY_LENGTHS:
         raise UnreadableError("asks for a key length other than AES's 16, 24 or 32 bytes. Restore it from a backup.")
-    if recipe.hash_function not in ("sha256", "sha512"):
+    if parameters.hash_function not in ("sha256", "sha512"):
         raise _unsupported("a PBKDF2 hash other than sha256 and sha512")
-    return recipe
+    return parameters
 
 
 def _unsupported(what: str = "an unknown key provider or method") -> UnreadableError:

@@ -19,10 +19,10 @@ _NOT_FOLDERS = (".tf", ".tfvars", ".hcl", ".json", ".md", *_NOT_STATES)
 class Found:
     path: Path
     problem: str | None = None
-    """Why it cannot be read, if that is known already."""
+    """This says why the path cannot be read, if that is known already."""
     is_folder: bool = False
     is_only_locked: bool = False
-    """Its lock is there and the state is not, as at the start of a first apply."""
+    """The state has a lock but no file, as at the start of a first apply."""
 
 
 def find_states(pattern: str) -> Iterator[Found]:
@@ -35,11 +35,11 @@ def find_states(pattern: str) -> Iterator[Found]:
             yield from _states_in(match) if os.path.isdir(match) else [_file(match)]  # noqa: PTH112 - never raises
     for lock in _glob(str(path.parent / f".{path.name}.lock.info")):
         yield from _if_only_locked(lock)
-    yield from _passed_over(path)
+    yield from _unsearchable_folders(path)
 
 
 def _glob(pattern: str) -> Iterator[Path]:
-    """As ``glob`` with ``**`` and hidden files. The library recurses once for each level of folders."""
+    """Expand a glob, hidden files included. The library's ``**`` recurses, and so fails on deep trees."""
     parts = Path(pattern).parts
     matches = [Path()]
     for number, part in enumerate(parts, 1):
@@ -64,7 +64,7 @@ def _below(top: Path, *, with_files: bool) -> Iterator[Path]:
 
 
 def _walk(top: Path, errors: list[OSError], never: Collection[str]) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder with its files' names. Links are followed, but not to a folder that has been searched already.
+    """Yield each folder with its files' names. Links are followed, except to a folder that was searched already.
 
     Before Python 3.12, ``os.walk`` recurses once for each level of folders.
     """
@@ -98,8 +98,8 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _passed_over(pattern: Path) -> Iterator[Found]:
-    """The folders that a glob had to look into and could not. ``glob`` itself skips them in silence."""
+def _unsearchable_folders(pattern: Path) -> Iterator[Found]:
+    """Yield the folders that a glob could not look into. ``glob`` itself skips them silently."""
     for depth, segment in enumerate(pattern.parts):
         parent = Path(*pattern.parts[:depth])
         for folder in _glob(str(parent)) if is_glob(str(parent)) else [parent]:
@@ -134,14 +134,14 @@ def _if_only_locked(lock: Path) -> Iterator[Found]:
 
 
 def _file(path: Path) -> Found:
-    """A pipe is read only where it is named outright: one that nobody writes to would hold up the scan."""
+    """Refuse a pipe that a search found, since one that nobody writes to would hold up the scan."""
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110 - never raises
         return Found(path, "is a pipe, socket or device, not a state file. Remove it, or add it to exclude_states.")
     return Found(path)
 
 
 def _if_dangling(path: Path) -> Iterator[Found]:
-    """A link that leads nowhere may stand for a folder that is not mounted. ``.#NAME`` is an editor's lock."""
+    """Report a broken link, which may stand for an unmounted folder. ``.#NAME`` is only an editor's lock."""
     is_dangling = os.path.islink(path) and not os.path.exists(path)  # noqa: PTH110, PTH114 - these never raise
     if is_dangling and not (path.name.endswith(_NOT_FOLDERS) or path.name.startswith(".#")):
         yield _unsearched(path, "it is a link that cannot be followed")

@@ -1,4 +1,4 @@
-"""Google Cloud Storage, as Terraform's ``gcs`` backend lays it out."""
+"""Read states from Google Cloud Storage, as Terraform's ``gcs`` backend lays them out."""
 
 import base64
 import http.client
@@ -138,7 +138,7 @@ def _encryption_key() -> bytes | None:
 
 def _explain(error: Exception) -> UnreadableError:
     if cause := causes.of_exception(error):
-        return (TransientError if cause.retry else UnreadableError)(_worded(cause))
+        return (TransientError if cause.retry else UnreadableError)(_message(cause))
     match error:
         case GoogleAPICallError(code=int(status)):
             return _refusal(int(status), b"" if error.response is None else error.response.content)
@@ -157,10 +157,10 @@ def _refusal(status: int, body: bytes) -> UnreadableError:
     if cause is None and status == 403 and b"<html" in body.lower():
         cause = causes.PROXY_PAGE
     if cause:
-        return (DeniedError if status == 403 else UnreadableError)(_worded(cause))
+        return (DeniedError if status == 403 else UnreadableError)(_message(cause))
     impersonates = terraform_impersonates() or os.environ.get("GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT")
     return Hints(denied=_GRANT + (_IMPERSONATE if impersonates else ""), missing=MISSING).error(status)
 
 
-def _worded(cause: Cause) -> str:
+def _message(cause: Cause) -> str:
     return "cannot be read. " + cause.text.format(project="the bucket's project")

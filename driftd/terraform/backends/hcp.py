@@ -1,4 +1,4 @@
-"""Workspaces of HCP Terraform and Terraform Enterprise."""
+"""Read states from the workspaces of HCP Terraform and Terraform Enterprise."""
 
 import os
 import re
@@ -17,14 +17,14 @@ from driftd.model.locks import Lock, StateVersion
 from driftd.runtime.rate_limit import RateLimiter
 from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist
 from driftd.terraform.backends.remote import GARBLED, Hints, Limits
-from driftd.terraform.backends.web import Access, Web, header_value, origin
+from driftd.terraform.backends.web import Access, HttpClient, header_value, origin
 
 Data = TypeVar("Data")
 
 _LARGEST_REPLY = 64 << 20
 _MOST_PAGES = 1000
 _PER_SECOND, _BURST = 24, 4
-"""Together under the 30 requests a second that HCP Terraform allows each user."""
+"""Together these stay under the 30 requests a second that HCP Terraform allows each user."""
 _HINTS = Hints(
     denied="Check that the TF_TOKEN_* token is current, and may read the workspace's state versions.",
     missing="Check the organization and workspace. HCP Terraform also says this when the token may not read them.",
@@ -87,7 +87,7 @@ class _Document(msgspec.Struct, Generic[Data]):
 
 
 class _Services(msgspec.Struct):
-    """What a host's discovery document says of the API, for the `cloud` block and for the `remote` backend."""
+    """The API's paths in a host's discovery document, for the `cloud` block and for the `remote` backend."""
 
     cloud: str | None = msgspec.field(default=None, name="tfe.v2")
     remote: str | None = msgspec.field(default=None, name="tfe.v2.1")
@@ -96,7 +96,7 @@ class _Services(msgspec.Struct):
 class _Discovery:
     """Finds each host's API as Terraform does, and asks each host once."""
 
-    def __init__(self, web: Web) -> None:
+    def __init__(self, web: HttpClient) -> None:
         self._web = web
         self._apis: dict[str, str] = {}
         self._asking: dict[str, threading.Lock] = {}
@@ -129,7 +129,7 @@ class _Discovery:
 
 @dataclass(frozen=True)
 class _Organization:
-    web: Web
+    web: HttpClient
     discovery: _Discovery
     access: Access
     host: str
@@ -172,7 +172,7 @@ class _Organization:
         return self.get(f"workspaces/{quote(workspace.id, safe='')}/current-state-version", _Document[_Record]).data
 
     def version(self, workspace: _Record) -> str | None:
-        """``None`` if there is no state yet. The workspace tells that from no access, which a 404 does not."""
+        """Return the state's version, or ``None`` if there is none. A 404 alone could also mean no access."""
         if relation := workspace.relationships.current_state_version:
             return relation.data.id if relation.data else None
         try:
@@ -222,7 +222,7 @@ class Workspace:
 
 class HcpBackend:
     def __init__(self, limits: Limits) -> None:
-        self._web = Web(limits)
+        self._web = HttpClient(limits)
         self._discovery = _Discovery(self._web)
         self._limiter = RateLimiter(_PER_SECOND * 60, burst=_BURST)
 
@@ -256,7 +256,7 @@ class HcpBackend:
 
 
 def _canonical(host: str) -> str | None:
-    """Lower case and Punycode, with a port only if it is not the default."""
+    """Return the host in lower case and Punycode, with a port only if it is not the default."""
     if not re.fullmatch(r"[\w.-]+(:\d+)?", host):
         return None
     try:
@@ -267,7 +267,7 @@ def _canonical(host: str) -> str | None:
 
 
 def _token(host: str) -> str:
-    """As Terraform reads it: in the variable's name, ``__`` stands for a hyphen and ``_`` for a dot."""
+    """Find the host's token as Terraform does. In the variable's name, ``__`` is a hyphen and ``_`` is a dot."""
     variables = {
         _canonical(name.removeprefix("TF_TOKEN_").replace("__", "-").replace("_", ".")): name
         for name, value in os.environ.items()

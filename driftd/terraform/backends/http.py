@@ -1,4 +1,4 @@
-"""Terraform's ``http`` backend, which GitLab serves. Its lock shows only to whoever tries to take it.
+"""Read states from Terraform's ``http`` backend, which GitLab serves. Its lock cannot be seen without taking it.
 
 The version is a hash of the content. The server's validators serve only to skip a download, so one that changes
 for no reason, as behind a load balancer, does not make the state look busy.
@@ -19,17 +19,17 @@ from driftd.model.locks import StateVersion
 from driftd.model.urls import display_name
 from driftd.terraform.backends.base import Source, refuse_if_larger
 from driftd.terraform.backends.remote import Hints, Limits, is_loopback
-from driftd.terraform.backends.web import Access, Reply, Web, header_value, origin
+from driftd.terraform.backends.web import Access, Download, HttpClient, header_value, origin
 
 _HINTS = Hints(
     denied="Give a token that may read the state, with headers_from_env or, for a repository's backend, --trust-host.",
     missing="Check the address. Some servers also say this when the token is missing or may not read it.",
 )
-_SETTLED = timedelta(seconds=2)
+_MIN_AGE = timedelta(seconds=2)
 
 
 @dataclass(frozen=True, slots=True)
-class _Seen:
+class _LastDownload:
     """The last download, without its body."""
 
     version: str
@@ -39,9 +39,9 @@ class _Seen:
 
 class HttpBackend:
     def __init__(self, limits: Limits) -> None:
-        self.web, self.limit = Web(limits), limits.size
-        self.seen: dict[str, _Seen] = {}
-        self.handed_over: dict[str, str] = {}
+        self.web, self.limit = HttpClient(limits), limits.size
+        self.seen: dict[str, _LastDownload] = {}
+        self.delivered: dict[str, str] = {}
 
     def locate(self, url: str, headers_from_env: Mapping[str, str]) -> Sequence[Source]:
         try:
@@ -88,10 +88,10 @@ class HttpState:
             if seen and reply.unchanged:
                 version = seen.version
             else:
-                version = self._note(reply)
+                version = self._remember(reply)
                 held = version, reply.body
         # No read follows for a version that the caller already has, so its body would only take up memory.
-        if held and held[0] == version != self._backend.handed_over.get(self.key):
+        if held and held[0] == version != self._backend.delivered.get(self.key):
             self._held = held
         return StateVersion(version, lock_visible=False)
 
@@ -99,36 +99,36 @@ class HttpState:
         held, self._held = self._held, None
         if held is None:
             reply = self._download(limit)
-            held = self._note(reply), reply.body
+            held = self._remember(reply), reply.body
         version, body = held
         refuse_if_larger(len(body), limit)
-        self._backend.handed_over[self.key] = version
+        self._backend.delivered[self.key] = version
         return body
 
-    def _download(self, limit: int, unless_etag: str | None = None) -> Reply:
+    def _download(self, limit: int, unless_etag: str | None = None) -> Download:
         return self._backend.web.fetch(self._url, self._access, limit, unless_etag=unless_etag)
 
     def _last_modified(self) -> str | None:
-        """If-Modified-Since would miss a backup that is put back with its older date."""
+        """Ask for the state's date. If-Modified-Since would miss a backup that is restored with its older date."""
         try:
             reply = self._backend.web.fetch(self._url, self._access, self._backend.limit, method="HEAD")
         except UnreadableError:
             return None
         return reply.headers.get("Last-Modified")
 
-    def _note(self, reply: Reply) -> str:
+    def _remember(self, reply: Download) -> str:
         version = hashlib.sha256(reply.body).hexdigest()
-        trusted = reply.headers if _has_settled(reply.headers) else {}
-        self._backend.seen[self.key] = _Seen(version, trusted.get("ETag"), trusted.get("Last-Modified"))
+        trusted = reply.headers if _has_reliable_validators(reply.headers) else {}
+        self._backend.seen[self.key] = _LastDownload(version, trusted.get("ETag"), trusted.get("Last-Modified"))
         return version
 
 
-def _has_settled(headers: Mapping[str, str]) -> bool:
-    """Dates count whole seconds, and so do nginx's ETags. A second write within one would change neither."""
+def _has_reliable_validators(headers: Mapping[str, str]) -> bool:
+    """Return False just after a write. Dates and nginx's ETags would miss another write in the same second."""
     if "Last-Modified" not in headers:
         return True
     try:
-        return parsedate_to_datetime(headers["Date"]) - parsedate_to_datetime(headers["Last-Modified"]) >= _SETTLED
+        return parsedate_to_datetime(headers["Date"]) - parsedate_to_datetime(headers["Last-Modified"]) >= _MIN_AGE
     except (KeyError, TypeError, ValueError, OverflowError):
         return False
 

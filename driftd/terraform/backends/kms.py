@@ -23,8 +23,8 @@ from driftd.terraform.backends.remote import Limits, TransientError, is_loopback
 
 _GOOGLE = "https://cloudkms.googleapis.com"
 _LONGEST_REPLY = 1 << 16
-_LEAD = "cannot be decrypted."
-_GARBLED = f"{_LEAD} The reply from Cloud KMS holds no AES key. {causes.NETWORK}"
+_PREFIX = "cannot be decrypted."
+_GARBLED = f"{_PREFIX} The reply from Cloud KMS holds no AES key. {causes.NETWORK}"
 _API_DISABLED = causes.Cause(
     "The Cloud KMS API is disabled for {project}, or for the quota project. Enable cloudkms.googleapis.com there."
 )
@@ -41,18 +41,18 @@ class _Decrypted(msgspec.Struct):
 
 
 def unwrap(ciphertext: bytes, settings: Encryption, compute: Compute) -> bytes:
-    """As for buckets, driftd asks as itself, and impersonates nobody. Raises UnreadableError."""
+    """Return the decrypted key. As for buckets, driftd impersonates nobody. Raises UnreadableError."""
     assert settings.kms_key is not None
     root, key_name = settings.kms_endpoint or _GOOGLE, settings.kms_key
-    question = {"ciphertext": base64.b64encode(ciphertext).decode()}
+    payload = {"ciphertext": base64.b64encode(ciphertext).decode()}
     if settings.kms_aad:
-        question["additionalAuthenticatedData"] = settings.kms_aad
+        payload["additionalAuthenticatedData"] = settings.kms_aad
     retries = Retries(compute.retries, compute.backoff.total_seconds())
     limits = Limits(compute.request_timeout.total_seconds(), retries, _LONGEST_REPLY, compute.quota_project)
 
     def attempt() -> bytes:
         try:
-            status, body = _post(root, key_name, question, limits)
+            status, body = _post(root, key_name, payload, limits)
         except (GoogleAuthError, OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             if isinstance(error, GoogleAuthError):
                 # A key file may have been replaced.
@@ -67,11 +67,11 @@ def unwrap(ciphertext: bytes, settings: Encryption, compute: Compute) -> bytes:
 
 @lru_cache(maxsize=16)
 def _credentials(root: str, quota_project: str | None) -> Credentials:
-    """Kept, so that one token serves every state."""
+    """Return cached credentials, so that one token serves every state."""
     return find_credentials(Compute(endpoint=root, quota_project=quota_project))
 
 
-def _post(root: str, key_name: str, question: dict[str, str], limits: Limits) -> tuple[int, bytes]:
+def _post(root: str, key_name: str, payload: dict[str, str], limits: Limits) -> tuple[int, bytes]:
     with _SIGNING_IN:
         credentials = _credentials(root, limits.quota_project)
     # A 401 renews the token once. Over http:// there is none to renew.
@@ -79,7 +79,7 @@ def _post(root: str, key_name: str, question: dict[str, str], limits: Limits) ->
         prepare_session(session)
         response = session.post(
             f"{root}/v1/{key_name}:decrypt",
-            json=question,
+            json=payload,
             headers={"User-Agent": "driftd"},
             # Without an `auth`, requests would add what ~/.netrc holds.
             auth=lambda request: request,
@@ -107,13 +107,13 @@ def _explain(error: Exception) -> UnreadableError:
     if cause := causes.of_exception(error):
         return _caused_by(cause)
     if isinstance(error, requests.Timeout | urllib3.exceptions.TimeoutError):
-        return TransientError(f"{_LEAD} Cloud KMS gave no answer in time. {causes.NETWORK}")
-    return TransientError(f"{_LEAD} Cloud KMS could not be reached, or its reply was cut short. {causes.NETWORK}")
+        return TransientError(f"{_PREFIX} Cloud KMS gave no answer in time. {causes.NETWORK}")
+    return TransientError(f"{_PREFIX} Cloud KMS could not be reached, or its reply was cut short. {causes.NETWORK}")
 
 
 def _refusal(status: int, body: bytes, key_name: str) -> UnreadableError:
     if status in (408, 429) or status >= 500:
-        message = f"{_LEAD} Cloud KMS is busy or failing (HTTP {status}). Try again later."
+        message = f"{_PREFIX} Cloud KMS is busy or failing (HTTP {status}). Try again later."
         return TransientError(message, throttled=status == 429)
     error = causes.api_error(body)
     if error is None and status == 403:
@@ -121,10 +121,10 @@ def _refusal(status: int, body: bytes, key_name: str) -> UnreadableError:
     error = error or causes.ApiError()
     if cause := causes.of_refusal(status, error) or (_API_DISABLED if error.is_api_disabled else None):
         return _caused_by(cause)
-    cure = _REFUSALS.get(status, causes.NETWORK)
-    return UnreadableError(f"{_LEAD} Cloud KMS refused to use {key_name} (HTTP {status}). {cure}")
+    hint = _REFUSALS.get(status, causes.NETWORK)
+    return UnreadableError(f"{_PREFIX} Cloud KMS refused to use {key_name} (HTTP {status}). {hint}")
 
 
 def _caused_by(cause: causes.Cause) -> UnreadableError:
     text = cause.text.format(project="the KMS key's project")
-    return (TransientError if cause.retry else UnreadableError)(f"{_LEAD} {text}")
+    return (TransientError if cause.retry else UnreadableError)(f"{_PREFIX} {text}")

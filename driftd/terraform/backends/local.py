@@ -1,4 +1,4 @@
-"""Files, folders, globs and standard input."""
+"""Read states from files, folders, globs and standard input."""
 
 import os
 import select
@@ -23,7 +23,7 @@ _MISSING = "does not exist. Check the path."
 
 
 def path_text(path: str | Path) -> str:
-    """A path as text that can be stored and printed: bytes that are not UTF-8 are spelled out."""
+    """Return a path as text that can be stored and printed. Bytes that are not UTF-8 are escaped."""
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
@@ -44,7 +44,7 @@ class File:
     def version(self) -> StateVersion:
         if self.problem:
             raise UnreadableError(self.problem)
-        with _explained():
+        with _as_unreadable():
             try:
                 status = self.path.stat()
             except FileNotFoundError:
@@ -54,7 +54,7 @@ class File:
             return StateVersion(f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}", self._lock())
 
     def read(self, limit: int) -> bytes:
-        with _explained():
+        with _as_unreadable():
             # Without the flag, opening a pipe waits for a writer, however long that takes.
             descriptor = os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)
             try:
@@ -84,14 +84,14 @@ class StandardInput:
 
     def read(self, limit: int) -> bytes:
         # Not sys.stdin: a thread left waiting on it at the deadline would abort Python's shutdown.
-        with _explained():
+        with _as_unreadable():
             return _read(0, limit)
 
 
 def locate(pattern: str) -> Sequence[Source]:
     if pattern == "-":
         return [StandardInput()]
-    with _explained():
+    with _as_unreadable():
         found = set(find_states(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
     in_order = sorted(found, key=lambda each: (each.path, each.problem or ""))
     files = {each: File(each.path, each.problem, each.is_folder) for each in in_order}
@@ -101,7 +101,7 @@ def locate(pattern: str) -> Sequence[Source]:
 
 
 def is_path(pattern: str) -> bool:
-    """What resembles a mistyped URL counts as a path only if it, or the folder with its last `@`, is on the disk."""
+    """Return whether a source is a path. One like a mistyped URL must exist, at least up to its last `@`."""
     if not resembles_url(pattern):
         return not is_url(pattern)
     before, at, after = pattern.rpartition("@")
@@ -114,7 +114,7 @@ def is_path(pattern: str) -> bool:
 
 
 def source_name(pattern: str) -> str:
-    """A source as it may be shown: a path whole, and anything else without its credentials."""
+    """Return a source's name for display: a path in full, and anything else without its credentials."""
     return pattern if is_path(pattern) else display_name(pattern)
 
 
@@ -140,7 +140,7 @@ def _read(descriptor: int, limit: int) -> bytes:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_unreadable() -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:

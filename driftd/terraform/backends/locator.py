@@ -1,4 +1,4 @@
-"""From a path or URL to the states that it stands for."""
+"""Find the states that a path or URL names."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -27,7 +27,7 @@ Backend = TypeVar("Backend", bound=_Closable)
 
 @dataclass(frozen=True)
 class Located:
-    """What a configured source leads to."""
+    """The states that a configured source leads to."""
 
     sources: Sequence[Source]
     excluded: Sequence[str]
@@ -35,11 +35,11 @@ class Located:
     has_unlisted_workspaces: bool = False
     """Only the default workspace was looked for, since listing the others was denied."""
     may_be_unapplied: bool = False
-    """If its state turns out not to exist, its root has none in any workspace."""
+    """If this state turns out not to exist, its root has none in any workspace."""
 
 
 class Locator:
-    """Holds clients from one scan to the next. Safe to share between threads."""
+    """Finds states, and keeps its clients from one scan to the next. It is safe to share between threads."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class Locator:
         self._opening = threading.Lock()
 
     def locate_all(self, entry: StateSource, exclude: Sequence[str]) -> Located:
-        """The states of a configured source, with those of its other workspaces. Raises UnreadableError."""
+        """Return a configured source's states, with those of its other workspaces. Raises UnreadableError."""
         options = entry.model_dump(include=_OPTIONS)
         found: list[Sequence[Source]] = []
         missing: list[MissingError] = []
@@ -91,7 +91,7 @@ class Locator:
         tags: Sequence[str] = (),
         hcp_project: str | None = None,
     ) -> Sequence[Source]:
-        """The states that a path, folder, glob, URL or ``-`` stands for. Raises UnreadableError if it matches nothing.
+        """Return the states that a path, folder, glob, URL or ``-`` names. Raises UnreadableError if there is none.
 
         A glob of remote states asks the server for a listing, so call this under the scan's deadline.
         """

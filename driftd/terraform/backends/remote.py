@@ -1,4 +1,4 @@
-"""What remote sources share: their limits, retries, and the messages for a failed request."""
+"""The limits, retries and error messages that remote sources share."""
 
 import io
 import ipaddress
@@ -21,11 +21,11 @@ OUT_OF_TIME = "was not read in its share of the scan's time. Check its server, o
 
 
 class DeniedError(UnreadableError):
-    """The credentials do not allow it."""
+    """The credentials do not allow the request."""
 
 
 class TransientError(UnreadableError, RetryableError):
-    """Worth another try, after at least ``wait`` seconds."""
+    """The request may succeed if it is tried again after at least ``wait`` seconds."""
 
     def __init__(self, message: str, wait: float = 0, *, throttled: bool = False) -> None:
         super().__init__(message)
@@ -41,7 +41,7 @@ class Limits:
     """The project whose quota requests to Google use."""
 
     def call(self, attempt: Callable[[], Result]) -> Result:
-        """With retries. A request that the deadline cut off is not blamed on the network."""
+        """Make a request with retries. One that the deadline cut off is not blamed on the network."""
         try:
             return self.retries.call(attempt)
         except TransientError:
@@ -52,7 +52,7 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Hints:
-    """What to advise for one backend."""
+    """The hints that one backend's error messages give."""
 
     denied: str
     missing: str

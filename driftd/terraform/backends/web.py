@@ -1,4 +1,4 @@
-"""HTTP requests that give a credential only to the origin that it is for."""
+"""Make HTTP requests that give a credential only to the origin that it is for."""
 
 import re
 import time
@@ -32,7 +32,7 @@ _MOST_REDIRECTS = 10
 
 
 def origin(url: str) -> tuple[str, str, int]:
-    """Scheme, host and port, as requests will connect to them. Raises ValueError."""
+    """Return the scheme, host and port that requests will connect to. Raises ValueError."""
     prepared = requests.PreparedRequest()
     prepared.prepare_url(url, None)
     parts = urlsplit(prepared.url or "")
@@ -42,7 +42,7 @@ def origin(url: str) -> tuple[str, str, int]:
 
 
 def header_value(value: str, variable: str) -> str:
-    """A value from a mounted Secret often ends in a line break."""
+    """Strip and check a header's value. A value from a mounted Secret often ends in a line break."""
     if not re.fullmatch(r"[ -~]+", value := value.strip()):
         raise UnreadableError(f"needs {variable} to be one line of ASCII text. Check how it was set.")
     return value
@@ -57,19 +57,19 @@ class Access:
     hints: Hints
     limiter: RateLimiter | None = None
     wait_header: str = "Retry-After"
-    """Where a refusal gives the seconds to wait."""
+    """A refusal gives the seconds to wait in this header."""
     is_state: bool = False
     """The address is that of a state in the http backend."""
 
     def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        """As requests' ``auth``, this also keeps it from using ~/.netrc."""
+        """Add the credentials. Passing this as ``auth`` also keeps requests from using ~/.netrc."""
         if origin(request.url or "") == self.origin:
             request.headers.update(self.headers)
         return request
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class Download:
     unchanged: bool
     headers: Mapping[str, str]
     body: bytes = field(repr=False)
@@ -77,10 +77,10 @@ class Reply:
 
 class _Session(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
-        """requests would carry a header such as Private-Token to any host, and read a redirect's body unbounded."""
+        """Turn redirects off. requests would send Private-Token to any host, and read a body of any size."""
 
 
-class Web:
+class HttpClient:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._session = _Session()
@@ -91,15 +91,15 @@ class Web:
 
     def fetch(
         self, url: str, access: Access, limit: int, *, method: str = "GET", unless_etag: str | None = None
-    ) -> Reply:
+    ) -> Download:
         headers = {"If-None-Match": unless_etag} if unless_etag else {}
 
-        def attempt() -> Reply:
+        def attempt() -> Download:
             try:
                 with self._follow(method, url, access, headers) as response:
                     if response.status_code == 304 and unless_etag:
-                        return Reply(True, response.headers, response.content)
-                    return Reply(False, response.headers, _body(response, access, limit))
+                        return Download(True, response.headers, response.content)
+                    return Download(False, response.headers, _body(response, access, limit))
             except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
                 raise _explain(error) from None
 
@@ -160,7 +160,7 @@ def _explain(error: Exception) -> UnreadableError:
 
 
 def _says_no_state(response: requests.Response) -> bool:
-    """The http backend's protocol says so with 204 or 404. GitLab hides a project from a token with a 404 too."""
+    """Return whether a 204 or 404 means no state. GitLab also gives 404 for a project that the token cannot see."""
     if response.status_code not in (204, 404):
         return False
     return not re.search(rb"project not found", next(response.iter_content(1 << 10), b""), re.I)

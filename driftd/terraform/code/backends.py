@@ -1,4 +1,4 @@
-"""From a backend's settings to the source of its states, in every workspace.
+"""Turn a backend's settings into the source of its states, in every workspace.
 
 Credentials go only to Google's, Amazon's and HashiCorp's own hosts, and to those that the user's settings name.
 """
@@ -27,9 +27,9 @@ _S3_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL")
 class States:
     source: StateSource
     workspace_pattern: str | None = None
-    """Finds the workspace in a state's name, unless that is the default one. ``None`` where there is no choice."""
+    """This pattern finds a non-default workspace in a state's name. It is ``None`` if there is only one."""
     is_anonymous: bool = False
-    """Its credentials are withheld, so an answer that there is no state may be a denial."""
+    """The backend's credentials are withheld, so an answer that there is no state may be a denial."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class _Settings:
     values: Mapping[str, Any]
 
     def text(self, key: str, default: str | None = None) -> str:
-        """Without a default, it is required."""
+        """Return a setting that is written as a literal. Without a default, the setting is required."""
         value = self.values.get(key)
         if value in (None, "") and default is not None:
             return default
@@ -51,7 +51,7 @@ class _Settings:
         return value
 
     def name(self, key: str, default: str | None = None) -> str:
-        """Text that goes into a source, where a wildcard would lead to other roots' states."""
+        """Return a setting that goes into a source, where a wildcard would lead to other roots' states."""
         if is_glob(value := self.text(key, default)):
             raise UnreadableError(f"has a backend whose `{key}` holds `*` or `?`, which driftd takes for a wildcard.")
         return value
@@ -63,7 +63,7 @@ class _Settings:
 
 
 def states_of(backend: Backend, root: Path, config: Config) -> States:
-    """Raises UnreadableError, whose text follows the root's name."""
+    """Return the states that a backend keeps. Raises UnreadableError, whose text follows the root's name."""
     if backend.type not in _LAYOUTS:
         raise UnreadableError(
             f"keeps its state in a backend that driftd does not read ({backend.type:.40}). "
@@ -83,7 +83,7 @@ def _local(settings: _Settings) -> States:
 
 
 def as_source(path: Path) -> str:
-    """A name such as `-` must not be taken for anything but a file."""
+    """Write a path as a source, so that a name such as `-` is still taken for a file."""
     return text if (text := os.path.normpath(path))[0] not in "-~" else f"./{text}"
 
 
@@ -126,7 +126,7 @@ def _http(settings: _Settings) -> States:
 
 
 def _hcp(settings: _Settings) -> States:
-    """The `remote` backend and the `cloud` block."""
+    """Return the states of a `remote` backend or a `cloud` block."""
     own_host, workspaces = os.environ.get("TF_CLOUD_HOSTNAME", ""), settings.section("workspaces")
     host = _host(settings.text("hostname", own_host or _HASHICORP[0]))
     if host not in (*_HASHICORP, *map(_host, (own_host, *settings.config.trusted_hosts))):
@@ -154,7 +154,7 @@ def _tags(value: Any) -> list[str]:
 
 
 def _host(address: str) -> str:
-    """With its port, unless that is the usual one for HTTPS. Raises ValueError."""
+    """Return the host, with its port unless that is 443. Raises ValueError."""
     url = urlsplit(address if "://" in address else f"https://{address}")
     port = url.port or (80 if url.scheme == "http" else 443)
     return f"{url.hostname or ''}{'' if port == 443 else f':{port}'}"

@@ -1,4 +1,4 @@
-"""The roots whose code lies beside local states and plans."""
+"""Find the roots whose code lies beside local states and plans."""
 
 import os
 from collections import defaultdict
@@ -13,7 +13,8 @@ from driftd.terraform.backends.folders import find_states
 from driftd.terraform.backends.local import is_excluded, path_text
 from driftd.terraform.code import terragrunt
 from driftd.terraform.code.modules import is_configuration
-from driftd.terraform.code.roots import Repository, Root, local_workspaces
+from driftd.terraform.code.repository import Repository
+from driftd.terraform.code.roots import Root, local_workspaces
 
 _MOST_FOLDERS_UP = 4
 
@@ -50,7 +51,7 @@ def roots_beside(patterns: Sequence[str], others: Sequence[str], read: Sequence[
 
 
 def _files(pattern: str, config: Config) -> Iterator[Path]:
-    """Whatever cannot be searched here becomes a gap when the states are read."""
+    """Yield the files that match. A folder that cannot be searched becomes a gap when the states are read."""
     with suppress(OSError, ValueError):
         for found in find_states(os.path.expanduser(pattern)):  # noqa: PTH111 - never raises
             if os.path.isfile(found.path) and not any(is_excluded(found, rule) for rule in config.exclude_states):  # noqa: PTH113
@@ -58,7 +59,7 @@ def _files(pattern: str, config: Config) -> Iterator[Path]:
 
 
 def _folders_near(file: Path) -> Iterator[Path]:
-    """The code in Terragrunt's cache is read through its unit, which is the folder above the cache."""
+    """Yield the folders that may hold a file's code. For a file in Terragrunt's cache, start at its unit."""
     for path in (file, Path(os.path.realpath(file))):
         steps = path.parent.parts
         folder = Path(*steps[: steps.index(terragrunt.CACHE)]) if terragrunt.CACHE in steps else path.parent

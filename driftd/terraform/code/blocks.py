@@ -1,4 +1,4 @@
-"""Every block of a root, through all its module calls: where it is, and what it ignores."""
+"""Index every block of a root, through all its module calls: where it is, and what it ignores."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -9,37 +9,37 @@ from driftd.model.findings import Location
 from driftd.model.globs import matches
 from driftd.model.rules import UNKNOWN, IgnoreRule
 from driftd.terraform.code.declarations import Declarations
-from driftd.terraform.code.modules import Declared, Module, Place, is_local
+from driftd.terraform.code.modules import Declared, FileLine, Module, is_local
 
 _MOST_CALLS = 5000
 _DEEPEST = 50
 
 
 @dataclass
-class Blocks:
+class BlockIndex:
     module: Callable[[Path], Module]
     installed: Mapping[str, Path]
-    location: Callable[[Place], Location | None]
-    """``None`` for a place outside the repository."""
-    describe: Callable[[Place], str]
+    location: Callable[[FileLine], Location | None]
+    """This function returns ``None`` for a file outside the repository."""
+    describe: Callable[[FileLine], str]
     locations: dict[str, Location] = field(default_factory=dict)
-    """By address, of the resource blocks and module calls inside the repository."""
+    """Maps the address of each resource block and module call inside the repository to its location."""
     rules: list[IgnoreRule] = field(default_factory=list)
-    """One for each `ignore_changes`, and for each module in which those are unknown. They name no source."""
+    """There is a rule for each `ignore_changes`, and for each unread module. None of them names a source."""
     without_rules: set[str] = field(default_factory=set)
     """The addresses of the Cloud Armor policies whose block writes no rule of its own."""
     unread_files: dict[Path, str] = field(default_factory=dict)
     unread_calls: dict[str, str] = field(default_factory=dict)
-    """By address, why a module was not read."""
+    """Maps the address of each unread module to the reason."""
     declarations: Declarations = field(default_factory=Declarations)
     _calls: int = 0
 
     def add(self, folder: Path, prefix: str = "", above: tuple[str, ...] = ()) -> None:
-        """``prefix`` starts the address of each block in this module, and ``above`` has the folders that led here."""
+        """Add a module. ``prefix`` starts its blocks' addresses, and ``above`` holds the folders of its callers."""
         module, above = self.module(folder), (*above, os.path.realpath(folder))
         if module.problems:
             self.unread_files |= module.problems
-            self._is_unknown(f"{prefix}*", f"{next(iter(module.problems)).name} was not read")
+            self._mark_unknown(f"{prefix}*", f"{next(iter(module.problems)).name} was not read")
         elif module.files:
             self.declarations.read_modules.add(prefix)
         self.declarations.moves += [(prefix + old, prefix + new) for old, new in module.moves]
@@ -71,13 +71,13 @@ class Blocks:
             self.add(Path(os.path.realpath(folder)), f"{address}.", above)
             return
         self.unread_calls[address] = cause
-        self._is_unknown(f"{address}.*", f"the module {cause}")
+        self._mark_unknown(f"{address}.*", f"the module {cause}")
 
-    def _is_unknown(self, blocks: str, cause: str) -> None:
+    def _mark_unknown(self, blocks: str, cause: str) -> None:
         self.rules.append(IgnoreRule(block=blocks, ignore_changes=UNKNOWN, note=cause))
 
     def _follow_moves(self, module: Module, prefix: str) -> None:
-        """Until the next apply, state has a moved block under its old address."""
+        """Copy each moved block's rules and location to its old address, which state uses until the next apply."""
         locations = [(address, at) for address, at in self.locations.items() if address.startswith(prefix)]
         rules = [(rule.block, rule) for rule in self.rules if rule.block and rule.block.startswith(prefix)]
         moves = {old: new for old, new in module.moves if old and old != new}
@@ -89,7 +89,7 @@ class Blocks:
             is_unread = any(r.ignore_changes == UNKNOWN and matches(b, now) for b, r in rules)
             # With the old block still there, only some of its instances are moving.
             if is_unread or (own and old in module.blocks):
-                self._is_unknown(f"{was}.*" if was.split(".")[-2:-1] == ["module"] else was, "it is being moved")
+                self._mark_unknown(f"{was}.*" if was.split(".")[-2:-1] == ["module"] else was, "it is being moved")
             elif old not in module.blocks:
                 self.rules += own
                 self.locations |= {

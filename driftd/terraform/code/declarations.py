@@ -1,4 +1,4 @@
-"""Which resource instances a root's code still declares, as far as that can be told without running it."""
+"""Tell which resource instances a root's code still declares, as far as that is possible without running it."""
 
 import re
 from collections.abc import Mapping
@@ -67,7 +67,7 @@ class Declarations:
 
 
 def _is_left_out(key: str, keys: frozenset[int | str] | range) -> bool:
-    """A key of the other kind, or none, means that the block was rewritten, and may well stand for the same thing."""
+    """Return whether the block no longer has this key. A key of another type, or none, may be the same instance."""
     if isinstance(keys, range):
         return key.isdecimal() and int(key) not in keys
     return key.startswith('"') and "\\" not in key and key[1:-1] not in keys

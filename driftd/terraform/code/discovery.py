@@ -1,10 +1,10 @@
-"""What repositories say, as settings for a daemon that has no checkout. No state is read, and no secret is given."""
+"""Turn repositories into settings for a daemon that has no checkout. No state is read, and no secret is printed."""
 
 import dataclasses
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from driftd.config.schema import Config
 from driftd.config.sources import StateSource
@@ -12,10 +12,8 @@ from driftd.model.globs import matches
 from driftd.model.rules import UNKNOWN, IgnoreRule
 from driftd.model.urls import display_name, is_url
 from driftd.terraform.backends.local import path_text
+from driftd.terraform.code.roots import Root
 from driftd.terraform.code.sources import sources_of
-
-if TYPE_CHECKING:
-    from driftd.terraform.code.roots import Root
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ def discover(config: Config) -> Discovery:
             notes.append(f"{display_name(source.source)} is given without its password or query. Use headers_from_env.")
         rules += (
             {"source": pattern} | {key: value for key, value in dataclasses.asdict(rule).items() if value}
-            for rule in (_agreed(root, found.roots) if source.tags else root.rules)
+            for rule in (_rules_for_tags(root, found.roots) if source.tags else root.rules)
             for _, pattern in _patterns(source)
         )
     loose = (source for source in found.rootless if source not in config.states)
@@ -53,10 +51,10 @@ def discover(config: Config) -> Discovery:
     return Discovery(settings, notes, all(root.states for root in found.roots))
 
 
-def _agreed(root: "Root", roots: Sequence["Root"]) -> Iterator[IgnoreRule]:
-    """A root that picks workspaces by tag has a source that also matches other roots' workspaces.
+def _rules_for_tags(root: Root, roots: Sequence[Root]) -> Iterator[IgnoreRule]:
+    """Yield the rules of a root that picks workspaces by tag, whose source also matches other roots' workspaces.
 
-    So where one of those may have the same block and ignore something else in it, the rule says that it is unknown.
+    If another such root may ignore something else in the same block, the rule says that ``ignore_changes`` is unknown.
     """
     assert root.states is not None
     pattern = root.states.source.source
@@ -75,5 +73,5 @@ def _patterns(source: StateSource) -> Iterator[tuple[str, str]]:
 
 
 def _shown(pattern: str) -> str:
-    """A path is made absolute, since one in a file of settings counts from that file."""
+    """Write a source for a config file. A path is made absolute, since it would be relative to that file."""
     return display_name(pattern) if is_url(pattern) else path_text(os.path.abspath(pattern))  # noqa: PTH100

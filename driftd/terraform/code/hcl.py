@@ -1,4 +1,4 @@
-"""Terraform's native syntax."""
+"""Parse Terraform's native syntax."""
 
 import json
 import re
@@ -19,7 +19,7 @@ _CHUNK = 1 << 16
 
 
 def parse(text: str, shape: Shape) -> Block:
-    """The file as one block. Raises UnreadableError."""
+    """Return the file as one block. Raises UnreadableError."""
     data = text.encode()
     # The grammar misreads 1e3. It is shown digits in that place, and all text is taken from the original.
     masked = _EXPONENT.sub(lambda match: b"0" * len(match[0]), data)

@@ -1,4 +1,4 @@
-"""Terraform's JSON syntax, in which a block's labels are nested keys."""
+"""Parse Terraform's JSON syntax, in which a block's labels are nested keys."""
 
 import json
 import re
@@ -12,7 +12,7 @@ _STRING = re.compile(r'("(?:[^"\\\n]|\\.)*+")(\s*:)?')
 
 
 def parse(text: str, shape: Shape) -> Block:
-    """The file as one block. Raises UnreadableError."""
+    """Return the file as one block. Raises UnreadableError."""
     try:
         json.loads(text)
     except ValueError as error:
@@ -22,7 +22,7 @@ def parse(text: str, shape: Shape) -> Block:
 
 
 def _with_lines_in_keys(text: str) -> str:
-    """Each key becomes ``LINE:OFFSET:KEY``. So ``json`` passes on its line, and keeps one that is given twice."""
+    """Rewrite each key as ``LINE:OFFSET:KEY``, so that parsing keeps its line and any duplicate of it."""
     line, position = 1, 0
 
     def marked(match: re.Match[str]) -> str:
@@ -34,7 +34,7 @@ def _with_lines_in_keys(text: str) -> str:
 
 
 def _entries(value: Any) -> Iterator[tuple[int, str, Any]]:
-    """Several blocks may be written as a list of objects, at any level."""
+    """Yield each key's line, name and value. Several blocks may be written as a list of objects, at any level."""
     for each in value if isinstance(value, list) else [value]:
         if not isinstance(each, dict | None):
             raise UnreadableError("has a value where Terraform's JSON syntax needs an object")

@@ -1,4 +1,4 @@
-"""What `terraform init` leaves in a root."""
+"""Read what `terraform init` leaves in a root."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -34,7 +34,7 @@ class _Manifest(msgspec.Struct, rename="pascal"):
 
 
 def data_folder(root: Path) -> Path:
-    """An absolute `TF_DATA_DIR` can be only one root's, which is taken to be the current folder."""
+    """Return the root's data folder. An absolute `TF_DATA_DIR` is taken to belong to the current folder alone."""
     folder = Path(os.environ.get("TF_DATA_DIR") or ".terraform")
     return root / (".terraform" if folder.is_absolute() and os.path.realpath(root) != str(Path.cwd()) else folder)
 
@@ -63,7 +63,7 @@ def backend(data: Path) -> Backend | None:
 
 
 def installed_modules(root: Path) -> Mapping[str, Path]:
-    """By the names of the calls that lead to each, joined by dots."""
+    """Return each installed module's folder, keyed by the names of the calls that lead to it, joined by dots."""
     try:
         manifest = msgspec.convert(read_json(data_folder(root) / "modules" / "modules.json"), _Manifest)
     except (UnreadableError, ValueError):
@@ -79,7 +79,7 @@ def selected_workspace(root: Path) -> str | None:
 
 
 def is_opentofu(root: Path) -> bool:
-    """By the registry that its providers came from. Before `init`, `.tofu` files are taken to be meant."""
+    """Return whether the providers came from OpenTofu's registry. Before `init`, assume that they will."""
     registries = ""
     with suppress(UnreadableError):
         registries = read_text(root / ".terraform.lock.hcl")

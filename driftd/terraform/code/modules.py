@@ -1,4 +1,4 @@
-"""One folder of configuration, with its override files merged in."""
+"""Read one folder of configuration, with its override files merged in."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ _FILE_NAME = re.compile(r"([^.].*)\.(tf|tofu)(\.json)?", re.S)
 
 
 @dataclass(frozen=True)
-class Place:
+class FileLine:
     file: Path
     line: int
 
@@ -27,10 +27,10 @@ class Place:
 class Declared:
     """A resource block or a module call."""
 
-    place: Place
+    place: FileLine
     source: str | None = field(default=None, repr=False)
     ignore_changes: str | tuple[str, ...] = ()
-    ignored_at: Place | None = None
+    ignored_at: FileLine | None = None
     has_rules: bool = False
     """The block writes a ``rule`` or ``rules`` of its own."""
 
@@ -44,16 +44,16 @@ class Backend:
 @dataclass
 class Module:
     blocks: dict[str, Declared] = field(default_factory=dict)
-    """By address: ``TYPE.NAME`` or ``module.NAME``."""
+    """The keys are addresses: ``TYPE.NAME`` or ``module.NAME``."""
     moves: list[tuple[str, str]] = field(default_factory=list)
     backend: Backend | None = None
     keys: dict[str, Keys] = field(default_factory=dict)
-    """By address, the instance keys of the blocks that set ``count`` or ``for_each``."""
+    """Maps the address of each block that sets ``count`` or ``for_each`` to its instance keys."""
     has_provider: bool = False
     variables: set[str] = field(default_factory=set)
     files: list[Path] = field(default_factory=list)
     problems: dict[Path, str] = field(default_factory=dict)
-    """Why each file that was not read was not."""
+    """Maps each unread file to the reason."""
 
     @property
     def calls(self) -> dict[str, Declared]:
@@ -89,7 +89,7 @@ def settings_of(backend: Block) -> dict[str, Any]:
 
 
 def _in_order(names: Collection[str], is_opentofu: bool) -> Iterable[str]:
-    """Overrides come last. To OpenTofu `x.tofu` hides `x.tf`, and to Terraform it means nothing."""
+    """Return the files to read, overrides last. OpenTofu reads `x.tofu` instead of `x.tf`; Terraform ignores it."""
     found = []
     for name in names:
         if not (match := _FILE_NAME.fullmatch(name)):
@@ -101,7 +101,7 @@ def _in_order(names: Collection[str], is_opentofu: bool) -> Iterable[str]:
 
 
 def _add(module: Module, block: Block, file: Path) -> None:
-    """A block that is there already is overridden, and keeps its place."""
+    """Add a block to the module. If it is there already, override it and keep its first location."""
     if block.type in ("module", "resource") and block.values.keys() & {"count", "for_each"}:
         module.keys[("module." if block.type == "module" else "") + ".".join(block.labels)] = keys_of(block.values)
     match block.type:
@@ -116,19 +116,19 @@ def _add(module: Module, block: Block, file: Path) -> None:
             old, new = (without_indices(_written(block.values.get(key))) for key in ("from", "to"))
             module.moves.append((old, new))
         case "module":
-            call = module.blocks.get(address := f"module.{block.labels[0]}") or Declared(Place(file, block.line))
+            call = module.blocks.get(address := f"module.{block.labels[0]}") or Declared(FileLine(file, block.line))
             source = block.values.get("source", call.source)
             module.blocks[address] = replace(
                 call, source=source if isinstance(source, str) and source.isprintable() else None
             )
         case "resource":
-            resource = module.blocks.get(address := ".".join(block.labels)) or Declared(Place(file, block.line))
+            resource = module.blocks.get(address := ".".join(block.labels)) or Declared(FileLine(file, block.line))
             nested = (each.labels[0] if each.type == "dynamic" else each.type for each in block.blocks)
             if not {"rule", "rules"}.isdisjoint((*block.values, *nested)):
                 resource = replace(resource, has_rules=True)
             for lifecycle in (each for each in block.blocks if each.type == "lifecycle"):
                 if resource.ignore_changes != ALL and (ignored := _ignored(lifecycle.values.get("ignore_changes"))):
-                    resource = replace(resource, ignore_changes=ignored, ignored_at=Place(file, lifecycle.line))
+                    resource = replace(resource, ignore_changes=ignored, ignored_at=FileLine(file, lifecycle.line))
             module.blocks[address] = resource
 
 
@@ -137,7 +137,7 @@ def _written(value: object) -> str:
 
 
 def _ignored(value: object) -> str | tuple[str, ...]:
-    """Terraform before 0.12 quoted each path, and wrote `all` as `["*"]`."""
+    """Read an `ignore_changes` value. Terraform before 0.12 quoted each path, and wrote `all` as `["*"]`."""
     if not isinstance(value, list):
         return () if value is None else ALL if _written(value) == ALL else UNKNOWN
     paths = tuple(map(_written, value))

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,10 +10,10 @@ from driftd.model.errors import UnreadableError
 from driftd.model.text import series
 from driftd.terraform.backends.folders import Found
 from driftd.terraform.code import initialised, terragrunt
+from driftd.terraform.code.backend_files import may_be_backend_file
+from driftd.terraform.code.files import walk
 from driftd.terraform.code.modules import Module, is_configuration, is_local
-from driftd.terraform.code.variables import is_loaded_unasked, is_var_file
-from driftd.terraform.code.variants import may_be_backend_file
-from driftd.terraform.code.walking import walk
+from driftd.terraform.code.variables import is_auto_loaded, is_var_file, name_of
 
 _EXAMPLES = frozenset({"example", "examples", "fixtures", "tests"})
 _INSTALLED = (
@@ -31,35 +31,35 @@ _DEEPEST_BELOW_ONE_ROOT = 3
 
 @dataclass
 class Search:
-    """Links to folders are not followed."""
+    """Searches one repository, and holds what it found. Links to folders are not followed."""
 
     top: Path
     module: Callable[[Path], Module]
     is_excluded: Callable[[Found], bool]
-    workplace: Callable[[Path], Path | None]
-    """Gives the folder in which Terragrunt has run the unit with this file."""
+    working_folder: Callable[[Path], Path | None]
+    """This function returns the folder in which Terragrunt has run the unit with a given file."""
     other_tops: Collection[Path]
     """The real paths of the scan's repositories, which links may lead into."""
     folders: dict[Path, Collection[str]] = field(default_factory=dict)
-    """The folders with configuration, and the names in each."""
+    """Maps each folder with configuration to the names in it."""
     states: list[Path] = field(default_factory=list)
     settings: dict[Path, list[Path]] = field(default_factory=lambda: defaultdict(list))
-    """The files that may be for `-backend-config` or `-var-file`, by the nearest folder with configuration."""
+    """Maps each folder with configuration to the possible `-backend-config` and `-var-file` files below it."""
     shared_settings: list[Path] = field(default_factory=list)
-    """The files of that kind that have no such folder above them."""
+    """These settings files have no folder with configuration above them."""
     data_folders: dict[Path, list[Path]] = field(default_factory=lambda: defaultdict(list))
-    """By root, what `init` made under other values of `TF_DATA_DIR`."""
+    """Maps each root to the folders that `init` made under other values of `TF_DATA_DIR`."""
     left_out: list[Path] = field(default_factory=list)
     """The excluded state files, and the excluded folders that hold configuration or a state."""
     gaps: dict[Path, str] = field(default_factory=dict)
-    """Why a folder may have roots that were not found. The text follows the folder's name."""
+    """Maps a folder to why it may have roots that were not found. The text follows the folder's name."""
     stack_gaps: dict[Path, str] = field(default_factory=dict)
     loops: list[Path] = field(default_factory=list)
-    ways_out: list[Path] = field(default_factory=list)
-    """Links to folders outside the repository."""
+    outside_links: list[Path] = field(default_factory=list)
+    """These links lead to folders outside the repository."""
 
     def walk(self, *, is_deep: bool) -> None:
-        """Without ``is_deep``, the folders below the top are searched only for its settings files."""
+        """Search the folders. Without ``is_deep``, those below the top are searched only for settings files."""
 
         def failed(folder: Path, error: OSError) -> None:
             if is_deep or folder == self.top:
@@ -85,7 +85,7 @@ class Search:
             if has_code or (".terraform" in subfolders and (is_deep or is_top) and _is_initialised(folder)):
                 self.folders[owner := folder] = {*files, *subfolders}
             owners[folder] = owner
-            self._sort(folder, files, owner, with_states=is_deep)
+            self._classify_files(folder, files, owner, with_states=is_deep)
             moved = {os.path.abspath(start / cache) for cache in caches for start in (Path(), folder)}  # noqa: PTH100
             subfolders[:] = [
                 name
@@ -98,9 +98,9 @@ class Search:
                 if folder.resolve().is_relative_to(target := link.resolve()):
                     self.loops.append(link)
                 elif not any(map(target.is_relative_to, (self.top.resolve(), *self.other_tops))):
-                    self._note_way_out(link)
+                    self._note_outside_link(link)
 
-    def _note_way_out(self, link: Path) -> None:
+    def _note_outside_link(self, link: Path) -> None:
         for folder, subfolders, files in walk(link):
             has_backend = any(map(is_configuration, files)) and self.module(folder).backend
             if has_backend or terragrunt.unit_file(files) or any(name.endswith(".tfstate") for name in files):
@@ -108,9 +108,9 @@ class Search:
                 return
             is_deepest = len(folder.parts) - len(link.parts) >= _DEEPEST_BELOW_ONE_ROOT
             subfolders[:] = [name for name in subfolders if not is_deepest and name not in _INSTALLED]
-        self.ways_out.append(link)
+        self.outside_links.append(link)
 
-    def _sort(self, folder: Path, files: Collection[str], owner: Path | None, *, with_states: bool) -> None:
+    def _classify_files(self, folder: Path, files: Collection[str], owner: Path | None, *, with_states: bool) -> None:
         for name in files:
             if name.endswith(".tfstate"):
                 if with_states:
@@ -139,21 +139,42 @@ class Search:
             module, real = self.module(folder), os.path.realpath(folder)
             if folder in units:
                 file = units[folder]
-                is_root = (real not in templates and _is_unit(file, names, below[folder])) or bool(self.workplace(file))
+                is_root = (real not in templates and _is_unit(file, names, below[folder])) or bool(
+                    self.working_folder(file)
+                )
             elif _was_applied(folder, names) or self.data_folders.get(folder):
                 is_root = True
             elif real.endswith(run_by_units) and not (module.backend and module.backend.settings):
                 is_root = False
             else:
                 is_example = not _EXAMPLES.isdisjoint(folder.relative_to(self.top).parts)
-                is_run = module.has_provider or (module.blocks and any(map(is_loaded_unasked, names)))
+                is_run = module.has_provider or (module.blocks and any(map(is_auto_loaded, names)))
                 # A file that was not read may hold the backend.
                 may_be = ((is_run and not is_example) or module.problems) and real not in called
                 is_root = bool(module.backend or may_be)
             if is_root:
                 yield folder
 
-    def shared_among(self, roots: Collection[Path]) -> Iterator[Path]:
+    def shared_files(self, roots: Sequence[Path]) -> dict[Path, dict[Path, bool]]:
+        """Map each root to the outside settings files that may be for it, and whether each is for it alone.
+
+        A file may be for the roots that lie nearest to it. If it is named after some of those, it is for them.
+        """
+        below: dict[Path, list[Path]] = defaultdict(list)
+        for root in roots:
+            for parent in root.parents:
+                below[parent].append(root)
+        names = {root: name_of(root.name) for root in roots}
+        found: dict[Path, dict[Path, bool]] = defaultdict(dict)
+        for file in self._files_outside(roots):
+            top = next((parent for parent in file.parents if parent in below), file.parent)
+            near, name = below.get(top, []), name_of(file.relative_to(top))
+            near = [root for root in near if names[root] and names[root] <= name] or near
+            for root in near:
+                found[root][file] = len(near) == 1
+        return found
+
+    def _files_outside(self, roots: Collection[Path]) -> Iterator[Path]:
         """Yield the settings files that lie outside all code, or in a folder above roots that has no use for them."""
         yield from self.shared_settings
         above, known = {parent for root in roots for parent in root.parents}, set(roots)

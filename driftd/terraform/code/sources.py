@@ -1,4 +1,4 @@
-"""Which states the settings stand for, and the roots of Terraform configuration that they belong to."""
+"""Work out which states the settings name, and the roots of Terraform configuration that they belong to."""
 
 import os
 import re
@@ -6,33 +6,32 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from driftd.config.schema import Config
 from driftd.config.sources import Repo, StateSource
 from driftd.model.urls import is_url
 from driftd.terraform.backends.local import source_name
-
-if TYPE_CHECKING:
-    from driftd.terraform.code.roots import Repository, Root
+from driftd.terraform.code.beside import roots_beside
+from driftd.terraform.code.repository import Repository
+from driftd.terraform.code.roots import Root, notes_of
 
 NO_FILE = "-"
 """The key in ``Root.given`` that stands for every remote state and for standard input."""
 _DEFAULT_STATE = "terraform.tfstate"
 _NO_ROOT = "holds no Terraform root: no folder with a backend, a provider block or a state. Check --repo."
-_UNSEEN = "is a root whose state is in a remote backend, and no remote source is given. Give the folder as --repo."
+_UNSCANNED = "is a root whose state is in a remote backend, and no remote source is given. Give the folder as --repo."
 
 
 @dataclass(frozen=True)
 class Sources:
     rootless: Sequence[StateSource]
     """The sources that no root's backend gave."""
-    roots: Sequence["Root"] = ()
+    roots: Sequence[Root] = ()
     notes: Sequence[str] = ()
     left_out: Sequence[str] = ()
     """The folders and state files that ``exclude_states`` kept out of a search for roots."""
-    read: Sequence["Root"] = ()
-    """Every root that was read on the way, whether or not it gives a state or a gap."""
+    read: Sequence[Root] = ()
+    """All roots that were read are here, whether or not they give a state or a gap."""
 
     @property
     def states(self) -> list[StateSource]:
@@ -41,15 +40,15 @@ class Sources:
 
 def sources_of(config: Config, *, has_plans: bool) -> Sources:
     if config.repos:
-        return _with_roots(config, [(repo, _read(repo, config)) for repo in config.repos])
+        return _with_roots(config, [(repo, Repository(repo, config)) for repo in config.repos])
     if config.states or has_plans:
         folders = (os.path.expanduser(entry.source) for entry in config.states)  # noqa: PTH111 - never raises
-        read = [_read(Repo(path=Path(folder)), config) for folder in filter(os.path.isdir, folders)]
+        read = [Repository(Repo(path=Path(folder)), config) for folder in filter(os.path.isdir, folders)]
         roots = [root for found in read for root in found.roots]
-        return Sources(config.states, _unseen(roots, config), read=roots)
+        return Sources(config.states, _unscanned_roots(roots, config), read=roots)
     # Moving a state to a remote backend leaves an empty file behind.
     if not (os.path.isfile(_DEFAULT_STATE) and os.path.getsize(_DEFAULT_STATE)):  # noqa: PTH113, PTH202
-        here = _read(repo := Repo(path=Path()), config, is_deep=False)
+        here = Repository(repo := Repo(path=Path()), config, is_deep=False)
         if here.roots:
             return _with_roots(config, [(repo, here)])
     return Sources([StateSource(source=_DEFAULT_STATE)])
@@ -65,9 +64,6 @@ def with_code_beside(found: Sources, config: Config, plans: Sequence[str] = ()) 
     others = [NO_FILE] if len(local) < len(patterns) else []
     if not (local or (others and _may_have_code_here())):
         return found
-    from driftd.terraform.code.beside import roots_beside
-    from driftd.terraform.code.roots import notes_of
-
     beside = roots_beside(local, others, found.read, config)
     notes = list(dict.fromkeys([*found.notes, *notes_of(beside)]))
     return replace(found, roots=[*found.roots, *beside], notes=notes)
@@ -79,16 +75,7 @@ def _may_have_code_here() -> bool:
     return False
 
 
-def _read(repo: Repo, config: Config, *, is_deep: bool = True) -> "Repository":
-    # Imported here, so that a scan of remote states does not wait for it.
-    from driftd.terraform.code.roots import Repository
-
-    return Repository(repo, config, is_deep=is_deep)
-
-
-def _with_roots(config: Config, read: Sequence[tuple[Repo, "Repository"]]) -> Sources:
-    from driftd.terraform.code.roots import Root
-
+def _with_roots(config: Config, read: Sequence[tuple[Repo, Repository]]) -> Sources:
     roots: list[Root] = []
     states = list(config.states)
     for repo, found in read:
@@ -102,9 +89,9 @@ def _with_roots(config: Config, read: Sequence[tuple[Repo, "Repository"]]) -> So
     return Sources(states, roots, notes, [name for _, found in read for name in found.left_out], roots)
 
 
-def _unseen(roots: Sequence["Root"], config: Config) -> list["Root"]:
+def _unscanned_roots(roots: Sequence[Root], config: Config) -> list[Root]:
     """Of the roots in folders that were given for their state files, return those whose states are elsewhere."""
     if any(is_url(entry.source) for entry in config.states):
         return []
     remote = (root for root in roots if root.is_remote and not any(root.folder.glob("*.tfstate")))
-    return [replace(root, states=None, problem=_UNSEEN) for root in remote]
+    return [replace(root, states=None, problem=_UNSCANNED) for root in remote]

@@ -1,4 +1,4 @@
-"""The few blocks of a configuration file that driftd reads, whichever syntax it has."""
+"""Describe the few blocks of a configuration file that driftd reads, in either syntax."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Expression:
-    """A value that is no literal."""
+    """A value that is not a literal."""
 
     text: str = field(repr=False)
 
@@ -18,17 +18,17 @@ class Block:
     labels: tuple[str, ...]
     line: int
     values: Mapping[str, Any] = field(repr=False)
-    """Texts, booleans, lists, maps and expressions."""
+    """Each value is a string, a boolean, a list, a map or an expression."""
     blocks: Sequence["Block"]
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """What is read of one type of block."""
+    """Lists the attributes and nested blocks that are read from one type of block."""
 
     labels: int = 0
     attributes: Collection[str] | None = ()
-    """``None`` for all."""
+    """``None`` means that all attributes are read."""
     blocks: Mapping[str, "Shape"] = field(default_factory=dict)
 
     @property

@@ -1,4 +1,4 @@
-"""Terragrunt's units and stacks, and the folders in which it runs Terraform. No file is evaluated."""
+"""Find Terragrunt's units and stacks, and the folders in which it runs Terraform. No file is evaluated."""
 
 import base64
 import hashlib
@@ -12,10 +12,9 @@ from functools import cached_property
 from pathlib import Path
 
 from driftd.model.errors import UnreadableError
-from driftd.terraform.code.files import read_file, read_text
+from driftd.terraform.code.files import read_file, read_text, walk
 from driftd.terraform.code.initialised import data_folder
 from driftd.terraform.code.syntax import STACK, Expression
-from driftd.terraform.code.walking import walk
 
 UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl")
 STACK_FILE = "terragrunt.stack.hcl"
@@ -34,7 +33,7 @@ def moved_caches() -> list[Path]:
     return [Path(os.path.expanduser(text)) for text in map(os.environ.get, _CACHE_VARIABLES) if text]  # noqa: PTH111
 
 
-class Workplaces:
+class WorkingFolders:
     """Finds the folder in which Terragrunt last ran `init` for a unit."""
 
     def __init__(self, checkout: Path) -> None:
@@ -42,7 +41,7 @@ class Workplaces:
         self._shared = [cache.absolute() for cache in moved_caches()]
 
     def of(self, file: Path) -> Path | None:
-        """``file`` is the unit's. A cache that units share has a folder for each, named by a hash of its path."""
+        """Return the working folder for a unit's file. A shared cache names each unit's by a hash of its path."""
         unit = file.parent
         # A relative cache counts from wherever Terragrunt was started.
         own = [unit / CACHE, *(unit / cache for cache in moved_caches() if not cache.is_absolute())]
@@ -55,7 +54,7 @@ class Workplaces:
 
     @cached_property
     def _by_content(self) -> dict[str, Path | None]:
-        """The shared caches' runs, by the text of the unit's file, for a checkout that was at another path then.
+        """Map the text of a unit's file to its folder in a shared cache, for a checkout that has since moved.
 
         A text counts only if one unit of the checkout and one folder of the caches have it.
         """
@@ -79,7 +78,7 @@ def _hashes(unit: Path) -> set[str]:
 
 
 def _runs_in(caches: Iterable[Path]) -> Iterator[Path]:
-    """Terragrunt copies the unit's file to the one folder of the cache that it runs in."""
+    """Yield the folders that Terragrunt ran in. It copies the unit's file to each."""
     for folder, subfolders, files in (step for cache in caches for step in walk(cache)):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
         if unit_file(files):
@@ -128,13 +127,13 @@ class Member:
 
     name: str
     folder: Path | None
-    """Where it is generated. ``None`` if its path is not written out."""
+    """The member is generated in this folder. It is ``None`` if the path is not a literal."""
     templates: Collection[str]
-    """The real paths of the folders that it may be copied from."""
+    """The member may be copied from any of these real paths."""
 
 
 def stack_members(stack: Path) -> list[Member]:
-    """Raises UnreadableError."""
+    """Return the units and stacks that a stack declares. Raises UnreadableError."""
     members = []
     for block in read_file(stack / STACK_FILE, STACK).blocks:
         path, source = block.values.get("path"), _written(block.values.get("source"))

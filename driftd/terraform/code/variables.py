@@ -1,4 +1,4 @@
-"""Which `-var-file` an environment of a root needs. With another environment's values, an apply destroys resources."""
+"""Choose the `-var-file` for a root's environment. With another environment's values, an apply destroys resources."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -23,7 +23,7 @@ def is_var_file(name: str) -> bool:
     return name.endswith((".tfvars", ".tfvars.json"))
 
 
-def is_loaded_unasked(path: str) -> bool:
+def is_auto_loaded(path: str) -> bool:
     """Return whether Terraform reads the file at this path from the root without a flag."""
     return re.fullmatch(r"(terraform|[^/]*\.auto)\.tfvars(\.json)?", path) is not None
 
@@ -43,10 +43,10 @@ def variables_in(file: Path) -> frozenset[str] | None:
 
 @dataclass(frozen=True)
 class Variables:
-    """Where a root's variables can get their values."""
+    """Describes where a root's variables can get their values."""
 
     files: Mapping[Path, frozenset[str] | None] = field(default_factory=dict)
-    """The files that take a flag, by their path from the root, with the variables that each sets."""
+    """Maps each file that needs `-var-file`, by its path from the root, to the variables that it sets."""
     exist: bool = False
     """The root declares a variable, or has a file of values."""
     follow_workspace: bool = False

@@ -4,7 +4,7 @@ import json
 
 from driftd import Config
 from driftd.config.sources import Repo
-from driftd.terraform.code.roots import Repository
+from driftd.terraform.code.repository import Repository
 from tests.estate import scan
 
 PROVIDER = 'provider "google" {}\n'

@@ -1,4 +1,4 @@
-"""The files that `init -backend-config` takes. With one for each environment, a root has several backends."""
+"""Recognise the files that `init -backend-config` takes. With one for each environment, a root has many backends."""
 
 import os
 import re
@@ -12,12 +12,12 @@ from driftd.terraform.backends.local import path_text
 from driftd.terraform.code.files import read_file, read_text
 from driftd.terraform.code.modules import Backend, settings_of
 from driftd.terraform.code.syntax import BACKEND
-from driftd.terraform.code.variables import is_loaded_unasked, is_var_file
+from driftd.terraform.code.variables import is_auto_loaded, is_var_file
 
-_PLACE_KEYS = ("bucket", "prefix", "key", "address", "path", "organization", "hostname")
+_LOCATION_KEYS = ("bucket", "prefix", "key", "address", "path", "organization", "hostname")
 _NAMING_KEYS = ("prefix", "key", "address", "path", "workspaces")
 """The settings that tell one root's state from the next."""
-_SETS_A_PLACE = re.compile(rf'(^[ \t]*|")({"|".join((*_PLACE_KEYS, "workspaces"))})("\s*:|[ \t]*[={{])', re.M)
+_SETS_A_LOCATION = re.compile(rf'(^[ \t]*|")({"|".join((*_LOCATION_KEYS, "workspaces"))})("\s*:|[ \t]*[={{])', re.M)
 _SUFFIXES = ("", ".hcl", ".conf", ".config", ".cfg", ".backend", ".ini", ".properties", ".txt", ".json", ".tfvars")
 _SAMPLE_SUFFIXES = (".example", ".sample", ".dist", ".template", ".tpl", ".tmpl", ".tftpl", ".j2", ".bak", ".orig")
 _ENVIRONMENT = re.compile(r"(?<![a-z])(env(ironment)?s?|prod(uction)?|dev(elopment)?|stag(e|ing)|test|qa|uat)(?![a-z])")
@@ -41,7 +41,7 @@ _KEYS = {
     "http": r"\w*address|\w+_method|username|password|headers|skip_cert_verification|(retry|client)_\w+",
     "remote": _HCP_KEYS,
 }
-"""By backend, the settings that it takes. `init` refuses a file with any other."""
+"""Maps each backend to the settings that it takes. `init` refuses a file with any other."""
 
 
 def may_be_backend_file(folder: Path, name: str) -> bool:
@@ -51,12 +51,14 @@ def may_be_backend_file(folder: Path, name: str) -> bool:
     if suffix not in _SUFFIXES and (suffix in _SAMPLE_SUFFIXES or "backend" not in f"{folder.name}/{name}"):
         return False
     try:
-        return (folder / name).stat().st_size <= _LARGEST and bool(_SETS_A_PLACE.search(read_text(folder / name)))
+        return (folder / name).stat().st_size <= _LARGEST and bool(_SETS_A_LOCATION.search(read_text(folder / name)))
     except (OSError, UnreadableError):
         return False
 
 
-def variants(root: Path, files: Iterable[Path], written: Backend, variables: Collection[str]) -> dict[Path, Backend]:
+def backends_from_files(
+    root: Path, files: Iterable[Path], written: Backend, variables: Collection[str]
+) -> dict[Path, Backend]:
     """Return the backend that each file makes of the block, by its path from the root. Raises UnreadableError."""
     found = {}
     for file in (file for file in files if may_be_backend_file(file.parent, file.name)):
@@ -71,11 +73,9 @@ def variants(root: Path, files: Iterable[Path], written: Backend, variables: Col
                 continue
             problem = f"has backend settings in {path_text(relative)}, which {error}. Mend that file."
             raise UnreadableError(problem) from None
-        if settings.keys().isdisjoint((*_PLACE_KEYS, "workspaces")):
+        if settings.keys().isdisjoint((*_LOCATION_KEYS, "workspaces")):
             continue
-        sets_variables = is_loaded_unasked(str(relative)) or (
-            is_var_file(file.name) and settings.keys() <= {*variables}
-        )
+        sets_variables = is_auto_loaded(str(relative)) or (is_var_file(file.name) and settings.keys() <= {*variables})
         says_backend = is_named or ("backend" in str(relative) and file.suffix not in ("", ".json"))
         if (is_named and relative.parts[0] != "..") or (
             _fits(settings, written)
@@ -101,7 +101,7 @@ def _is_broken_backend_file(file: Path, written: Backend, *, is_named: bool) -> 
 
 def _has_evidence(root: Path, relative: Path, settings: Mapping[str, Any], written: Backend) -> bool:
     """Return whether more than its keys shows a file to be backend settings. Many tools have a `path` or a `bucket`."""
-    places = [value for key in _PLACE_KEYS if isinstance(value := settings.get(key), str)]
+    places = [value for key in _LOCATION_KEYS if isinstance(value := settings.get(key), str)]
     is_hcl = relative.suffix in (".hcl", ".tfvars")
     is_environment = bool(_ENVIRONMENT.search(str(relative).lower()))
     if written.type == "local":
@@ -123,7 +123,7 @@ def _is_state(path: Path) -> bool:
 
 def completes(file_backend: Backend, written: Backend) -> bool:
     """Return whether a file says something about the state's place that the block leaves open."""
-    return any(file_backend.settings.get(k) and not written.settings.get(k) for k in (*_PLACE_KEYS, "workspaces"))
+    return any(file_backend.settings.get(k) and not written.settings.get(k) for k in (*_LOCATION_KEYS, "workspaces"))
 
 
 def names_a_state(written: Backend) -> bool:
@@ -132,5 +132,7 @@ def names_a_state(written: Backend) -> bool:
 
 
 def disagreements(written: Mapping[str, Any], stored: Mapping[str, Any]) -> list[str]:
-    """The literal settings on where the state is that `init` has stored otherwise."""
-    return [key for key in _PLACE_KEYS if isinstance(written.get(key), str) and written[key] != (stored.get(key) or "")]
+    """Return the literal settings of the state's location for which `init` has stored another value."""
+    return [
+        key for key in _LOCATION_KEYS if isinstance(written.get(key), str) and written[key] != (stored.get(key) or "")
+    ]
