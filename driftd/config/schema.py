@@ -189,8 +189,6 @@ class Config(Section):
         shard, shards = map(int, self.shard.split("/"))
         return ProjectFilter(frozenset(self.projects), shard, shards)
 
-    territory = project_filter
-
     @property
     def page_url(self) -> str | None:
         """Return the URL of this shard's status page."""

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from driftd.config.schema import Config
 from driftd.daemon.past import PastReader
 from driftd.daemon.watch.following import Follower, Poll
+from driftd.daemon.watch.from_ledger import current_findings
 from driftd.daemon.watch.partial import PartialScans
 from driftd.daemon.watch.polling import Poller
-from driftd.engine.memory import current_findings
 from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
 from driftd.ledger.database import Database

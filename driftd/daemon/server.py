@@ -88,6 +88,10 @@ def _bind(address: str) -> socket.socket:
 class _Server(TcpWSGIServer):
     """Adds the two limits on connections. waitress itself closes only those that are idle."""
 
+    # The type stubs have these two wrong.
+    active_channels: Any
+    trigger: Any
+
     def readable(self) -> bool:
         """Disconnect the clients that are past a limit. waitress calls this on every turn of its loop."""
         for newer, channel in enumerate(reversed(self.active_channels.values())):

@@ -59,7 +59,11 @@ def may_be_backend_file(folder: Path, name: str) -> bool:
 def backends_from_files(
     root: Path, files: Iterable[Path], written: Backend, variables: Collection[str]
 ) -> dict[Path, Backend]:
-    """Return the backend that each file makes of the block, by its path from the root. Raises UnreadableError."""
+    """Return the backend that each file makes of the block, by its path from the root. Raises UnreadableError.
+
+    A file must set a state's location. It counts if it is named as a backend file and lies in the root. Any other
+    must hold only this backend's keys, and show by its name or its values that it is not some other tool's.
+    """
     found = {}
     for file in (file for file in files if may_be_backend_file(file.parent, file.name)):
         relative = Path(os.path.relpath(file, root))

@@ -126,6 +126,11 @@ class Search:
         return True
 
     def roots(self) -> Iterator[Path]:
+        """Yield the folders that are roots.
+
+        A root is a Terragrunt unit, a folder that was initialised or applied, or one with a backend block. A folder
+        with a provider block or auto-loaded variables is one too, unless it is an example or is called as a module.
+        """
         units = {at: at / name for at, names in self.folders.items() if (name := terragrunt.unit_file(names))}
         below: dict[Path, list[Path]] = defaultdict(list)
         for folder, file in units.items():
