@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from driftd.catalog import KINDS, is_kind, value_of
+from driftd.catalog import KINDS, is_kind
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.compute.marks import users_labels
 from driftd.catalog.compute.storage import DISKS
@@ -67,9 +67,9 @@ class Link:
             if name == _LABELS:
                 entry[place] = users_labels(holder.labels or {})
             elif kind := self.parts.get(name):
-                entry[place] = tuple(sorted(part.ref.name for part in parts if part.ref.collection == kind.collection))
+                entry[place] = _names(parts, kind) if parts else ()
             else:
-                entry[place] = value_of(holder, name)
+                entry[place] = self.holder.attributes.at(holder.attributes, name)
         return replace(resource, attributes=_replaced(resource.attributes, self._path[0], tuple(entry)))
 
     def _entry(self, resource: Resource) -> tuple[Any, ...]:
@@ -97,11 +97,15 @@ class Link:
         return {name: self._path[1].places[name] for name in self.fields}
 
 
-def _replaced(entry: Any, places: Sequence[int], value: Any) -> Any:
-    if not places:
-        return value
-    place = places[0]
-    return (*entry[:place], _replaced(entry[place], places[1:], value), *entry[place + 1 :])
+def _names(parts: Iterable[Resource], kind: Kind) -> tuple[str, ...]:
+    return tuple(sorted(part.ref.name for part in parts if part.ref.collection == kind.collection))
+
+
+def _replaced(entry: Any, places: Sequence[int], value: Any) -> tuple[Any, ...]:
+    """Return nested tuples with ``value`` at the position that ``places`` leads to."""
+    values, place = list(entry), places[0]
+    values[place] = _replaced(entry[place], places[1:], value) if len(places) > 1 else value
+    return tuple(values)
 
 
 BOOT_DISK = Link(
