@@ -4,7 +4,6 @@ The modules at this level are the mechanism. Each service has a folder, which ``
 """
 
 from driftd.catalog.registry import KINDS as KINDS
-from driftd.catalog.registry import PARTIAL_TYPES as PARTIAL_TYPES
 from driftd.catalog.registry import TERRAFORM_TYPES as TERRAFORM_TYPES
 from driftd.catalog.registry import is_kind as is_kind
 from driftd.catalog.registry import kind_of as kind_of

@@ -94,8 +94,6 @@ class Kind:
     """A kind has this if, and only if, it has a parent."""
     aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """This maps a Terraform type that the generator cannot probe to the probed type that it behaves like."""
-    partial_types: tuple[str, ...] = ()
-    """These Terraform types set only some of a resource's fields."""
     inherits_labels: tuple[str, ...] = ()
     """The resources of these Terraform types start with labels that the configuration does not name."""
     is_permanent: bool = False

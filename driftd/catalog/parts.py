@@ -37,8 +37,6 @@ class PartLayout:
     api_key: str = ""
     """This key of the parent's body holds the parts, unless they take a request."""
     request: Request | None = None
-    shown_on_parent: bool = False
-    """Where a state manages the parent, its drift is reported there, as one of ``shared_fields``."""
     may_be_empty: bool = False
     """The API drops a part that has nothing in it, and the provider does not call that gone."""
     private: tuple[str, ...] = ()

@@ -19,9 +19,6 @@ TERRAFORM_TYPES = {
 }
 TERRAFORM_TYPES |= {alias: TERRAFORM_TYPES[name] for kind in KINDS.values() for alias, name in kind.aliases.items()}
 
-PARTIAL_TYPES = frozenset(name for kind in KINDS.values() for name in kind.partial_types)
-"""These types set only some fields of a resource, and decide those. Other types may set the rest."""
-
 
 def is_kind(ref: Ref, wanted: Kind) -> bool:
     return _ALL.by_place.get(ref.place) is wanted
@@ -37,8 +34,8 @@ def parts_of(whole: Kind) -> list[Kind]:
 
 
 def outlives_destroy(type_name: str) -> bool:
-    """Return whether what this type manages is still there after `terraform destroy`."""
-    return type_name in PARTIAL_TYPES or TERRAFORM_TYPES[type_name][0].is_permanent
+    """Return whether a resource of this type's kind is still there after `terraform destroy`."""
+    return TERRAFORM_TYPES[type_name][0].is_permanent
 
 
 def read_for(ref: Ref) -> Read:

@@ -5,8 +5,8 @@ from collections import defaultdict
 import pytest
 
 from driftd.catalog import KINDS, TERRAFORM_TYPES
-from driftd.catalog.compute.shared_fields import SHARED_FIELDS
 from driftd.catalog.tree import Node, walk
+from driftd.compare.setters import SETTER_TYPES, shared_fields_of
 from driftd.sim import Simulator
 from tests.e2e.provider_schema import schemas_of
 from tests.e2e.terraform import BETA_ONLY, ESTATE, PROVIDERS, Terraform
@@ -37,7 +37,7 @@ def schemas(tmp_path_factory):
 
 
 def test_every_type_is_one_of_the_providers(schemas):
-    assert {*TERRAFORM_TYPES, *SHARED_FIELDS} - schemas.keys() - UNSEEN == BETA_ONLY
+    assert {*TERRAFORM_TYPES, *SETTER_TYPES} - schemas.keys() - UNSEEN == BETA_ONLY
 
 
 @pytest.mark.parametrize("name", WITH_SLOTS)
@@ -63,11 +63,11 @@ class Watched(dict):
         return super().get(key, default)
 
 
-@pytest.mark.parametrize("type_name", sorted(SHARED_FIELDS.keys() - UNSEEN - GKE.keys()))
+@pytest.mark.parametrize("type_name", sorted(SETTER_TYPES.keys() - UNSEEN - GKE.keys()))
 def test_what_a_share_reads_is_in_a_schema_and_what_it_sets_is_compared(schemas, type_name):
     attributes = Watched(schemas[type_name])
 
-    shares = list(SHARED_FIELDS[type_name](attributes))
+    shares = list(shared_fields_of(type_name, attributes))
 
     assert attributes.asked - attributes.keys() == set()
     assert shares

@@ -115,14 +115,12 @@ _NAMED_PORT = PartLayout(
     lambda attributes: f"{attributes['name']}:{attributes['port']}",
     lambda group: ((f"{each.get('name')}:{each.get('port')}", {}) for each in pick(group, "namedPorts")),
     request=GET_PARENT,
-    shown_on_parent=True,
 )
 _MEMBER = PartLayout(
     "instances",
     key_from("instance"),
     names_at("items.instance"),
     request=Request("listInstances", "POST", "list", body={"instanceState": "ALL"}),
-    shown_on_parent=True,
 )
 _GROUP_PAGE = "compute/instanceGroups/details/{location}/{name}"
 

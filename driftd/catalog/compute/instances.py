@@ -1,7 +1,5 @@
 """VMs, their templates, and the capacity that they run on."""
 
-from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,8 +16,7 @@ from driftd.catalog.entry import Field, Kind
 from driftd.catalog.index import Scope
 from driftd.catalog.overrides import ASSIGNED, FILLED_IN, Override, default
 from driftd.catalog.parts import BY_NAME, GET_PARENT, PartLayout, key_from, names_at, objects_at
-from driftd.catalog.tree import UNKNOWN, Block, Document, pick
-from driftd.model.changes import Value
+from driftd.catalog.tree import Document, pick
 from driftd.model.refs import GLOBAL, ZONES, Ref, localise, parse_link
 from driftd.model.resources import Resource
 
@@ -106,12 +103,8 @@ FUTURE_RESERVATIONS = Kind(
     fields=(Field("templates", read_templates, api=("specificSkuProperties.sourceInstanceTemplate",)),),
 )
 
-_ATTACHED_DISK = PartLayout(
-    "disks", key_from("disk"), objects_at("disks", "source"), request=GET_PARENT, shown_on_parent=True
-)
-_ATTACHED_POLICY = PartLayout(
-    "resourcePolicies", BY_NAME, names_at("resourcePolicies"), request=GET_PARENT, shown_on_parent=True
-)
+_ATTACHED_DISK = PartLayout("disks", key_from("disk"), objects_at("disks", "source"), request=GET_PARENT)
+_ATTACHED_POLICY = PartLayout("resourcePolicies", BY_NAME, names_at("resourcePolicies"), request=GET_PARENT)
 
 KINDS = (
     INSTANCES,
@@ -132,38 +125,3 @@ KINDS = (
     ),
     kind("nodeTemplates", overrides={"cpu_overcommit_type": default("NONE")}),
 )
-
-
-@cache
-def _boot_layout() -> tuple[int, int, tuple[str, ...]]:
-    """Where ``boot_disk`` is in a VM's attributes, where ``initialize_params`` is in that, and the latter's fields."""
-    block, places = INSTANCES.attributes, []
-    for name in BOOT_PARAMS.rstrip(".").split("."):
-        place, block = next((i, c) for i, c in enumerate(block.children) if c.name == name and isinstance(c, Block))
-        places.append(place)
-    return places[0], places[1], tuple(child.name for child in block.children)
-
-
-def boot_source(vm: Resource) -> Value:
-    return INSTANCES.attributes.at(vm.attributes, "boot_disk.source") if vm.attributes else None
-
-
-def boot_values(vm: Resource) -> tuple[Any, ...]:
-    """The values under ``BOOT_PARAMS``, or none if it has no such block."""
-    outer, inner, _ = _boot_layout()
-    disk = vm.attributes[outer]
-    return params if isinstance(disk, tuple) and isinstance(params := disk[inner], tuple) else ()
-
-
-def boot_params(vm: Resource) -> dict[str, Any]:
-    """The known ``boot_values``, by name."""
-    names = _boot_layout()[2]
-    return {name: value for name, value in zip(names, boot_values(vm), strict=False) if value is not UNKNOWN}
-
-
-def with_boot_params(vm: Resource, values: Mapping[str, Any]) -> Resource:
-    outer, inner, names = _boot_layout()
-    disk, known = vm.attributes[outer], boot_params(vm) | dict(values)
-    assert isinstance(disk, tuple)
-    disk = (*disk[:inner], tuple(known.get(name, UNKNOWN) for name in names), *disk[inner + 1 :])
-    return replace(vm, attributes=(*vm.attributes[:outer], disk, *vm.attributes[outer + 1 :]))

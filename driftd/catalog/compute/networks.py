@@ -154,7 +154,6 @@ KINDS = (
     part(
         "networkPeerings",
         PartLayout("peerings", name_or("peering"), objects_at("peerings"), "peerings"),
-        partial_types=("google_compute_network_peering_routes_config",),
     ),
     SUBNETWORKS,
     FIREWALLS,

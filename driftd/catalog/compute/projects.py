@@ -6,7 +6,6 @@ from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.compute.marks import read_cluster_ranges
 from driftd.catalog.compute.metadata import LOGINS, METADATA, lasting_keys, read_ssh_keys
 from driftd.catalog.entry import Field
-from driftd.catalog.index import INDEX
 from driftd.catalog.overrides import Override, default
 from driftd.catalog.parts import (
     PartLayout,
@@ -47,7 +46,6 @@ PROJECTS = kind(
             type="flag", api="xpnProjectStatus", in_state=_is_host, convert=lambda raw, _: raw in (True, "HOST")
         ),
     },
-    partial_types=INDEX["projects"].scopes[0].terraform_types,
     console_pages={"projects": _METADATA_PAGE},
 )
 

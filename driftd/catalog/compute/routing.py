@@ -122,7 +122,6 @@ KINDS = (
         PartLayout("nats", name_or("router_nat"), objects_at("nats"), "nats"),
         noun="NAT",
         overrides=_NAT,
-        partial_types=("google_compute_router_nat_address",),
     ),
     part("routerInterfaces", inside("interfaces"), overrides={"ip_version": default("IPV4"), "ip_range": FILLED_IN}),
     part("routerPeers", inside("bgpPeers"), overrides=_PEER),
