@@ -5,35 +5,21 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from driftd.model.changes import Value
+from driftd.model.quoting import quoted, visible
 
 Line = str | tuple[str, str]
 """Finished text, or an attribute's name and value, which are yet to be aligned."""
 
 _IDENTIFIER = re.compile(r"(?!(for|null|true|false)\Z)[A-Za-z_][A-Za-z0-9_-]*")
-_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 _LONGEST_LIST = 60
 
 
-def _visible(text: str) -> str:
-    return text if text.isprintable() else "".join(c if c.isprintable() else _escape(c) for c in text)
-
-
-def _escape(character: str) -> str:
-    code = ord(character)
-    return _ESCAPES.get(character) or (f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}")
-
-
-def quoted(text: str) -> str:
-    escaped = _visible(text.replace("\\", "\\\\").replace('"', '\\"'))
-    return '"' + escaped.replace("${", "$${").replace("%{", "%%{") + '"'
-
-
 def comment(text: str) -> str:
-    return f"# {_visible(text)}"
+    return f"# {visible(text)}"
 
 
 def attribute(name: str, value: Value) -> list[Line]:
-    """``name`` may be a map's key."""
+    """Write one attribute, or one entry of a map."""
     name = name if _IDENTIFIER.fullmatch(name) else quoted(name)
     if not isinstance(value, tuple):
         return [(name, quoted(value or "") if isinstance(value, str | None) else str(value).lower())]
@@ -44,7 +30,7 @@ def attribute(name: str, value: Value) -> list[Line]:
 
 
 def block(header: str, body: Sequence[Line]) -> list[Line]:
-    """For a map, the header is ``NAME =``."""
+    """Write a block. For a map, the header is ``NAME =``."""
     return [f"{header} {{", *(f"  {line}" for line in aligned(body)), "}"] if body else [f"{header} {{}}"]
 
 

@@ -1,6 +1,6 @@
 """The lines of a resource's block that would give its changed fields their live values, or hold them at their old ones.
 
-For the former only what changed is named, inside its enclosing blocks, since the catalog does not know all that a
+For live values only what changed is named, inside its enclosing blocks, since the catalog does not know all that a
 configuration sets. Every method raises UnwritableError where it cannot be right.
 """
 
@@ -20,7 +20,7 @@ from driftd.model.changes import Change
 from driftd.model.refs import Ref
 
 Changes = Mapping[str, Change]
-"""By what is left of each one's field below a node. The node's own is under ``""``."""
+"""The changes below a node, by their field relative to it. A change to the node itself is under ``""``."""
 _Entry = tuple[Any, ...]
 
 _TRAFFIC = ("allow", "deny")
@@ -42,8 +42,11 @@ def map_entries(name: str, live: Mapping[str, str], keys: Iterable[str]) -> list
 
 
 @dataclass(frozen=True, slots=True)
-class Writer:
-    """``want`` is a node's value in state and ``have`` its live one. ``path`` is its dotted path without indices."""
+class HclWriter:
+    """Writes the attributes of one resource as HCL.
+
+    ``want`` is a node's value in state and ``have`` its live one. ``path`` is its dotted path without indices.
+    """
 
     type: str
     owner: Ref
@@ -137,7 +140,7 @@ class Writer:
         return lines
 
     def _new(self, node: Block, entry: _Entry, path: str) -> list[Line]:
-        """A whole block."""
+        """Write a whole block."""
         if not required_in(self.type, path) <= node.places.keys():
             raise UnwritableError
         pairs = sorted(zip(node.children, entry, strict=True), key=lambda pair: isinstance(pair[0], Block))
@@ -145,7 +148,7 @@ class Writer:
         return hcl.block(node.name, body or self._any_default(node, entry, path))
 
     def _any_default(self, node: Block, entry: _Entry, path: str) -> list[Line]:
-        """Many blocks must set at least one attribute, which the provider's schema does not tell."""
+        """Write one attribute at its default. Many blocks must set one, which the provider's schema does not say."""
         for child, value in zip(node.children, entry, strict=True):
             is_default = isinstance(child, Leaf) and value == child.empty and (value or value is False)
             if is_default and not spelling(self.type, f"{path}.{child.name}").is_absent:
@@ -153,7 +156,7 @@ class Writer:
         return []
 
     def whole(self, node: Node, value: Any, path: str) -> list[Line]:
-        """One attribute with all that is in it, or nothing if its block is right without it."""
+        """Write one attribute with all that is in it, or nothing if its block is right without it."""
         spelled = spelling(self.type, path)
         if path in self.pinned:
             # The provider takes an empty text, or no block, as leaving a computed field to Google.
@@ -186,7 +189,7 @@ def _is_every_change(node: Block, want: Any, have: _Entry, changes: Changes) -> 
 
 
 def _keyed(node: Members, entries: Sequence[_Entry]) -> dict[str, _Entry]:
-    """By what a change calls each member."""
+    """Map the key by which a change names each member to that member."""
     keyed = {plain(Block.at(node, entry, node.key or "")): entry for entry in entries}
     if len(keyed) < len(entries):
         raise UnwritableError
@@ -194,7 +197,7 @@ def _keyed(node: Members, entries: Sequence[_Entry]) -> dict[str, _Entry]:
 
 
 def _changed_members(changes: Changes, keys: Mapping[str, object]) -> dict[str, set[str]]:
-    """The fields that changed, by the key of their member."""
+    """Return the fields that changed, by the key of their member."""
     fields: dict[str, set[str]] = defaultdict(set)
     for field, change in changes.items():
         for edit in change.edits if field else ():
@@ -205,7 +208,7 @@ def _changed_members(changes: Changes, keys: Mapping[str, object]) -> dict[str, 
 
 
 def _traffic(name: str, members: Sequence[str]) -> list[Line]:
-    """A firewall's ``allow`` or ``deny`` blocks, which the catalog keeps as texts such as ``tcp:80``."""
+    """Write a firewall's ``allow`` or ``deny`` blocks, which the catalog keeps as texts such as ``tcp:80``."""
     ports: dict[tuple[str, bool], list[str]] = defaultdict(list)
     for protocol, _, port in (member.partition(":") for member in members):
         ports[protocol, bool(port)].append(port)

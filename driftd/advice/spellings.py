@@ -33,12 +33,12 @@ def _never(_: Any) -> Any:
 
 
 def _free_text(text: str) -> str:
-    """Text that looks like a link has lost its host and query."""
+    """Refuse text that looks like a link, since the catalog has dropped its host and query."""
     return _never(text) if relative_link(text) else text
 
 
 def _scope(name: str) -> str:
-    """Only its last part is kept."""
+    """Spell an OAuth scope in full. The catalog keeps only its last part."""
     if name in ("openid", "email", "profile"):
         return name
     return f"https://www.googleapis.com/auth/{name}" if name else _never(name)
@@ -48,17 +48,17 @@ def _pool_member(vm: Ref) -> str:
     return f"{vm.location}/{vm.name}"
 
 
-# Each of these tables has globs of `KIND:PATH`, apart by spaces.
+# Each of these tables has globs of `KIND:PATH`, separated by spaces.
 _SPELLED: dict[str, Callable[[Any], Any]] = {
     "*description": _free_text,
     "*:service_account.scopes": _scope,
     "targetPools:instances": _pool_member,
-    # Of the links that are reduced to a name, a configuration may give these so.
+    # The catalog reduces these links to a name, and a configuration may give the name too.
     "*:machine_type *:guest_accelerator.type *:distribution_policy_zones disks:type routes:next_hop_gateway "
     "networkEndpointSets:*.instance": str,
-    # A digest, a list of grants in place of a document, and a flag that stands for the resource itself.
+    # The catalog keeps these as a digest, as a list of grants, and as a flag that the resource exists.
     "sslCertificates:certificate *iamPolicies:policy_data projects:shared_vpc_host": _never,
-    # An address or a name, and which one is not kept.
+    # This is an address or a name, and the catalog does not keep which.
     "routes:next_hop_ilb": _never,
     # It conflicts with `initialize_params`, which most configurations have.
     "instances:boot_disk.source": _never,
@@ -73,7 +73,7 @@ _CONFLICTING = "instanceGroupManagers:*fixed instanceGroupManagers:*percent *_he
 
 @dataclass(frozen=True)
 class Spelling:
-    """Of one attribute or block of one Terraform type."""
+    """How a configuration writes one attribute or block of one Terraform type."""
 
     member: Callable[[Any], Any]
     """Spells a value, or one member of a set. Raises UnwritableError."""
@@ -110,14 +110,14 @@ def _is_in(text: str, globs: str) -> bool:
 
 @cache
 def required_in(type_name: str, block: str) -> frozenset[str]:
-    """The names that a nested block must set."""
+    """Return the names that a nested block must set."""
     paths = (path.rpartition(".") for path in _schemas()[type_name].required)
     return frozenset(name for parent, _, name in paths if parent == block)
 
 
 @cache
 def spelling(type_name: str, path: str) -> Spelling:
-    """``path`` is dotted, and has no indices."""
+    """Look up how an attribute is written. ``path`` is dotted, and has no indices."""
     kind, schema = TERRAFORM_TYPES[type_name][0].name, _schemas()[type_name]
     is_name = any(
         isinstance(entry, Override) and entry.convert is values.as_name and _is_in(path, globs)

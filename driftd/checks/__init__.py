@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from driftd.checks import attributes, existence, labels, unmanaged
-from driftd.checks.check import Check, without_secrets
+from driftd.checks.check import Check
 from driftd.checks.compute import access, attachments, pools, rollouts, templates
 from driftd.checks.plan import deletions, failures, reverts
-from driftd.compare.boot_disks import disk_of, param_of
 from driftd.compare.evidence import Evidence
 from driftd.model.errors import ConfigError
 from driftd.model.findings import Finding, Severity
@@ -36,7 +35,7 @@ DEFAULT_CHECKS = frozenset(name for name, check in CHECKS.items() if check.on_by
 
 
 def wanted(checks: Iterable[Check], evidence: Evidence) -> set[Read]:
-    """The reads that are still to be made."""
+    """Return the reads that are still to be made."""
     return {read for check in checks for read in check.reads(evidence)} - evidence.answers.keys()
 
 
@@ -44,25 +43,21 @@ def judge(checks: Iterable[Check], evidence: Evidence) -> list[Finding]:
     """Run the checks. A resource that two states claim gets only the finding that says so."""
     disputed = {ref for ref, claims in evidence.estate.owners.items() if len(claims) != 1}
     return [
-        without_secrets(check, _with_boot_disk(check, finding, evidence), evidence)
+        check.without_secrets(_with_holders(finding, evidence), evidence)
         for check in checks
         for finding in check.findings(evidence)
         if check is existence.CLAIMED_TWICE or finding.resource not in disputed
     ]
 
 
-def _with_boot_disk(check: Check, finding: Finding, evidence: Evidence) -> Finding:
-    """A finding on a field of a VM's boot disk names that disk, which its advice acts on."""
-    if not any(param_of(change.field) for change in finding.changes):
-        return finding
-    live, claim = evidence.live(finding.resource), evidence.estate.managed[finding.resource]
-    if not (live and (disk := disk_of(live))) or claim.is_sensitive("boot_disk.source"):
-        return finding
-    return check.with_changes(replace(finding, related=(disk,)), finding.changes)
+def _with_holders(finding: Finding, evidence: Evidence) -> Finding:
+    """Name the resources that hold a finding's linked fields, such as a VM's boot disk. Its advice acts on them."""
+    holders = evidence.holders(finding)
+    return replace(finding, related=holders) if holders else finding
 
 
 def toggled(on: Collection[str], enable: Sequence[str], disable: Sequence[str]) -> list[str]:
-    """The checks left on. Where both lists match one, the more specific pattern decides, and then ``disable``."""
+    """Return the checks that stay on. Where both lists match one, the more specific pattern wins, else ``disable``."""
     return [
         name
         for name in CHECKS
@@ -77,13 +72,13 @@ def select(enable: Sequence[str], disable: Sequence[str], *, for_plans: bool = F
 
 
 def turned_off(selected: Sequence[Check]) -> tuple[str, ...]:
-    """The checks that run by default and were not selected."""
+    """Return the checks that run by default and were not selected."""
     peers = (check for check in CHECKS.values() if check.for_plans == selected[0].for_plans)
     return tuple(check.name for check in peers if check.on_by_default and check not in selected)
 
 
 def _specificity(patterns: Iterable[str], name: str) -> int:
-    """How many characters of the name the best pattern spells out; -1 if none matches."""
+    """Return how many characters of the name the best pattern spells out, or -1 if none matches."""
     return max(
         (len(p.replace("*", "").replace("?", "")) + (p == name) for p in patterns if matches(p, name)), default=-1
     )

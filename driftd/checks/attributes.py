@@ -1,25 +1,23 @@
-"""Every compared field that no other check reports, less what another owner may change."""
+"""Checks of every compared field that no other check reports and no other owner may change."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from msgspec import structs
 
-from driftd.advice.cures import cure_of
 from driftd.catalog import kind_of
 from driftd.catalog.compute.networks import FIREWALLS
 from driftd.catalog.tree import UNKNOWN
-from driftd.checks.check import Check, Wording
-from driftd.compare import allowances, firewalls, policy_rules
+from driftd.checks.check import Check
+from driftd.compare import allowances, firewalls
 from driftd.compare.evidence import Evidence
-from driftd.compare.members import own_sides
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Read
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
 
-_FILTERS = (FIREWALLS, *policy_rules.WITH_RULES)
+_FILTERS = (FIREWALLS, *firewalls.WITH_RULES)
 """The kinds that decide what traffic gets through."""
 
 
@@ -33,12 +31,11 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
 def _report(check: Check, claim: Claim, changes: list[Change]) -> Iterator[Finding]:
     if changes:
         changes = sorted(changes, key=lambda change: change.field)
-        finding = check.finding(_setter(claim, changes[0].field), Wording(check.meaning, check.cure), changes)
-        yield check.with_changes(finding, finding.changes)
+        yield check.finding(_setter(claim, changes[0].field), changes=changes)
 
 
 def _setter(claim: Claim, field: str) -> Claim:
-    """Of the objects that make up a claim, the one that sets a field. It masks what any of them marks sensitive."""
+    """Return the object of a joined claim that sets a field, with the sensitive marks of all the objects."""
     if not claim.joined:
         return claim
     position = [node.name for node in kind_of(claim.ref).attributes.children].index(field.partition(".")[0])
@@ -50,11 +47,11 @@ def _is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
     if (kind := kind_of(claim.ref)) is FIREWALLS:
         rules = _with_declared(evidence, claim.ref.project)
         return firewalls.is_widened(claim.resource, live) or firewalls.is_reordered(claim.resource, live, rules)
-    return kind in _FILTERS and policy_rules.is_widened(*own_sides(evidence.estate, claim, live))
+    return kind in _FILTERS and firewalls.is_widened(*allowances.own_sides(evidence.estate, claim, live))
 
 
 def _with_declared(evidence: Evidence, project: str) -> Iterator[tuple[Resource, Resource]]:
-    """Yield each VPC rule as it was declared and as it is. One that is in no state stands for itself."""
+    """Yield each VPC rule as it was declared and as it is. For a rule in no state, both are the live one."""
     for live in evidence.listing(project, FIREWALLS).resources.values():
         claim = evidence.estate.managed.get(live.ref)
         yield claim.resource if claim else live, live
@@ -75,7 +72,7 @@ def _widened(evidence: Evidence) -> Iterator[Finding]:
 
 
 def rejudged(finding: Finding, evidence: Evidence) -> Finding:
-    """For a widening of which some changes are ignored. It is plain drift if the rest let nothing more through."""
+    """Turn a widening into plain drift if its changes that are not ignored let nothing more through."""
     claim, live = evidence.estate.managed[finding.resource], evidence.live(finding.resource)
     assert live is not None
     left, nodes = {change.field.partition(".")[0] for change in finding.changes}, kind_of(claim.ref).attributes.children
@@ -86,13 +83,11 @@ def rejudged(finding: Finding, evidence: Evidence) -> Finding:
     return DRIFT.with_changes(replace(finding, check=DRIFT.name, severity=DRIFT.severities[0]), finding.changes)
 
 
-def _wording(finding: Finding) -> Wording:
+def _summary(finding: Finding) -> str:
     fields, noun = [change.field for change in finding.changes], kind_of(finding.resource).noun
-    message = f"{count(len(fields), 'field')} of this {noun} drifted: {series(fields)}."
     if finding.check == WIDENED.name:
-        message = f"This {noun} now lets more through. Changed: {series(fields)}."
-    cure = cure_of(finding)
-    return Wording(message, cure.advice(), cure.commands())
+        return f"This {noun} now lets more through. Changed: {series(fields)}."
+    return f"{count(len(fields), 'field')} of this {noun} drifted: {series(fields)}."
 
 
 DRIFT = Check(
@@ -109,7 +104,7 @@ DRIFT = Check(
     ),
     reads=_reads,
     findings=_drift,
-    reword=_wording,
+    describe=_summary,
     absorbs=True,
     follow_ups=allowances.reads,
 )
@@ -122,6 +117,6 @@ WIDENED = Check(
     cure="Ask its last writers who needs it. Then put it back as the finding says, or put it in the configuration.",
     reads=lambda evidence: evidence.reads_of(_FILTERS),
     findings=_widened,
-    reword=_wording,
+    describe=_summary,
     absorbs=True,
 )

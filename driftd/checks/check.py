@@ -1,28 +1,18 @@
-"""What every check declares, and how its findings are built and masked."""
+"""What every check declares, and how its findings are built."""
 
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from driftd.catalog.compute.switches import revealed
-from driftd.catalog.sets import members_of
+from driftd.catalog import kind_of
+from driftd.compare import masking
 from driftd.compare.evidence import Evidence
-from driftd.compare.secrets import Secrets
 from driftd.model.changes import Change
-from driftd.model.findings import Command, Finding, Severity
+from driftd.model.findings import NO_RESOURCE, Basis, Finding, Severity
+from driftd.model.plans import Planned, PlannedChanges
 from driftd.model.reads import Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
-
-
-@dataclass(frozen=True)
-class Wording:
-    """The text of a finding."""
-
-    message: str
-    advice: str
-    commands: tuple[Command, ...] = ()
-    snippet: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,90 +23,83 @@ class Check:
     meaning: str
     causes: str
     cure: str
+    """What to do in general. `driftd explain` shows it, and so does a finding that can have no exact advice."""
     reads: Callable[[Evidence], Iterable[Read]]
-    """What it needs, given what has been read. It is asked again until it names nothing new."""
+    """Returns the reads that the check needs, given those made so far. It is called until it names nothing new."""
     findings: Callable[[Evidence], Iterable[Finding]]
-    reword: Callable[[Finding], Wording] | None = None
-    """For a finding with several changes: its text once an ignore rule has removed some."""
+    describe: Callable[[Finding], str] | None = None
+    """Returns the summary of a finding from its changes alone, so that it stays right when some are ignored."""
+    when_absorbed: str | None = None
+    """The summary of an absorbed finding, if the usual one would be untrue. ``{noun}`` is its kind of resource."""
     needs_every_state: bool = False
     """It concludes from a resource's absence from all states."""
     relational: bool = False
     """Its findings rest on other resources too, so any of its reads that fails can hide one."""
     follow_ups: Callable[[Evidence, Claim, Resource], Iterable[Read]] = lambda *_: ()
-    """The further reads that its finding on one resource rests on."""
+    """Returns the further reads that its finding on one resource rests on."""
     for_plans: bool = False
     """It belongs to `check-plan`, not to a scan."""
     on_by_default: bool = True
     absorbs: bool = False
     """A refresh makes its findings vanish, by copying the cloud's value into state."""
     settles_late: bool = False
-    """Google may still be putting it right after the operation that caused it has ended."""
+    """Google may still be correcting what the check found after the operation that caused it has ended."""
     members: Callable[[set[str], set[str]], set[str]] = operator.xor
-    """Of an expected and an actual set, the members that it reports."""
+    """Returns the members that the check reports, given an expected and an actual set."""
 
     def finding(
         self,
         subject: Claim | Ref,
-        wording: Wording,
+        summary: str | None = None,
         changes: Iterable[Change] = (),
         related: Iterable[Ref] = (),
         severity: Severity | None = None,
     ) -> Finding:
+        """Build a finding, with what its claim marks sensitive masked. A check with ``describe`` needs no summary."""
         finding = Finding(
             check=self.name,
             severity=severity or self.severities[0],
             resource=subject.shown_ref if isinstance(subject, Claim) else subject,
             changes=tuple(changes),
             related=tuple(sorted(set(related))),
-            message=wording.message,
-            advice=wording.advice,
-            commands=wording.commands,
-            snippet=wording.snippet,
+            summary=summary or self.meaning,
         )
-        if not isinstance(subject, Claim):
-            return finding
-        if subject.key_secrets:
-            finding = replace(finding, unmasked=subject.ref)
-        shown = tuple(revealed(subject.ref, change) for change in finding.changes)
-        finding = replace(finding, address=subject.address, source=subject.source, basis=subject.basis, changes=shown)
-        if not any(subject.is_sensitive(change.field) for change in finding.changes):
-            return finding
-        masked = tuple(c.masked() if subject.is_sensitive(c.field) else c for c in finding.changes)
-        return self.with_changes(replace(finding, related=()), masked)
+        if isinstance(subject, Claim):
+            finding = replace(finding, address=subject.address, source=subject.source, basis=subject.basis)
+            finding = masking.at_marked_fields(finding, subject)
+        return finding if summary and not finding.is_partial else self._described(finding)
+
+    def plan_finding(
+        self,
+        plan: PlannedChanges,
+        item: Planned,
+        summary: str,
+        related: Iterable[Ref] = (),
+        severity: Severity | None = None,
+    ) -> Finding:
+        finding = self.finding(item.ref or NO_RESOURCE, summary, related=related, severity=severity)
+        return replace(finding, address=item.address, source=plan.source, basis=Basis.PLAN)
 
     def with_changes(self, finding: Finding, changes: tuple[Change, ...]) -> Finding:
-        """The finding with only these changes, and its text rewritten to match."""
-        finding = replace(finding, changes=changes)
-        wording = self.reword(finding) if self.reword else Wording(self.meaning, self.cure)
-        return replace(finding, message=wording.message, advice=wording.advice, commands=wording.commands)
+        """Return the finding with only these changes, and a summary to match."""
+        return self._described(replace(finding, changes=changes, is_partial=True))
+
+    def as_absorbed(self, finding: Finding) -> Finding:
+        """Return the finding with a summary that is still true now that state has absorbed it."""
+        if self.when_absorbed is None:
+            return finding
+        return replace(finding, summary=self.when_absorbed.format(noun=kind_of(finding.resource).noun))
+
+    def without_secrets(self, finding: Finding, evidence: Evidence) -> Finding:
+        """Mask the resource's secrets wherever they turn up in a finding. Doing so twice changes nothing."""
+        masked = masking.by_value(finding, evidence.secrets(finding.resource), self.meaning)
+        return self._described(masked) if self.describe and masked.changes != finding.changes else masked
+
+    def _described(self, finding: Finding) -> Finding:
+        return replace(finding, summary=self.describe(finding) if self.describe else self.meaning)
 
 
-def without_secrets(check: Check, finding: Finding, evidence: Evidence) -> Finding:
-    """What holds no secret stays as it is, and so does a finding that has been through here before."""
-    if not (secrets := evidence.secrets(finding.resource)):
-        return finding
-    changes = tuple(_masked(change, secrets) for change in finding.changes)
-    related = tuple(ref for ref in finding.related if not secrets.are_in([ref]))
-    is_shown_anew = changes != finding.changes or related != finding.related
-    finding = replace(finding, changes=changes, related=related)
-    if check.reword:
-        return check.with_changes(finding, changes) if is_shown_anew else finding
-    # Half of a list of commands could do harm, so all go if one must.
-    has_secret_command = secrets.are_in(word for command in finding.commands for word in command)
-    return replace(
-        finding,
-        message=check.meaning if secrets.are_in([finding.message]) else finding.message,
-        advice=check.cure if secrets.are_in([finding.advice]) else finding.advice,
-        commands=() if has_secret_command else finding.commands,
-        snippet=None if secrets.are_in([finding.snippet]) else finding.snippet,
-    )
-
-
-def _masked(change: Change, secrets: Secrets) -> Change:
-    """A member that is shown by its key keeps that, and only its content is masked."""
-    if change.digests:
-        return change
-    if secrets.are_in(each for side in (change.expected, change.actual) for each in members_of(side) or [side or None]):
-        return change.masked()
-    edits = (edit.masked() if not edit.digest and secrets.are_in(edit.scalars()) else edit for edit in change.detail)
-    return replace(change, detail=tuple(edits))
+def plan_of(evidence: Evidence) -> PlannedChanges:
+    """Return the plan that a check with ``for_plans`` judges."""
+    assert evidence.plan_changes is not None
+    return evidence.plan_changes

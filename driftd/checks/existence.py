@@ -1,12 +1,11 @@
-"""Whether each resource in state is there, is the same one, and has one owner."""
+"""Checks that each resource in state exists, is the same one, and has one owner."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from driftd.advice.commands import terraform_apply
 from driftd.catalog import kind_of, read_for
-from driftd.checks.check import Check, Wording
+from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change
 from driftd.model.findings import NO_RESOURCE, Basis, Finding, Severity
@@ -28,18 +27,10 @@ def _missing_reads(evidence: Evidence) -> Iterator[Read]:
 
 def _missing(evidence: Evidence) -> Iterator[Finding]:
     for ref in evidence.missing.certain:
-        claim = evidence.estate.managed[ref]
-        wording = _missing_wording(f"This {kind_of(ref).noun} is in state but does not exist.", claim.address)
-        yield MISSING.finding(claim, wording)
+        yield MISSING.finding(evidence.estate.managed[ref], f"This {kind_of(ref).noun} is in state but does not exist.")
     for gone in evidence.estate.deletions:
-        wording = _missing_wording(f"The plan found this {gone.type} deleted outside Terraform.", gone.address)
-        finding = MISSING.finding(NO_RESOURCE, wording)
+        finding = MISSING.finding(NO_RESOURCE, f"The plan found this {gone.type} deleted outside Terraform.")
         yield replace(finding, address=gone.address, source=gone.source, basis=Basis.PLAN, is_per_source=True)
-
-
-def _missing_wording(message: str, address: str) -> Wording:
-    advice = "Create it again, or remove it from the configuration if the deletion was meant."
-    return Wording(message, advice, (terraform_apply(f"-target={address}"),))
 
 
 def is_replaced(claim: Claim, live: Resource) -> bool:
@@ -63,23 +54,15 @@ def _replaced(evidence: Evidence) -> Iterator[Finding]:
     for kind in evidence.estate.kinds:
         for claim, live in evidence.pairs(kind):
             if is_replaced(claim, live):
-                wording = Wording(
-                    f"This {kind.noun} was deleted and created again under the same name.",
-                    "Check that the new one is what you want, then record it in state.",
-                    (terraform_apply("-refresh-only", f"-target={claim.address}"),),
-                )
-                yield REPLACED.finding(claim, wording, [_new_identity(claim.resource, live)])
+                summary = f"This {kind.noun} was deleted and created again under the same name."
+                yield REPLACED.finding(claim, summary, [_new_identity(claim.resource, live)])
 
 
 def _claimed_twice(evidence: Evidence) -> Iterator[Finding]:
     for claims in evidence.estate.owners.values():
         if len(claims) > 1:
-            wording = Wording(
-                f"Managed by {count(len(claims), 'state')}: {series(f'{c.address} in {c.source}' for c in claims)}.",
-                f"Keep it in one. To give it up in {claims[-1].source}, delete its block there and forget it.",
-                (("terraform", "state", "rm", claims[-1].address),),
-            )
-            yield CLAIMED_TWICE.finding(claims[0], wording)
+            owners = series(f"{claim.address} in {claim.source}" for claim in claims)
+            yield CLAIMED_TWICE.finding(claims[0], f"Managed by {count(len(claims), 'state')}: {owners}.")
 
 
 MISSING = Check(
@@ -90,6 +73,7 @@ MISSING = Check(
     cure="Run `terraform apply` to create it again, or remove it from the configuration.",
     reads=_missing_reads,
     findings=_missing,
+    when_absorbed="This {noun} was deleted outside Terraform.",
 )
 
 REPLACED = Check(

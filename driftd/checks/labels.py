@@ -1,26 +1,20 @@
-"""Labels, whose meaning in state changed with provider 5."""
+"""Checks of labels, whose meaning in state changed with provider 5."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 
-from driftd.advice.commands import gcloud, terraform_apply
-from driftd.catalog import KINDS, is_kind, kind_of
-from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
+from driftd.catalog import KINDS
 from driftd.catalog.compute.marks import is_service_label
-from driftd.checks.check import Check, Wording
-from driftd.compare import boot_disks
+from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
+from driftd.compare.linked import holder_field, link_of
 from driftd.model.changes import Change
-from driftd.model.findings import Command, Finding, Severity
+from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Read
-from driftd.model.refs import Ref
 from driftd.model.resources import Claim
 from driftd.model.text import count, series
 
 _PREFIX = "labels."
 _LABELLED = [kind for kind in KINDS.values() if kind.has_labels]
-# All that Google allows in a label. Anything else could change the meaning of gcloud's comma-separated flag.
-_PLAIN = re.compile(r"[\w-]+")
 
 
 def _reads(evidence: Evidence) -> Iterator[Read]:
@@ -30,7 +24,7 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
 
 def _drift_reads(evidence: Evidence) -> Iterator[Read]:
     yield from _reads(evidence)
-    yield from evidence.boot_disks.reads(boot_disks.LABELS)
+    yield from evidence.linked.reads(labels=True)
 
 
 def is_own(change: Change) -> bool:
@@ -55,16 +49,11 @@ def _added(claim: Claim, managed: Mapping[str, str], live: Mapping[str, str]) ->
 
 def _report(check: Check, claim: Claim, changes: Iterable[Change]) -> Iterator[Finding]:
     if ordered := tuple(sorted(changes, key=lambda change: change.field)):
-        finding = check.finding(claim, Wording(check.meaning, check.cure), ordered)
-        yield check.with_changes(finding, finding.changes)
+        yield check.finding(claim, changes=ordered)
 
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
-    drifted = {
-        claim.ref: changes
-        for claim, vm in evidence.differing(INSTANCES)
-        if (changes := evidence.boot_label_differences(claim, vm))
-    }
+    drifted = evidence.linked_label_changes()
     for claim, managed, live in _differing(evidence):
         changes = [
             Change(_PREFIX + key, value, live.get(key))
@@ -84,61 +73,27 @@ def _unmanaged(evidence: Evidence) -> Iterator[Finding]:
             yield from _report(UNMANAGED, claim, _added(claim, managed, live))
 
 
-def _key(change: Change) -> str:
-    return change.field.removeprefix(_PREFIX if is_own(change) else boot_disks.LABEL_PREFIX)
+def key_of(change: Change) -> str:
+    return holder_field(change.field).removeprefix(_PREFIX)
 
 
 def _keys(changes: Iterable[Change]) -> list[str]:
-    return [_key(change) if is_own(change) else f"the boot disk's {_key(change)}" for change in changes]
+    return [f"the {link.noun}'s {key_of(c)}" if (link := link_of(c.field)) else key_of(c) for c in changes]
 
 
-def _gcloud_updates(finding: Finding) -> tuple[Command, ...]:
-    """One for each resource that has the labels, or none unless they put everything right."""
-    by_holder: dict[Ref | None, list[Change]] = {}
-    for change in finding.changes:
-        by_holder.setdefault(finding.resource if is_own(change) else boot_disks.named_disk(finding), []).append(change)
-    commands = [_gcloud_update(ref, changes) if ref else () for ref, changes in by_holder.items()]
-    return tuple(commands) if all(commands) else ()
-
-
-def _gcloud_update(ref: Ref, changes: Sequence[Change]) -> Command:
-    wanted = {_key(change): str(change.expected or "") for change in changes}
-    # The provider reads a resource's own empty label as no label, but not a boot disk's.
-    removed = {
-        _key(change) for change in changes if change.expected is None or (is_own(change) and not change.expected)
-    }
-    group = kind_of(ref).gcloud
-    if not group or not all(_PLAIN.fullmatch(key + value) for key, value in wanted.items()):
-        return ()
-    flags = {
-        "--update-labels": ",".join(f"{key}={value}" for key, value in wanted.items() if key not in removed),
-        "--remove-labels": ",".join(key for key in wanted if key in removed),
-    }
-    return gcloud(f"{group} update", ref, *(f"{flag}={text}" for flag, text in flags.items() if text))
-
-
-def _drift_wording(finding: Finding) -> Wording:
-    fates = {
+def _drift_summary(finding: Finding) -> str:
+    by_verb = {
         "changed": [c for c in finding.changes if c.expected is not None and c.actual is not None],
         "removed": [c for c in finding.changes if c.actual is None],
         "added": [c for c in finding.changes if c.expected is None],
     }
-    told = "; ".join(f"{series(_keys(changes))} {fate}" for fate, changes in fates.items() if changes)
-    message = f"{count(len(finding.changes), 'label')} drifted: {told}."
-    if is_kind(finding.resource, TEMPLATES):
-        advice = "A template cannot be changed, so replace it."
-        return Wording(message, advice, (terraform_apply(f"-replace={finding.address}"),))
-    commands = _gcloud_updates(finding) or (terraform_apply(f"-target={finding.address}"),)
-    return Wording(message, "Put the labels back, or change the configuration to match.", commands)
+    listed = "; ".join(f"{series(_keys(changes))} {verb}" for verb, changes in by_verb.items() if changes)
+    return f"{count(len(finding.changes), 'label')} drifted: {listed}."
 
 
-def _unmanaged_wording(finding: Finding) -> Wording:
+def _unmanaged_summary(finding: Finding) -> str:
     keys = _keys(finding.changes)
-    return Wording(
-        f"Has {count(len(keys), 'label')} that Terraform does not manage: {series(keys)}.",
-        "Add what should stay to `labels` or to an ignore rule, and remove the rest.",
-        _gcloud_updates(finding),
-    )
+    return f"Has {count(len(keys), 'label')} that Terraform does not manage: {series(keys)}."
 
 
 DRIFT = Check(
@@ -152,7 +107,7 @@ DRIFT = Check(
     cure="Run `terraform apply`, or change the configuration. For a label that another tool owns, add an ignore rule.",
     reads=_drift_reads,
     findings=_drift,
-    reword=_drift_wording,
+    describe=_drift_summary,
     absorbs=True,
 )
 
@@ -164,5 +119,5 @@ UNMANAGED = Check(
     cure="Add it to `labels` or remove it. Terraform will do neither by itself.",
     reads=_reads,
     findings=_unmanaged,
-    reword=_unmanaged_wording,
+    describe=_unmanaged_summary,
 )

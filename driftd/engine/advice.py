@@ -1,84 +1,87 @@
-"""Fit each finding's advice to the scan and the repository: cautions, HCL, and commands that run there."""
+"""Give a scan's findings their advice. This gathers what ``driftd.advice`` cannot: paths, flags and further reads."""
 
 import os
-import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from driftd.advice import pool_warnings, restoring
-from driftd.advice.adoption import with_snippet
-from driftd.advice.cautions import Cautions
-from driftd.advice.commands import for_opentofu
-from driftd.checks import CHECKS
-from driftd.checks.check import without_secrets
+from driftd.advice import attributes
+from driftd.advice.commands import RootSetup
+from driftd.advice.context import Context
+from driftd.advice.table import advised
+from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config
 from driftd.engine.live_reads import LiveReads
-from driftd.engine.origins import Origin
+from driftd.engine.origins import Origin, located
 from driftd.engine.outcome import ScanResult
-from driftd.model.advice import Advice, Option
-from driftd.model.findings import Command, Finding
-from driftd.model.text import series
-from driftd.terraform.backends.local import path_text
-
-_PROGRAMS = ("terraform", "tofu")
-_TAKE_VARIABLES = ("apply", "plan", "import", "refresh", "destroy")
+from driftd.engine.risks import warnings_for
+from driftd.engine.scope import ScanScope
+from driftd.model.findings import Basis, Finding
+from driftd.model.urls import display_name
+from driftd.terraform.backends.local import path_text, source_name
 
 
-def in_context(findings: Sequence[Finding], scan: ScanResult, config: Config, cloud: LiveReads) -> tuple[Finding, ...]:
+def for_scan(
+    findings: Sequence[Finding], scan: ScanResult, config: Config, cloud: LiveReads, ledger: Path | None
+) -> tuple[Finding, ...]:
+    """Return the findings with their locations and advice."""
     snapshot, evidence = scan.snapshot, scan.snapshot.evidence
-    findings = pool_warnings.warned(findings, evidence, cloud, together=True)
-    answers, cautions = cloud.read(restoring.reads(findings)), Cautions(config, scan)
-    by_opentofu = {item.name for item in snapshot.items if item.state and item.state.is_opentofu}
-
-    def fitted(finding: Finding) -> Finding:
-        finding = without_secrets(CHECKS[finding.check], finding, evidence)
-        if (origin := snapshot.origins.get(finding.source or "")) and finding.block:
-            finding = replace(finding, location=origin.root.location(finding.block))
-        finding = cautions.added(with_snippet(restoring.with_cure(finding, evidence, answers), evidence))
-        # Of a resource that several states manage, the advice is to give it up in the last.
-        owners = evidence.estate.owners.get(finding.subject, ())
-        source = owners[-1].source if len(owners) > 1 else finding.source
-        if source in by_opentofu:
-            finding = for_opentofu(finding)
-        if origin := snapshot.origins.get(source or ""):
-            finding = _in_root(finding, origin)
-        undo, keep = (
-            Option(finding.advice, finding.commands),
-            Option((finding.snippet and "Add this.") or "", hcl=finding.snippet),
-        )
-        return replace(finding, advice_parts=Advice((), undo, keep))
-
-    return tuple(map(fitted, findings))
+    findings = [located(finding, snapshot.origins.get(finding.source or "")) for finding in findings]
+    warnings = warnings_for(findings, scan, config, cloud)
+    roots = {name: _setup(origin) for name, origin in snapshot.origins.items()} if findings else {}
+    context = Context(evidence, findings, cloud.read(attributes.reads(findings)), roots, warnings=warnings)
+    # Only the advice on a finding that rests on history has driftd's own commands.
+    if ledger and any(finding.basis is Basis.HISTORY for finding in findings):
+        ack = ("--ledger", path_text(ledger.absolute()))
+        scanning = (part for flag, value in _scan_flags(config, snapshot.scope) for part in (flag, path_text(value)))
+        context = replace(context, ack_flags=ack, fix_flags=(*ack, *scanning))
+    return tuple(advised(finding, context) for finding in findings)
 
 
-def _in_root(finding: Finding, origin: Origin) -> Finding:
-    """Make the Terraform commands run in the root. Where its variables' values are in doubt, give none."""
-    own = [command for command in finding.commands if command[0] in _PROGRAMS]
-    planning = [command for command in own if command[1] in _TAKE_VARIABLES]
-    if planning and origin.var_files is None:
-        wanted = series(f"`{shlex.join(command[1:])}`" for command in own)
-        advice = (
-            f"{finding.advice} No Terraform command is given, since driftd cannot tell which `-var-file` this state "
-            f"needs, and another environment's values could destroy resources. Run {wanted} in "
-            f"{path_text(os.path.normpath(origin.root.folder))} with this environment's backend, workspace and values."
-        )
-        return replace(finding, advice=advice, commands=tuple(c for c in finding.commands if c not in own))
-    return replace(finding, commands=tuple(c for each in finding.commands for c in _commands_for(each, origin)))
+def for_plan(findings: Sequence[Finding], evidence: Evidence) -> list[Finding]:
+    """Return the findings of `check-plan` with their advice."""
+    context = Context(evidence, findings)
+    return [advised(finding, context) for finding in findings]
 
 
-def _commands_for(command: Command, origin: Origin) -> list[Command]:
-    if command[0] not in _PROGRAMS:
-        return [command]
-    (program, *arguments), root = command, origin.root
-    folder = path_text(os.path.normpath(root.folder))
+def _setup(origin: Origin) -> RootSetup:
+    root = origin.root
     variables = {"TF_DATA_DIR": root.data_folder and path_text(root.data_folder), "TF_WORKSPACE": origin.workspace}
-    settings = [f"{name}={value}" for name, value in variables.items() if value]
-    environment = ("env", *settings) if settings else ()
-    if root.is_terragrunt:
-        return [(*environment, "terragrunt", "run", f"--working-dir={folder}", "--", *arguments)]
-    if arguments[0] in _TAKE_VARIABLES:
-        arguments[1:1] = (f"-var-file={path_text(file)}" for file in origin.var_files or ())
-    start = (program, *([f"-chdir={folder}"] if folder != "." else []))
-    backend = [f"-backend-config={path_text(root.backend_file)}"] if root.backend_file else []
-    init = [(*start, "init", "-reconfigure", *backend)] if root.needs_init else []
-    return [*init, (*environment, *start, *arguments)]
+    return RootSetup(
+        folder=path_text(os.path.normpath(root.folder)),
+        environment={name: value for name, value in variables.items() if value},
+        var_files=None if origin.var_files is None else list(map(path_text, origin.var_files)),
+        backend_file=path_text(root.backend_file) if root.backend_file else None,
+        needs_init=root.needs_init,
+        is_terragrunt=root.is_terragrunt,
+    )
+
+
+def _scan_flags(config: Config, scope: ScanScope) -> Iterator[tuple[str, str | Path]]:
+    """Yield the config file, and each setting that a flag or variable changed. A URL's credentials are left out."""
+    path, in_file = config.file.path, config.file.settings or Config()
+    if path:
+        yield "--config", path
+    if config.states != in_file.states or not (config.states or config.repos):
+        yield from (("--state", _source(state.source, config)) for state in config.states or scope.states)
+    if config.repos != in_file.repos:
+        yield from (("--repo", repo.path.absolute()) for repo in config.repos)
+    if config.trusted_hosts != in_file.trusted_hosts:
+        yield from (("--trust-host", host) for host in config.trusted_hosts)
+    if config.projects != in_file.projects:
+        yield from (("--project", project) for project in config.projects)
+    if config.shard != in_file.shard:
+        yield "--shard", config.shard
+    if config.baseline and config.baseline != in_file.baseline:
+        yield "--baseline", config.baseline.absolute()
+    if config.compute.endpoint and config.compute.endpoint != in_file.compute.endpoint:
+        yield "--endpoint", display_name(config.compute.endpoint)
+
+
+def _source(source: str, config: Config) -> str:
+    # Imported here, so that a scan without a file does not wait for PyYAML.
+    from driftd.config.file import anchor_source
+
+    # A rule that names a state as it was given must still hold back the repair.
+    is_named = any(rule.source for rule in config.ignore)
+    return source_name(source if is_named else anchor_source(source, Path.cwd()))

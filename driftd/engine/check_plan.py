@@ -9,17 +9,18 @@ from datetime import datetime
 from pathlib import Path
 
 from driftd import checks as selection
-from driftd.advice.commands import for_opentofu
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.references import GOOGLE
 from driftd.checks import judge
-from driftd.checks.plan import plan_of, reverts
+from driftd.checks.check import plan_of
+from driftd.checks.plan import reverts
 from driftd.checks.plan.deletions import DELETES_IN_USE, deleted, moved_off, outside_kinds
 from driftd.checks.plan.failures import admits
 from driftd.compare.estate import assemble
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config
 from driftd.engine import feed
+from driftd.engine.advice import for_plan
 from driftd.engine.attribution import Attribution
 from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
@@ -80,9 +81,8 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
         attributed = dict(zip(reverted, writers.apply(reverted, Memory(), None), strict=True))
         findings = [attributed.get(finding, finding) for finding in findings]
         writers.feed.drop_connections()
-    findings = [for_opentofu(finding) if state.is_opentofu else finding for finding in findings]
     origin = of_plan(sources_of(config, has_plans=True).roots, plan, findings) if config.repos and findings else None
-    findings = [located(finding, origin) for finding in findings]
+    findings = for_plan([located(finding, origin) for finding in findings], evidence)
     gaps, denials = _gaps_and_denials(evidence)
     notes = (
         *_notes(plan_changes, evidence, foreign, denials),

@@ -8,8 +8,6 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
 
-from driftd.advice import own_commands
-from driftd.advice.pool_warnings import warned
 from driftd.catalog.compute.groups import GROUPS
 from driftd.checks import judge
 from driftd.compare.comparisons import Comparisons
@@ -111,8 +109,6 @@ class Scanner:
     ) -> ScanResult:
         """Run the steps after the checks: last writers, triage, the ledger and advice. Partial scans use it too."""
         front_ends = cloud.front_ends(found)
-        # Before the ledger keeps their commands.
-        found = warned(found, snapshot.evidence, cloud, together=False)
         attribution = Attribution(
             self.feed, self.ledger, self.config.retention, snapshot.evidence, snapshot.clock, deadline
         )
@@ -125,11 +121,9 @@ class Scanner:
         findings = attribution.apply(result.report.findings, result.memory, polled)
         read = attribution.read
         log_changes(result.changes, findings)
-        if self.ledger:
-            findings = tuple(own_commands.completed(findings, self.config, snapshot.scope, self.ledger.path))
         report = replace(
             result.report,
-            findings=advice.in_context(findings, result, self.config, cloud),
+            findings=advice.for_scan(findings, result, self.config, cloud, self.ledger.path if self.ledger else None),
             notes=(*result.report.notes, *feed.notes(read.problems, "findings there may lack their last writers")),
             feed_reads=read.outcomes,
             front_ends=front_ends,

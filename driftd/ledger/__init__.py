@@ -1,1 +1,1 @@
-"""One SQLite file. Storage only: what to remember is decided in ``triage``."""
+"""The ledger: one SQLite file that keeps findings, states, ignores and the journal between scans."""

@@ -29,7 +29,7 @@ class Database:
         """With ``read_only``, the file must exist. It is not changed in any way, and need not be writable."""
         self.path, self._read_only = path, read_only
         self._journal_lengths: dict[str, int] = {}
-        """For each file that this process has used at the path, by its ID."""
+        """The journal's length in each file that this process has used at the path, by the file's ID."""
         with self._explained():
             if (read_only or not create) and not path.exists():
                 raise LedgerError(f"There is no ledger at {path}. Name it with --ledger or --config.")
@@ -42,7 +42,7 @@ class Database:
                 path.chmod(0o600)
 
     def transaction(self) -> AbstractContextManager[sqlite3.Connection]:
-        """All or nothing, and exclusive of other writers. Connections are short, so any thread may call this."""
+        """Start a transaction that excludes other writers. It has its own connection, so any thread may call this."""
         return self._reading() if self._read_only else self._writing()
 
     @contextmanager
@@ -97,7 +97,7 @@ class Database:
         return bool(self._journal_lengths) and length < self._journal_lengths.get(identity, math.inf)
 
     def write_lock(self) -> BaseFileLock:
-        """Held for the length of each write to the cloud."""
+        """Return the lock that is held for the length of each write to the cloud."""
         return FileLock(f"{self.path.resolve()}.lock", mode=0o600)
 
     def _version(self, connection: sqlite3.Connection) -> int:

@@ -12,10 +12,10 @@ Stamp = tuple[int, float]
 
 
 def note(connection: Connection, before: Iterable[Record], now: datetime) -> None:
-    """Call this after the current findings were saved, with those that they replaced. One that is back is dropped."""
+    """Record which of ``before`` have ended, and forget those that are back. Save the current findings first."""
     current = {key for (key,) in connection.execute("SELECT id FROM findings")}
-    told = (record.finding for record in before if record.finding.status is not Status.PROVISIONAL)
-    rows = ((key, now.timestamp(), encode(_ended(each, now))) for each in told if (key := each.id) not in current)
+    shown = (record.finding for record in before if record.finding.status is not Status.PROVISIONAL)
+    rows = ((key, now.timestamp(), encode(_ended(each, now))) for each in shown if (key := each.id) not in current)
     connection.executemany("INSERT OR REPLACE INTO ended VALUES (?, ?, ?)", rows)
     connection.execute(
         "DELETE FROM ended WHERE EXISTS (SELECT 1 FROM findings WHERE findings.id = ended.id"
@@ -29,7 +29,7 @@ def _ended(was: Finding, now: datetime) -> Ended:
 
 
 def load(connection: Connection) -> list[Ended]:
-    """Newest first."""
+    """Load the ended findings, newest first."""
     return [decode(text, Ended) for (text,) in connection.execute("SELECT finding FROM ended ORDER BY time DESC")]
 
 
@@ -39,7 +39,7 @@ def find(connection: Connection, finding_id: str) -> Ended | None:
 
 
 def stamp(connection: Connection) -> Stamp:
-    """Changes when ``load`` would give something else, and costs far less."""
+    """Return a value that changes whenever the result of ``load`` would, and costs far less."""
     number, times = connection.execute("SELECT count(*), total(time) FROM ended").fetchone()
     return number, times
 

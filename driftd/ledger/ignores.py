@@ -8,7 +8,7 @@ from driftd.model.accepted import TimedIgnore
 
 
 def load(connection: Connection) -> tuple[TimedIgnore, ...]:
-    """Expired ones too, in the order in which they end."""
+    """Load every timed ignore, expired or not, in the order in which they end."""
     ignores = (decode(text, TimedIgnore) for (text,) in connection.execute("SELECT entry FROM ignores"))
     return tuple(sorted(ignores, key=lambda each: (each.until, each.finding_id)))
 

@@ -1,4 +1,4 @@
-"""What the change feed has told of each resource with a finding, kept since operations expire."""
+"""The last writes to each resource with a finding. They are kept here because Google's operations expire."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ def forget_before(connection: Connection, cutoff: datetime, *, keep: Collection[
 
 
 def load_own(connection: Connection) -> set[str]:
-    """The names of the operations that this ledger's repairs started. Like the journal, they are never dropped."""
+    """Load the names of the operations that this ledger's repairs started. They are never dropped."""
     return {name for (name,) in connection.execute("SELECT name FROM own_operations")}
 
 

@@ -20,7 +20,7 @@ def add(connection: Connection, point: TrendPoint) -> None:
 
 
 def load_trend(connection: Connection) -> tuple[TrendPoint, ...]:
-    """Every point has the counts of one real scan. They hold for three usual intervals, and about a day at most."""
+    """Load the trend. A point has one real scan's counts, and lasts three usual intervals or about a day at most."""
     rows: list[Row] = connection.execute("SELECT * FROM scans ORDER BY time").fetchall()
     intervals = [later[0] - earlier[0] for earlier, later in itertools.pairwise(rows)]
     hold = min(max(3 * statistics.median_low(intervals or [0]), _LEAST_HOLD), _MOST_HOLD)
@@ -28,7 +28,7 @@ def load_trend(connection: Connection) -> tuple[TrendPoint, ...]:
 
 
 def _spans(rows: Sequence[Row]) -> list[Sequence[Row]]:
-    """The scans by equal stretches of time, so that none bridges an outage. The last stands alone."""
+    """Group the scans by equal stretches of time, so that no group spans an outage. The last scan is on its own."""
     if len(rows) <= _SPANS:
         return [[row] for row in rows]
     start, length = rows[0][0], (rows[-1][0] - rows[0][0]) / _SPANS
@@ -37,7 +37,7 @@ def _spans(rows: Sequence[Row]) -> list[Sequence[Row]]:
 
 
 def _worst(span: Sequence[Row], hold: float) -> Iterator[TrendPoint]:
-    """The scans with the most findings and the most critical ones, so that thinning hides no spike."""
+    """Yield the scans with the most findings and the most critical ones, so that thinning hides no spike."""
     picks = {max(span, key=lambda row: (sum(row[1:5]), row[1])), max(span, key=lambda row: (row[1], sum(row[1:5])))}
     complete, until = all(row[5] for row in span), datetime.fromtimestamp(span[-1][0] + hold, UTC)
     for number, (time, critical, warning, info, absorbed, _) in enumerate(sorted(picks)):

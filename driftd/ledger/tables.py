@@ -8,11 +8,11 @@ from sqlite3 import Connection
 import msgspec
 
 from driftd.ledger.database import decode, encode
-from driftd.model.memory import AbsorbedValue, KnownState, Memory, Record, Told
+from driftd.model.memory import AbsorbedValue, KnownState, Memory, Record, Reported
 
 
 def load_memory(connection: Connection, only_check: str | None = None) -> Memory:
-    """The table ``reversals`` holds the absorbed values."""
+    """Load the current findings, and the absorbed values from the table ``reversals``."""
     query = "SELECT record FROM findings WHERE :name IS NULL OR json_extract(record, '$.finding.check') = :name"
     return Memory(
         tuple(decode(text, Record) for (text,) in connection.execute(query, {"name": only_check})),
@@ -32,11 +32,11 @@ def load_record(connection: Connection, finding_id: str) -> Record | None:
     return decode(row[0], Record) if row else None
 
 
-def save_told(connection: Connection, told: Mapping[str, Told]) -> None:
-    """By finding ID. A file's name can hold bytes that are not UTF-8, which the ledger cannot store."""
-    texts = (json.dumps(msgspec.to_builtins(each, enc_hook=str), ensure_ascii=False) for each in told.values())
-    rows = zip((text.encode(errors="replace").decode() for text in texts), told, strict=True)
-    connection.executemany("UPDATE findings SET record = json_set(record, '$.told', json(?)) WHERE id = ?", rows)
+def save_reported(connection: Connection, reported: Mapping[str, Reported]) -> None:
+    """Add to each record, by its finding's ID. Bytes in a file's name that are not UTF-8 are replaced."""
+    texts = (json.dumps(msgspec.to_builtins(each, enc_hook=str), ensure_ascii=False) for each in reported.values())
+    rows = zip((text.encode(errors="replace").decode() for text in texts), reported, strict=True)
+    connection.executemany("UPDATE findings SET record = json_set(record, '$.reported', json(?)) WHERE id = ?", rows)
 
 
 class StateRows:

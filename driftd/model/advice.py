@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 Command = tuple[str, ...]
 """A command as an argument list. Reports quote it for the shell."""
@@ -33,14 +33,19 @@ class Advice:
     warnings: tuple[str, ...] = ()
     """What to know before running any of the commands."""
     undo: Option = Option()
-    """How to put the cloud back, or to mend a plan."""
+    """How to put the cloud back as it was declared."""
     keep: Option = Option()
-    """How to keep the cloud as it is."""
+    """How to keep the change, whether it is in the cloud or in a plan."""
 
     @property
     def options(self) -> list[tuple[str, Option]]:
         """The options that exist, each after its label."""
         return [(label, option) for label, option in (("Undo", self.undo), ("Keep", self.keep)) if option]
+
+    def without_code(self) -> "Advice":
+        """Drop the commands and HCL, for a finding whose changes are no longer those that they were written for."""
+        undo, keep = (replace(option, commands=(), hcl=None, place=None) for option in (self.undo, self.keep))
+        return replace(self, undo=undo, keep=keep)
 
     def lines(self, *, with_code: bool = True) -> Iterator[str]:
         """Yield each part under its label, and after it any HCL and commands of its own."""
@@ -49,7 +54,8 @@ class Advice:
         for label, option in self.options:
             yield f"{label}: {option.text}"
             if with_code:
-                yield from filter(None, (option.hcl, *map(shlex.join, option.commands)))
+                yield from option.hcl.split("\n") if option.hcl else ()
+                yield from map(shlex.join, option.commands)
 
     def __str__(self) -> str:
         return "\n".join(self.lines())

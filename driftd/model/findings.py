@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from driftd.model.advice import Advice
+from driftd.model.advice import Advice, Command
 from driftd.model.changes import Change
 from driftd.model.refs import Ref
 from driftd.model.text import without_indices
 
 NO_RESOURCE = Ref("")
-"""For a finding on something that is not in Compute Engine. Its address stands in."""
+"""The resource of a finding on something outside Compute Engine, which its address identifies instead."""
 NO_PROJECT = ""
 """The project of such a finding, and where coverage counts its resource."""
 
-Command = tuple[str, ...]
+_ABSORBED = "State was changed to match the cloud, so Terraform's state no longer shows this."
+_CHANGED = "It has changed since it was accepted."
+_VALUES_UNRECORDED = "An older driftd accepted it without recording all its values, so check it and accept it again."
 
 
 class Severity(StrEnum):
@@ -26,7 +28,7 @@ class Severity(StrEnum):
 
     @property
     def rank(self) -> int:
-        """0 for the most severe."""
+        """The position among the severities, with 0 for the most severe."""
         return list(Severity).index(self)
 
 
@@ -57,7 +59,7 @@ class LastWrite:
     principal: str | None
     """An email, a federated subject or ``system``. ``None`` where Google names nobody, as for a MIG's repairs."""
     time: datetime
-    """When it was asked for."""
+    """When the write was requested."""
     operation: str
     """The API's method, such as ``setLabels``."""
     tool: str | None = None
@@ -69,10 +71,10 @@ class Location:
     """Where a block of Terraform configuration starts."""
 
     file: str
-    """Relative to the folder that was given as the repository."""
+    """The path, relative to the folder that was given as the repository."""
     line: int
     folder: str = ""
-    """That folder, relative to the top of its Git checkout."""
+    """The repository's folder, relative to the top of its Git checkout."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -88,16 +90,18 @@ class Raised:
 
     at: datetime
     batch: datetime
-    """The same time for the first of the findings that it is notified with."""
+    """When the first finding of the same notification was raised."""
 
 
 @dataclass(frozen=True, slots=True)
 class Reopened:
-    """What a finding held before an acceptance that no longer covers all of it was applied."""
+    """The whole of a finding that was accepted and has changed since."""
 
-    message: str
+    summary: str
     changes: tuple[Change, ...]
-    """The accepted ones too."""
+    """All its changes, including those that are still accepted."""
+    values_unrecorded: bool = False
+    """The finding looks as it did, but the acceptance recorded too little to prove that it is the same."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -105,29 +109,28 @@ class Finding:
     check: str
     severity: Severity
     resource: Ref
-    message: str
-    advice: str = ""
+    summary: str
+    """What the check found. ``message`` adds what triage made of it."""
     advice_parts: Advice = dataclasses.field(default_factory=Advice)
-    commands: tuple[Command, ...] = ()
-    """What the advice says to run, as argument lists."""
-    snippet: str | None = None
-    """What the advice says to write, as HCL."""
+    """What to do about it. This is empty until the scan's last step."""
     status: Status = Status.OPEN
     address: str | None = None
     source: str | None = None
     basis: Basis = Basis.STATE
     changes: tuple[Change, ...] = ()
     related: tuple[Ref, ...] = ()
+    is_partial: bool = dataclasses.field(default=False, compare=False)
+    """Some of what the check found was ignored, accepted or masked, so ``changes`` and ``related`` lack it."""
     first_seen: datetime | None = None
     last_seen: datetime | None = None
     raised: Raised | None = dataclasses.field(default=None, compare=False)
-    """``None`` without an urgency or a ledger, and for a finding that a ledger has held since before this field."""
+    """This is ``None`` without an urgency or a ledger, and in a finding that an older driftd stored."""
     is_per_source: bool = False
     """Its address identifies it only together with its source, since one scan may read the plans of several roots."""
     changed_by: tuple[LastWrite, ...] | None = None
     """The last five writes to the resource, or to a part's parent, newest first. ``None`` if the feed was not read."""
     location: Location | None = None
-    """Of the resource's block or, if that is outside the repository, of the nearest module call inside it."""
+    """Where the resource's block is or, if that is outside the repository, the nearest module call inside it."""
     ignored_by: str | None = None
     """What made it ``ignored``, in words."""
     accepted_by: AcceptedBy | None = None
@@ -135,6 +138,31 @@ class Finding:
     """Set if it was accepted and is open again. ``changes`` then leaves out those that are still accepted."""
     unmasked: Ref | None = dataclasses.field(default=None, repr=False)
     """The real path, where ``resource`` masks a secret in it. It goes into the ledger, and nowhere else."""
+
+    @property
+    def message(self) -> str:
+        """The summary, and whether state has absorbed the finding or it has changed since it was accepted."""
+        if self.basis is Basis.HISTORY:
+            return f"{self.summary} {_ABSORBED}"
+        if self.reopened:
+            return f"{self.summary} {_VALUES_UNRECORDED if self.reopened.values_unrecorded else _CHANGED}"
+        return self.summary
+
+    @property
+    def advice(self) -> str:
+        """The advice as text, with one labelled line for each part, and without commands or HCL."""
+        return "\n".join(self.advice_parts.lines(with_code=False))
+
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        """The commands that undo the change, then those that keep it. ``advice_parts`` tells them apart."""
+        return (*self.advice_parts.undo.commands, *self.advice_parts.keep.commands)
+
+    @property
+    def snippet(self) -> str | None:
+        """The HCL of the advice. If undoing and keeping both have some, a comment says which is which."""
+        undo, keep = self.advice_parts.undo.hcl, self.advice_parts.keep.hcl
+        return f"# To put it back:\n{undo}\n\n# Or, to keep the change:\n{keep}" if undo and keep else undo or keep
 
     @property
     def subject(self) -> Ref:
@@ -148,7 +176,7 @@ class Finding:
 
     @property
     def values(self) -> frozenset[str]:
-        """Differs whenever its changes do, even in a masked value or inside an added member."""
+        """The identities of its edits. They differ even for a change in a masked value or inside an added member."""
         return frozenset(edit.identity for change in self.changes for edit in change.edits)
 
     @property

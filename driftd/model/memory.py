@@ -7,8 +7,9 @@ default, and any other change needs a migration.
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from driftd.model.advice import Advice
 from driftd.model.changes import Change, Edit
-from driftd.model.findings import NO_RESOURCE, Command, Finding, LastWrite, Location, Severity
+from driftd.model.findings import NO_RESOURCE, Finding, LastWrite, Location, Severity
 from driftd.model.refs import Ref
 
 LEDGER_LOST = (
@@ -29,28 +30,26 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
-class Told:
-    """What a report adds to a finding after triage, from the repository and the change feed."""
+class Reported:
+    """What the last report added to a finding after triage."""
 
-    advice: str
-    commands: tuple[Command, ...]
-    snippet: str | None
+    advice: Advice
     location: Location | None
     changed_by: tuple[LastWrite, ...] | None
 
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A current finding, with what is needed to tell what becomes of it."""
+    """A current finding, with what later scans need to decide its status."""
 
     finding: Finding
-    """The finding as it was last reported."""
+    """The finding as triage last left it."""
     origin: str | None
     """The key of the source that it came from."""
     unchanged_since: datetime
     differences: tuple[Difference, ...] = ()
-    told: Told | None = field(default=None, compare=False)
-    """For ``driftd explain``, and the page after a restart. Nothing is decided by it."""
+    reported: Reported | None = field(default=None, compare=False)
+    """``driftd explain`` shows this, and so does the page after a restart. No decision rests on it."""
     held_since: datetime | None = None
     """When scans began to wait for an apply on its resource to reach state. ``None`` if they are not waiting."""
     is_from_old_copy: bool = False
@@ -86,7 +85,7 @@ class FindingChanges:
     opened: tuple[Finding, ...] = ()
     """Findings that became open or absorbed."""
     changed: tuple[tuple[Finding, Finding], ...] = ()
-    """Each as it was and as it is, with another status, severity or values."""
+    """Findings whose status, severity or values changed, each as it was and as it is."""
     ended: tuple[Finding, ...] = ()
     """Findings that were resolved, as last seen, and those that are now ignored."""
 
@@ -123,4 +122,4 @@ class KnownState:
     templates: frozenset[Ref] = frozenset()
     """The templates that it used or read as a data source, without managing them."""
     has_own_serial: bool = False
-    """False in a row of an older ledger, whose serial is the highest of any state with its lineage."""
+    """This is false in a row of an older ledger, whose serial is the highest of any state with its lineage."""

@@ -11,11 +11,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from driftd.advice.absorbed import worded_as_absorbed
 from driftd.catalog.applies import may_be_left
 from driftd.checks import CHECKS
 from driftd.checks.attributes import DRIFT, WIDENED
-from driftd.checks.check import Wording
 from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.memory import AbsorbedValue, Difference, Memory, Record
 from driftd.model.refs import Ref
@@ -79,7 +77,7 @@ class Absorption:
             if evidence.hides(value.resource, difference.change.field):
                 continue
             if has_actual_value(live, difference) and has_actual_value(claim.resource, difference):
-                finding = check.finding(claim, Wording(check.meaning, check.cure), [difference.change])
+                finding = check.finding(claim, changes=[difference.change])
                 finding = replace(finding, first_seen=self.now, status=Status.ABSORBED)
                 records.append(Record(finding, self.visibility.keys[claim.source], self.now, (difference,)))
         return records
@@ -194,10 +192,10 @@ class Absorption:
 
     def _as_absorbed(self, earlier: Finding) -> Finding:
         finding = self.apply_rules(
-            replace(earlier, status=Status.OPEN, ignored_by=None, reopened=None, basis=Basis.HISTORY)
+            replace(earlier, status=Status.OPEN, ignored_by=None, accepted_by=None, reopened=None, basis=Basis.HISTORY)
         )
         status = Status.ABSORBED if finding.status is Status.OPEN else finding.status
-        return worded_as_absorbed(replace(finding, status=status))
+        return CHECKS[finding.check].as_absorbed(replace(finding, status=status))
 
 
 def _add(records: dict[str, Record], record: Record) -> None:

@@ -9,22 +9,18 @@ from driftd.checks import CHECKS, attributes, unmanaged
 from driftd.checks.compute import access, pools
 from driftd.model.accepted import Accepted, Baseline, TimedIgnore
 from driftd.model.changes import SENSITIVE, Change, Edit
-from driftd.model.findings import Basis, Finding, Reopened, Status
+from driftd.model.findings import AcceptedBy, Basis, Finding, Reopened, Status
 
-BY_BASELINE = "the baseline"
-_BY_COMMAND = "driftd ignore"
-_CHANGED = " It has changed since it was accepted."
-_PINNED_TOO_LITTLE = " An older driftd accepted it without recording all its values, so check it and accept it again."
 _MILDER = {attributes.WIDENED.name: attributes.DRIFT.name, access.FIREWALL_UNMANAGED.name: unmanaged.UNMANAGED.name}
-"""The checks that take another's place when the same drift gets worse."""
-_DIVISIBLE = {name for name, check in CHECKS.items() if check.reword or check.absorbs} | {pools.STALE_MEMBER.name}
-"""The checks whose changes can be undone one by one. Any other's changes describe one thing together."""
+"""Maps a check to the milder one that it replaces when the same drift gets worse."""
+_DIVISIBLE = {name for name, each in CHECKS.items() if each.describe or each.absorbs} | {pools.STALE_MEMBER.name}
+"""The checks whose changes can be undone one by one. The changes of any other describe one thing together."""
 
 Key = tuple[str, str, str]
 
 
 def pin(finding: Finding, baseline: Baseline | None = None) -> Accepted:
-    """The finding as it stands. For a ``baseline``, a plan is named without the path of this checkout."""
+    """Record the finding at its present values. For a ``baseline``, a plan is named without this checkout's path."""
     plan = None if finding.resource else finding.source
     return Accepted(
         check=finding.check,
@@ -38,7 +34,7 @@ def pin(finding: Finding, baseline: Baseline | None = None) -> Accepted:
 
 
 def key(accepted: Accepted) -> Key:
-    """What stays the same when a finding changes, even into one of another check."""
+    """Return a key that stays the same when a finding changes, even into one of another check."""
     return _MILDER.get(accepted.check, accepted.check), *accepted.subject
 
 
@@ -49,8 +45,7 @@ def as_finding(accepted: Accepted) -> Finding:
         resource=accepted.resource,
         address=accepted.address,
         changes=accepted.changes,
-        message="",
-        advice="",
+        summary="",
     )
 
 
@@ -94,7 +89,7 @@ def _bare(change: Change) -> Change:
 
 
 def not_accepted(changes: Iterable[Change], entries: Sequence[Accepted]) -> tuple[Change, ...]:
-    """The changes, less what any of these entries for their resource has accepted."""
+    """Return the changes that none of the entries accepts. All the entries are for one resource."""
     pins = _Pins((change for entry in entries for change in entry.changes), entries[0].resource)
     return tuple(filter(None, map(pins.rest_of, changes)))
 
@@ -123,7 +118,7 @@ def _is_worse_for_a_loss(then: Accepted, now: Accepted) -> bool:
 
 
 def _ended(then: Accepted, now: Accepted) -> list[tuple[Change, Edit]]:
-    """The accepted edits that the finding no longer has."""
+    """Return the accepted edits that the finding no longer has."""
     pins = _Pins((*now.changes, *map(_bare, now.changes)), now.resource)
     return [
         (change, edit)
@@ -134,7 +129,7 @@ def _ended(then: Accepted, now: Accepted) -> list[tuple[Change, Edit]]:
 
 
 def _pinned_too_little(entries: Sequence[Accepted], now: Accepted) -> bool:
-    """Whether it looks as it did, so that only what the entries failed to record can have changed."""
+    """Whether a finding looks as it did, so that only what the entries failed to record can have changed."""
     pins, rest = (
         _Pins((c for entry in entries for c in entry.changes), now.resource),
         not_accepted(now.changes, entries),
@@ -143,26 +138,26 @@ def _pinned_too_little(entries: Sequence[Accepted], now: Accepted) -> bool:
 
 
 def is_accepted(finding: Finding) -> bool:
-    return finding.status is Status.IGNORED and (finding.ignored_by or "").startswith((BY_BASELINE, _BY_COMMAND))
+    return finding.status is Status.IGNORED and finding.accepted_by is not None
 
 
 def has_changed(finding: Finding) -> bool:
-    """Whether it is open again because it is no longer as it was accepted."""
+    """Whether a finding is open again because it is no longer as it was accepted."""
     return finding.reopened is not None
 
 
 def unaccepted(finding: Finding) -> Finding:
-    """The finding as it was before ``Acceptances`` was applied to it, but for its advice."""
+    """Return the finding as it was before ``Acceptances`` was applied to it."""
     if is_accepted(finding):
         status = Status.ABSORBED if finding.basis is Basis.HISTORY else Status.OPEN
-        return replace(finding, status=status, ignored_by=None)
+        return replace(finding, status=status, ignored_by=None, accepted_by=None)
     if finding.reopened:
-        return replace(finding, message=finding.reopened.message, changes=finding.reopened.changes, reopened=None)
+        return replace(finding, summary=finding.reopened.summary, changes=finding.reopened.changes, reopened=None)
     return finding
 
 
 def entry_of(ignore: TimedIgnore, now: Accepted) -> Accepted:
-    """What a timed ignore accepts of this finding. Of an absorbed one, also what lay absorbed behind it then."""
+    """Return what a timed ignore accepts. For an absorbed finding, that includes what state had absorbed by then."""
     behind = (each.change for each in ignore.absorbed) if now.basis is Basis.HISTORY else ()
     return replace(ignore.accepted, changes=(*ignore.accepted.changes, *behind))
 
@@ -179,28 +174,28 @@ class Acceptances:
                 self._ignores[key(ignore.accepted)].append(ignore)
 
     def applied(self, given: Finding) -> Finding:
-        """The finding as ignored, or with only the changes that are not accepted. An ignore rule's is left alone."""
+        """Mark the finding as ignored, or drop its accepted changes. One that a rule ignores is left alone."""
         finding = unaccepted(given)
         if finding.status is Status.IGNORED or finding.check not in CHECKS or not (self._entries or self._ignores):
             return finding
         now = pin(finding)
-        accepted = [(BY_BASELINE, entry) for entry in self._entries.get(key(pin(finding, self._baseline)), ())]
-        accepted += ((_described(each), entry_of(each, now)) for each in self._ignores.get(key(now), ()))
+        accepted: list[tuple[TimedIgnore | None, Accepted]] = [
+            *((None, entry) for entry in self._entries.get(key(pin(finding, self._baseline)), ())),
+            *((each, entry_of(each, now)) for each in self._ignores.get(key(now), ())),
+        ]
         if not (entries := [entry for _, entry in accepted]):
             return finding
         if covers(entries, now):
-            by = next((by for by, entry in accepted if covers([entry], now)), accepted[-1][0])
-            return replace(finding, status=Status.IGNORED, ignored_by=by)
+            ignore = next((ignore for ignore, entry in accepted if covers([entry], now)), accepted[-1][0])
+            by, words = (AcceptedBy.COMMAND, _described(ignore)) if ignore else (AcceptedBy.BASELINE, "the baseline")
+            return replace(finding, status=Status.IGNORED, accepted_by=by, ignored_by=words)
         changes = (finding.check in _DIVISIBLE and not_accepted(now.changes, entries)) or now.changes
         if given.reopened and given.values == replace(finding, changes=changes).values:
             return given
         rest = finding if changes == now.changes else CHECKS[finding.check].with_changes(finding, changes)
-        why = "" if now.basis is Basis.HISTORY else _PINNED_TOO_LITTLE if _pinned_too_little(entries, now) else _CHANGED
-        return replace(
-            rest, changes=changes, message=rest.message + why, reopened=Reopened(finding.message, now.changes)
-        )
+        return replace(rest, reopened=Reopened(finding.summary, now.changes, _pinned_too_little(entries, now)))
 
 
 def _described(ignore: TimedIgnore) -> str:
-    words = f"{_BY_COMMAND}, until {ignore.until.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    words = f"driftd ignore, until {ignore.until.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
     return f"{words}: {ignore.note}" if ignore.note else words

@@ -7,9 +7,9 @@ from functools import cached_property
 from driftd.catalog import kind_of
 from driftd.checks import CHECKS
 from driftd.model.accepted import Accepted, Baseline
-from driftd.model.findings import Basis, Finding
+from driftd.model.findings import AcceptedBy, Basis, Finding
 from driftd.model.memory import Record
-from driftd.triage.accepted import BY_BASELINE, as_finding, covers, not_accepted, pin
+from driftd.triage.accepted import as_finding, covers, not_accepted, pin
 from driftd.triage.differences import split
 from driftd.triage.visibility import View, Visibility
 
@@ -81,7 +81,7 @@ def rewritten(earlier: Baseline, findings: Iterable[Finding], visibility: Sight)
     for finding in findings:
         entry = replace(pin(finding, earlier), lineage=visibility.lineage(finding))
         standing.add(name := _name(entry))
-        if finding.is_active or finding.ignored_by == BY_BASELINE:
+        if finding.is_active or finding.accepted_by is AcceptedBy.BASELINE:
             new[name] = _for_the_file(entry, finding, old.get(name))
     unseen = {
         name: entry

@@ -88,7 +88,7 @@ def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
         by_field[difference.change.field].append(difference)
     changes = tuple(_joined(by_field[field]) for field in sorted(by_field))
     if finding.reopened:
-        finding = replace(finding, message=finding.reopened.message, reopened=None)
+        finding = replace(finding, summary=finding.reopened.summary, reopened=None)
     if changes == finding.changes:
         return replace(finding, changes=changes)
     members = {difference.member for difference in differences}

@@ -13,7 +13,6 @@ from driftd.catalog import kind_of
 from driftd.catalog.tree import UNKNOWN, Leaf, Map, Node
 from driftd.catalog.undoing import undone
 from driftd.checks.attributes import WIDENED
-from driftd.checks.check import without_secrets
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Edit
@@ -78,7 +77,7 @@ def judged_again(records: Iterable[Record], evidence: Evidence) -> dict[str, Wid
         finding = found.get(record.finding.resource)
         # An apply that puts back every attribute that drifted ends the finding, whatever else it changes.
         if in_state or (finding and _attributes(finding) & _attributes(record.finding)):
-            widenings[record.finding.id] = Widening(in_state, finding and without_secrets(WIDENED, finding, evidence))
+            widenings[record.finding.id] = Widening(in_state, finding and WIDENED.without_secrets(finding, evidence))
     return widenings
 
 

@@ -6,7 +6,7 @@ from textwrap import dedent
 import pytest
 
 from driftd import Location, Status
-from driftd.advice.adoption import LONGEST, with_snippet
+from driftd.advice.keep_hcl import LONGEST
 from driftd.engine import advice
 from tests.checks.test_attributes import GROUP, P, items, live_nic, nic, plant
 from tests.estate import API, ZONE, Timeline, labelled, stuck_pool
@@ -167,8 +167,7 @@ def only(report):
 
 
 def to_keep(finding):
-    """Without the HCL that would put the change back."""
-    return finding.snippet.rpartition("# Or, to keep the change:\n")[2]
+    return finding.advice_parts.keep.hcl
 
 
 def mark_sensitive(estate, *names):
@@ -295,22 +294,24 @@ def test_keeping_a_widening_is_put_as_a_choice(estate):
 @pytest.mark.parametrize(
     ("module", "key", "location", "said"),
     [
-        (None, None, None, "`google_compute_disk.thing`."),
-        (None, None, Location("a.tf", 3), "`google_compute_disk.thing` at a.tf:3."),
-        (None, 0, None, "`google_compute_disk.thing`. That block may make other instances too."),
+        (None, None, None, "The block is `google_compute_disk.thing`."),
+        (None, None, Location("a.tf", 3), "The block is `google_compute_disk.thing` at a.tf:3."),
+        (None, 0, None, "Its block may make other instances too. The block is `google_compute_disk.thing`."),
         (
             'module.db["x"]',
             None,
             Location("a.tf", 3),
-            "`module.db.google_compute_disk.thing` (start at a.tf:3). "
-            "Other instances may share that block, so prefer the module's inputs.",
+            "Other instances may share its block, so prefer the module's inputs. "
+            "The block is `module.db.google_compute_disk.thing` (start at a.tf:3).",
         ),
     ],
 )
 def test_the_advice_says_where_it_goes(estate, monkeypatch, module, key, location, said):
-    monkeypatch.setattr(advice, "with_snippet", lambda f, seen: with_snippet(replace(f, location=location), seen))
+    monkeypatch.setattr(advice, "located", lambda finding, _: replace(finding, location=location))
     resized(estate)
     estate.resources[0]["module"] = module
     estate.resources[0]["instances"][0]["index_key"] = key
 
-    assert only(estate.scan()).advice.endswith(f" To keep the change, merge the HCL below into {said}")
+    assert only(estate.scan()).advice.endswith(
+        f"To keep the change, merge the HCL below into the configuration. {said}"
+    )

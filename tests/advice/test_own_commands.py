@@ -29,7 +29,8 @@ def absorbed(request, estate, driftd, monkeypatch, tmp_path_factory):
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     scan()
     [finding] = scan()
-    return [shlex.split(line)[1:] for line in finding["advice"].splitlines()[1:3]], scan, estate.world[group]
+    commands = [line for line in finding["advice"].splitlines() if line.startswith("driftd ")]
+    return [shlex.split(line)[1:] for line in commands], scan, estate.world[group]
 
 
 def test_its_repair_detaches_the_pool(absorbed, driftd):

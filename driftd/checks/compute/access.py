@@ -1,10 +1,9 @@
-"""Ways in that no state declares: a rule that lets the internet in or gets past a managed rule, and an SSH key."""
+"""Checks for access that no state declares: firewall and Cloud Armor rules, and SSH keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driftd.advice.commands import gcloud
 from driftd.catalog import KINDS, kind_of, read_for, value_of
 from driftd.catalog.compute.fields import LOGINS
 from driftd.catalog.compute.instances import INSTANCES, PROJECTS
@@ -12,24 +11,31 @@ from driftd.catalog.compute.networks import FIREWALLS, NETWORKS
 from driftd.catalog.compute.policies import DEFAULT_RULE, FIRST_PREDEFINED
 from driftd.catalog.sets import members_of
 from driftd.catalog.tree import UNKNOWN, plain
-from driftd.checks.check import Check, Wording
+from driftd.checks.check import Check
 from driftd.compare import gke
 from driftd.compare.evidence import Evidence
-from driftd.compare.firewalls import allowed_traffic, is_default_rule, public_reach
-from driftd.compare.members import holds_only_copies
-from driftd.compare.policy_rules import FIREWALL_RULES, POLICIES, RULES, Rule, as_rule
+from driftd.compare.firewalls import (
+    FIREWALL_RULES,
+    POLICIES,
+    RULES,
+    Rule,
+    allowed_traffic,
+    as_rule,
+    is_default_rule,
+    public_reach,
+)
 from driftd.compare.traffic import Reach, is_dangerous
 from driftd.model.changes import Change, Edit, Member
-from driftd.model.findings import Command, Finding, Severity
+from driftd.model.findings import Finding, Severity
 from driftd.model.reads import UNASKED, Read
-from driftd.model.refs import GLOBAL, LOCATIONS, Ref
+from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
 
 _METADATA_ITEMS = KINDS["projectMetadataItems"]
 _WHO = {Reach.EVERYONE: "much or all of the internet", Reach.SOME: "some public addresses"}
 _SHOWN = ("source_", "destination_", "target_", "match.", "network_match.")
-"""A finding shows the fields that start so, which say what a rule matches."""
+"""The prefixes of the fields that say what a rule matches. A finding shows those fields."""
 _NOT_SHOWN = ("match.layer4_configs.", "match.versioned_expr")
 _NO_LIMIT = (("UNSPECIFIED",), ("INSTANCES",))
 _NO_EFFECT = ("description", "rule_name", "enable_logging", "log_config.")
@@ -67,10 +73,9 @@ def _vpc_findings(evidence: Evidence) -> Iterator[Finding]:
         # Its load balancer may be in a project that shares the network and is not scanned.
         is_minor = reach is Reach.SOME or clusters.is_confined(rule)
         changes = _changes(rule, Change("allow", (), traffic), Change("priority", None, value_of(rule, "priority")))
-        command = gcloud("firewall-rules update", rule.ref, "--disabled")
-        wording = _rule_wording(evidence, f"{_WHO[reach]} into network {network.name}", command)
+        summary = _rule_summary(evidence, f"{_WHO[reach]} into network {network.name}")
         severity = Severity.INFO if is_minor else _severity(reach, traffic)
-        yield FIREWALL_UNMANAGED.finding(rule.ref, wording, changes, [network], severity)
+        yield FIREWALL_UNMANAGED.finding(rule.ref, summary, changes, [network], severity)
 
 
 def _policy_findings(evidence: Evidence) -> Iterator[Finding]:
@@ -87,7 +92,7 @@ def _policy_findings(evidence: Evidence) -> Iterator[Finding]:
 def _policy_finding(
     evidence: Evidence, policy: Ref, part: Resource, managed: Sequence[tuple[int, Rule]]
 ) -> Iterator[Finding]:
-    """``managed`` has the policy's other rules, each after its priority."""
+    """Judge one rule in no state. ``managed`` has the priority and content of each of the policy's other rules."""
     rule, priority = as_rule(part), int(part.ref.name)
     if not rule.is_enforced:
         return
@@ -104,8 +109,8 @@ def _policy_finding(
     if is_firewall:
         leading.insert(0, Change("match.layer4_configs", (), rule.traffic))
         leading.append(Change("direction", None, value_of(part, "direction")))
-    wording = _rule_wording(evidence, effect, _disable(part.ref) if is_firewall else _preview(part.ref))
-    yield FIREWALL_UNMANAGED.finding(part.ref, wording, _changes(part, *leading), [policy], severity)
+    summary = _rule_summary(evidence, effect)
+    yield FIREWALL_UNMANAGED.finding(part.ref, summary, _changes(part, *leading), [policy], severity)
 
 
 def _is_stray(evidence: Evidence, policy: Claim, rule: Ref) -> bool:
@@ -119,7 +124,7 @@ def _is_stray(evidence: Evidence, policy: Claim, rule: Ref) -> bool:
     lists = [listed for field in ("rule", "rules") if (listed := value_of(policy.resource, field)) is not None]
     # A rule that is missing from the policy's own list of rules is a finding on the policy.
     is_copied = any(rule.name in members_of(listed) for listed in lists)
-    return not lists or (is_copied and holds_only_copies(evidence.estate, policy))
+    return not lists or (is_copied and evidence.estate.holds_only_copies(policy))
 
 
 def _changes(rule: Resource, first: Change, *others: Change) -> list[Change]:
@@ -151,29 +156,8 @@ def _fields(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
         yield path, plain(value)
 
 
-def _disable(rule: Ref) -> Command:
-    """An organisation's policy is named by its numeric ID, which needs no ``--organization``."""
-    update = ("rules", "update", rule.name, f"--firewall-policy={rule.whole.name}")
-    if rule.scope_type == LOCATIONS:
-        return ("gcloud", "compute", "firewall-policies", *update, "--disabled")
-    place = "--global-firewall-policy" if rule.scope_type == GLOBAL else f"--firewall-policy-region={rule.location}"
-    return ("gcloud", "compute", "network-firewall-policies", *update, f"--project={rule.project}", place, "--disabled")
-
-
-def _preview(rule: Ref) -> Command:
-    """Cloud Armor cannot disable a rule, but it does not enforce one that is in preview."""
-    policy = f"--security-policy={rule.whole.name}"
-    if rule.scope_type == LOCATIONS:
-        return ("gcloud", "compute", "org-security-policies", "rules", "update", rule.name, policy, "--preview")
-    return gcloud("security-policies rules update", rule, policy, "--preview")
-
-
-def _rule_wording(evidence: Evidence, effect: str, command: Command) -> Wording:
-    return Wording(
-        f"Lets {effect}, and is not in the {count(len(evidence.estate.states), 'state')} read.",
-        "Find out who needs it. Then disable it, or narrow it and import it.",
-        (command,),
-    )
+def _rule_summary(evidence: Evidence, effect: str) -> str:
+    return f"Lets {effect}, and is not in the {count(len(evidence.estate.states), 'state')} read."
 
 
 def _severity(reach: Reach, traffic: tuple[str, ...]) -> Severity:
@@ -193,13 +177,13 @@ def _added_keys(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _sets(claim: Claim, name: str) -> bool:
-    """Where state sets keys under this name, any other is `attribute-drift`."""
+    """Whether state sets keys under this name. If it does, an added key is `attribute-drift`."""
     declared = claim.resource.attributes[kind_of(claim.ref).attributes.places["metadata"]]
     return isinstance(declared, Mapping) and declared.get(name) is not UNKNOWN
 
 
 def _key_finding(subject: Claim | Ref, live: Resource, names: Sequence[str]) -> Iterator[Finding]:
-    """``names`` are the metadata keys that no state sets. A change shows its users, and pins each key's digest."""
+    """Report the keys under ``names``, which no state sets. A change shows the users, and holds each key's digest."""
     changes = []
     for name in names:
         if keys := sorted((user, digest) for held_in, user, digest in live.ssh_keys if held_in == name):
@@ -210,13 +194,9 @@ def _key_finding(subject: Claim | Ref, live: Resource, names: Sequence[str]) -> 
             changes.append(Change(f"metadata.{name}", (), tuple(dict(keys)), detail=edits))
     if changes:
         users = sorted({user for held_in, user, _ in live.ssh_keys if held_in in names})
-        places = series(sorted({f"`{held_in}`" for held_in, _, _ in live.ssh_keys if held_in in names}))
         what = "a Windows key" if [change.field for change in changes] == ["metadata.windows-keys"] else "an SSH key"
-        wording = Wording(
-            f"Has {what} that does not expire within a day, for {series(users)}. Its state sets none.",
-            f"Remove the key from the {kind_of(live.ref).noun}'s {places} metadata, or add it to the configuration.",
-        )
-        yield SSH_KEY_ADDED.finding(subject, wording, changes)
+        summary = f"Has {what} that does not expire within a day, for {series(users)}. Its state sets none."
+        yield SSH_KEY_ADDED.finding(subject, summary, changes)
 
 
 FIREWALL_UNMANAGED = Check(
@@ -243,4 +223,5 @@ SSH_KEY_ADDED = Check(
     cure="Remove the key from the `ssh-keys` metadata, or add it to the configuration.",
     reads=lambda evidence: evidence.reads_to_find((INSTANCES, PROJECTS, _METADATA_ITEMS)),
     findings=_added_keys,
+    when_absorbed="An SSH key was added outside Terraform.",
 )

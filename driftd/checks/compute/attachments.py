@@ -1,15 +1,14 @@
-"""Which target pools a MIG lists, against which it should."""
+"""Checks that a MIG lists the target pools that it is declared with, and no others."""
 
 from collections.abc import Iterator
 
-from driftd.advice.commands import gcloud, names, remove_from_pool
 from driftd.catalog.compute.groups import GROUPS, POOLS
-from driftd.checks.check import Check, Wording
+from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change
-from driftd.model.findings import Command, Finding, Severity
+from driftd.model.findings import Finding, Severity
 from driftd.model.reads import ListAll, ListMembers, Read
-from driftd.model.refs import REGIONS, Ref
+from driftd.model.refs import Ref
 from driftd.model.resources import Claim
 from driftd.model.text import series
 
@@ -25,12 +24,8 @@ def _change(expected: frozenset[Ref], actual: frozenset[Ref]) -> list[Change]:
     return [Change("target_pools", tuple(sorted(expected)), tuple(sorted(actual)))]
 
 
-def _set_pools(group: Ref, pools: frozenset[Ref]) -> Command:
-    return gcloud("instance-groups managed set-target-pools", group, f"--target-pools={','.join(names(pools))}")
-
-
 def _pools_named(pools: frozenset[Ref]) -> str:
-    return f"target pool{'s' if len(pools) > 1 else ''} {series(names(pools))}"
+    return f"target pool{'s' if len(pools) > 1 else ''} {series(sorted(ref.name for ref in pools))}"
 
 
 def _attached_reads(evidence: Evidence) -> Iterator[Read]:
@@ -50,26 +45,14 @@ def _attached(evidence: Evidence) -> Iterator[Finding]:
         message = f"Still attached to {_pools_named(extra)}"
         if exposed := set().union(*held.values()):
             message += f", which {'hold' if len(extra) > 1 else 'holds'} {len(exposed):,} of its VMs"
-        advice = "Detach it, or add it to target_pools if it should stay."
-        commands: list[Command] = []
-        if claim.ref.scope_type == REGIONS:
-            advice += " A regional MIG may leave its VMs in the pool, so remove them too, and then scan again."
-            # First, since Google refuses to remove a VM that the detach has taken out after all.
-            commands += [command for pool, members in held.items() for command in remove_from_pool(pool, members)]
-        commands.append(_set_pools(claim.ref, expected))
-        wording = Wording(f"{message}.", advice, tuple(commands))
-        yield STILL_ATTACHED.finding(claim, wording, _change(expected, actual), extra)
+        yield STILL_ATTACHED.finding(claim, f"{message}.", _change(expected, actual), extra)
 
 
 def _detached(evidence: Evidence) -> Iterator[Finding]:
     for claim, expected, actual in _differing(evidence):
         if lost := expected - actual:
-            wording = Wording(
-                f"Not attached to {_pools_named(lost)}, so its new VMs get no traffic from there.",
-                "Attach it again, or take it out of target_pools if the change was meant.",
-                (_set_pools(claim.ref, expected),),
-            )
-            yield DETACHED.finding(claim, wording, _change(expected, actual), lost)
+            summary = f"Not attached to {_pools_named(lost)}, so its new VMs get no traffic from there."
+            yield DETACHED.finding(claim, summary, _change(expected, actual), lost)
 
 
 STILL_ATTACHED = Check(

@@ -1,12 +1,11 @@
-"""Which VMs a target pool holds."""
+"""Checks for VMs that a target pool should no longer hold."""
 
 from collections.abc import Iterator
 
-from driftd.advice.commands import names, remove_from_pool
 from driftd.catalog import is_kind
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import INSTANCES
-from driftd.checks.check import Check, Wording
+from driftd.checks.check import Check
 from driftd.compare.evidence import Absences, Evidence
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
@@ -61,12 +60,9 @@ def _stale(evidence: Evidence) -> Iterator[Finding]:
     for pool, suspects in _stale_suspects(evidence):
         held = {group: vms for group in suspects if (vms := evidence.members(group).resources.keys() & pool.members)}
         if stale := set().union(*held.values()):
-            wording = Wording(
-                f"Holds {count(len(stale), 'VM')} of MIG {series(names(held))}, which no longer lists this pool.",
-                "Remove them, or add the pool to the MIG's target_pools.",
-                remove_from_pool(pool.ref, stale),
-            )
-            yield STALE_MEMBER.finding(evidence.estate.managed.get(pool.ref, pool.ref), wording, _surplus(stale), held)
+            groups = series(sorted(group.name for group in held))
+            summary = f"Holds {count(len(stale), 'VM')} of MIG {groups}, which no longer lists this pool."
+            yield STALE_MEMBER.finding(evidence.estate.managed.get(pool.ref, pool.ref), summary, _surplus(stale), held)
 
 
 def _absences(evidence: Evidence) -> Absences:
@@ -99,12 +95,8 @@ def _dead(evidence: Evidence) -> Iterator[Finding]:
         members = [evidence.members(group) for group in _attached_groups(evidence, claim.ref)]
         dead = dead.difference(*(answer.resources for answer in members))
         if dead and all(answer.complete for answer in (evidence.listing(claim.ref.project, GROUPS), *members)):
-            wording = Wording(
-                f"Lists {count(len(dead), 'VM')} that no longer {'exist' if len(dead) > 1 else 'exists'}.",
-                "Remove them here and from `instances`: a new VM of the same name would get the pool's traffic.",
-                remove_from_pool(claim.ref, dead),
-            )
-            yield DEAD_MEMBER.finding(claim, wording, _surplus(dead), dead)
+            summary = f"Lists {count(len(dead), 'VM')} that no longer {'exist' if len(dead) > 1 else 'exists'}."
+            yield DEAD_MEMBER.finding(claim, summary, _surplus(dead), dead)
 
 
 STALE_MEMBER = Check(

@@ -1,16 +1,15 @@
-"""VMs that a MIG has not yet moved to its current template."""
+"""The check for VMs that a MIG has not yet moved to its current template."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from driftd.advice.commands import gcloud, names
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
-from driftd.checks.check import Check, Wording
-from driftd.checks.compute.templates import spellings
+from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
+from driftd.compare.template_ids import id_lists, spellings
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
-from driftd.model.reads import ListAll, ListMembers, Read
+from driftd.model.reads import ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.model.text import count, series
@@ -29,17 +28,11 @@ def _outdated(group: Resource, vms: Iterable[Resource], aliases: Mapping[Ref, Re
     return [vm for vm in vms if _named(vm, aliases) - versions]
 
 
-def id_lists(resources: Iterable[Resource]) -> set[ListAll]:
-    """The lists that turn these resources' numeric template links into names."""
-    templates = (template for resource in resources for template in resource.templates)
-    return {ListAll(template.project, TEMPLATES.name) for template in templates if template.name.isdigit()}
-
-
 def _reads(evidence: Evidence) -> Iterator[Read]:
     yield from evidence.lists_for(GROUPS, GROUPS, INSTANCES)
-    staffed = [(claim, group) for claim, group in evidence.pairs(GROUPS) if evidence.made_by(claim.ref)]
-    aliases = _aliases(evidence) if staffed else {}
-    for claim, group in staffed:
+    with_vms = [(claim, group) for claim, group in evidence.pairs(GROUPS) if evidence.made_by(claim.ref)]
+    aliases = _aliases(evidence) if with_vms else {}
+    for claim, group in with_vms:
         if _outdated(group, evidence.made_by(claim.ref), aliases):
             yield ListMembers(claim.ref)
             yield from id_lists([group, *evidence.members(claim.ref).resources.values()])
@@ -57,14 +50,12 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
         versions = _named(group, aliases)
         old = {template for vm in outdated for template in _named(vm, aliases)}
         vms = [vm.ref for vm in outdated]
-        wording = Wording(
+        summary = (
             f"Of its {count(len(members), 'VM')}, {len(vms):,} still {'run' if len(vms) > 1 else 'runs'} "
-            f"template {series(names(old))}.",
-            'Update them, which may restart them, or set update_policy.type = "PROACTIVE".',
-            (gcloud("instance-groups managed update-instances", claim.ref, f"--instances={','.join(names(vms))}"),),
+            f"template {series(sorted(template.name for template in old))}."
         )
         change = Change("version.instance_template", tuple(sorted(versions)), tuple(sorted(old)))
-        yield OUTDATED.finding(claim, wording, [change], vms)
+        yield OUTDATED.finding(claim, summary, [change], vms)
 
 
 OUTDATED = Check(

@@ -1,16 +1,16 @@
-"""Instance templates that are left over, or that can no longer make a VM."""
+"""Checks for instance templates that are left over, or that can no longer make a VM."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 
-from driftd.advice.commands import gcloud, names, terraform_apply
 from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.instances import FUTURE_RESERVATIONS, INSTANCES, RESERVATIONS, TEMPLATES
 from driftd.catalog.compute.storage import IMAGES
-from driftd.checks.check import Check, Wording
+from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
+from driftd.compare.template_ids import spellings
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Get, ListAll, Read
@@ -21,12 +21,6 @@ from driftd.model.text import count, series
 _MINIMUM_AGE = timedelta(hours=1)
 """An apply can create a template well before it writes the state."""
 _REFERRERS = (GROUPS, INSTANCES, RESERVATIONS, FUTURE_RESERVATIONS)
-
-
-def spellings(template: Resource) -> set[Ref]:
-    """A link may give a template's numeric ID in place of its name."""
-    ref = template.ref
-    return {ref, Ref.of(ref.project, ref.scope, ref.collection, template.numeric_id or ref.name)}
 
 
 def _index(referrers: Iterable[Resource]) -> Mapping[Ref, set[Ref]]:
@@ -46,7 +40,7 @@ def _live_index(evidence: Evidence) -> Mapping[Ref, set[Ref]]:
 
 
 def users_of(evidence: Evidence, template: Resource) -> set[Ref]:
-    """The MIGs, VMs and reservations that refer to it, in every list that was read."""
+    """Return the MIGs, VMs and reservations that refer to a template, from every list that was read."""
     return _users(_live_index(evidence), template)
 
 
@@ -65,12 +59,16 @@ def saw_all_referrers(evidence: Evidence, project: str) -> bool:
     return all(evidence.listing(project, kind).complete for kind in _REFERRERS)
 
 
+def projects_with_unread_groups(evidence: Evidence) -> list[str]:
+    return sorted(project for project in evidence.estate.all_projects if not evidence.listing(project, GROUPS).complete)
+
+
 def is_old(evidence: Evidence, template: Resource) -> bool:
     return template.created is not None and evidence.now - template.created > _MINIMUM_AGE
 
 
 def remembered_owners(evidence: Evidence, template: Resource) -> list[str]:
-    """The states outside this scan that held the template, or referred to it, when the ledger last saw them."""
+    """Return the states outside this scan that held or referred to the template when the ledger last saw them."""
     links = spellings(template)
     return sorted(s.name for s in evidence.estate.unread_states if links & s.resources or links & s.templates)
 
@@ -99,37 +97,27 @@ def _orphans(evidence: Evidence) -> Iterator[Finding]:
         return
     index = _live_index(evidence)
     states = len(evidence.estate.states)
-    unseen = sorted(p for p in evidence.estate.all_projects if not evidence.listing(p, GROUPS).complete)
-    sharing = _projects_sharing_templates(evidence) if unseen else set()
+    sharing = _projects_sharing_templates(evidence) if projects_with_unread_groups(evidence) else set()
     for template in unowned:
         project = template.ref.project
         if not saw_all_referrers(evidence, project) or project in sharing or _users(index, template):
             continue
         message = f"Not in the {count(states, 'state')} read, and no MIG, VM or reservation refers to it."
-        if owners := remembered_owners(evidence, template):
-            advice = f"The ledger last saw it in {series(owners)}, which this scan did not read. Add that state."
-            yield ORPHANED.finding(template.ref, Wording(message, advice))
-        elif unseen:
-            advice = f"Before deleting it, check the MIGs of project {series(unseen)}, which could not be read."
-            yield ORPHANED.finding(template.ref, Wording(message, advice))
-        else:
-            advice = "Delete it if no other state or script uses it, or import it."
-            delete = gcloud("instance-templates delete", template.ref)
-            yield ORPHANED.finding(template.ref, Wording(message, advice, (delete,)))
+        yield ORPHANED.finding(template.ref, message)
 
 
 def _projects_sharing_templates(evidence: Evidence) -> set[str]:
-    """Projects whose templates other projects are known to use, so that any unseen MIG might."""
-    return _lenders(evidence.listed(GROUPS)).union(*map(_declared_lenders, evidence.estate.states))
+    """Return the projects whose templates other projects are known to use. An unread MIG might use one too."""
+    return _sharing_projects(evidence.listed(GROUPS)).union(*map(_declared_sharing_projects, evidence.estate.states))
 
 
-def _lenders(users: Iterable[Resource]) -> set[str]:
+def _sharing_projects(users: Iterable[Resource]) -> set[str]:
     return {template.project for user in users for template in user.templates if template.project != user.ref.project}
 
 
 @once_per_state
-def _declared_lenders(state: State) -> set[str]:
-    return _lenders(claim.resource for claim in state.claims)
+def _declared_sharing_projects(state: State) -> set[str]:
+    return _sharing_projects(claim.resource for claim in state.claims)
 
 
 def _deposed_pairs(evidence: Evidence) -> Iterator[tuple[Claim, Resource]]:
@@ -147,23 +135,13 @@ def _deposed(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.estate.deposed:
         return
     index = _live_index(evidence)
-    successors = {(claim.source, claim.address): claim.ref for claim in evidence.estate.claims(TEMPLATES)}
     for claim, live in _deposed_pairs(evidence):
         blockers = sorted(user for user in _users(index, live) if not is_kind(user, INSTANCES))
         message = "Left behind by a replacement that failed"
-        advice = "The next apply deletes it."
-        moves = []
         if blockers:
             named = series(f"{kind_of(blocker).noun} {blocker.name}" for blocker in blockers)
             message += f", and still in use by {named}"
-            advice = "Move what uses it to another template. The next apply then deletes it."
-            if successor := successors.get((claim.source, claim.address)):
-                verb = "instance-groups managed set-instance-template"
-                moves = [gcloud(verb, ref, f"--template={successor}") for ref in blockers if is_kind(ref, GROUPS)]
-        elif not saw_all_referrers(evidence, claim.ref.project):
-            advice = "The next apply deletes it, unless something that this scan could not see still uses it."
-        wording = Wording(f"{message}.", advice, (*moves, terraform_apply(f"-target={claim.address}")))
-        yield DEPOSED.finding(claim, wording, related=blockers)
+        yield DEPOSED.finding(claim, f"{message}.", related=blockers)
 
 
 def _is_lost(evidence: Evidence, image: Ref) -> bool:
@@ -201,11 +179,10 @@ def _images_missing(evidence: Evidence) -> Iterator[Finding]:
         groups = _users(index, live)
         message = f"No VM can be created from it: {series(_describe_loss(evidence, image) for image in lost)}."
         if groups:
-            message += f" MIG {series(names(groups))} cannot heal or scale out."
-        advice = "Point source_image at an image that exists and apply, or publish the image again."
+            message += f" MIG {series(sorted(group.name for group in groups))} cannot heal or scale out."
         changes = [Change("disk.source_image", tuple(sorted(lost)), None)]
         severity = Severity.CRITICAL if groups else Severity.WARNING
-        yield IMAGE_MISSING.finding(claim, Wording(message, advice), changes, [*lost, *groups], severity)
+        yield IMAGE_MISSING.finding(claim, message, changes, [*lost, *groups], severity)
 
 
 def _describe_loss(evidence: Evidence, image: Ref) -> str:

@@ -1,16 +1,21 @@
-"""Why a plan will fail or have no effect. These compare nothing else, so an ordinary change passes."""
+"""Checks for a plan that will fail or have no effect. They compare nothing else, so an ordinary change passes."""
 
 import operator
 import re
 from collections.abc import Iterator
 
 from driftd.catalog.compute.references import BLUEPRINTS, GOOGLE
-from driftd.checks.check import Check, Wording
-from driftd.checks.plan import collides, finding_on, new_name, plan_of
+from driftd.checks.check import Check, plan_of
 from driftd.compare.evidence import Evidence
 from driftd.model.findings import Finding, Severity
 from driftd.model.plans import CREATE, DELETE, UPDATE, Planned, PlannedChanges, Version
 from driftd.model.text import series, without_indices
+
+
+def collides(item: Planned) -> bool:
+    """Whether a replacement is created first, under the name that the old resource still has."""
+    is_covered = item.type.startswith("google_compute_") or bool(item.spellings)
+    return is_covered and item.actions == (CREATE, DELETE) and item.keeps_identity
 
 
 def _dependents(plan: PlannedChanges, address: str) -> set[str]:
@@ -42,28 +47,16 @@ def _collisions(evidence: Evidence) -> Iterator[Finding]:
             message += (
                 f" The flag may have spread from {named}, as Terraform passes it to all that a resource depends on."
             )
-        advice = (
-            "Let Terraform make each name." if item.has_name_prefix else "Give it a new name along with this change."
-        )
-        if item.type == "google_compute_subnetwork":
-            advice += " The old one is deleted last, so its VMs must be gone by then, as under a PROACTIVE policy."
-        wording = Wording(message, advice, snippet=new_name(item))
-        yield finding_on(
-            NAME_COLLISION, evidence, item, wording, related=tuple(other.ref for other in flagged if other.ref)
-        )
+        yield NAME_COLLISION.plan_finding(plan, item, message, (other.ref for other in flagged if other.ref))
 
 
-def _upgrade(
-    check: Check, evidence: Evidence, item: Planned, severity: Severity, failure: str, advice: str, version: str
-) -> Finding:
-    constraint = plan_of(evidence).constraints.get(item.provider)
+def _provider_fault(check: Check, plan: PlannedChanges, item: Planned, severity: Severity, failure: str) -> Finding:
+    constraint = plan.constraints.get(item.provider)
     if severity is Severity.CRITICAL:
         doubt = f"The provider is pinned to {constraint}."
     else:
         doubt = f"The plan allows {constraint or 'any version'}; give --lock-file to be sure."
-    snippet = f'# In required_providers:\nversion = ">= {version}"'
-    wording = Wording(f"{failure} {doubt}", advice, (("terraform", "init", "-upgrade"),), snippet)
-    return finding_on(check, evidence, item, wording, severity, item.lost_pools)
+    return check.plan_finding(plan, item, f"{failure} {doubt}", item.lost_pools, severity)
 
 
 def _immutable_updates(evidence: Evidence) -> Iterator[Finding]:
@@ -71,9 +64,8 @@ def _immutable_updates(evidence: Evidence) -> Iterator[Finding]:
     for item in plan.objects:
         if item.type in GOOGLE.blueprint_types and item.actions == (UPDATE,):
             failure = 'With provider 5.0 to 5.5 the apply will fail with "doesn\'t support update" on this template.'
-            advice = "Use provider 5.6 or later. A dummy change would also get past it, but re-creates every VM."
             if severity := exposure(plan.constraints.get(item.provider, ""), (5, 0, 0), (5, 6, 0)):
-                yield _upgrade(IMMUTABLE_UPDATE, evidence, item, severity, failure, advice, "5.6")
+                yield _provider_fault(IMMUTABLE_UPDATE, plan, item, severity, failure)
 
 
 def _ineffective_detaches(evidence: Evidence) -> Iterator[Finding]:
@@ -83,9 +75,7 @@ def _ineffective_detaches(evidence: Evidence) -> Iterator[Finding]:
             pools = series(pool.name for pool in item.lost_pools)
             failure = f"With provider 2.19 to 3.24 the apply will report success, and leave pool {pools} attached."
             if severity := exposure(plan.constraints.get(item.provider, ""), (2, 19, 0), (3, 25, 0)):
-                yield _upgrade(
-                    INEFFECTIVE_DETACH, evidence, item, severity, failure, "Use provider 3.25 or later.", "3.25"
-                )
+                yield _provider_fault(INEFFECTIVE_DETACH, plan, item, severity, failure)
 
 
 NAME_COLLISION = Check(
@@ -127,7 +117,7 @@ _COMPARISONS = {">=": operator.ge, "<=": operator.le, "!=": operator.ne, ">": op
 
 
 def exposure(constraint: str, first: Version, fixed: Version) -> Severity | None:
-    """Critical if every version that it allows is faulty, warning if some are, and ``None`` if none is."""
+    """Return critical if every version that the constraint allows is faulty, warning if some are, else ``None``."""
     clauses = _clauses(constraint)
     # Whether a version is allowed or faulty changes only at these, so they and their neighbours stand for all.
     edges = [first, fixed, (0, 0, 0), *(_padded(parts) for _, parts in clauses)]

@@ -1,14 +1,12 @@
-"""A plan that undoes a change made outside Terraform, which may have been an emergency fix."""
+"""The check for a plan that undoes a change made outside Terraform, which may have been an emergency fix."""
 
 from collections.abc import Iterator
 
-from driftd.advice.firewall_ranges import SOURCES
 from driftd.catalog import applies, is_kind, kind_of, value_of
 from driftd.catalog.compute.networks import ANYWHERE, FIREWALLS
 from driftd.catalog.sets import between, members_of
 from driftd.catalog.tree import UNKNOWN
-from driftd.checks.check import Check, Wording
-from driftd.checks.plan import plan_of
+from driftd.checks.check import Check, plan_of
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import SENSITIVE, Change, Edit, Member, Step
 from driftd.model.findings import Finding, Severity
@@ -16,7 +14,7 @@ from driftd.model.plans import OutsideEdit
 from driftd.model.resources import Resource
 from driftd.model.text import series
 
-_ADVICE = "Ask whoever made the change if it is still needed. To keep it, put it in the configuration before applying."
+_SOURCES = "source_ranges"
 
 
 def _attributes(resource: Resource) -> tuple[object, ...]:
@@ -39,7 +37,7 @@ def _differences(expected: Resource, actual: Resource) -> Iterator[Change]:
 
 
 def _place(edit: Edit) -> tuple[Step, ...]:
-    """Return an edit's path. A masked member is told from the others by what stands for it in its change."""
+    """Return an edit's path. A masked member is identified by the text that its change lists it as."""
     stand_in = Member(edit.listed_as[1] or edit.listed_as[0] or SENSITIVE)
     return tuple(stand_in if step == Member(SENSITIVE) else step for step in edit.path)
 
@@ -54,7 +52,7 @@ def _undone(edit: OutsideEdit, found: Resource) -> Iterator[Change]:
         return path in around or any(path[: length + 1] in outside for length in range(len(path)))
 
     for change in _differences(edit.claim.resource, found):
-        if not (change.field == SOURCES and _stays_open(edit)) and (undone := change.only(touches)):
+        if not (change.field == _SOURCES and _stays_open(edit)) and (undone := change.only(touches)):
             yield undone
 
 
@@ -62,7 +60,7 @@ def _stays_open(edit: OutsideEdit) -> bool:
     """Whether a firewall's sources were replaced by one range, which the apply will not remove."""
     if edit.found is None or not is_kind(edit.claim.ref, FIREWALLS):
         return False
-    stored, found, planned = (members_of(value_of(r, SOURCES)) for r in (edit.stored, edit.found, edit.claim.resource))
+    stored, found, planned = (members_of(value_of(r, _SOURCES)) for r in (edit.stored, edit.found, edit.claim.resource))
     # Only 0.0.0.0/0 can be in the plan without being in the configuration.
     is_adopted = planned == found and (stored or ANYWHERE not in found)
     declared = len({*planned} - ({ANYWHERE} & {*found}))
@@ -81,21 +79,16 @@ def notes(evidence: Evidence) -> Iterator[str]:
 def _findings(evidence: Evidence) -> Iterator[Finding]:
     for edit in plan_of(evidence).outside_edits:
         if edit.found is None:
-            message = (
-                f"The apply will create this {kind_of(edit.claim.ref).noun} again. It was deleted outside Terraform."
-            )
-            advice = "Ask whoever deleted it why. To keep it deleted, take it out of the configuration before applying."
-            yield REVERTS_DRIFT.finding(edit.claim, Wording(message, advice))
-            continue
-        if changes := sorted(_undone(edit, edit.found), key=lambda change: change.field):
-            wording = Wording(REVERTS_DRIFT.meaning, REVERTS_DRIFT.cure)
-            finding = REVERTS_DRIFT.finding(edit.claim, wording, changes)
-            yield REVERTS_DRIFT.with_changes(finding, finding.changes)
+            yield REVERTS_DRIFT.finding(edit.claim)
+        elif changes := sorted(_undone(edit, edit.found), key=lambda change: change.field):
+            yield REVERTS_DRIFT.finding(edit.claim, changes=changes)
 
 
-def _wording(finding: Finding) -> Wording:
-    fields, noun = series(change.field for change in finding.changes), kind_of(finding.resource).noun
-    return Wording(f"The apply will undo a change made outside Terraform to this {noun}: {fields}.", _ADVICE)
+def _summary(finding: Finding) -> str:
+    fields, noun = [change.field for change in finding.changes], kind_of(finding.resource).noun
+    if not fields:
+        return f"The apply will create this {noun} again. It was deleted outside Terraform."
+    return f"The apply will undo a change made outside Terraform to this {noun}: {series(fields)}."
 
 
 REVERTS_DRIFT = Check(
@@ -103,9 +96,9 @@ REVERTS_DRIFT = Check(
     severities=(Severity.INFO,),
     meaning="A plan undoes a change that was made outside Terraform.",
     causes="Someone edited or deleted the resource by hand, perhaps in an incident, and left the configuration.",
-    cure=_ADVICE,
+    cure="Ask whoever made the change if it is still needed. To keep it, put it in the configuration before applying.",
     reads=lambda _: (),
     findings=_findings,
-    reword=_wording,
+    describe=_summary,
     for_plans=True,
 )

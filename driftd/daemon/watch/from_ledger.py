@@ -65,4 +65,4 @@ def _reapplied(finding: Finding, accepted: Acceptances) -> Finding:
     """Apply the acceptances again. If the finding's changes differ, drop its commands and HCL until a scan runs."""
     judged = accepted.applied(finding)
     is_same = judged.values == finding.values or judged.status is Status.IGNORED
-    return judged if is_same else replace(judged, commands=(), snippet=None)
+    return judged if is_same else replace(judged, advice_parts=judged.advice_parts.without_code())

@@ -1,71 +1,59 @@
 """Advice for keeping a change: the HCL that would match the cloud, and where it goes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from driftd.advice import hcl
 from driftd.advice.hcl import Line
-from driftd.advice.snippets import Changes, Writer, by_first_step, map_entries
+from driftd.advice.snippets import Changes, HclWriter, by_first_step, map_entries
 from driftd.advice.spellings import UnwritableError, self_link
 from driftd.catalog import TERRAFORM_TYPES
 from driftd.catalog.compute.groups import POOLS
 from driftd.catalog.tree import UNKNOWN
-from driftd.checks import attributes, labels
-from driftd.checks.compute import attachments
+from driftd.checks import labels
 from driftd.compare.evidence import Evidence
+from driftd.model.advice import Option
 from driftd.model.changes import SENSITIVE, Change
 from driftd.model.findings import Finding, Status
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import series
 
 LONGEST = 4000
-"""The characters of HCL in one snippet. A field that does not fit is left out whole."""
-
-_KEEP = "To keep the change"
-_OPENINGS = {
-    attributes.DRIFT.name: _KEEP,
-    attributes.WIDENED.name: "Only if the wider access is meant to stay",
-    labels.DRIFT.name: _KEEP,
-    labels.UNMANAGED.name: "To have Terraform manage them",
-    attachments.STILL_ATTACHED.name: _KEEP,
-    attachments.DETACHED.name: _KEEP,
-}
-"""By check, for those that compare a block's own attributes."""
+"""The most characters of HCL in one snippet. A field that does not fit is left out whole."""
 
 
-def with_snippet(finding: Finding, evidence: Evidence) -> Finding:
-    """It follows the HCL that puts the change back, if the finding has that."""
-    if finding.check not in _OPENINGS or finding.status is Status.IGNORED:
-        return finding
+def keep_option(
+    finding: Finding,
+    evidence: Evidence,
+    opening: str = "To keep the change",
+    without_hcl: str | None = None,
+) -> Option:
+    """Say how to keep the changes to a block's own attributes, with HCL if some can be written."""
     claim, live = own_claim(finding, evidence), evidence.live(finding.resource)
-    if claim is None or live is None or not (snippet := _snippet(finding, evidence, claim, live)):
-        return finding
-    advice = f"{finding.advice} {_where(finding)}"
-    if finding.snippet:
-        snippet = f"{finding.snippet}\n\n{hcl.comment('Or, to keep the change:')}\n{snippet}"
-    return replace(finding, snippet=snippet, advice=advice)
+    if finding.status is Status.IGNORED or not (claim and live and (code := _snippet(finding, evidence, claim, live))):
+        return Option(without_hcl or f"{opening}, change the configuration to match.")
+    sentence = f"{opening}, merge the HCL below into the configuration."
+    if str(finding.block).startswith("module."):
+        sentence += " Other instances may share its block, so prefer the module's inputs."
+    elif finding.block != finding.address:
+        sentence += " Its block may make other instances too."
+    return Option(sentence, hcl=code, place=place_of(finding))
+
+
+def place_of(finding: Finding) -> str:
+    """Name a finding's block and its location. For a block in a module, the location may be that of a call."""
+    block, location = str(finding.block), finding.location
+    if location is None:
+        return f"`{block}`"
+    return f"`{block}` (start at {location})" if block.startswith("module.") else f"`{block}` at {location}"
 
 
 def own_claim(finding: Finding, evidence: Evidence) -> Claim | None:
-    """That of the finding's own block. It masks what any object that shares the resource marks sensitive."""
+    """Return the claim of the finding's own block, with the sensitive marks of all objects that share it."""
     claim = evidence.estate.managed.get(finding.resource)
     if claim is None:
         return None
     own = next((each for each in claim.joined or (claim,) if each.address == finding.address), None)
     return claim.with_joined_secrets(own) if own and claim.joined else own
-
-
-def _where(finding: Finding) -> str:
-    block, location = str(finding.block), finding.location
-    in_module = block.startswith("module.")
-    # For a block in a module, the location may be that of a call.
-    place = "" if location is None else f" (start at {location})" if in_module else f" at {location}"
-    sentence = (
-        f"{_OPENINGS[finding.check]}, merge the {'second ' if finding.snippet else ''}HCL below into `{block}`{place}."
-    )
-    if in_module:
-        return f"{sentence} Other instances may share that block, so prefer the module's inputs."
-    return sentence if block == finding.address else f"{sentence} That block may make other instances too."
 
 
 def _snippet(finding: Finding, evidence: Evidence, own: Claim, live: Resource) -> str | None:
@@ -100,7 +88,7 @@ def _is_usable(change: Change, claim: Claim) -> bool:
 
 
 def is_set_elsewhere(name: str, claim: Claim, evidence: Evidence, live: Resource) -> bool:
-    """Whether another resource has a say in this attribute, so that its live value is not this block's to hold."""
+    """Whether another resource also sets this attribute, so that its live value is not this block's to hold."""
     kind = TERRAFORM_TYPES[claim.type][0]
     if kind is POOLS and name == "instances":
         return not all((vm := evidence.live(member)) and not vm.group for member in live.members)
@@ -110,7 +98,7 @@ def is_set_elsewhere(name: str, claim: Claim, evidence: Evidence, live: Resource
 
 
 def _setters(claims: tuple[Claim, ...], place: int | None) -> Iterator[str]:
-    """The addresses of those that hold an attribute. The first has the say."""
+    """Yield the addresses of the claims that hold an attribute, starting with the one whose value counts."""
     return (c.address for c in reversed(claims) if place is not None and c.resource.attributes[place] is not UNKNOWN)
 
 
@@ -118,7 +106,9 @@ def _lines(name: str, changes: Changes, claim: Claim, live: Resource) -> list[Li
     tree = TERRAFORM_TYPES[claim.type][0].attributes
     if (place := tree.places.get(name)) is not None:
         want, have = claim.resource.attributes[place], live.attributes[place]
-        return Writer(claim.type, live.ref, claim.is_sensitive).changed(tree.children[place], want, have, changes, name)
+        return HclWriter(claim.type, live.ref, claim.is_sensitive).changed(
+            tree.children[place], want, have, changes, name
+        )
     if name == "labels":
         return map_entries(name, live.labels or {}, changes)
     if name == "target_pools":

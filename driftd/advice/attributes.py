@@ -1,0 +1,121 @@
+"""Advice on changed attributes: the dangers of an apply, how to put the fields back, and how to keep them."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from driftd.advice import put_back
+from driftd.advice.commands import terraform_apply
+from driftd.advice.context import Context
+from driftd.advice.cures import BOOT_SIZE, Cure, cure_of
+from driftd.advice.keep_hcl import keep_option, place_of
+from driftd.advice.undo_hcl import declared_hcl
+from driftd.catalog import is_kind, kind_of
+from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
+from driftd.catalog.compute.storage import DISKS
+from driftd.checks.attributes import DRIFT, WIDENED
+from driftd.compare.evidence import Evidence
+from driftd.model.advice import Advice, Command, Option
+from driftd.model.findings import Finding, Status
+from driftd.model.reads import UNASKED, Get, Read
+from driftd.model.text import series
+
+_NEED_A_STOP = (
+    "advanced_machine_features",
+    "enable_display",
+    "machine_type",
+    "min_cpu_platform",
+    "service_account",
+    "shielded_instance_config",
+)
+_LOST = {INSTANCES: ", and with it the boot disk", DISKS: ", and lose its data"}
+
+
+def reads(findings: Sequence[Finding]) -> set[Read]:
+    """Return the reads that only advice needs. Where one fails, the advice lacks a command, and there is no gap."""
+    own = (f for f in findings if f.check in (DRIFT.name, WIDENED.name) and f.status is not Status.IGNORED)
+    vms = (finding for finding in own if is_kind(finding.resource, INSTANCES))
+    return {Get(f.resource) for f in vms if any(map(put_back.needs_fetch, f.changes)) and cure_of(f).unmended}
+
+
+def drifted(finding: Finding, context: Context) -> Advice:
+    evidence, ref = context.evidence, finding.resource
+    cure = cure_of(finding, context.fetched.get(Get(ref), UNASKED).resources.get(ref) or evidence.live(ref))
+    if evidence.secrets(ref).are_in(word for command in cure.by_gcloud for word in command):
+        cure = replace(cure, mended=(), by_gcloud=())
+    pinned, code = declared_hcl(cure, evidence)
+    undo = Option(" ".join(_steps(cure, pinned)), _commands(cure, evidence), code, place_of(finding) if code else None)
+    opening = "Only if the wider access is meant to stay" if finding.check == WIDENED.name else "To keep the change"
+    return Advice(tuple(_dangers(cure, context.program(finding))), undo, keep_option(finding, evidence, opening))
+
+
+def _dangers(cure: Cure, program: str) -> Iterator[str]:
+    kind = kind_of(cure.finding.resource)
+    replaces = f"`{program} apply` would replace this {kind.noun}{_LOST.get(kind, '')}."
+    if certain := [field for field in cure.replacing if field not in cure.left]:
+        yield f"The provider cannot change {_named(certain)} in place, so {replaces}"
+    elif cure.replacing:
+        yield f"If the configuration sets {_named(cure.replacing)}, {replaces}"
+    if cure.left:
+        yield (
+            f"Unless the configuration sets {_named(cure.left)}, an apply changes nothing there and copies the "
+            "drift into state, so do not apply or refresh first."
+        )
+    if cure.staying_open:
+        yield (
+            f"An apply does not remove the one range that is now in {_named(cure.staying_open)}. The rule would "
+            "keep it and state would record it, so do not apply first."
+        )
+    if "attached_disk" in cure.mended:
+        yield "Unmount the added disk first, or detaching it can corrupt its data."
+    names = (change.field.partition(".")[0] for change in cure.finding.changes)
+    if kind is INSTANCES and (fields := [name for name in names if name in _NEED_A_STOP]):
+        yield f"To change {_named(fields)} Terraform stops the VM, and needs `allow_stopping_for_update = true`."
+
+
+def _steps(cure: Cure, pinned: Collection[str]) -> Iterator[str]:
+    """Yield the sentences on putting the fields back. ``pinned`` has the fields that the HCL beside them sets."""
+    if is_kind(cure.finding.resource, TEMPLATES):
+        yield "A template cannot be edited, so this one was created again. Replace it."
+        return
+    if not cure.unmended:
+        yield f"Put it back {'with the commands below' if cure.mended else 'with an apply, after reading its plan'}."
+        return
+    if cure.mended:
+        yield f"The commands below put back {_named(cure.mended)}."
+    if pinned:
+        yield f"To put back {_named(pinned)}, see that the block has the HCL below, and only then apply."
+        if str(cure.finding.block).startswith("module."):
+            yield "Pass those values to the module, since in its block they would reach every caller."
+    if by_hand := [field for field in cure.to_pin if field not in pinned]:
+        yield f"If the configuration does not set {_named(by_hand)}, undo that by hand before you apply."
+    if still_open := [field for field in cure.unmended if field in cure.staying_open]:
+        yield f"Set {_named(still_open)} back by hand, with `gcloud compute firewall-rules update`."
+    if stuck := [field for field in cure.unmended if field in cure.replacing]:
+        yield f"To avoid a replacement, change the configuration, or undo {_named(stuck)} by hand if Google allows."
+    if BOOT_SIZE in cure.unmended:
+        yield (
+            "A disk cannot shrink, so change the configuration to match. With the old size in it, an apply fails "
+            "or, with an older provider, would replace this VM."
+        )
+
+
+def _commands(cure: Cure, evidence: Evidence) -> tuple[Command, ...]:
+    """An apply comes last, and only if nothing is then left that it could hide or replace the resource for."""
+    finding = cure.finding
+    if cure.unmended or len(cure.mended) == len(finding.changes):
+        return cure.by_gcloud
+    targets = dict.fromkeys((finding.address, *_other_setters(finding, evidence)))
+    return (*cure.by_gcloud, terraform_apply(*(f"-target={address}" for address in targets)))
+
+
+def _other_setters(finding: Finding, evidence: Evidence) -> Iterator[str]:
+    """Yield the other objects of the state that set some of the resource. An apply of one address would skip them."""
+    estate, ref = evidence.estate, finding.resource
+    setters = list(claim.joined) if (claim := estate.managed.get(ref)) else []
+    if any(change.field.partition(".")[0] in estate.shared_fields.get(ref, ()) for change in finding.changes):
+        setters += (part for part in estate.shown_on_parents.values() if ref in part.shown_on)
+    return (each.address for each in setters if each.source == finding.source)
+
+
+def _named(fields: Iterable[str]) -> str:
+    return series(f"`{field}`" for field in dict.fromkeys(fields))

@@ -1,0 +1,94 @@
+"""Build a finding's advice. A new check needs one entry in ``BY_CHECK``."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+
+from driftd.advice import attributes, compute, plans, resources
+from driftd.advice.commands import TERRAFORM, needs_variables
+from driftd.advice.context import Context
+from driftd.checks import CHECKS
+from driftd.compare import masking
+from driftd.model.advice import Advice, Command, Option
+from driftd.model.findings import Basis, Finding
+from driftd.model.text import series
+
+Builder = Callable[[Finding, Context], Advice | None]
+"""Returns ``None`` where exact advice is not possible, so that the finding gets its check's general cure."""
+
+BY_CHECK: dict[str, Builder] = {
+    "attribute-drift": attributes.drifted,
+    "firewall-widened": attributes.drifted,
+    "label-drift": resources.label_drift,
+    "label-unmanaged": resources.label_unmanaged,
+    "resource-missing": resources.missing,
+    "resource-replaced": resources.replaced,
+    "resource-claimed-twice": resources.claimed_twice,
+    "resource-unmanaged": resources.unmanaged,
+    "firewall-unmanaged": compute.unmanaged_rule,
+    "ssh-key-added": compute.added_key,
+    "target-pool-still-attached": compute.still_attached,
+    "target-pool-detached": compute.detached,
+    "target-pool-stale-member": compute.stale_members,
+    "target-pool-dead-member": compute.dead_members,
+    "mig-outdated-instances": compute.outdated_vms,
+    "template-orphaned": compute.orphaned_template,
+    "template-deposed": compute.deposed_template,
+    "template-image-missing": compute.missing_image,
+    "plan-deletes-in-use": plans.deletes_in_use,
+    "plan-name-collision": plans.name_collision,
+    "plan-immutable-update": plans.immutable_update,
+    "plan-ineffective-detach": plans.ineffective_detach,
+    "plan-reverts-drift": plans.reverts_drift,
+}
+
+
+def advised(finding: Finding, context: Context) -> Finding:
+    """Return the finding with its advice: built, masked, warned about, and fitted to where its commands run."""
+    check = CHECKS[finding.check]
+    # A finding from the ledger may hold a value that state has marked sensitive since.
+    finding = check.without_secrets(finding, context.evidence)
+    advice = BY_CHECK[finding.check](finding, context) or Advice(undo=Option(check.cure))
+    if finding.basis is Basis.HISTORY:
+        advice = _with_acknowledgement(advice, finding, context)
+    advice = masking.in_advice(advice, context.evidence.secrets(finding.resource), check.cure)
+    risks = context.warnings(finding, (*advice.undo.commands, *advice.keep.commands))
+    advice = replace(advice, warnings=(*risks, *advice.warnings))
+    return replace(finding, advice_parts=_fitted(advice, finding, context))
+
+
+def _with_acknowledgement(advice: Advice, finding: Finding, context: Context) -> Advice:
+    """State already holds an absorbed change, so keeping it takes an acknowledgement and maybe an edit."""
+    sentence = "If the change was meant, acknowledge it."
+    if advice.keep.hcl:
+        sentence = f"{sentence} {advice.keep.sentence}"
+    ack = ("driftd", "ack", finding.id, *context.ack_flags)
+    return replace(advice, keep=replace(advice.keep, sentence=sentence, commands=(ack,)))
+
+
+def _fitted(advice: Advice, finding: Finding, context: Context) -> Advice:
+    """Make the Terraform commands run in the finding's root. Where its variables' values are in doubt, give none."""
+    program, root = context.program(finding), context.roots.get(context.source_of(finding))
+    own = [command for _, option in advice.options for command in option.commands if command[0] == TERRAFORM]
+    is_in_doubt = root is not None and root.var_files is None and any(map(needs_variables, own))
+
+    def fitted(command: Command) -> list[Command]:
+        if command[0] != TERRAFORM:
+            return [command]
+        if root is None:
+            return [(program, *command[1:])]
+        return [] if is_in_doubt else root.commands(program, command)
+
+    warnings = list(advice.warnings)
+    if root and is_in_doubt:
+        wanted = series(f"`{shlex.join(command[1:])}`" for command in own)
+        warnings.append(
+            "No Terraform command is given, since driftd cannot tell which `-var-file` this state needs, and another "
+            f"environment's values could destroy resources. Run {wanted} in {root.folder} with this environment's "
+            "backend, workspace and values."
+        )
+    undo, keep = (
+        replace(option, commands=tuple(each for command in option.commands for each in fitted(command)))
+        for option in (advice.undo, advice.keep)
+    )
+    return Advice(tuple(warnings), undo, keep)
