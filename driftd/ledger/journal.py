@@ -1,9 +1,5 @@
-"""The journal of writes, and template backups. ``retention`` never drops either.
+"""The journal of writes, and template backups. ``retention`` never drops either."""
 
-The stored format calls ``Action.rejected_by_api`` ``turned_down``.
-"""
-
-from dataclasses import asdict, replace
 from sqlite3 import Connection
 from typing import Any
 
@@ -12,19 +8,16 @@ from driftd.model.actions import Action
 
 
 def load(connection: Connection, last: int = -1) -> list[Action]:
-    """All, or the ``last`` few. Oldest first, without the backups."""
-    query = "SELECT action, json_extract(action, '$.turned_down') FROM journal ORDER BY rowid DESC LIMIT ?"
-    rows = reversed(connection.execute(query, (last,)).fetchall())
-    return [replace(decode(text, Action), rejected_by_api=bool(rejected)) for text, rejected in rows]
+    """Load all the actions or the ``last`` few, oldest first and without their backups."""
+    rows = connection.execute("SELECT action FROM journal ORDER BY rowid DESC LIMIT ?", (last,)).fetchall()
+    return [decode(text, Action) for (text,) in reversed(rows)]
 
 
 def save(connection: Connection, action: Action, backup: dict[str, Any] | None = None) -> None:
-    stored = asdict(action)
-    stored["turned_down"] = stored.pop("rejected_by_api")
     connection.execute(
         "INSERT INTO journal VALUES (?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE SET action = excluded.action, backup = coalesce(excluded.backup, backup)",
-        (action.id, encode(stored), backup and encode(backup)),
+        (action.id, encode(action), backup and encode(backup)),
     )
 
 
