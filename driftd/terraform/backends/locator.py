@@ -104,47 +104,35 @@ class Locator:
                 "looks like a mistyped URL, and matches no file. Start a URL with https://, gs://, s3:// or hcp://, "
                 "with no space, quote or prefix before it."
             )
-        if scheme is None:
-            return local.locate(pattern)
-        return self._locate_remote(scheme, pattern, headers_from_env, region, hostname, tags, hcp_project)
+        # Imported on use: Google's client alone takes 0.4 s and 56 MB.
+        match scheme:
+            case None:
+                return local.locate(pattern)
+            case "gs":
+                from driftd.terraform.backends.gcs import CloudStorage
+
+                return buckets.locate(self._backend(CloudStorage), pattern)
+            case "s3":
+                from driftd.terraform.backends.s3 import S3
+
+                return buckets.locate(self._backend(S3, region), pattern)
+            case "http" | "https":
+                from driftd.terraform.backends.http import HttpBackend
+
+                return self._backend(HttpBackend).locate(pattern, headers_from_env)
+            case "hcp":
+                from driftd.terraform.backends.hcp import HcpBackend
+
+                return self._backend(HcpBackend).locate(pattern, hostname, tags, hcp_project)
+        raise UnreadableError(
+            "is not a gs://, s3://, https:// or hcp:// URL. For another backend, "
+            "run `terraform state pull | driftd scan --state -`."
+        )
 
     def close(self) -> None:
         with self._opening:
             while self._backends:
                 self._backends.popitem()[1].close()
-
-    def _locate_remote(
-        self,
-        scheme: str,
-        url: str,
-        headers_from_env: Mapping[str, str],
-        region: str | None,
-        hostname: str | None,
-        tags: Sequence[str],
-        hcp_project: str | None,
-    ) -> Sequence[Source]:
-        # Imported on use: Google's client alone takes 0.4 s and 56 MB.
-        match scheme:
-            case "gs":
-                from driftd.terraform.backends.gcs import CloudStorage
-
-                return buckets.locate(self._backend(CloudStorage), url)
-            case "s3":
-                from driftd.terraform.backends.s3 import S3
-
-                return buckets.locate(self._backend(S3, region), url)
-            case "http" | "https":
-                from driftd.terraform.backends.http import HttpBackend
-
-                return self._backend(HttpBackend).locate(url, headers_from_env)
-            case "hcp":
-                from driftd.terraform.backends.hcp import HcpBackend
-
-                return self._backend(HcpBackend).locate(url, hostname, tags, hcp_project)
-        raise UnreadableError(
-            "is not a gs://, s3://, https:// or hcp:// URL. For another backend, "
-            "run `terraform state pull | driftd scan --state -`."
-        )
 
     def _backend(self, kind: Callable[..., Backend], *settings: object) -> Backend:
         with self._opening:

@@ -1,9 +1,7 @@
 """Work out which states the settings name, and the roots of Terraform configuration that they belong to."""
 
 import os
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -62,17 +60,11 @@ def with_code_beside(found: Sources, config: Config, plans: Sequence[str] = ()) 
     ]
     local = [pattern for pattern in patterns if pattern != "-" and not is_url(pattern)]
     others = [NO_FILE] if len(local) < len(patterns) else []
-    if not (local or (others and _may_have_code_here())):
+    if not patterns:
         return found
     beside = roots_beside(local, others, found.read, config)
     notes = list(dict.fromkeys([*found.notes, *notes_of(beside)]))
     return replace(found, roots=[*found.roots, *beside], notes=notes)
-
-
-def _may_have_code_here() -> bool:
-    with suppress(OSError):
-        return any(re.search(r"\.(tf|tofu|hcl)(\.json)?$", path.name) for path in Path().iterdir())
-    return False
 
 
 def _with_roots(config: Config, read: Sequence[tuple[Repo, Repository]]) -> Sources:
