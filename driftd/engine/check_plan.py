@@ -10,7 +10,7 @@ from pathlib import Path
 
 from driftd import checks as selection
 from driftd.catalog.compute.groups import GROUPS
-from driftd.catalog.compute.references import GOOGLE
+from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.checks import judge
 from driftd.checks.check import plan_of
 from driftd.checks.plan import reverts
@@ -106,7 +106,7 @@ def _gaps_and_denials(evidence: Evidence) -> tuple[list[Gap], list[Gap]]:
 
     driftd's role only has to list a template's MIGs. Any other search may be denied, but must not fail otherwise.
     """
-    has_template = any(item.type in GOOGLE.blueprint_types for item in deleted(plan_of(evidence)))
+    has_template = any(item.type in TEMPLATE_TYPES for item in deleted(plan_of(evidence)))
     needed = {ListAll(read.project, GROUPS.name) for read in evidence.answers if has_template}
     gaps: set[Gap] = set()
     denials: set[Gap] = set()

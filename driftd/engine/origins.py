@@ -4,24 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from driftd.engine.states import Input, pattern_keys
 from driftd.model.findings import Basis, Finding
 from driftd.model.resources import State
 from driftd.model.rules import IgnoreRule
 from driftd.model.text import without_indices
+from driftd.terraform.code.roots import Root
 from driftd.terraform.code.sources import NO_FILE
-
-if TYPE_CHECKING:
-    from driftd.terraform.code.roots import Root
+from driftd.terraform.code.variables import name_of
 
 
 @dataclass(frozen=True)
 class Origin:
     """The root of one state or plan, and how to run Terraform there."""
 
-    roots: Sequence["Root"]
+    roots: Sequence[Root]
     """The roots that lead to the state, with the closest match first. There is usually one."""
     workspace: str | None = None
     """The state's workspace, or ``None`` if commands need not name it."""
@@ -34,7 +32,7 @@ class Origin:
     """The guess is a root above the state or in the current folder, so the state may still have other code."""
 
     @property
-    def root(self) -> "Root":
+    def root(self) -> Root:
         return self.roots[0]
 
     @property
@@ -43,7 +41,7 @@ class Origin:
         return bool(self.root.given)
 
 
-def origins(roots: Sequence["Root"], items: Sequence[Input]) -> dict[str, Origin]:
+def origins(roots: Sequence[Root], items: Sequence[Input]) -> dict[str, Origin]:
     """Return each input's origin by the input's name. An input with no likely root is left out."""
     if not roots:
         return {}
@@ -77,7 +75,7 @@ def origins(roots: Sequence["Root"], items: Sequence[Input]) -> dict[str, Origin
     return found
 
 
-def of_plan(roots: Sequence["Root"], plan: str, findings: Sequence[Finding]) -> Origin | None:
+def of_plan(roots: Sequence[Root], plan: str, findings: Sequence[Finding]) -> Origin | None:
     """Find a plan's root without any state: the root in its folder, or else the only one with the findings' blocks."""
     # A block that the plan drops is in no root.
     blocks = {f.block for f in findings if f.block and any(root.location(f.block) for root in roots)}
@@ -92,18 +90,18 @@ def located(finding: Finding, origin: Origin | None) -> Finding:
     return replace(finding, location=origin.root.location(finding.block)) if origin and finding.block else finding
 
 
-def _nearest_first(item: Input, beside: Mapping[str, Sequence["Root"]]) -> list["Root"]:
+def _nearest_first(item: Input, beside: Mapping[str, Sequence[Root]]) -> list[Root]:
     roots = beside.get(item.key if Path(item.key).is_absolute() else NO_FILE, ())
     above = Path(item.key).parents
     steps_up = {folder: steps for steps, folder in enumerate(above)}
     return sorted(roots, key=lambda root: steps_up.get(root.folder.resolve(), len(above)))
 
 
-_Owners = dict[Input, list[tuple["Root", str | None]]]
+_Owners = dict[Input, list[tuple[Root, str | None]]]
 """For each state, the roots whose backend leads to it, and its workspace in each."""
 
 
-def _by_backend(roots: Sequence["Root"], items: Sequence[Input], beside: Mapping[str, Sequence["Root"]]) -> _Owners:
+def _by_backend(roots: Sequence[Root], items: Sequence[Input], beside: Mapping[str, Sequence[Root]]) -> _Owners:
     by_pattern: dict[str, list[Root]] = defaultdict(list)
     for root in roots:
         for key in pattern_keys(root.states.source) if root.states else ():
@@ -119,10 +117,8 @@ def _by_backend(roots: Sequence["Root"], items: Sequence[Input], beside: Mapping
     return found
 
 
-def _with_environments(own: _Owners, roots: Sequence["Root"]) -> dict[str, Origin]:
+def _with_environments(own: _Owners, roots: Sequence[Root]) -> dict[str, Origin]:
     """Give each state the workspace and the files of values that set it apart from its folder's other states."""
-    from driftd.terraform.code.variables import name_of
-
     environments: dict[Path, set[tuple[Path | None, str | None]]] = defaultdict(set)
     for root in roots:
         environments[root.folder].update((root.selector, each) for each in ("default", *root.local_workspaces))
@@ -141,11 +137,11 @@ def _with_environments(own: _Owners, roots: Sequence["Root"]) -> dict[str, Origi
     return found
 
 
-def _has_blocks(root: "Root", state: State) -> bool:
+def _has_blocks(root: Root, state: State) -> bool:
     return any(root.location(without_indices(claim.address)) for claim in state.claims)
 
 
-def _is_unread(root: "Root") -> bool:
+def _is_unread(root: Root) -> bool:
     """Return whether a file of the root could not be read, so that it may have any block."""
     return any(rule.block == "*" for rule in root.rules)
 

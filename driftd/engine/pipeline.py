@@ -10,10 +10,9 @@ from sqlite3 import Connection
 
 from driftd.catalog.compute.groups import GROUPS
 from driftd.checks import judge
+from driftd.compare.allowances import destroyed_parts
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.evidence import Evidence
-from driftd.compare.members import destroyed_parts
-from driftd.compare.shared_sets import destroyed_members
 from driftd.config.schema import Config
 from driftd.engine import advice, feed, known_states
 from driftd.engine.attribution import Attribution
@@ -159,7 +158,7 @@ def _save_scan(
     missed = {state.key for state in snapshot.vanished}
     displaced = known_states.displaced(prior.states, snapshot.items)
     leaving = [state for state in (*snapshot.ended, *displaced) if state.key not in missed]
-    destroyed = [*destroyed_parts(snapshot.evidence), *destroyed_members(snapshot.evidence)]
+    destroyed = list(destroyed_parts(snapshot.evidence))
     read = known_states.to_remember(snapshot.items, leaving, prior.other_states, snapshot.lineages.serials, destroyed)
     gone = [state.key for state in snapshot.ended]
     rows.save(connection, [*snapshot.unread, *snapshot.missed, *read], gone, clock.stamp)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from driftd.checks import select
 from driftd.checks.check import Check
@@ -12,10 +12,8 @@ from driftd.config.sources import StateSource
 from driftd.model.accepted import Baseline
 from driftd.model.feed import Touched
 from driftd.model.projects import ProjectFilter
+from driftd.terraform.code.roots import Root
 from driftd.terraform.code.sources import sources_of, with_code_beside
-
-if TYPE_CHECKING:
-    from driftd.terraform.code.roots import Root
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class ScanScope:
     checks: Sequence[Check]
     excluded: Sequence[str] = ()
     """The globs of ``exclude_states``."""
-    roots: Sequence["Root"] = ()
+    roots: Sequence[Root] = ()
     notes: Sequence[str] = ()
     """Notes on what could not be read of the repositories."""
     touched: Touched | None = None

@@ -73,10 +73,10 @@ class Poller:
             is_exact = seen is not None and answer.is_whole
             touched.update(event.target for event in unseen if is_exact or event.ended >= since[project])
             self._advance(due[project], answer, now)
-        standing = {p: problem for p, problem in self.problems.items() if p in projects and p not in read.answers}
+        still_failing = {p: problem for p, problem in self.problems.items() if p in projects and p not in read.answers}
         if failing := sorted(read.problems.keys() - self.problems.keys()):
             log.warning("feed failed", projects=failing[:10], cause=read.problems[failing[0]])
-        self.problems = standing | read.problems
+        self.problems = still_failing | read.problems
         return touched, read
 
     def _advance(self, position: _Position, answer: FeedAnswer, now: datetime) -> None:
