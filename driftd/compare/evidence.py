@@ -10,7 +10,6 @@ from itertools import compress, filterfalse
 from driftd.catalog import kind_of, read_for
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.entry import Kind
-from driftd.compare.boot_disks import BootDisks
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.estate import Estate
 from driftd.compare.linked import LinkedFields, link_of
@@ -43,10 +42,6 @@ class Evidence:
         default_factory=dict, init=False, repr=False, compare=False
     )
     _secrets: dict[Ref, Secrets] = field(default_factory=dict, init=False, repr=False, compare=False)
-
-    @cached_property
-    def boot_disks(self) -> BootDisks:
-        return BootDisks(self.linked)
 
     @cached_property
     def linked(self) -> LinkedFields:
@@ -119,9 +114,6 @@ class Evidence:
         changes = self._changes(claim, live)
         own = [change for change in changes if not link_of(change.field)]
         return changes if len(own) == len(changes) else [*own, *self.linked.unexcused(live, changes, labels=False)]
-
-    def boot_label_differences(self, claim: Claim, live: Resource) -> list[Change]:
-        return list(self.linked.unexcused(live, self._changes(claim, live), labels=True))
 
     def linked_label_changes(self) -> dict[Ref, list[Change]]:
         """Return the changes to labels that the API keeps on a holder, by the resource that records them."""
