@@ -15,7 +15,8 @@ from driftd.checks import CHECKS, attributes
 from driftd.checks.compute.attachments import DETACHED, STILL_ATTACHED
 from driftd.checks.compute.pools import STALE_MEMBER
 from driftd.compare.evidence import Evidence
-from driftd.model.findings import Command, Finding, Status
+from driftd.model.advice import Command
+from driftd.model.findings import Finding, Status
 from driftd.model.reads import ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.text import series

@@ -11,7 +11,8 @@ from driftd.engine.live_reads import LiveReads
 from driftd.engine.outcome import ScanResult
 from driftd.engine.snapshot import Snapshot
 from driftd.engine.states import pattern_keys
-from driftd.model.findings import Basis, Command, Finding
+from driftd.model.advice import Command
+from driftd.model.findings import Basis, Finding
 from driftd.model.locks import StateVersion
 from driftd.model.refs import Ref
 from driftd.model.rules import UNKNOWN

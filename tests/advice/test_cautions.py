@@ -4,8 +4,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from driftd.ledger import tables
-from driftd.ledger.database import Database
 from driftd.sim import Fault
 from tests.checks.test_attributes import plant
 from tests.estate import API, REGION, labelled, lock, stuck_pool
@@ -28,17 +26,18 @@ def relabelled(estate):
 
 
 @pytest.mark.parametrize("check", ["target-pool-still-attached", "target-pool-stale-member"])
-def test_scan_and_the_ledger_give_the_warning_that_fix_gives(estate, timeline, driftd, check):
+def test_a_scan_gives_the_warning_that_fix_gives(estate, timeline, driftd, check):
     pool, group = stuck_pool(estate)
     served(estate, pool)
     if check == "target-pool-stale-member":
         estate.world[group]["targetPools"] = []
 
     assert advice(timeline.scan(), check).count(EMPTIED) == 1
-    with Database(timeline.ledger).transaction() as connection:
-        assert EMPTIED in tables.load_memory(connection).records[0].finding.advice
     [action] = driftd("fix", *estate.arguments()[1:], "--format=json").report["actions"]
     assert EMPTIED in action["message"]
+
+    estate.sim.faults.append(Fault("permission-denied", "*/instanceGroupManagers"))
+    assert advice(timeline.scan(), check).count("these commands stop its traffic") == 1
 
 
 def test_no_warning_where_the_pool_gets_no_traffic_or_keeps_a_vm(estate):
@@ -71,7 +70,7 @@ def test_unread_forwarding_rules_are_a_warning_and_no_gap(estate):
 def test_a_plain_finding_has_no_caution(estate, timeline):
     relabelled(estate)
 
-    assert advice(timeline.scan(), "label-drift").startswith("Put the labels back")
+    assert advice(timeline.scan(), "label-drift").startswith("Undo: Put the labels back")
 
 
 def test_a_locked_state(estate):
@@ -129,7 +128,7 @@ def test_an_apply_for_labels_that_would_replace_the_resource_for_its_other_drift
 def test_a_young_template_and_a_state_that_the_scan_left_out(estate, timeline):
     estate.vm("mine")
     orphan = estate.template("orphan", managed=False)
-    assert advice(estate.scan(), "template-orphaned").startswith("Delete it")
+    assert advice(estate.scan(), "template-orphaned").startswith("Undo: Delete it")
     estate.world[orphan]["creationTimestamp"] = (datetime.now(UTC) - timedelta(days=1)).isoformat()
     assert "younger than 7d" in advice(estate.scan(), "template-orphaned")
 
@@ -150,11 +149,11 @@ def test_an_apply_that_would_replace_a_disk_that_its_target_depends_on(estate, s
     [finding] = (finding for finding in estate.scan().findings if finding.resource == vm)
 
     assert finding.commands[0][:2] == ("terraform", "apply")
-    assert finding.advice.startswith("See to the drift of disk data first") == is_warned
+    assert finding.advice.startswith("Warning: See to the drift of disk data first") == is_warned
 
 
 def test_an_apply_without_a_target_reaches_the_whole_state(estate):
     plant(estate, "disk", {"size": 10}, {"sizeGb": "20"})
     estate.attributes(estate.of_type("google_compute_instance_template", "web")).update(labelled(env="a"))
 
-    assert advice(estate.scan(), "label-drift").startswith("See to the drift of disk thing first")
+    assert advice(estate.scan(), "label-drift").startswith("Warning: See to the drift of disk thing first")
