@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from rich.style import StyleType
 from rich.text import Text
 
-from driftd.model.findings import Command
+from driftd.model.advice import Command
 from driftd.runtime.escaping import printable
 
 _LABEL = 14

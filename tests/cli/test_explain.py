@@ -3,9 +3,10 @@ import os
 import pytest
 
 from driftd.ledger.database import Database
-from driftd.ledger.tables import save_told
+from driftd.ledger.tables import save_reported
+from driftd.model.advice import Advice
 from driftd.model.findings import Location
-from driftd.model.memory import Told
+from driftd.model.memory import Reported
 
 
 @pytest.fixture
@@ -54,7 +55,7 @@ def test_a_finding_that_has_ended_is_told_as_ended(estate, ledger, driftd):
 def test_a_files_name_need_not_be_utf_8(estate, ledger, driftd):
     (finding,) = estate.scan(ledger=ledger).findings
     with Database(ledger).transaction() as connection:
-        save_told(connection, {finding.id: Told("", (), None, Location(os.fsdecode(b"\xff.tf"), 1), None)})
+        save_reported(connection, {finding.id: Reported(Advice(), Location(os.fsdecode(b"\xff.tf"), 1), None)})
     assert "?.tf:1" in driftd("explain", finding.id, "--ledger", ledger).out
 
 

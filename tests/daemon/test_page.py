@@ -121,6 +121,6 @@ def test_after_a_restart_the_page_lists_the_ledgers_findings_as_unconfirmed(esta
     assert all("Not confirmed since the restart" in card.text for card in restarted.all("article"))
 
     with Database(estate.folder / "ledger.db").transaction() as connection:
-        connection.execute("UPDATE findings SET record = json_remove(record, '$.told')")
+        connection.execute("UPDATE findings SET record = json_remove(record, '$.reported')")
     upgraded = page(monitor(estate))
     assert (listed(upgraded), upgraded.all(".command")) == (["web", "vm"], [])

@@ -59,7 +59,7 @@ def test_a_few_resources_keep_all_their_commands_and_hcl(form):
         {"severity": Severity.CRITICAL},
         {"advice": "An apply would replace it."},
         {"advice_parts": Advice(("It would be stopped.",), Option("Put it back."))},
-        {"message": "Drifted. It has changed since it was accepted."},
+        {"summary": "Drifted. It has changed since it was accepted."},
     ],
     ids=lambda odd: next(iter(odd)),
 )

@@ -97,7 +97,7 @@ both_forms = pytest.mark.parametrize("page_of", [served, stand_alone])
 
 def finding(name="vm", project="acme", advice="Put it back.", commands=(), snippet=None, **fields):
     parts = Advice(undo=Option(advice, commands), keep=Option("Write this.", hcl=snippet) if snippet else Option())
-    usual = {"check": "label-drift", "severity": Severity.WARNING, "message": "Drifted.", "advice_parts": parts}
+    usual = {"check": "label-drift", "severity": Severity.WARNING, "summary": "Drifted.", "advice_parts": parts}
     return Finding(resource=Ref.of(project, "zones/z-a", "instances", name), **usual | fields)
 
 
@@ -279,7 +279,7 @@ def report_holding(text):
     # A lone surrogate comes from a file name that is not UTF-8, so a resource path cannot hold one.
     project = text.encode(errors="ignore").decode()
     pool = Ref.of(text, REGION, "targetPools", text)
-    fields = dict.fromkeys(("message", "advice", "address", "source"), text)
+    fields = dict.fromkeys(("summary", "advice", "address", "source"), text)
     changes = (Change(text, (text, "a"), ("a",)),)
     return report_of(
         finding(

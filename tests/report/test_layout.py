@@ -12,7 +12,7 @@ NAMED = finding(
     NAME,
     address=ADDRESS,
     source="my envs/" * 10 + "prod.tfstate",
-    message=f"Something happened to {NAME} here.",
+    summary=f"Something happened to {NAME} here.",
     advice=f"Merge the HCL below into the block of `{ADDRESS}`, " + "and then wait a little, " * 10,
     commands=(("terraform", "apply", f"-target={ADDRESS}", f"-var={NAME}"),),
 )

@@ -29,7 +29,7 @@ LONG = {
     "many edits": lambda: report_of(CRITICAL, *(relabelled(n, actual=str(n)) for n in range(900))),
     "many writers": lambda: report_of(CRITICAL, *(relabelled(n, changed_by=(write(str(n)),)) for n in range(500))),
     "a value": lambda: report_of(CRITICAL, relabelled(1, actual=HUGE)),
-    "names": lambda: report_of(CRITICAL, finding(HUGE, message=HUGE), *(relabelled(n, address=HUGE) for n in range(3))),
+    "names": lambda: report_of(CRITICAL, finding(HUGE, summary=HUGE), *(relabelled(n, address=HUGE) for n in range(3))),
     "fields": lambda: report_of(CRITICAL, finding(changes=tuple(Change(f"f{n}" * 9, 1, 2) for n in range(2000)))),
     "everything": lambda: report_of(
         CRITICAL,

@@ -115,7 +115,7 @@ def test_a_message_has_the_changes_and_the_advice():
 @pytest.mark.parametrize("text", [*HOSTILE, "{0} \\[a](1)"], ids=range(len(HOSTILE) + 1))
 def test_text_makes_neither_a_link_nor_a_placeholder(text):
     gap = replace(DENIED, message=text, source=text)
-    run = run_of(report_of(finding(message=text, address=text), gaps=(gap,), notes=(text,)))
+    run = run_of(report_of(finding(summary=text, address=text), gaps=(gap,), notes=(text,)))
     for message in [*(result["message"]["text"] for result in run["results"]), notifications(run)[-1][1]]:
         assert not re.search(r"(?<!\\)\]\(|[{}]", message.replace("\\\\", "").replace("{{", "").replace("}}", ""))
         shown = re.sub(r"\\([][\\])", r"\1", message) if "](" in text else message
