@@ -75,8 +75,8 @@ def test_control_characters_never_reach_the_reader(estate, form):
 def test_a_pasted_command_gives_the_shell_exactly_its_arguments(estate):
     report = hostile_report(estate, HOSTILE)
     text = render(report, Format.TABLE)
-    wrapped = text[text.index("    terraform apply") :].partition("\n\n")[0]
-    plain = json.loads(render(report, Format.JSON))["findings"][0]["advice"].splitlines()[-1]
+    wrapped = text[text.index("    terraform apply") : text.index("\n  keep ")]
+    plain = json.loads(render(report, Format.JSON))["findings"][0]["advice"].partition("\nKeep: ")[0].splitlines()[-1]
     for command in (wrapped, plain):
         script = f"terraform() {{ printf '%s\\n' \"$@\"; }}\n{command}"
         arguments = subprocess.check_output(["sh", "-c", script], text=True).splitlines()
