@@ -113,10 +113,7 @@ class Scanner:
         )
         # The poll's answer is older than what was read of the cloud, so it may lack the write behind a finding.
         writes = attribution.newest_writes(writers_needed(found, snapshot.lock_hidden, snapshot.evidence))
-        if self.ledger:
-            result = self._remember(snapshot, found, writes)
-        else:
-            result = triage(self.config, snapshot, found, writes, None)
+        result = self._triage(snapshot, found, writes)
         findings = attribution.apply(result.report.findings, result.memory, polled)
         read = attribution.read
         log_changes(result.changes, findings)
@@ -133,9 +130,10 @@ class Scanner:
         recall.keep(self.ledger, report.findings)
         return replace(result, report=report)
 
-    def _remember(self, snapshot: Snapshot, found: Sequence[Finding], writes: Mapping[Ref, LastWrite]) -> ScanResult:
-        """Triage against the ledger, and update it. Only a full scan saves the states, which guard repairs."""
-        assert self.ledger is not None
+    def _triage(self, snapshot: Snapshot, found: Sequence[Finding], writes: Mapping[Ref, LastWrite]) -> ScanResult:
+        """Triage, and update the ledger if there is one. Only a full scan saves the states, which guard repairs."""
+        if self.ledger is None:
+            return triage(self.config, snapshot, found, writes, None)
         with self.ledger.transaction() as connection:
             before = tables.load_memory(connection)
             result = triage(self.config, snapshot, found, writes, before, ignores.load(connection))

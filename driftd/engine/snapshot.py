@@ -140,20 +140,15 @@ class Snapshot:
         return rules_of(self.origins)
 
     @property
-    def maybe_busy(self) -> list[BusyState]:
-        """The busy states, and those whose lock cannot be seen."""
+    def lock_hidden(self) -> list[BusyState]:
+        """The states that show no sign of an apply, but whose lock cannot be seen."""
         scanned = self.evidence.estate.touched_projects
         hidden = (
             BusyState(item.name, item.projects_at_risk(scanned) if item.is_blank else item.touched_projects, None)
             for item in self.items
             if item.is_lock_hidden
         )
-        return [*self.busy, *hidden]
-
-    @property
-    def lock_hidden(self) -> list[BusyState]:
-        """The states that show no sign of an apply, but whose lock cannot be seen."""
-        return [state for state in self.maybe_busy if state not in self.busy]
+        return [state for state in hidden if state not in self.busy]
 
     @property
     def visibility(self) -> Visibility:
