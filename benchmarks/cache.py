@@ -14,6 +14,7 @@ from email.utils import formatdate
 from urllib.parse import parse_qsl, quote
 
 from driftd.sim import Request
+from driftd.sim.compute.api import parse
 
 LATENCY = 0.1
 
@@ -71,7 +72,7 @@ class _Key:
 
     @property
     def is_write(self) -> bool:
-        return Request(self.method, self.path, {}, {}, self.body).is_write
+        return parse(Request(self.method, self.path, {}, {}, self.body)).is_write
 
 
 @dataclass
