@@ -2,7 +2,7 @@
 
 from driftd.advice.commands import TERRAFORM, gcloud
 from driftd.advice.context import Context, once_per_report
-from driftd.catalog.compute.references import GOOGLE
+from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.checks.check import plan_of
 from driftd.checks.plan.deletions import in_use
 from driftd.checks.plan.failures import collides
@@ -33,7 +33,7 @@ def deletes_in_use(finding: Finding, context: Context) -> Advice:
     moves = (
         gcloud("instance-groups managed set-instance-template", ref, "--template=TEMPLATE")
         for ref in outside
-        if item.type in GOOGLE.blueprint_types
+        if item.type in TEMPLATE_TYPES
     )
     return Advice(keep=Option(" ".join(steps), tuple(moves), code))
 

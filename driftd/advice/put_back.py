@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 
 from driftd.advice.commands import PLAIN, add_to_pool, gcloud, remove_from_pool
-from driftd.catalog import applies, is_kind, value_of
+from driftd.catalog import is_kind, value_of
 from driftd.catalog.compute.groups import POOLS
 from driftd.catalog.compute.instances import INSTANCES
-from driftd.catalog.compute.networks import FIREWALLS
+from driftd.catalog.compute.networks import FIREWALLS, keeps_lone_range
 from driftd.catalog.sets import members_of
 from driftd.compare.linked import holder_field, holder_of, link_of
 from driftd.model.advice import Command
@@ -55,7 +55,7 @@ def stays_open(finding: Finding, change: Change, live: Resource | None) -> bool:
     ranges = members_of(value_of(live, _SOURCES) if live else change.actual)
     # A masked edit still tells a removal from an addition.
     lost = [edit for edit in change.edits if edit.after is None]
-    return len(lost) < len(change.edits) and applies.keeps_lone_range(ranges, declared=len(lost))
+    return len(lost) < len(change.edits) and keeps_lone_range(ranges, declared=len(lost))
 
 
 def _firewall_ranges(finding: Finding, change: Change, live: Resource | None) -> list[Command]:

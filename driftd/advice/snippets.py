@@ -15,7 +15,7 @@ from driftd.advice.spellings import UnwritableError, required_in, spelling
 from driftd.catalog import applies
 from driftd.catalog.repeated import Blocks, Members
 from driftd.catalog.sets import members_of
-from driftd.catalog.tree import UNKNOWN, Block, Leaf, Map, Node, Reading, plain
+from driftd.catalog.tree import UNKNOWN, Block, Leaf, Map, Node, ReadContext, plain
 from driftd.model.changes import Change
 from driftd.model.refs import Ref
 
@@ -180,7 +180,7 @@ class HclWriter:
         raise UnwritableError
 
     def _empty(self, node: Node) -> Any:
-        return node.reduce(None, Reading(self.owner, is_state=False))
+        return node.reduce(None, ReadContext(self.owner, is_state=False))
 
 
 def _is_every_change(node: Block, want: Any, have: _Entry, changes: Changes) -> bool:

@@ -11,7 +11,6 @@ from typing import Any
 import msgspec
 
 from driftd.catalog import TERRAFORM_TYPES, values
-from driftd.catalog.compute.overrides import OVERRIDES
 from driftd.catalog.overrides import Override
 from driftd.model.changes import Value
 from driftd.model.refs import Ref, relative_link
@@ -121,7 +120,7 @@ def spelling(type_name: str, path: str) -> Spelling:
     kind, schema = TERRAFORM_TYPES[type_name][0].name, _schemas()[type_name]
     is_name = any(
         isinstance(entry, Override) and entry.convert is values.as_name and _is_in(path, globs)
-        for globs, entry in OVERRIDES.get(kind, {}).items()
+        for globs, entry in TERRAFORM_TYPES[type_name][0].overrides.items()
     )
     key = f"{kind}:{path}"
     spelled = (spell for globs, spell in _SPELLED.items() if _is_in(key, globs))

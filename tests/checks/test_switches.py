@@ -21,7 +21,7 @@ def switched(estate, declared="TRUE", live="FALSE", key="enable-oslogin"):
 
 
 def as_an_earlier_version(monkeypatch):
-    monkeypatch.setattr("driftd.checks.check.revealed", lambda _, change: change)
+    monkeypatch.setattr("driftd.compare.masking.revealed", lambda _, change: change)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from datetime import timedelta
 
 from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.groups import GROUPS
-from driftd.catalog.compute.instances import FUTURE_RESERVATIONS, INSTANCES, RESERVATIONS, TEMPLATES
+from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
+from driftd.catalog.compute.references import referring_kinds
 from driftd.catalog.compute.storage import IMAGES
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
@@ -20,7 +21,7 @@ from driftd.model.text import count, series
 
 _MINIMUM_AGE = timedelta(hours=1)
 """An apply can create a template well before it writes the state."""
-_REFERRERS = (GROUPS, INSTANCES, RESERVATIONS, FUTURE_RESERVATIONS)
+_REFERRERS = referring_kinds(TEMPLATES)
 
 
 def _index(referrers: Iterable[Resource]) -> Mapping[Ref, set[Ref]]:

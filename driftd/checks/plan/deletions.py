@@ -3,10 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from driftd.catalog import is_kind, kind_of
-from driftd.catalog.compute.groups import GROUPS
-from driftd.catalog.compute.instances import TEMPLATES
-from driftd.catalog.compute.references import BLUEPRINTS, GOOGLE, held_by, holding_kinds
+from driftd.catalog import aws, kind_of
+from driftd.catalog.compute.references import IN_USE_ERROR, held_by, holding_kinds
 from driftd.catalog.entry import Kind
 from driftd.checks.check import Check, plan_of
 from driftd.checks.plan.failures import collides
@@ -17,9 +15,6 @@ from driftd.model.reads import ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.text import series
 
-_NOT_SEARCHED = ("networks", "resourcePolicies", "subnetworks")
-"""The cloud is not searched for users of these, since other resources make such users and remove them in the apply."""
-
 
 def deleted(plan: PlannedChanges) -> list[Planned]:
     """Return the objects that can be in use, and that the apply will get as far as deleting."""
@@ -28,9 +23,7 @@ def deleted(plan: PlannedChanges) -> list[Planned]:
 
 def outside_kinds(item: Planned) -> Sequence[Kind]:
     """Return the kinds of resource that are searched in the cloud for users of an object."""
-    if not item.ref or item.ref.collection in _NOT_SEARCHED:
-        return ()
-    return (GROUPS,) if is_kind(item.ref, TEMPLATES) else holding_kinds(item.ref)
+    return holding_kinds(item.ref) if item.ref else ()
 
 
 def moved_off(plan: PlannedChanges) -> list[str]:
@@ -59,7 +52,7 @@ def _outside_users(evidence: Evidence) -> dict[str, set[Ref]]:
     users: dict[str, set[Ref]] = defaultdict(set)
     for kind in {kind for item in deleted(plan) for kind in outside_kinds(item)}:
         for live in (each for whole in evidence.listed(kind) for each in (whole, *evidence.parts(whole.ref))):
-            for link in () if live.ref in planned else live.templates | held_by(live):
+            for link in () if live.ref in planned else held_by(live):
                 users[link].add(live.ref)
     return users
 
@@ -82,7 +75,7 @@ def in_use(evidence: Evidence) -> Iterator[tuple[Planned, list[Planned], list[Re
 
 def _findings(evidence: Evidence) -> Iterator[Finding]:
     for item, inside, outside in in_use(evidence):
-        error = BLUEPRINTS.get(item.type, GOOGLE).in_use_error
+        error = aws.IN_USE_ERROR if item.type == aws.LAUNCH_CONFIGURATION else IN_USE_ERROR
         users = [user.address for user in inside]
         users += (f"{kind_of(ref).noun} {ref.name} (outside this plan)" for ref in outside)
         summary = (

@@ -4,7 +4,8 @@ import operator
 import re
 from collections.abc import Iterator
 
-from driftd.catalog.compute.references import BLUEPRINTS, GOOGLE
+from driftd.catalog import aws
+from driftd.catalog.compute.references import EXISTS_ERROR, TEMPLATE_TYPES
 from driftd.checks.check import Check, plan_of
 from driftd.compare.evidence import Evidence
 from driftd.model.findings import Finding, Severity
@@ -31,9 +32,9 @@ def _dependents(plan: PlannedChanges, address: str) -> set[str]:
 def _collisions(evidence: Evidence) -> Iterator[Finding]:
     plan = plan_of(evidence)
     for item in filter(collides, plan.objects):
-        launcher = BLUEPRINTS.get(item.type, GOOGLE)
+        error = aws.EXISTS_ERROR if item.type == aws.LAUNCH_CONFIGURATION else EXISTS_ERROR
         message = (
-            f"The apply will fail with {launcher.exists_error}: create_before_destroy makes the new {item.name} "
+            f"The apply will fail with {error}: create_before_destroy makes the new {item.name} "
             "while the old one still has that name."
         )
         below = _dependents(plan, item.address)
@@ -62,7 +63,7 @@ def _provider_fault(check: Check, plan: PlannedChanges, item: Planned, severity:
 def _immutable_updates(evidence: Evidence) -> Iterator[Finding]:
     plan = plan_of(evidence)
     for item in plan.objects:
-        if item.type in GOOGLE.blueprint_types and item.actions == (UPDATE,):
+        if item.type in TEMPLATE_TYPES and item.actions == (UPDATE,):
             failure = 'With provider 5.0 to 5.5 the apply will fail with "doesn\'t support update" on this template.'
             if severity := exposure(plan.constraints.get(item.provider, ""), (5, 0, 0), (5, 6, 0)):
                 yield _provider_fault(IMMUTABLE_UPDATE, plan, item, severity, failure)

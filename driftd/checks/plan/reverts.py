@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from driftd.catalog import applies, is_kind, kind_of, value_of
-from driftd.catalog.compute.networks import ANYWHERE, FIREWALLS
+from driftd.catalog import is_kind, kind_of, value_of
+from driftd.catalog.compute.networks import ANYWHERE, FIREWALLS, keeps_lone_range
 from driftd.catalog.sets import between, members_of
 from driftd.catalog.tree import UNKNOWN
 from driftd.checks.check import Check, plan_of
@@ -64,7 +64,7 @@ def _stays_open(edit: OutsideEdit) -> bool:
     # Only 0.0.0.0/0 can be in the plan without being in the configuration.
     is_adopted = planned == found and (stored or ANYWHERE not in found)
     declared = len({*planned} - ({ANYWHERE} & {*found}))
-    return not (is_adopted or {*found} <= {*stored}) and applies.keeps_lone_range(found, declared=declared)
+    return not (is_adopted or {*found} <= {*stored}) and keeps_lone_range(found, declared=declared)
 
 
 def notes(evidence: Evidence) -> Iterator[str]:
