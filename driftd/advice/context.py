@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from driftd.advice.commands import RootSetup
 from driftd.compare.evidence import Evidence
-from driftd.model.advice import Command
+from driftd.model.advice import Advice, Command
 from driftd.model.findings import Finding
 from driftd.model.reads import Answer, Read
 
@@ -24,6 +24,8 @@ class Context:
     """The answers to ``attributes.reads``, which only advice needs."""
     roots: Mapping[str, RootSetup] = field(default_factory=dict)
     """How to run Terraform for each state whose root is known, by the state's name."""
+    earlier: Mapping[str, Advice] = field(default_factory=dict)
+    """The advice that the last report gave, by finding ID."""
     ack_flags: Command = ()
     fix_flags: Command = ()
     """The flags that let `driftd fix` run as copied from any folder. ``ack_flags`` does the same for `driftd ack`."""

@@ -44,17 +44,27 @@ BY_CHECK: dict[str, Builder] = {
 
 
 def advised(finding: Finding, context: Context) -> Finding:
-    """Return the finding with its advice: built, masked, warned about, and fitted to where its commands run."""
+    """Return the finding with its advice: built, masked, fitted to where its commands run, and warned about."""
     check = CHECKS[finding.check]
     # A finding from the ledger may hold a value that state has marked sensitive since.
     finding = check.without_secrets(finding, context.evidence)
     advice = BY_CHECK[finding.check](finding, context) or Advice(undo=Option(check.cure))
     if finding.basis is Basis.HISTORY:
         advice = _with_acknowledgement(advice, finding, context)
-    advice = masking.in_advice(advice, context.evidence.secrets(finding.resource), check.cure)
-    risks = context.warnings(finding, (*advice.undo.commands, *advice.keep.commands))
-    advice = replace(advice, warnings=(*risks, *advice.warnings))
-    return replace(finding, advice_parts=_fitted(advice, finding, context))
+    secrets = context.evidence.secrets(finding.resource)
+    advice = masking.in_advice(advice, secrets, check.cure)
+    commands, advice = advice.commands, _fitted(advice, finding, context)
+    if earlier := _from_last_report(finding, context):
+        advice = masking.in_advice(replace(earlier, warnings=advice.warnings), secrets, check.cure)
+        commands += advice.commands
+    warnings = (*context.warnings(finding, commands), *advice.warnings)
+    return replace(finding, advice_parts=replace(advice, warnings=warnings))
+
+
+def _from_last_report(finding: Finding, context: Context) -> Advice | None:
+    """Return the advice of a finding that this scan could not see, if that still fits all of its changes."""
+    is_unseen = finding.last_seen is not None and finding.last_seen < context.evidence.now
+    return context.earlier.get(finding.id) if is_unseen and not finding.is_partial else None
 
 
 def _with_acknowledgement(advice: Advice, finding: Finding, context: Context) -> Advice:
@@ -69,7 +79,7 @@ def _with_acknowledgement(advice: Advice, finding: Finding, context: Context) ->
 def _fitted(advice: Advice, finding: Finding, context: Context) -> Advice:
     """Make the Terraform commands run in the finding's root. Where its variables' values are in doubt, give none."""
     program, root = context.program(finding), context.roots.get(context.source_of(finding))
-    own = [command for _, option in advice.options for command in option.commands if command[0] == TERRAFORM]
+    own = [command for command in advice.commands if command[0] == TERRAFORM]
     is_in_doubt = root is not None and root.var_files is None and any(map(needs_variables, own))
 
     def fitted(command: Command) -> list[Command]:

@@ -29,7 +29,8 @@ def for_scan(
     findings = [located(finding, snapshot.origins.get(finding.source or "")) for finding in findings]
     warnings = warnings_for(findings, scan, config, cloud)
     roots = {name: _setup(origin) for name, origin in snapshot.origins.items()} if findings else {}
-    context = Context(evidence, findings, cloud.read(attributes.reads(findings)), roots, warnings=warnings)
+    earlier = {record.finding.id: record.reported.advice for record in scan.memory.records if record.reported}
+    context = Context(evidence, findings, cloud.read(attributes.reads(findings)), roots, earlier, warnings=warnings)
     # Only the advice on a finding that rests on history has driftd's own commands.
     if ledger and any(finding.basis is Basis.HISTORY for finding in findings):
         ack = ("--ledger", path_text(ledger.absolute()))

@@ -42,6 +42,10 @@ class Advice:
         """The options that exist, each after its label."""
         return [(label, option) for label, option in (("Undo", self.undo), ("Keep", self.keep)) if option]
 
+    @property
+    def commands(self) -> tuple[Command, ...]:
+        return (*self.undo.commands, *self.keep.commands)
+
     def without_code(self) -> "Advice":
         """Drop the commands and HCL, for a finding whose changes are no longer those that they were written for."""
         undo, keep = (replace(option, commands=(), hcl=None, place=None) for option in (self.undo, self.keep))

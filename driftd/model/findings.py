@@ -156,7 +156,7 @@ class Finding:
     @property
     def commands(self) -> tuple[Command, ...]:
         """The commands that undo the change, then those that keep it. ``advice_parts`` tells them apart."""
-        return (*self.advice_parts.undo.commands, *self.advice_parts.keep.commands)
+        return self.advice_parts.commands
 
     @property
     def snippet(self) -> str | None:

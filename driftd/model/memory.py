@@ -49,7 +49,7 @@ class Record:
     unchanged_since: datetime
     differences: tuple[Difference, ...] = ()
     reported: Reported | None = field(default=None, compare=False)
-    """``driftd explain`` shows this, and so does the page after a restart. No decision rests on it."""
+    """This is shown by ``driftd explain``, after a restart, and while scans cannot see the finding."""
     held_since: datetime | None = None
     """When scans began to wait for an apply on its resource to reach state. ``None`` if they are not waiting."""
     is_from_old_copy: bool = False

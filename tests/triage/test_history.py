@@ -209,8 +209,11 @@ def test_an_unreadable_state_ends_no_finding(estate, timeline, everything, spoil
     before = timeline.scan(source)
     spoil(state)
     during = timeline.scan(source)
-    # The HCL for keeping a change, and the advice on it, come from what a scan reads.
-    was, now = ([replace(f, advice="", snippet=None) for f in each.findings] for each in (before, during))
+    # The warnings are this scan's own.
+    was, now = (
+        [replace(f, advice_parts=replace(f.advice_parts, warnings=())) for f in each.findings]
+        for each in (before, during)
+    )
     assert (now, reasons(during)) == (was, ["state-unreadable"])
 
 
