@@ -6,7 +6,6 @@ from importlib.resources import files
 
 import msgspec
 
-from driftd.catalog.compute.networks import keeps_lone_range as keeps_lone_range
 from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.catalog.tree import Block, Node
 

@@ -50,9 +50,6 @@ class ReadContext:
     """This maps the ``id`` of each block or set of fields to its previous raw values and their converted values."""
 
 
-Reading = ReadContext
-
-
 @dataclass(frozen=True, kw_only=True)
 class Node:
     name: str = ""

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from driftd.catalog.compute.metadata import LOGINS as LOGINS
 from driftd.catalog.entry import Field
 from driftd.catalog.tree import UNKNOWN, Document
 from driftd.catalog.values import as_text

@@ -8,9 +8,7 @@ from driftd.catalog.compute.declare import SERVICE, kind, part
 from driftd.catalog.compute.fields import CREATED, read_templates
 from driftd.catalog.compute.machines import TEMPLATE_OVERRIDES, VM_OVERRIDES
 from driftd.catalog.compute.marks import TEMPLATE_MARK
-from driftd.catalog.compute.marks import users_labels as users_labels
 from driftd.catalog.compute.metadata import metadata, read_ssh_keys
-from driftd.catalog.compute.projects import PROJECTS as PROJECTS
 from driftd.catalog.compute.storage import read_images
 from driftd.catalog.entry import Field, Kind
 from driftd.catalog.index import Scope

@@ -1,6 +1,6 @@
 """Which resources refer to which, and so keep them from being deleted."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from driftd.catalog.compute.fields import read_templates
@@ -170,42 +170,3 @@ def _policies(holder: Resource) -> Iterator[Ref]:
 def _ip(resource: Resource, field: str) -> Iterator[Ip]:
     if ip := _value(resource, field):
         yield Ip(f"{resource.ref.project} {resource.ref.scope} {_value(resource, 'subnetwork')} {ip}")
-
-
-@dataclass(frozen=True)
-class Launcher:
-    blueprint_types: tuple[str, ...]
-    group_types: tuple[str, ...]
-    spellings: Callable[[Document, Ref], frozenset[str]]
-    uses: Callable[[Document, Ref], frozenset[str]]
-    in_use_error: str
-    exists_error: str
-
-
-def _types(kind: Kind) -> tuple[str, ...]:
-    return tuple(name for scope in kind.scopes for name in scope.terraform_types)
-
-
-GOOGLE = Launcher(
-    _types(TEMPLATES),
-    _types(GROUPS),
-    template_spellings,
-    lambda values, ref: read_templates(
-        [*pick(values, "instance_template"), *pick(values, "version.instance_template")], ref
-    ),
-    in_use_error="400 resourceInUseByAnotherResource",
-    exists_error="409 alreadyExists",
-)
-
-AWS = Launcher(
-    ("aws_launch_configuration",),
-    ("aws_autoscaling_group",),
-    lambda values, owner: frozenset(f"{owner.project}/{name}" for name in pick(values, "name")),
-    lambda values, owner: frozenset(f"{owner.project}/{name}" for name in pick(values, "launch_configuration")),
-    in_use_error="ResourceInUse",
-    exists_error="AlreadyExists",
-)
-
-LAUNCHERS = (GOOGLE, AWS)
-BLUEPRINTS = {name: launcher for launcher in LAUNCHERS for name in launcher.blueprint_types}
-"""By the type of a template or launch configuration."""
