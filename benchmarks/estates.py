@@ -16,7 +16,7 @@ from typing import Any
 from benchmarks import ROOT
 from driftd.sim import Simulator
 from driftd.sim.bodies import merge_patch
-from driftd.sim.paths import ROOT as API
+from driftd.sim.compute.paths import ROOT as API
 from tests.e2e.terraform import Terraform
 
 CONFIGURATION = (ROOT / "benchmarks" / "estate.tf").read_text()

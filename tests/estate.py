@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import driftd
-from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.registry import TERRAFORM_TYPES
 
 API = "https://www.googleapis.com/compute/v1/"
 CASES = Path(__file__).parent / "cases"

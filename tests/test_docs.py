@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from driftd import Reason, load_config
-from driftd.catalog import TERRAFORM_TYPES
 from driftd.catalog.compute.switches import SWITCHES
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.checks import CHECKS
 from driftd.ledger.migrations import MIGRATIONS
 

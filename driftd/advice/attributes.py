@@ -9,9 +9,9 @@ from driftd.advice.context import Context
 from driftd.advice.cures import BOOT_SIZE, Cure, cure_of
 from driftd.advice.keep_hcl import keep_option, place_of
 from driftd.advice.undo_hcl import declared_hcl
-from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
 from driftd.catalog.compute.storage import DISKS
+from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks.attributes import DRIFT, WIDENED
 from driftd.compare.evidence import Evidence
 from driftd.model.advice import Advice, Command, Option

@@ -3,10 +3,10 @@
 from driftd.advice.commands import gcloud, names, remove_from_pool, terraform_apply
 from driftd.advice.context import Context, once_per_report
 from driftd.advice.keep_hcl import keep_option
-from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.compute.networks import FIREWALLS
+from driftd.catalog.registry import is_kind, kind_of
 from driftd.catalog.sets import members_of
 from driftd.checks.compute import templates
 from driftd.compare.firewalls import FIREWALL_RULES

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from driftd.advice import put_back
-from driftd.catalog import applies, is_kind
+from driftd.catalog import applies
 from driftd.catalog.compute.instances import BOOT_PARAMS, TEMPLATES
+from driftd.catalog.registry import is_kind
 from driftd.model.advice import Command
 from driftd.model.changes import Change
 from driftd.model.findings import Finding

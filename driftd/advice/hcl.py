@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from driftd.model.addresses import quoted, visible
 from driftd.model.changes import Value
-from driftd.model.quoting import quoted, visible
 
 Line = str | tuple[str, str]
 """Finished text, or an attribute's name and value, which are yet to be aligned."""

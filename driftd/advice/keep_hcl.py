@@ -6,8 +6,8 @@ from driftd.advice import hcl
 from driftd.advice.hcl import Line
 from driftd.advice.snippets import Changes, HclWriter, by_first_step, map_entries
 from driftd.advice.spellings import UnwritableError, self_link
-from driftd.catalog import TERRAFORM_TYPES
 from driftd.catalog.compute.groups import POOLS
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.catalog.tree import UNKNOWN
 from driftd.checks import labels
 from driftd.compare.evidence import Evidence

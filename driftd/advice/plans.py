@@ -6,11 +6,12 @@ from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.checks.check import plan_of
 from driftd.checks.plan.deletions import in_use
 from driftd.checks.plan.failures import collides
+from driftd.model.addresses import without_indices
 from driftd.model.advice import Advice, Option
 from driftd.model.findings import Finding
 from driftd.model.plans import CREATE, DELETE, Planned
 from driftd.model.refs import Ref
-from driftd.model.text import series, without_indices
+from driftd.model.text import series
 
 _CREATE_FIRST = "lifecycle {\n  create_before_destroy = true\n}"
 

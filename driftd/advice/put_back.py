@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 
 from driftd.advice.commands import PLAIN, add_to_pool, gcloud, remove_from_pool
-from driftd.catalog import is_kind, value_of
 from driftd.catalog.compute.groups import POOLS
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.compute.networks import FIREWALLS, keeps_lone_range
+from driftd.catalog.registry import is_kind, value_of
 from driftd.catalog.sets import members_of
 from driftd.compare.linked import holder_field, holder_of, link_of
 from driftd.model.advice import Command

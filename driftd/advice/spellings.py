@@ -10,8 +10,9 @@ from typing import Any
 
 import msgspec
 
-from driftd.catalog import TERRAFORM_TYPES, values
+from driftd.catalog import values
 from driftd.catalog.overrides import Override
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.model.changes import Value
 from driftd.model.refs import Ref, relative_link
 

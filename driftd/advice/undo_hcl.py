@@ -11,14 +11,15 @@ from driftd.advice.hcl import Line
 from driftd.advice.keep_hcl import LONGEST, is_set_elsewhere, own_claim
 from driftd.advice.snippets import HclWriter
 from driftd.advice.spellings import UnwritableError
-from driftd.catalog import TERRAFORM_TYPES, applies
+from driftd.catalog import applies
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.catalog.repeated import Members
 from driftd.catalog.tree import Block, plain
 from driftd.compare.allowances import may_hold_copies, own_sides
 from driftd.compare.evidence import Evidence
+from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis, Finding, Status
 from driftd.model.resources import Claim, Role, State, once_per_state
-from driftd.model.text import without_indices
 
 
 def declared_hcl(cure: Cure, evidence: Evidence) -> tuple[list[str], str | None]:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from driftd.advice.cures import cure_of
-from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.compute.references import links_in
+from driftd.catalog.registry import is_kind, kind_of
 from driftd.catalog.sets import members_of
 from driftd.checks import CHECKS, attributes
 from driftd.checks.compute.attachments import DETACHED, STILL_ATTACHED

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from driftd.catalog import kind_of
 from driftd.catalog.compute.networks import FIREWALLS
+from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import UNKNOWN
 from driftd.checks.check import Check
 from driftd.compare import allowances, firewalls

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-from driftd.catalog import kind_of
+from driftd.catalog.registry import kind_of
 from driftd.compare import masking
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from driftd.catalog import kind_of, read_for
+from driftd.catalog.registry import kind_of, read_for
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from driftd.catalog import KINDS
 from driftd.catalog.compute.marks import is_service_label
+from driftd.catalog.registry import KINDS
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.compare.linked import holder_field, link_of

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from driftd.catalog import KINDS, is_kind, value_of
 from driftd.catalog.compute.groups import AUTOSCALERS, GROUPS, INSTANCE_GROUPS, instance_group_of
 from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
 from driftd.catalog.compute.networks import FIREWALLS, NETWORKS, SUBNETWORKS
 from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.entry import Kind
+from driftd.catalog.registry import KINDS, is_kind, value_of
 from driftd.checks.check import Check
 from driftd.checks.compute import access, templates
 from driftd.compare.evidence import Evidence

@@ -18,7 +18,7 @@ from driftd.model.errors import ConfigError
 from driftd.model.text import count
 from driftd.model.urls import display_name
 from driftd.report import Format
-from driftd.triage.baseline import Sight, combined, rewritten
+from driftd.triage.baseline import AcceptedVisibility, combined, rewritten
 
 
 def scan_and_write(settings: Config, plans: list[str], path: Path, form: Format, output: Path | None) -> None:
@@ -62,7 +62,7 @@ def _write(path: Path, earlier: Baseline, result: ScanResult) -> str:
     # A state is empty while Terraform writes it, and its gap may be accepted.
     if any(_is_same(Path(item.name), path) for item in result.snapshot.items):
         fail(f"{path} is a Terraform state or plan. Give --write-baseline another file.")
-    new = rewritten(earlier, result.report.findings, Sight(result.snapshot.visibility))
+    new = rewritten(earlier, result.report.findings, AcceptedVisibility(result.snapshot.visibility))
     try:
         write_atomically(path, baseline_file.render(new.entries))
     except OSError as error:

@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import structs
 
-from driftd.catalog import KINDS, is_kind, kind_of, value_of
 from driftd.catalog.compute.groups import GROUPS, instance_group_of
 from driftd.catalog.entry import Kind
+from driftd.catalog.registry import KINDS, is_kind, kind_of, value_of
 from driftd.catalog.repeated import Members
 from driftd.catalog.sets import between, members_of, tail
 from driftd.catalog.tree import UNKNOWN, Block, Node

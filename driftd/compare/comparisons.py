@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
-from driftd.catalog import kind_of
+from driftd.catalog.registry import kind_of
 from driftd.compare.linked import Link
 from driftd.model.changes import Change
 from driftd.model.refs import PROJECTS, Ref

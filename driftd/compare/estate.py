@@ -7,16 +7,15 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from driftd.catalog import KINDS, TERRAFORM_TYPES
 from driftd.catalog.entry import Kind
+from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.catalog.tree import UNKNOWN
 from driftd.compare.linked import LINKS, Link
+from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis
 from driftd.model.memory import KnownState
-from driftd.model.projects import ProjectFilter
-from driftd.model.refs import ORGANIZATION, Ref
+from driftd.model.refs import ORGANIZATION, ProjectFilter, Ref
 from driftd.model.resources import Claim, Deletion, Role, State, once_per_state
-from driftd.model.text import without_indices
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import cached_property
 from itertools import compress, filterfalse
 
-from driftd.catalog import kind_of, read_for
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.entry import Kind
+from driftd.catalog.registry import kind_of, read_for
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.estate import Estate
 from driftd.compare.linked import LinkedFields, link_of

@@ -7,7 +7,6 @@ that an excuse needs first.
 import re
 from collections.abc import Iterable
 
-from driftd.catalog import is_kind, value_of
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
 from driftd.catalog.compute.marks import CLUSTER_HASH, is_volume_name
@@ -15,6 +14,7 @@ from driftd.catalog.compute.networks import ADDRESSES
 from driftd.catalog.compute.policies import DEFAULT_RULE
 from driftd.catalog.compute.routing import DEFAULT_PRIORITY
 from driftd.catalog.compute.shared_fields import ANY_SUBNETWORK
+from driftd.catalog.registry import is_kind, value_of
 from driftd.catalog.sets import members_of
 from driftd.compare import gke
 from driftd.compare.estate import Estate

@@ -9,12 +9,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from driftd.catalog import KINDS, is_kind, read_for, value_of
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import INSTANCE_GROUPS
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.compute.marks import has_controllers_description, has_controllers_name, is_volume_name
 from driftd.catalog.compute.storage import DISKS
+from driftd.catalog.registry import KINDS, is_kind, read_for, value_of
 from driftd.catalog.sets import members_of
 from driftd.compare.evidence import Evidence
 from driftd.compare.traffic import covers_traffic, is_dangerous

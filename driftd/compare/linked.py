@@ -12,11 +12,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from driftd.catalog import KINDS, is_kind
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.compute.marks import users_labels
 from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.entry import Kind
+from driftd.catalog.registry import KINDS, is_kind
 from driftd.catalog.sets import members_of
 from driftd.catalog.tree import UNKNOWN, Block
 from driftd.model.changes import Change

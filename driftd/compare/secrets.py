@@ -10,12 +10,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from driftd.catalog import kind_of
+from driftd.catalog.registry import kind_of
 from driftd.catalog.repeated import Blocks, Members
 from driftd.catalog.tree import UNKNOWN, Block, Leaf, Map, Node
 from driftd.catalog.values import as_digest
+from driftd.model.addresses import quoted
 from driftd.model.findings import NO_RESOURCE
-from driftd.model.quoting import quoted
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource, Role, State, once_per_state
 

@@ -6,8 +6,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 
-from driftd.catalog import KINDS
 from driftd.catalog.compute import shared_fields as readers
+from driftd.catalog.registry import KINDS
 from driftd.catalog.tree import Document
 from driftd.compare import excuses
 from driftd.compare.estate import Estate

@@ -40,7 +40,7 @@ from driftd.model.addresses import attribute_path
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
 from driftd.model.globs import MISPLACED_GLOBSTAR, has_misplaced_globstar
-from driftd.model.projects import ProjectFilter
+from driftd.model.refs import ProjectFilter
 from driftd.model.rules import ALL, NOT_MATCHED_ON, UNKNOWN, GapRule, IgnoreRule
 
 _known_check = one_of(CHECKS, "check")

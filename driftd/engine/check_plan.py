@@ -33,8 +33,8 @@ from driftd.model.findings import Basis, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import Memory
 from driftd.model.plans import PlannedChanges
-from driftd.model.projects import ProjectFilter
 from driftd.model.reads import ListAll
+from driftd.model.refs import ProjectFilter
 from driftd.model.report import Coverage, Report, StateInfo
 from driftd.model.resources import State
 from driftd.model.text import series

@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from driftd.catalog import is_kind
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import POOLS
+from driftd.catalog.registry import is_kind
 from driftd.checks import wanted
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from driftd.engine.states import Input, pattern_keys
+from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis, Finding
 from driftd.model.resources import State
 from driftd.model.rules import IgnoreRule
-from driftd.model.text import without_indices
 from driftd.terraform.code.roots import Root
 from driftd.terraform.code.sources import NO_FILE
 from driftd.terraform.code.variables import name_of

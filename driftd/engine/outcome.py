@@ -9,8 +9,8 @@ from itertools import filterfalse
 import msgspec
 
 from driftd import checks
-from driftd.catalog import is_kind
 from driftd.catalog.compute.instances import TEMPLATES
+from driftd.catalog.registry import is_kind
 from driftd.checks.attributes import WIDENED, rejudged
 from driftd.checks.check import Check
 from driftd.checks.existence import MISSING
@@ -21,15 +21,14 @@ from driftd.model.accepted import TimedIgnore
 from driftd.model.findings import NO_PROJECT, Finding, LastWrite, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.memory import FindingChanges, Memory
-from driftd.model.projects import ProjectFilter
-from driftd.model.refs import Ref
+from driftd.model.refs import ProjectFilter, Ref
 from driftd.model.report import Coverage, Report, StateInfo
 from driftd.model.resources import Role, State, once_per_state
 from driftd.runtime.logs import log
 from driftd.triage import rules, unused
 from driftd.triage.absorbed import Absorption
 from driftd.triage.accepted import Acceptances, unaccepted
-from driftd.triage.baseline import Sight
+from driftd.triage.baseline import AcceptedVisibility
 from driftd.triage.batches import Batching, as_raised
 from driftd.triage.history import History, Merged
 from driftd.triage.provisional import ApplyWaits, WorkInProgress
@@ -157,7 +156,7 @@ def _unused(
     if scope.states and estate.projects and not (has_gaps or snapshot.busy or config.is_narrowed):
         projects = None if scope.project_filter == ProjectFilter() else estate.projects
         scanned = unused.Scanned(snapshot.evidence.checks, [state.source for state in estate.states], projects)
-    visibility = Sight(snapshot.visibility)
+    visibility = AcceptedVisibility(snapshot.visibility)
     yield from unused.rule_notes(config.ignore, findings, scanned, now.date())
     yield from unused.baseline_notes(scope.baseline, findings, visibility)
     yield from unused.ignore_notes(ignores, findings, visibility, now)

@@ -11,12 +11,12 @@ from driftd.engine.live_reads import LiveReads
 from driftd.engine.outcome import ScanResult
 from driftd.engine.snapshot import Snapshot
 from driftd.engine.states import pattern_keys
+from driftd.model.addresses import without_indices
 from driftd.model.advice import Command
 from driftd.model.findings import Basis, Finding
-from driftd.model.locks import StateVersion
 from driftd.model.refs import Ref
+from driftd.model.resources import StateVersion
 from driftd.model.rules import UNKNOWN
-from driftd.model.text import without_indices
 from driftd.triage.risks import Risks
 from driftd.triage.rules import IgnoreRules
 

@@ -11,7 +11,7 @@ from driftd.config.schema import Config
 from driftd.config.sources import StateSource
 from driftd.model.accepted import Baseline
 from driftd.model.feed import Touched
-from driftd.model.projects import ProjectFilter
+from driftd.model.refs import ProjectFilter
 from driftd.terraform.code.roots import Root
 from driftd.terraform.code.sources import sources_of, with_code_beside
 

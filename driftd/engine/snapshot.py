@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from driftd.catalog import read_for
+from driftd.catalog.registry import read_for
 from driftd.checks.compute.attachments import STILL_ATTACHED
 from driftd.checks.existence import MISSING
 from driftd.compare.comparisons import Comparisons
@@ -21,10 +21,9 @@ from driftd.ledger import tables
 from driftd.ledger.database import Database
 from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap, Reason
-from driftd.model.locks import BusyState
 from driftd.model.memory import KnownState
-from driftd.model.projects import ProjectFilter
-from driftd.model.refs import Ref
+from driftd.model.refs import ProjectFilter, Ref
+from driftd.model.resources import BusyState
 from driftd.model.rules import IgnoreRule
 from driftd.model.text import series
 from driftd.model.urls import display_name

@@ -9,8 +9,7 @@ from driftd.engine.scope import ScanScope
 from driftd.engine.states import Input, current_versions, locate, pattern_keys, run_per_server, search
 from driftd.model.errors import UnreadableError
 from driftd.model.findings import Basis
-from driftd.model.locks import BusyState, StateVersion
-from driftd.model.resources import State
+from driftd.model.resources import BusyState, State, StateVersion
 from driftd.model.text import series
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log

@@ -9,8 +9,7 @@ from driftd.config.sources import Encryption, StateSource
 from driftd.model.errors import ConfigError, UnreadableError
 from driftd.model.findings import Basis
 from driftd.model.gaps import Gap, Reason
-from driftd.model.locks import StateVersion
-from driftd.model.resources import State
+from driftd.model.resources import State, StateVersion
 from driftd.model.urls import display_name, is_url
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import Job, Result, run_all

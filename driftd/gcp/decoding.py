@@ -9,9 +9,9 @@ from typing import Any, TypedDict
 
 import msgspec
 
-from driftd.catalog import is_kind, parts_of
 from driftd.catalog.compute.fields import read_templates
 from driftd.catalog.entry import Kind, Neighbours
+from driftd.catalog.registry import is_kind, parts_of
 from driftd.catalog.tree import Document, pick
 from driftd.model.reads import EVERYWHERE, Reduced
 from driftd.model.refs import PROJECTS, Ref, localise, parse_link

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from driftd.catalog import KINDS, kind_of, parts_of
 from driftd.catalog.compute.groups import INSTANCE_GROUPS
 from driftd.catalog.entry import Kind
+from driftd.catalog.registry import KINDS, kind_of, parts_of
 from driftd.gcp.calls import Call, Caller, RawCall
 from driftd.gcp.decoding import (
     DecodeCache,

@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 from google.api_core.retry import exponential_sleep_generator
 
-from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.instances import TEMPLATES
+from driftd.catalog.registry import is_kind, kind_of
 from driftd.gcp.calls import Caller, RawCall
 from driftd.gcp.clients import Clients
 from driftd.gcp.failures import CallError, Subject

@@ -21,7 +21,7 @@ def keep(ledger: Database | None, findings: Sequence[Finding]) -> None:
             tables.save_reported(connection, reported)
 
 
-def as_told(record: Record) -> Finding:
+def as_reported(record: Record) -> Finding:
     """Return a record's finding with the advice, location and last writes that its last report gave it."""
     finding, reported = record.finding, record.reported
     if reported:
@@ -44,7 +44,7 @@ def finding(ledger: Database, wanted: str, now: datetime) -> Finding | Ended:
             f"The ledger {ledger.path} has no finding {wanted}. It may have ended long ago, or come from a scan that "
             "had no ledger or another one. Check the ID and --ledger."
         )
-    found = as_told(record)
+    found = as_reported(record)
     if found.accepted_by is AcceptedBy.BASELINE:
         return found
     # Without the baseline, only a change of status can be trusted: the baseline may be why it is reopened.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from driftd.model.addresses import without_indices
 from driftd.model.advice import Advice, Command
 from driftd.model.changes import Change
 from driftd.model.refs import Ref
-from driftd.model.text import without_indices
 
 NO_RESOURCE = Ref("")
 """The resource of a finding on something outside Compute Engine, which its address identifies instead."""

@@ -9,8 +9,7 @@ from driftd.model.actions import Action
 from driftd.model.findings import Finding, Severity
 from driftd.model.gaps import Gap
 from driftd.model.memory import LEDGER_LOST
-from driftd.model.projects import ProjectFilter
-from driftd.model.refs import Ref
+from driftd.model.refs import ProjectFilter, Ref
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,6 @@
 """Small pieces of wording that several layers share."""
 
 import difflib
-import re
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -29,11 +28,6 @@ def series(words: Iterable[str], most: int = 5) -> str:
 def shortened(text: str, most: int) -> str:
     """Cut from the middle, since long names often differ only at the end."""
     return text if len(text) <= most else f"{text[: most // 2 - 3]}...{text[-(most // 2) :]}"
-
-
-def without_indices(address: str) -> str:
-    """Return the address of a block, given that of one of its instances."""
-    return re.sub(r'\[(\d+|"(\\.|[^"\\])*")\]', "", address)
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from driftd import __version__
 from driftd.model.actions import ActionName, Result
 from driftd.model.findings import NO_PROJECT, Finding, Status
-from driftd.model.projects import ProjectFilter
+from driftd.model.refs import ProjectFilter
 from driftd.model.report import Report
 from driftd.report import alerts
 from driftd.runtime.escaping import printable, without_controls

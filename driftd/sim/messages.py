@@ -6,7 +6,6 @@ from typing import Any, Self
 
 Body = dict[str, Any]
 
-LIST_ENTRIES = "/v2/entries:list"
 """The path of the one Cloud Logging method that the simulator serves."""
 
 

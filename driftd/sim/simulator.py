@@ -12,11 +12,11 @@ from driftd.sim.compute import api as compute
 from driftd.sim.compute import operations
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.operations import Call
+from driftd.sim.compute.paths import Target
 from driftd.sim.errors import ApiError
 from driftd.sim.faults import LIST_FAULTS, REFUSALS, Fault, FaultKind, api_disabled, choose
 from driftd.sim.logging import api as logging
 from driftd.sim.messages import Body, Request, Response
-from driftd.sim.paths import Target
 from driftd.sim.server import Server
 
 

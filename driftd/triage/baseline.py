@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from driftd.catalog import kind_of
+from driftd.catalog.registry import kind_of
 from driftd.checks import CHECKS
 from driftd.model.accepted import Accepted, Baseline
 from driftd.model.findings import AcceptedBy, Basis, Finding
@@ -15,7 +15,7 @@ from driftd.triage.visibility import View, Visibility
 
 
 @dataclass(frozen=True)
-class Sight:
+class AcceptedVisibility:
     """Says whether a scan could have seen an accepted finding, which knows its state by lineage since paths vary."""
 
     visibility: Visibility
@@ -74,7 +74,7 @@ class Rewritten:
     """How many earlier entries were kept because the scan could not judge them."""
 
 
-def rewritten(earlier: Baseline, findings: Iterable[Finding], visibility: Sight) -> Rewritten:
+def rewritten(earlier: Baseline, findings: Iterable[Finding], visibility: AcceptedVisibility) -> Rewritten:
     """Accept every open or critical absorbed finding, and keep the earlier entries that may still hold."""
     old = {_name(entry): entry for entry in earlier.entries}
     new, standing = {}, set()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from driftd.catalog import value_of
+from driftd.catalog.registry import value_of
 from driftd.catalog.sets import members_of
 from driftd.checks import CHECKS
 from driftd.compare.linked import named_holder

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from driftd.catalog import value_of
+from driftd.catalog.registry import value_of
 from driftd.checks import labels
 from driftd.checks.compute import access
 from driftd.checks.existence import MISSING

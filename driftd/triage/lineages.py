@@ -10,8 +10,7 @@ from dataclasses import dataclass, field
 
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
-from driftd.model.projects import ProjectFilter
-from driftd.model.refs import Ref
+from driftd.model.refs import ProjectFilter, Ref
 from driftd.model.resources import State
 from driftd.model.text import count
 

@@ -20,9 +20,9 @@ from driftd.compare.evidence import Evidence
 from driftd.model.feed import OWN_TOOL, TERRAFORM_TOOL
 from driftd.model.findings import Finding, LastWrite, Severity, Status
 from driftd.model.gaps import Gap, Reason
-from driftd.model.locks import BusyState
 from driftd.model.memory import Memory
 from driftd.model.refs import ORGANIZATION, Ref
+from driftd.model.resources import BusyState
 from driftd.model.text import count, series
 from driftd.triage.writers import written
 

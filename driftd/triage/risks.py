@@ -8,16 +8,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum, auto
 
-from driftd.catalog import is_kind
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import GROUPS, POOLS
+from driftd.catalog.registry import is_kind
 from driftd.checks import CHECKS, existence
 from driftd.checks.compute import access, templates
 from driftd.compare.evidence import Evidence
 from driftd.model.findings import Basis, Finding
-from driftd.model.locks import StateVersion
 from driftd.model.refs import Ref
-from driftd.model.resources import Resource
+from driftd.model.resources import Resource, StateVersion
 from driftd.model.text import count, duration, series
 from driftd.triage import vanished
 from driftd.triage.differences import split

@@ -15,7 +15,7 @@ from driftd.model.globs import is_glob, matches
 from driftd.model.rules import AnchoredSource, IgnoreRule
 from driftd.model.text import count, series
 from driftd.triage.accepted import key, pin
-from driftd.triage.baseline import Sight
+from driftd.triage.baseline import AcceptedVisibility
 
 EXPIRED_SHOWN_FOR = timedelta(days=7)
 _MOST_NAMED = 3
@@ -86,7 +86,9 @@ def _as_written(rules: Sequence[IgnoreRule]) -> dict[int, list[IgnoreRule]]:
     return {n: [rule, *copies.get(rule, ())] for n, rule in own.items() if not isinstance(rule.source, AnchoredSource)}
 
 
-def baseline_notes(baseline: Baseline | None, findings: Sequence[Finding], visibility: Sight) -> Iterator[str]:
+def baseline_notes(
+    baseline: Baseline | None, findings: Sequence[Finding], visibility: AcceptedVisibility
+) -> Iterator[str]:
     if not (baseline and baseline.entries):
         return
     present = {key(pin(finding, baseline)) for finding in findings}
@@ -97,7 +99,7 @@ def baseline_notes(baseline: Baseline | None, findings: Sequence[Finding], visib
 
 
 def ignore_notes(
-    ignores: Sequence[TimedIgnore], findings: Sequence[Finding], visibility: Sight, now: datetime
+    ignores: Sequence[TimedIgnore], findings: Sequence[Finding], visibility: AcceptedVisibility, now: datetime
 ) -> Iterator[str]:
     present = {key(pin(finding)) for finding in findings} if ignores else set()
     expired, over = [], []

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from driftd.catalog import read_for
+from driftd.catalog.registry import read_for
 from driftd.compare.estate import Estate
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
-from driftd.model.projects import ProjectFilter
 from driftd.model.reads import UNASKED, Answer, Read
-from driftd.model.refs import Ref
+from driftd.model.refs import ProjectFilter, Ref
 from driftd.model.resources import State
 from driftd.model.text import count
 

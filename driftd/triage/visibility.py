@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from driftd.catalog import read_for
+from driftd.catalog.registry import read_for
 from driftd.checks import attributes, labels
 from driftd.checks.check import Check
 from driftd.checks.compute import access
@@ -15,9 +15,8 @@ from driftd.compare.setters import PARTIAL_TYPES
 from driftd.model.feed import Touched
 from driftd.model.findings import Basis
 from driftd.model.memory import Record
-from driftd.model.projects import ProjectFilter
 from driftd.model.reads import UNASKED, ListAll, Read
-from driftd.model.refs import Ref
+from driftd.model.refs import ProjectFilter, Ref
 
 
 class View(Enum):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
-from driftd.catalog import kind_of
+from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import UNKNOWN, Leaf, Map, Node
 from driftd.catalog.undoing import undone
 from driftd.checks.attributes import WIDENED

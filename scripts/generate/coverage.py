@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from driftd.catalog import KINDS, TERRAFORM_TYPES
 from driftd.catalog.assembly import NOT_READ
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import INDEX, facts_of
 from driftd.catalog.overrides import IDENTITY
+from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.catalog.tree import Block, LeftOut, walk
 from scripts.generate import ROOT
 

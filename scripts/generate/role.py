@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from driftd.catalog import KINDS
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.index import Scope
+from driftd.catalog.registry import KINDS
 from driftd.model.actions import ActionName
 from scripts.generate import ROOT
 

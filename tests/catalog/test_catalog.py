@@ -1,7 +1,7 @@
 import pytest
 
-from driftd.catalog import TERRAFORM_TYPES
 from driftd.catalog.compute.storage import image_source
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.model.refs import parse_link
 from tests.estate import API, LISTED_TYPES, found
 

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from driftd import Change
-from driftd.catalog import KINDS
 from driftd.catalog.index import INDEX, facts_of
+from driftd.catalog.registry import KINDS
 from driftd.catalog.sets import tail, unmatched
 from driftd.model.refs import is_same_link
 from driftd.report import Format, render

@@ -1,6 +1,6 @@
 import pytest
 
-from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.compare.setters import SETTERS, setters_of
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.model.actions import ActionName
 from driftd.sim import Fault
 from scripts.generate.role import READ_PERMISSIONS, WRITE_PERMISSIONS

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from driftd.sim import Simulator
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 from tests.e2e.terraform import Terraform
 
 PUBLIC_IMAGES = {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.registry import TERRAFORM_TYPES
 
 GLOBAL, REGION = "projects/acme/global", "projects/acme/regions/us-central1"
 LINK = "<link>"

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from driftd.sim import Simulator
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 from tests import estate
 from tests.e2e.conftest import public_images
 from tests.e2e.gcloud import Gcloud

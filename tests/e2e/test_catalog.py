@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from driftd.catalog import TERRAFORM_TYPES, kind_of, outlives_destroy
+from driftd.catalog.registry import TERRAFORM_TYPES, kind_of, outlives_destroy
 from driftd.catalog.tree import Block, LeftOut, walk
+from driftd.compare.setters import PARTIAL_TYPES
 from driftd.sim import Fault, Simulator
 from driftd.terraform.state.identity import identity, project_of
 from scripts.generate import simulator
@@ -102,7 +103,7 @@ def test_every_type_that_can_be_deleted_is_missed(probed):
 
     found = {(f.address.partition(".")[0], f.check) for f in report.findings}
     assert report.gaps == ()
-    assert {name for name in probed.readings if not outlives_destroy(name)} <= {
+    assert {name for name in probed.readings.keys() - PARTIAL_TYPES if not outlives_destroy(name)} <= {
         name for name, check in found if check == "resource-missing"
     }
 

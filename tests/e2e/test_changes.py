@@ -12,7 +12,7 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from driftd.sim import Simulator
-from driftd.sim.messages import LIST_ENTRIES
+from driftd.sim.logging.api import LIST_ENTRIES
 from tests.e2e.gcloud import Gcloud
 from tests.e2e.http_backend import http_backend
 from tests.running import daemon_process, events, wait_for

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from driftd.sim.paths import relative
+from driftd.sim.compute.paths import relative
 from tests.e2e.terraform import TERRAFORM, TERRAFORM_0_12, Terraform, tool
 from tests.e2e.test_terraform_drift import POOL, by_hand
 
@@ -29,8 +29,8 @@ def only(findings, check):
 
 
 def hcl(finding):
-    """The advice's block, which follows its sentences and commands."""
-    return re.sub(r"(?m)^(terraform|gcloud) .*\n", "", finding["advice"].partition("\n")[2])
+    """The advice's HCL, without its sentences and commands."""
+    return re.sub(r"(?m)^(Warning:|Undo:|Keep:|terraform|gcloud) .*\n?", "", finding["advice"])
 
 
 def passes(check, terraform):

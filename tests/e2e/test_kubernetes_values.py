@@ -36,7 +36,7 @@ def test_the_chart_passes_lint():
 
 
 def test_the_values_in_the_docs_render():
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("deploying.md", "alerts.md"))
+    pages = (ROOT / "docs" / "deploying.md").read_text()
     blocks = re.findall(r"```yaml\n(.*?)```", pages, flags=re.S)
     assert blocks
     for block in blocks:

@@ -2,7 +2,7 @@
 
 import requests
 
-from driftd.sim.paths import ROOT, relative
+from driftd.sim.compute.paths import ROOT, relative
 from tests.e2e.terraform import TERRAFORM_0_12, Terraform, scan
 
 POOL = "projects/acme-pools/regions/us-central1/targetPools/default"

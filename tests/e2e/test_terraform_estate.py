@@ -5,12 +5,12 @@ from collections import defaultdict
 
 import pytest
 
-from driftd.catalog import TERRAFORM_TYPES, kind_of
+from driftd.catalog.registry import TERRAFORM_TYPES, kind_of
 from driftd.catalog.repeated import Members
 from driftd.catalog.tree import Block, Map
 from driftd.model.refs import Ref
 from driftd.sim import Simulator
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 from tests.e2e.applied import CHECKS, Applied
 from tests.e2e.conftest import PUBLIC_IMAGES
 from tests.e2e.edits import REMOVED, Edit

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import pytest
 
-from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.catalog.tree import Node, walk
 from driftd.compare.setters import SETTER_TYPES, shared_fields_of
 from driftd.sim import Simulator

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 from driftd.sim import Simulator
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 from scripts.generate.catalog.probe import NEWEST, start_terraform
 from tests.e2e.conftest import PUBLIC_IMAGES
 from tests.e2e.terraform import REPOSITORY, Terraform

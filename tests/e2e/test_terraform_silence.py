@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 from tests.e2e.terraform import OPENTOFU, TERRAFORM, Terraform, scan
 
 SECRET = "made-up-secret-do-not-print"

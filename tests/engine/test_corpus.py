@@ -2,7 +2,7 @@
 
 import pytest
 
-from driftd.catalog import KINDS, TERRAFORM_TYPES
+from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.gcp.decoding import decode_page, decode_resource
 from driftd.sim import Simulator
 from tests.estate import found, read_json, reasons, scan

@@ -7,7 +7,7 @@ from datetime import timedelta
 from driftd.daemon.watch.from_ledger import current_findings
 from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
-from driftd.model.projects import ProjectFilter
+from driftd.model.refs import ProjectFilter
 from tests.estate import stuck_pool
 from tests.repair.repair_driver import results
 

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from driftd import ConfigError, load_config
-from driftd.model.projects import shard_of
+from driftd.model.refs import shard_of
 from driftd.report import Format, render
 from driftd.sim import Simulator
 from tests.estate import CASES, read_json, scan, stuck_pool

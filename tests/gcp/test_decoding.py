@@ -3,7 +3,7 @@ from google.auth.credentials import AnonymousCredentials
 from google.cloud import compute_v1
 from google.protobuf.json_format import MessageToDict
 
-from driftd.catalog import KINDS
+from driftd.catalog.registry import KINDS
 from driftd.config.schema import Compute
 from driftd.engine.live_reads import LiveReads
 from driftd.gcp.clients import Clients

@@ -29,7 +29,7 @@ def run(path, query, *values):
 
 def upgraded(path):
     with Database(path).transaction() as connection:
-        return {record.finding.id: recall.as_told(record) for record in tables.load_memory(connection).records}
+        return {record.finding.id: recall.as_reported(record) for record in tables.load_memory(connection).records}
 
 
 def upgraded_with(path, told=None, **fields):

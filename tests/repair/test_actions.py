@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from driftd import LedgerError
-from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.sim import Fault, Simulator
 from tests.estate import API, REGION, ZONE, found, labelled, lock, stuck_pool
 from tests.repair.repair_driver import ACTIONS, results

@@ -3,7 +3,7 @@
 import pytest
 
 from driftd.sim.compute.discovery import COLLECTIONS
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 from driftd.sim.store import project_number
 
 SHOP = "projects/acme-shop"

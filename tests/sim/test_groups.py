@@ -1,6 +1,6 @@
 import pytest
 
-from driftd.sim.paths import ROOT, relative
+from driftd.sim.compute.paths import ROOT, relative
 from driftd.sim.store import project_number
 
 SHOP = "projects/acme-shop"

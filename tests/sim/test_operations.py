@@ -4,7 +4,7 @@ import pytest
 import requests
 
 from driftd.sim import Fault, Simulator
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 from driftd.sim.store import project_number
 
 SHOP = "projects/acme-shop"

@@ -1,6 +1,6 @@
 import pytest
 
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 
 SHOP = "projects/acme-shop"
 DISKS = ["data-0", "data-1", "db-0", "db-1", "web-2e7d", "web-d610", "web-1fec"]

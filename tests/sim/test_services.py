@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from driftd.sim.compute.discovery import COLLECTIONS
-from driftd.sim.paths import ROOT, relative
+from driftd.sim.compute.paths import ROOT, relative
 
 SHOP = "projects/acme-shop"
 ZONE, REGION = "zones/us-central1-a", "regions/us-central1"

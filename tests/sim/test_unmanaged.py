@@ -1,6 +1,6 @@
 import pytest
 
-from driftd.sim.paths import relative
+from driftd.sim.compute.paths import relative
 
 SHOP = "projects/acme-shop"
 ZONE = "zones/us-central1-a"

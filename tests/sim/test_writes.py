@@ -5,7 +5,7 @@ import pytest
 import requests
 
 from driftd.sim import Fault
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 
 SHOP = "projects/acme-shop"
 ZONE = "zones/us-central1-a"

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driftd.catalog import KINDS, kind_of, read_for, value_of
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.compute.metadata import LOGINS
 from driftd.catalog.compute.networks import FIREWALLS, NETWORKS
 from driftd.catalog.compute.policies import DEFAULT_RULE, FIRST_PREDEFINED
 from driftd.catalog.compute.projects import PROJECTS
+from driftd.catalog.registry import KINDS, kind_of, read_for, value_of
 from driftd.catalog.sets import members_of
 from driftd.catalog.tree import UNKNOWN, plain
 from driftd.checks.check import Check

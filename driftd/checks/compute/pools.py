@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from driftd.catalog import is_kind
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import INSTANCES
+from driftd.catalog.registry import is_kind
 from driftd.checks.check import Check
 from driftd.compare.evidence import Absences, Evidence
 from driftd.model.changes import Change

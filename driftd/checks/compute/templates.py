@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 
-from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
 from driftd.catalog.compute.references import referring_kinds
 from driftd.catalog.compute.storage import IMAGES
+from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.compare.template_ids import spellings

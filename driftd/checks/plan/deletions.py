@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from driftd.catalog import aws, kind_of
+from driftd.catalog import aws
 from driftd.catalog.compute.references import IN_USE_ERROR, held_by, holding_kinds
 from driftd.catalog.entry import Kind
+from driftd.catalog.registry import kind_of
 from driftd.checks.check import Check, plan_of
 from driftd.checks.plan.failures import collides
 from driftd.compare.evidence import Evidence

@@ -8,9 +8,10 @@ from driftd.catalog import aws
 from driftd.catalog.compute.references import EXISTS_ERROR, TEMPLATE_TYPES
 from driftd.checks.check import Check, plan_of
 from driftd.compare.evidence import Evidence
+from driftd.model.addresses import without_indices
 from driftd.model.findings import Finding, Severity
 from driftd.model.plans import CREATE, DELETE, UPDATE, Planned, PlannedChanges, Version
-from driftd.model.text import series, without_indices
+from driftd.model.text import series
 
 
 def collides(item: Planned) -> bool:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from driftd.catalog import is_kind, kind_of, value_of
 from driftd.catalog.compute.networks import ANYWHERE, FIREWALLS, keeps_lone_range
+from driftd.catalog.registry import is_kind, kind_of, value_of
 from driftd.catalog.sets import between, members_of
 from driftd.catalog.tree import UNKNOWN
 from driftd.checks.check import Check, plan_of

@@ -26,7 +26,7 @@ def current_findings(ledger: Database, scope: ScanScope) -> list[Finding]:
         project for state in states for project in (*state.projects, *(ref.project for ref in state.resources))
     }
     return [
-        recall.as_told(record)
+        recall.as_reported(record)
         for record in memory.records
         if (finding := record.finding).check in checks
         and finding.project in scope.project_filter

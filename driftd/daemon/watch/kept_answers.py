@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from math import ceil
 
-from driftd.catalog import kind_of
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.entry import Kind
+from driftd.catalog.registry import kind_of
 from driftd.model.reads import Answer, Get, ListAll, Read
 from driftd.model.refs import Ref
 

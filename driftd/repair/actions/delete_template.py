@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from driftd.catalog import kind_of
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
+from driftd.catalog.registry import kind_of
 from driftd.checks.compute import templates
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Remediation

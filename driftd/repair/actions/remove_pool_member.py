@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from driftd.catalog import is_kind
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import INSTANCES
+from driftd.catalog.registry import is_kind
 from driftd.checks.compute import pools
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Remediation

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from driftd.catalog import kind_of
+from driftd.catalog.registry import kind_of
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Remediation

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from driftd.catalog import is_kind, kind_of
 from driftd.catalog.compute.instances import TEMPLATES
+from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks import labels
 from driftd.compare.evidence import Evidence
 from driftd.model.actions import ActionName, Step, StepTarget

@@ -11,11 +11,11 @@ from driftd.sim.compute.families import children, iam, lookups, policies, projec
 from driftd.sim.compute.families.members import list_instances, list_managed_instances
 from driftd.sim.compute.families.networking import drain
 from driftd.sim.compute.listing import list_collection
+from driftd.sim.compute.paths import ROOT, Target
 from driftd.sim.compute.writes import log_denial, perform
 from driftd.sim.errors import ApiError, not_found, unsupported
 from driftd.sim.faults import LIST_FAULTS, Fault, FaultKind
 from driftd.sim.messages import Body, Request, Response
-from driftd.sim.paths import ROOT, Target
 
 NAME, TITLE, PREFIX = "compute", "Compute Engine", "/compute/"
 

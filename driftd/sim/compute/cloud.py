@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from driftd.sim.compute.paths import Target
 from driftd.sim.errors import not_found
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target
 from driftd.sim.store import Store, project_number
 
 _CHILDREN = {

@@ -8,9 +8,9 @@ from typing import Any
 
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.links import link
+from driftd.sim.compute.paths import Target, relative
 from driftd.sim.compute.schema import CDN_POLICY, CIPHERS, INPUT_ONLY, NESTED_DEFAULTS
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, relative
 
 # The priority, direction and range of the rules that end every firewall policy.
 _PREDEFINED_RULES = (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
-from driftd.sim.paths import Target
+from driftd.sim.compute.paths import Target
 
 
 @dataclass(frozen=True)

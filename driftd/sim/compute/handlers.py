@@ -16,10 +16,10 @@ from driftd.sim.compute.families import (
     projects,
     routing,
 )
+from driftd.sim.compute.paths import Target
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import SETTERS
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target
 
 Handler = Callable[[WriteRequest], Body | None]
 """A handler returns a body only if its method answers with one in place of an operation."""

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.paths import ROOT, Target, relative
 from driftd.sim.errors import invalid
-from driftd.sim.paths import ROOT, Target, relative
 
 # Fields that hold links, with the collection that a bare name is in. Without one, a bare name is no link.
 LINKS = {

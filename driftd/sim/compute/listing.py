@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.discovery import COLLECTIONS, Collection, collection_of
+from driftd.sim.compute.paths import Target
 from driftd.sim.errors import invalid, not_found
 from driftd.sim.faults import Fault, FaultKind
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target
 
 MAX_RESULTS = 500
 _NEWEST_FIRST = "creationTimestamp desc"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone
 
 from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.paths import Target, relative, singular, snake_case
 from driftd.sim.messages import Body, Response
-from driftd.sim.paths import Target, relative, singular, snake_case
 from driftd.sim.store import project_number
 
 # Collections whose `operationType` is the whole name of the method. The empty one is a project.

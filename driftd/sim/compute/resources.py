@@ -7,10 +7,10 @@ from driftd.sim.bodies import check_fingerprint, fingerprint, masked_patch, merg
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.derived import with_defaults
 from driftd.sim.compute.discovery import collection_or_default
+from driftd.sim.compute.paths import Target, relative, singular, snake_case
 from driftd.sim.compute.schema import DEFAULTS, SETTERS, USERS
 from driftd.sim.errors import already_exists, in_use, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, relative, singular, snake_case
 
 _NAME = re.compile(r"[a-z]([-a-z0-9]{0,61}[a-z0-9])?")
 _IDENTITY = ("kind", "id", "name", "creationTimestamp", "selfLink", "zone", "region")

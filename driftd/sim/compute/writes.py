@@ -12,11 +12,11 @@ from driftd.sim.compute.families.projects import SETTINGS
 from driftd.sim.compute.handlers import handler_of, verb_of
 from driftd.sim.compute.links import LINKS, OWN_LINKS, with_links
 from driftd.sim.compute.operations import Call
+from driftd.sim.compute.paths import Target
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, unsupported
 from driftd.sim.faults import FaultKind
 from driftd.sim.messages import Body, Request, Response
-from driftd.sim.paths import Target
 
 # A template belongs to no zone, so it keeps machine types and disks as bare names, and its image as it was spelled.
 _TEMPLATE_LINKS = {field: LINKS[field] for field in ("network", "subnetwork")}

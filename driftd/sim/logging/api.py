@@ -10,8 +10,10 @@ from driftd.sim.bodies import fingerprint
 from driftd.sim.errors import ApiError, not_found
 from driftd.sim.faults import Fault, FaultKind
 from driftd.sim.logging import log_filter
-from driftd.sim.messages import LIST_ENTRIES, Body, Request, Response
+from driftd.sim.messages import Body, Request, Response
 from driftd.sim.store import Store
+
+LIST_ENTRIES = "/v2/entries:list"
 
 NAME, TITLE, PREFIX = "logging", "Cloud Logging", "/v2/"
 MAX_RESOURCE_NAMES = 100

@@ -6,7 +6,7 @@ from typing import Protocol
 import msgspec
 
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import Lock, StateVersion
+from driftd.model.resources import Lock, StateVersion
 
 
 class MissingError(UnreadableError):

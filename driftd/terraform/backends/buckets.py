@@ -8,7 +8,7 @@ from typing import Protocol
 
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import MISPLACED_GLOBSTAR, fixed_start, has_misplaced_globstar, is_glob, matches_path
-from driftd.model.locks import Lock, StateVersion
+from driftd.model.resources import Lock, StateVersion
 from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist, parse_lock, refuse_if_larger
 from driftd.terraform.backends.remote import DeniedError
 

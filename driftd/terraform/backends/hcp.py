@@ -13,7 +13,7 @@ import msgspec
 
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import is_glob, matches
-from driftd.model.locks import Lock, StateVersion
+from driftd.model.resources import Lock, StateVersion
 from driftd.runtime.rate_limit import RateLimiter
 from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist
 from driftd.terraform.backends.remote import GARBLED, Hints, Limits

@@ -15,7 +15,7 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import StateVersion
+from driftd.model.resources import StateVersion
 from driftd.model.urls import display_name
 from driftd.terraform.backends.base import Source, refuse_if_larger
 from driftd.terraform.backends.remote import Hints, Limits, is_loopback

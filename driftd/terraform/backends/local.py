@@ -12,7 +12,7 @@ from pathlib import Path
 
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import matches
-from driftd.model.locks import Lock, StateVersion
+from driftd.model.resources import Lock, StateVersion
 from driftd.model.urls import display_name, is_url, resembles_url
 from driftd.runtime.deadline import current_deadline
 from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist, parse_lock, refuse_if_larger

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from driftd.model.text import without_indices
+from driftd.model.addresses import without_indices
 from driftd.terraform.code.syntax import Expression
 
 Keys = frozenset[int | str] | range | None

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from driftd.model.addresses import attribute_path
+from driftd.model.addresses import attribute_path, without_indices
 from driftd.model.errors import UnreadableError
 from driftd.model.rules import ALL, UNKNOWN
-from driftd.model.text import without_indices
 from driftd.terraform.code.declarations import Keys, keys_of
 from driftd.terraform.code.files import read_file
 from driftd.terraform.code.syntax import Block, Expression

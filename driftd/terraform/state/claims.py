@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import msgspec
 
-from driftd.catalog import TERRAFORM_TYPES, outlives_destroy
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.entry import Kind, Neighbours
 from driftd.catalog.grants import principal
+from driftd.catalog.registry import TERRAFORM_TYPES, outlives_destroy
 from driftd.compare.setters import PARTIAL_TYPES, SETTER_TYPES, is_reported_on_parent, shared_fields_of
 from driftd.model.findings import Basis
 from driftd.model.refs import ORGANIZATION, Ref

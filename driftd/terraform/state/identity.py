@@ -2,10 +2,10 @@
 
 from contextlib import suppress
 
-from driftd.catalog import TERRAFORM_TYPES, is_kind
 from driftd.catalog.compute.fields import location_of
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import Scope
+from driftd.catalog.registry import TERRAFORM_TYPES, is_kind
 from driftd.catalog.tree import Document
 from driftd.model.refs import GLOBAL, LOCATIONS, PROJECTS, Ref, localise, parse_link
 

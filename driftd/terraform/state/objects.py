@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.compare.setters import SETTER_TYPES
-from driftd.model.quoting import quoted
+from driftd.model.addresses import quoted
 from driftd.model.resources import Role
 
 NULL = msgspec.Raw(b"null")

@@ -8,14 +8,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from driftd.catalog import TERRAFORM_TYPES, aws
+from driftd.catalog import aws
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.references import TEMPLATE_TYPES
+from driftd.catalog.registry import TERRAFORM_TYPES
+from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis
 from driftd.model.plans import CREATE, DELETE, OutsideEdit, Planned, PlannedChanges
 from driftd.model.refs import Ref, parse_link
 from driftd.model.resources import Claim
-from driftd.model.text import without_indices
 from driftd.terraform.state.claims import to_state
 from driftd.terraform.state.identity import identity, project_of
 from driftd.terraform.state.objects import Object, address_of

@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from driftd.catalog import TERRAFORM_TYPES
+from driftd.catalog.registry import TERRAFORM_TYPES
+from driftd.model.addresses import without_indices
 from driftd.model.errors import UnreadableError
 from driftd.model.resources import Role
-from driftd.model.text import without_indices
 from driftd.terraform.state.configured import Arguments, arguments_by_block, arguments_set
 from driftd.terraform.state.identity import identity, project_of
 from driftd.terraform.state.objects import NULL, Object, address_of, decode_attributes, role_of

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from driftd.catalog import TERRAFORM_TYPES
 from driftd.catalog.applies import is_computed
 from driftd.catalog.compute.networks import ANYWHERE, keeps_lone_range
 from driftd.catalog.index import Fact, facts_of
+from driftd.catalog.registry import TERRAFORM_TYPES
 
 _ALL_LABELS = "effective_labels"
 """No configuration can set this attribute. On a VM from a template, it shows which labels were inherited."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driftd.catalog import TERRAFORM_TYPES, aws
+from driftd.catalog import aws
 from driftd.catalog.compute.references import (
     HOLDERS,
     HOLDING,
@@ -16,6 +16,7 @@ from driftd.catalog.compute.references import (
     template_spellings,
     templates_held,
 )
+from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.catalog.tree import Document
 from driftd.compare.setters import PARTIAL_TYPES
 from driftd.model.plans import CREATE, Planned

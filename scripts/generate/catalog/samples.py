@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from driftd.sim import Simulator
-from driftd.sim.paths import ROOT
+from driftd.sim.compute.paths import ROOT
 from scripts.generate.catalog.bodies import Body
 from scripts.generate.catalog.recipes import Recipe
 from scripts.generate.catalog.schema import ResourceType

@@ -13,7 +13,7 @@ import pytest
 
 from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import Lock
+from driftd.model.resources import Lock
 from driftd.terraform.backends import Locator
 from tests.terraform.backends import servers
 from tests.terraform.backends.servers import Reply

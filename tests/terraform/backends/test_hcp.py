@@ -8,7 +8,7 @@ import pytest
 
 from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
-from driftd.model.locks import Lock
+from driftd.model.resources import Lock
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import run_all
 from driftd.terraform.backends import Locator

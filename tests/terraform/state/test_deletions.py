@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from driftd.model.projects import shard_of
+from driftd.model.refs import shard_of
 from driftd.report import Format
 from tests.engine.test_cases import SCHEMA
 from tests.estate import scan

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.listing import paginate
+from driftd.sim.compute.paths import Target
 from driftd.sim.errors import ApiError, not_found
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from driftd.sim.compute import resources
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families.lookups import newest_in_family
 from driftd.sim.compute.links import link, target_of
+from driftd.sim.compute.paths import ROOT, Target
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import ROOT, Target
 
 
 def disk_fields(cloud: Cloud, disk: Target, sent: Body) -> Body:

@@ -17,10 +17,10 @@ from driftd.sim.compute.families.members import members, template_of
 from driftd.sim.compute.families.networking import join, leave
 from driftd.sim.compute.links import link, target_of
 from driftd.sim.compute.operations import record_for_group
+from driftd.sim.compute.paths import Target, relative
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, already_exists, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, relative
 from driftd.sim.store import project_number
 
 

@@ -6,10 +6,10 @@ import json
 
 from driftd.sim.bodies import pruned
 from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.paths import Target
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target
 
 _EMPTY_ETAG = "ACAB"
 

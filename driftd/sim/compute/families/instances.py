@@ -7,11 +7,11 @@ from driftd.sim.compute.families import members
 from driftd.sim.compute.families.disks import disk_fields
 from driftd.sim.compute.families.networking import address_in
 from driftd.sim.compute.links import link, target_of
+from driftd.sim.compute.paths import Target, relative
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import SCHEDULING
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, relative
 
 
 def insert_template(write: WriteRequest) -> None:

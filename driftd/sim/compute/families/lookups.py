@@ -5,9 +5,9 @@ from datetime import datetime
 
 from driftd.sim.bodies import fingerprint
 from driftd.sim.compute.cloud import Cloud
+from driftd.sim.compute.paths import ROOT, Target, singular
 from driftd.sim.errors import not_found
 from driftd.sim.messages import Body
-from driftd.sim.paths import ROOT, Target, singular
 from driftd.sim.store import project_number
 
 # Google's own catalogues, in which every name is taken to exist.

@@ -8,10 +8,10 @@ from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families.networking import named_vms
 from driftd.sim.compute.links import target_of
 from driftd.sim.compute.listing import PageOfPaths, paginate
+from driftd.sim.compute.paths import ROOT, Target, relative
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import ROOT, Target, relative
 from driftd.sim.store import project_number
 
 

@@ -6,9 +6,9 @@ from ipaddress import ip_network
 from driftd.sim.compute import resources
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.links import link, target_of
+from driftd.sim.compute.paths import ROOT, relative
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import invalid
-from driftd.sim.paths import ROOT, relative
 
 # Reserved for documentation, so that nothing made up here is anyone's real address.
 EXTERNAL = "203.0.113.0/24"

@@ -4,11 +4,11 @@ from driftd.sim.bodies import masked_patch
 from driftd.sim.compute import resources
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families.children import absent
+from driftd.sim.compute.paths import Target, singular
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import DEFAULT_RULE
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target, singular
 
 POLICIES = {"firewallPolicies": "firewall policy", "securityPolicies": "security policy"}
 

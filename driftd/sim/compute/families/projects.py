@@ -3,10 +3,10 @@
 from driftd.sim.bodies import check_fingerprint, fingerprint, pruned
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families.lookups import place, xpn_host
+from driftd.sim.compute.paths import Target
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import Target
 
 SETTINGS = frozenset({"instanceSettings", "snapshotSettings"})
 

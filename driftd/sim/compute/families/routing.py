@@ -5,11 +5,11 @@ from driftd.sim.compute import resources
 from driftd.sim.compute.families.children import route_policy_path
 from driftd.sim.compute.families.networking import EXTERNAL, address_in
 from driftd.sim.compute.links import target_of
+from driftd.sim.compute.paths import relative
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.schema import PEERING
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
-from driftd.sim.paths import relative
 
 
 def insert_gateway(write: WriteRequest) -> None:
