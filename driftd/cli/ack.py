@@ -9,10 +9,10 @@ from driftd.cli.output import writing
 from driftd.runtime.escaping import printable
 
 
+@options.setting_flags("ledger")
 def ack(
     finding_id: Annotated[str, typer.Argument(metavar="FINDING_ID", help="An absorbed finding's ID, or `ledger`.")],
-    config: options.ConfigFile = None,
-    ledger: options.Ledger = None,
+    configure: options.Configure,
 ) -> None:
     """End an absorbed finding, because the change was meant. A running daemon shows it at its next scan.
 
@@ -22,8 +22,7 @@ def ack(
     from driftd.ledger.database import Database
     from driftd.ledger.tables import acknowledge_loss
 
-    settings = options.configure(config, ledger=ledger)
-    database = Database(settings.ledger_or_default, create=False)
+    database = Database(configure().ledger_or_default, create=False)
     if finding_id == "ledger":
         with database.transaction() as connection:
             acknowledge_loss(connection)

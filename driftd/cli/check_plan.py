@@ -19,20 +19,16 @@ Repos = Annotated[
 ]
 
 
+@options.setting_flags("endpoint fail_on enable disable timeout log_level")
 def check_plan(
+    *,
     plan: Annotated[str, typer.Argument(metavar="PLAN.json", help="`terraform show -json` of a plan, or - for stdin.")],
     lock_file: LockFile = None,
     offline: Annotated[bool, typer.Option("--offline", help="Read neither the cloud nor the change feed.")] = False,
     repo: Repos = None,
-    config: options.ConfigFile = None,
-    endpoint: options.Endpoint = None,
+    configure: options.Configure,
     form: options.Form = Format.TABLE,
     output: options.Output = None,
-    fail_on: options.Threshold = None,
-    enable: options.Enable = None,
-    disable: options.Disable = None,
-    timeout: options.Timeout = None,
-    log_level: options.Verbosity = None,
 ) -> None:
     """Say why a plan will fail or have no effect, before it is applied.
 
@@ -41,16 +37,7 @@ def check_plan(
     from driftd.engine import check_plan as engine
 
     check_output(output)
-    settings = options.configure(
-        config,
-        repos=repo,
-        endpoint=endpoint,
-        fail_on=fail_on,
-        enable=enable,
-        disable=disable,
-        timeout=timeout,
-        log_level=log_level,
-    )
+    settings = configure({"repos": repo})
     report = engine.check_plan(settings, plan, lock_file, offline=offline, now=datetime.now(UTC))
     emit(report, form, output)
     raise typer.Exit(report.exit_code(settings.failing_severity))

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from driftd import __version__
-from driftd.cli import ack, check_plan, demo, discover, explain, fix, ignore, journal, scan, serve, undo
+from driftd.cli import ack, check_plan, demo, discover, explain, fix, ignore, journal, scan, serve
 from driftd.cli.output import fail, writing
 from driftd.cli.process import standard_streams
 from driftd.gcp.package import skip_package_init
@@ -51,7 +51,7 @@ for command in (
     serve.serve,
     fix.fix,
     journal.journal,
-    undo.undo,
+    journal.undo,
     ack.ack,
     ignore.ignore,
     demo.demo,

@@ -12,9 +12,8 @@ from driftd.cli.output import print_note, writing
 Folders = Annotated[list[Path] | None, typer.Argument(metavar="[DIR]...", help="Default: the current folder.")]
 
 
-def discover(
-    folders: Folders = None, config: options.ConfigFile = None, trust_host: options.TrustedHosts = None
-) -> None:
+@options.setting_flags("trust_host")
+def discover(*, folders: Folders = None, configure: options.Configure) -> None:
     """Print a repository's states and ignore_changes as settings.
 
     Exits 2 if the state of a root cannot be located. Notes go to stderr.
@@ -23,9 +22,9 @@ def discover(
 
     from driftd.terraform.code import discovery
 
-    settings = options.configure(config, repos=folders, trusted_hosts=trust_host)
+    settings = configure({"repos": folders})
     if not settings.repos:
-        settings = options.configure(config, repos=[Path()], trusted_hosts=trust_host)
+        settings = configure({"repos": [Path()]})
     found = discovery.discover(settings)
     for note in found.notes:
         print_note(note)

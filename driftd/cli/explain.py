@@ -20,7 +20,8 @@ Subject = Annotated[
 ]
 
 
-def explain(check_or_id: Subject = None, config: options.ConfigFile = None, ledger: options.Ledger = None) -> None:
+@options.setting_flags("ledger")
+def explain(*, check_or_id: Subject = None, configure: options.Configure) -> None:
     """Say what a check or a finding means, its usual causes, and what to do.
 
     A finding is read from the ledger, as the last scan left it.
@@ -36,7 +37,7 @@ def explain(check_or_id: Subject = None, config: options.ConfigFile = None, ledg
         from driftd.ledger import recall
         from driftd.ledger.database import Database
 
-        database = Database(options.configure(config, ledger=ledger).ledger_or_default, read_only=True)
+        database = Database(configure().ledger_or_default, read_only=True)
         now = datetime.now(UTC)
         lines = explanation.of_finding(recall.finding(database, check_or_id.lower(), now), now, screen())
     else:

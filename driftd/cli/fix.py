@@ -20,41 +20,20 @@ Findings = Annotated[list[str] | None, options.repeatable("--finding", "ID", "On
 Match = Annotated[
     list[str] | None, options.repeatable("--match", "GLOB", "Only resources of this name. Needed to delete.")
 ]
-Complete = Annotated[
-    list[str] | None, options.repeatable("--complete-project", "ID", "Every state of this project is given.")
-]
-MaxActions = Annotated[
-    int | None, typer.Option(metavar="N", help="With more in a project, none runs there. Default: 10.")
-]
-AllowEmpty = Annotated[bool, typer.Option("--allow-empty-pool", help="A pool in service may lose its last running VM.")]
 
 
+@options.setting_flags(f"complete_project max_actions allow_empty_pool {options.SCANNING}")
 def fix(
-    sources: options.MoreStates = None,
+    *,
     apply: Annotated[bool, typer.Option("--apply", help="Make the repairs. Needs --action or --finding.")] = False,
     yes: options.Yes = False,
     action: Actions = None,
     finding: Findings = None,
     match: Match = None,
-    complete_project: Complete = None,
-    max_actions: MaxActions = None,
-    allow_empty_pool: AllowEmpty = False,
-    config: options.ConfigFile = None,
-    state: options.States = None,
-    repo: options.Repos = None,
-    trust_host: options.TrustedHosts = None,
+    configure: options.Configure,
     plan: options.Plans = None,
-    project: options.Projects = None,
-    shard: options.Shard = None,
-    endpoint: options.Endpoint = None,
     form: options.Form = Format.TABLE,
     output: options.Output = None,
-    enable: options.Enable = None,
-    disable: options.Disable = None,
-    timeout: options.Timeout = None,
-    ledger: options.Ledger = None,
-    baseline: options.Baseline = None,
-    log_level: options.Verbosity = None,
 ) -> None:
     """Scan and show the repairs. With --apply, make them.
 
@@ -73,25 +52,7 @@ def fix(
     if apply:
         require_terminal_or_yes(yes)
     check_output(output)
-    settings = options.configure(
-        config,
-        states=[*(state or ()), *(sources or ())],
-        repos=repo,
-        trusted_hosts=trust_host,
-        projects=project,
-        shard=shard,
-        endpoint=endpoint,
-        enable=enable,
-        disable=disable,
-        timeout=timeout,
-        ledger=ledger,
-        baseline=baseline,
-        log_level=log_level,
-        match=match,
-        complete_projects=complete_project,
-        max_actions=max_actions,
-        allow_empty_pool=allow_empty_pool,
-    )
+    settings = configure({"remediation.match": match})
     database = Database(settings.ledger_or_default)
     with database.transaction() as connection:
         was_empty = tables.is_empty(connection)

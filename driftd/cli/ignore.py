@@ -14,13 +14,14 @@ Note = Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for whoever
 Remove = Annotated[bool, typer.Option("--remove", help="Stop ignoring it.")]
 
 
+@options.setting_flags("ledger")
 def ignore(
+    *,
     finding_id: FindingId = None,
     span: Span = None,
     note: Note = None,
     remove: Remove = False,
-    config: options.ConfigFile = None,
-    ledger: options.Ledger = None,
+    configure: options.Configure,
     form: options.ListForm = options.ListFormat.TABLE,
 ) -> None:
     """Ignore a finding for a while, unless it changes. With no ID, list what is ignored this way.
@@ -36,27 +37,25 @@ def ignore(
     if remove and (span is not None or note is not None):
         fail("--remove takes neither --for nor --note.")
     length = _length(span) if finding_id is not None and not remove else None
-    settings, now = options.configure(config, ledger=ledger), datetime.now(UTC)
-    as_json = form is options.ListFormat.JSON
+    settings, now = configure(), datetime.now(UTC)
     # Before the first scan there is no default ledger. One that was named and is missing may be a typing error.
     if finding_id is None and not (settings.ledger or settings.ledger_or_default.exists()):
-        emit_ignores([], as_json=as_json)
+        emit_ignores([], form)
         return
     database = Database(settings.ledger_or_default, create=False, read_only=finding_id is None)
     if finding_id is None:
-        emit_ignores(ignoring.listed(database, now), as_json=as_json)
+        emit_ignores(ignoring.listed(database, now), form)
     elif length is None:
-        emit_ignores([(ignoring.remove(database, finding_id), "removed")], as_json=as_json)
+        emit_ignores([(ignoring.remove(database, finding_id), "removed")], form)
     else:
         # An argument can hold bytes that are not UTF-8, which the ledger cannot store.
-        added = ignoring.add(
-            database, finding_id, length, note.encode(errors="replace").decode() if note else None, now
-        )
+        storable = note.encode(errors="replace").decode() if note else None
+        added = ignoring.add(database, finding_id, length, storable, now)
         for action_id in added.repairs_under_way:
             print_note(
                 f"A repair was already being written. If `driftd journal` shows it made, run `driftd undo {action_id}`."
             )
-        emit_ignores([(added.ignore, ignoring.IgnoreStatus.ACTIVE)], as_json=as_json)
+        emit_ignores([(added.ignore, ignoring.IgnoreStatus.ACTIVE)], form)
 
 
 def _length(span: str | None) -> timedelta:

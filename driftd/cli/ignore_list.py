@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.text import Text
 
+from driftd.cli.options import ListFormat
 from driftd.cli.output import screen, show, writing
 from driftd.model.accepted import TimedIgnore
 from driftd.report.json import timestamp
@@ -20,10 +21,10 @@ _MEANINGS = {
 }
 
 
-def emit_ignores(entries: Sequence[tuple[TimedIgnore, str]], *, as_json: bool) -> None:
+def emit_ignores(entries: Sequence[tuple[TimedIgnore, str]], form: ListFormat) -> None:
     """Print each ignore with its status."""
     with writing():
-        if as_json:
+        if form is ListFormat.JSON:
             sys.stdout.write(json.dumps({"ignores": [_data(*entry) for entry in entries]}, indent=2) + "\n")
         else:
             lines = [line for entry in entries for line in _lines(*entry, screen())]

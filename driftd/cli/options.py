@@ -1,9 +1,11 @@
 """Flags that several commands take, and the settings that they stand for."""
 
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Callable, Mapping
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 import typer
 
@@ -42,109 +44,98 @@ def repeatable(flag: str, metavar: str, text: str, **more: Any) -> Any:
     return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.", **more)
 
 
-ConfigFile = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", envvar="DRIFTD_CONFIG", help="YAML settings.")
-]
-States = Annotated[
-    list[str] | None,
-    repeatable("--state", "SOURCE", "A state file, folder, glob, URL, or - for stdin. Default: terraform.tfstate."),
-]
-Repos = Annotated[
-    list[Path] | None, repeatable("--repo", "DIR", "A folder of Terraform configuration: scan the states of its roots.")
-]
-TrustedHosts = Annotated[
-    list[str] | None, repeatable("--trust-host", "HOST", "A host that a repository's backend may send credentials to.")
-]
 Plans = Annotated[
     list[str] | None, repeatable("--plan", "FILE", "`terraform show -json` of a plan. It needs no --state.")
 ]
-Projects = Annotated[
-    list[str] | None, repeatable("--project", "ID", "Scan only this project. Default: all that states manage.")
-]
-Enable = Annotated[
-    list[str] | None, repeatable("--enable", "CHECK", "A check name or glob.", autocompletion=check_names)
-]
-Disable = Annotated[
-    list[str] | None, repeatable("--disable", "CHECK", "A check name or glob.", autocompletion=check_names)
-]
-Endpoint = Annotated[
-    str | None, typer.Option(metavar="URL", help="The Compute API's root. With http://, no credentials are used.")
-]
-Timeout = Annotated[str | None, typer.Option(metavar="DURATION", help="Deadline for the whole scan. Default: 10m.")]
 Form = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The report's format.")]
-Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, atomically.")]
-Threshold = Annotated[
-    FailOn | None,
-    typer.Option(case_sensitive=False, help="The least severity that gives exit code 1. Default: warning."),
-]
-Verbosity = Annotated[LogLevel | None, typer.Option(case_sensitive=False, help="What to log to stderr. Default: info.")]
-Ledger = Annotated[Path | None, typer.Option(metavar="FILE", help="The file that remembers findings between scans.")]
-Baseline = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Ignore the findings in this baseline while their values stand.")
-]
-Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve. Default: 127.0.0.1:8080.")]
-Interval = Annotated[str | None, typer.Option(metavar="DURATION", help="The time between scans. Default: 5m.")]
 ListForm = Annotated[ListFormat, typer.Option("--format", case_sensitive=False, help="The output's format.")]
+Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, atomically.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Write without asking.")]
-Shard = Annotated[str | None, typer.Option(metavar="I/N", help="Only the projects of shard I of N, from 0.")]
-MoreStates = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]
+Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve. Default: 127.0.0.1:8080.")]
+_ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", envvar="DRIFTD_CONFIG", help="YAML settings.")]
 
 
-def configure(
-    config: Path | None,
-    *,
-    states: Sequence[str] = (),
-    repos: list[Path] | None = None,
-    trusted_hosts: list[str] | None = None,
-    projects: list[str] | None = None,
-    shard: str | None = None,
-    endpoint: str | None = None,
-    enable: list[str] | None = None,
-    disable: list[str] | None = None,
-    timeout: str | None = None,
-    fail_on: FailOn | None = None,
-    ledger: Path | None = None,
-    baseline: Path | None = None,
-    listen: str | None = None,
-    interval: str | None = None,
-    log_level: LogLevel | None = None,
-    match: list[str] | None = None,
-    complete_projects: list[str] | None = None,
-    max_actions: int | None = None,
-    allow_empty_pool: bool = False,
-) -> "Config":
-    """Load the settings with these flags on top, and start logging."""
+def _one(kind: Any, metavar: str | None, text: str, **more: Any) -> Any:
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=text, case_sensitive=False, **more)]
+
+
+def _many(kind: Any, metavar: str, text: str, **more: Any) -> Any:
+    return _one(list[kind], metavar, f"{text} Repeatable.", **more)
+
+
+_States = _many(str, "SOURCE", "A state file, folder, glob, URL, or - for stdin. Default: terraform.tfstate.")
+_Sources = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]
+_Endpoint = _one(str, "URL", "The Compute API's root. With http://, no credentials are used.")
+_AllowEmpty = Annotated[
+    bool | None, typer.Option("--allow-empty-pool", help="A pool in service may lose its last running VM.")
+]
+_FLAGS: dict[str, tuple[str, Any]] = {
+    "state": ("states", _States),
+    "sources": ("states", _Sources),
+    "repo": ("repos", _many(Path, "DIR", "A folder of Terraform configuration: scan the states of its roots.")),
+    "trust_host": ("trusted_hosts", _many(str, "HOST", "A host that a repository's backend may send credentials to.")),
+    "project": ("projects", _many(str, "ID", "Scan only this project. Default: all that states manage.")),
+    "shard": ("shard", _one(str, "I/N", "Only the projects of shard I of N, from 0.")),
+    "endpoint": ("compute.endpoint", _Endpoint),
+    "enable": ("checks.enable", _many(str, "CHECK", "A check name or glob.", autocompletion=check_names)),
+    "disable": ("checks.disable", _many(str, "CHECK", "A check name or glob.", autocompletion=check_names)),
+    "timeout": ("timeout", _one(str, "DURATION", "Deadline for the whole scan. Default: 10m.")),
+    "fail_on": ("fail_on", _one(FailOn, None, "The least severity that gives exit code 1. Default: warning.")),
+    "ledger": ("ledger", _one(Path, "FILE", "The file that remembers findings between scans.")),
+    "baseline": ("baseline", _one(Path, "FILE", "Ignore the findings in this baseline while their values stand.")),
+    "listen": ("listen", Listen),
+    "interval": ("schedule.interval", _one(str, "DURATION", "The time between scans. Default: 5m.")),
+    "log_level": ("log_level", _one(LogLevel, None, "What to log to stderr. Default: info.")),
+    "complete_project": ("remediation.complete_projects", _many(str, "ID", "Every state of this project is given.")),
+    "max_actions": ("remediation.max_actions", _one(int, "N", "With more in a project, none runs there. Default: 10.")),
+    "allow_empty_pool": ("remediation.allow_empty_pool", _AllowEmpty),
+}
+"""Each flag that only overrides a setting, with that setting's dotted key and the flag's annotation for Typer."""
+
+SCANNING = "state sources repo trust_host project shard endpoint enable disable timeout ledger baseline log_level"
+
+
+class Configure(Protocol):
+    def __call__(self, more: Mapping[str, object] = ...) -> "Config":
+        """Load the settings with the command's flags and ``more`` dotted keys on top, and start logging."""
+
+
+def setting_flags(names: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command ``--config`` and the named ``_FLAGS``, in place of its parameter ``configure``."""
+    flags = {name: _FLAGS[name] for name in names.split()}
+    added = {"config": _ConfigFile} | {name: annotation for name, (_, annotation) in flags.items()}
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def run(config: Path | None, **own: Any) -> None:
+            given = [(key, own.pop(name)) for name, (key, _) in flags.items()]
+            command(configure=lambda more={}: _load(config, [*given, *more.items()]), **own)
+
+        parameters = list(inspect.signature(command).parameters.values())
+        at = [each.name for each in parameters].index("configure")
+        parameters[at : at + 1] = (
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in added.items()
+        )
+        # Typer reads a command's flags from these two.
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+def _load(config: Path | None, flags: list[tuple[str, Any]]) -> "Config":
     from driftd.config.load import load_config
     from driftd.runtime import logs
 
-    flags = {
-        "states": list(states),
-        "repos": repos,
-        "trusted_hosts": trusted_hosts,
-        "projects": projects,
-        "shard": shard,
-        "compute": {"endpoint": endpoint},
-        "checks": {"enable": enable, "disable": disable},
-        "timeout": timeout,
-        "fail_on": fail_on,
-        "ledger": ledger,
-        "baseline": baseline,
-        "listen": listen,
-        "schedule": {"interval": interval},
-        "log_level": log_level,
-        "remediation": {
-            "match": match,
-            "complete_projects": complete_projects,
-            "max_actions": max_actions,
-            "allow_empty_pool": allow_empty_pool or None,
-        },
-    }
-    settings = load_config(config, _given(flags))
+    overrides: dict[str, Any] = {}
+    for key, value in flags:
+        if value not in (None, []):
+            section, _, name = key.rpartition(".")
+            within = overrides.setdefault(section, {}) if section else overrides
+            # --state and the arguments add to one list.
+            within[name] = within[name] + value if name in within else value
+    settings = load_config(config, overrides)
     logs.configure(settings.log_level)
     return settings
-
-
-def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Drop the flags that were not given, so that they override no setting."""
-    values = {key: _given(value) if isinstance(value, dict) else value for key, value in flags.items()}
-    return {key: value for key, value in values.items() if value not in (None, [], {})}

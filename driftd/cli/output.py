@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
+from driftd.cli.options import ListFormat
 from driftd.model.actions import Action, Result
 from driftd.model.report import Report
 from driftd.model.urls import display_name
@@ -105,11 +106,11 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
             sys.stdout.write(render(report, form))
 
 
-def emit_actions(entries: Sequence[Action], *, as_json: bool, are_new: bool = False) -> None:
+def emit_actions(entries: Sequence[Action], form: ListFormat, *, are_new: bool = False) -> None:
     from driftd.report import json, table
 
     with writing(actions=entries if are_new else ()):
-        if as_json:
+        if form is ListFormat.JSON:
             sys.stdout.write(json.render_actions(entries))
         else:
             show(table.journal_lines(entries, screen()))

@@ -28,26 +28,14 @@ def _garbage_collector_off() -> Iterator[None]:
         gc.enable()
 
 
+@options.setting_flags(f"{options.SCANNING} fail_on")
 def scan(
-    sources: options.MoreStates = None,
-    config: options.ConfigFile = None,
-    state: options.States = None,
-    repo: options.Repos = None,
-    trust_host: options.TrustedHosts = None,
+    *,
+    configure: options.Configure,
     plan: options.Plans = None,
-    project: options.Projects = None,
-    shard: options.Shard = None,
-    endpoint: options.Endpoint = None,
     form: options.Form = Format.TABLE,
     output: options.Output = None,
-    fail_on: options.Threshold = None,
-    enable: options.Enable = None,
-    disable: options.Disable = None,
-    timeout: options.Timeout = None,
-    ledger: options.Ledger = None,
-    baseline: options.Baseline = None,
     write_baseline: WriteBaseline = None,
-    log_level: options.Verbosity = None,
 ) -> None:
     """Compare state with the cloud, once. Never writes to either.
 
@@ -56,22 +44,7 @@ def scan(
     from driftd.engine import pipeline
 
     check_output(output)
-    settings = options.configure(
-        config,
-        states=[*(state or ()), *(sources or ())],
-        repos=repo,
-        trusted_hosts=trust_host,
-        projects=project,
-        shard=shard,
-        endpoint=endpoint,
-        fail_on=fail_on,
-        enable=enable,
-        disable=disable,
-        timeout=timeout,
-        ledger=ledger,
-        baseline=baseline,
-        log_level=log_level,
-    )
+    settings = configure()
     if write_baseline:
         from driftd.cli.baseline import scan_and_write
 
