@@ -11,9 +11,7 @@ from driftd.model.findings import Finding
 from driftd.model.report import Report
 from driftd.model.text import count
 from driftd.report import summary, writers
-from driftd.report.sets import moves
 from driftd.runtime.escaping import printable
-from driftd.triage.accepted import has_changed
 
 _FEWEST = 3
 _MOST_FIXES = 5
@@ -111,7 +109,7 @@ class FindingGroup:
     @cached_property
     def _varying(self) -> list[int]:
         sides = zip(*([change.expected for change in finding.changes] for finding in self.findings), strict=True)
-        return [at for at, side in enumerate(sides) if len(set(side)) > 1 and not moves(self.first.changes[at])]
+        return [at for at, side in enumerate(sides) if len(set(side)) > 1 and not summary.moves(self.first.changes[at])]
 
     def _is_same(self, fact: Callable[[Finding], Hashable]) -> bool:
         return len(set(map(fact, self.findings))) == 1
@@ -136,7 +134,7 @@ def total(groups: Sequence[FindingGroup]) -> int:
 
 
 def _mark(finding: Finding, report: Report) -> str:
-    if has_changed(finding) or (report.changed and finding.id in report.changed):
+    if finding.reopened or (report.changed and finding.id in report.changed):
         return "changed"
     return "new" if report.opened and finding.id in report.opened else ""
 
@@ -148,7 +146,7 @@ def _code(advice: Advice) -> set[Hashable]:
 def _group_key(finding: Finding) -> Hashable:
     """Return what the findings of a group share. The advice is part of it, so that no warning is ever hidden."""
     changes = tuple(
-        (change.field, tuple(moves(change).items()) or change.actual, change.digests and change.digests[1])
+        (change.field, tuple(summary.moves(change).items()) or change.actual, change.digests and change.digests[1])
         for change in finding.changes
     )
     advice = finding.advice_parts

@@ -19,7 +19,8 @@ from driftd.runtime.escaping import printable, without_controls
 _MOST_DETAILED = 1000
 _RESULTS = (Result.PLANNED, Result.DONE, Result.REFUSED, Result.FAILED)
 
-Labels = TypeVar("Labels", bound=tuple[str, ...])
+Labels = TypeVar("Labels", bound=str | tuple[str, ...])
+"""The values of a sample's labels. A single one needs no tuple."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def of_report(report: Report | None, remembered: Sequence[Finding] = (), page_ur
 
 
 def of_totals(totals: Totals) -> bytes:
-    return generate_latest(_Snapshot([*_totals(totals), *_feed(totals)]))
+    return generate_latest(_Snapshot(_totals(totals)))
 
 
 def of_feed_age(seconds: float | None) -> bytes:
@@ -94,7 +95,8 @@ def _ended(report: Report) -> float:
 def _family(name: str, meaning: str, labels: str, samples: Mapping[Labels, float]) -> Metric:
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     family = kind(f"driftd_{name}", meaning, labels=labels.split())
-    for values, sample in sorted(samples.items()):
+    for key, sample in sorted(samples.items()):
+        values = [key] if isinstance(key, str) else key
         family.add_metric([without_controls(value).encode(errors="replace").decode() for value in values], sample)
     return family
 
@@ -142,7 +144,7 @@ def _scan(report: Report | None) -> Iterator[Metric]:
     yield _family("last_scan_timestamp_seconds", "When a scan last gave a report; 0 until then.", "", {(): ended})
     yield _family("last_scan_duration_seconds", "How long that scan took.", "", {(): took})
     yield _family("resources_compared", "Resources that the last scan compared.", "project type", compared)
-    left_out = {(name,): number for name, number in (report.coverage.not_compared if report else {}).items()}
+    left_out = report.coverage.not_compared if report else {}
     yield _family("resources_not_compared", "Resources in state that the last scan did not compare.", "type", left_out)
     is_lost = bool(report and report.ledger_lost)
     yield _family("ledger_lost", "1 from the loss of the ledger until that is acknowledged.", "", {(): is_lost})
@@ -154,24 +156,18 @@ def _scan(report: Report | None) -> Iterator[Metric]:
 
 
 def _totals(totals: Totals) -> Iterator[Metric]:
-    complete = {(project,): time for project, time in totals.last_complete.items()}
+    complete = totals.last_complete
     yield _family("last_complete_scan_timestamp_seconds", "When a project was last seen in full.", "project", complete)
-    yield _family("scans_total", "Scans that have ended.", "result", {(r,): n for r, n in totals.scans.items()})
+    yield _family("scans_total", "Scans that have ended.", "result", totals.scans)
     yield _family(
         "api_requests_total", "Requests sent to the Compute and Logging APIs.", "collection code", totals.requests
     )
     yield _family("remediations_total", "Actions, counted once a scan.", "action result", totals.remediations)
     shard = (str(totals.project_filter.shard), str(totals.project_filter.shards))
     yield _family("shard_info", "Which of how many shards this is.", "shard shards", {shard: 1})
-    yield _family("build_info", "The running version.", "version", {(__version__,): 1})
-
-
-def _feed(totals: Totals) -> Iterator[Metric]:
-    read, failed, partial = (
-        {(key,): value for key, value in each.items()}
-        for each in (totals.feed_last_read, totals.feed_failures, totals.partial_scans)
-    )
+    yield _family("build_info", "The running version.", "version", {__version__: 1})
+    read, failed = totals.feed_last_read, totals.feed_failures
     yield _family("feed_last_read_timestamp_seconds", "When a project's feed was last read in full.", "project", read)
     yield _family("feed_failures_total", "Reads of a project's feed that failed or fell short.", "project", failed)
     yield _family("polls_total", "Polls of the feed and the states' versions that have ended.", "", {(): totals.polls})
-    yield _family("partial_scans_total", "Scans of only what a poll found touched.", "result", partial)
+    yield _family("partial_scans_total", "Scans of only what a poll found touched.", "result", totals.partial_scans)

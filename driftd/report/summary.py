@@ -10,11 +10,12 @@ from driftd.model.findings import NO_PROJECT, Finding, Severity, Status
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.report import Report
 from driftd.model.text import count, series
-from driftd.report.sets import moves
 
 _SECTIONS = (Severity.CRITICAL, Severity.WARNING, Status.ABSORBED, Severity.INFO, Status.PROVISIONAL, Status.IGNORED)
 _MOST_MOVES = 50
 _OF_A_REPAIR = {"expected": "before", "actual": "after", "added": "adds", "removed": "removes"}
+_WHOLE_VALUES = {"version.instance_template"}
+"""These fields compare two whole lists, such as the templates that a MIG asks for and those that its VMs run."""
 
 
 def sections(report: Report) -> Iterator[tuple[str, list[Finding]]]:
@@ -105,6 +106,16 @@ def coverage(report: Report) -> str:
 
 def _types(counts: Mapping[str, int]) -> str:
     return series((f"{number:,} {name}" for name, number in Counter(counts).most_common()), most=3)
+
+
+def moves(change: Change) -> dict[str, tuple[str, ...]]:
+    """Return the members that the cloud has added and removed, or nothing if the change is not to a set."""
+    expected, actual = change.expected, change.actual
+    if not (isinstance(expected, tuple) and isinstance(actual, tuple)) or change.field in _WHOLE_VALUES:
+        return {}
+    sides = {"added": (actual, set(expected)), "removed": (expected, set(actual))}
+    found = {word: tuple(each for each in side if each not in other) for word, (side, other) in sides.items()}
+    return {word: members for word, members in found.items() if members}
 
 
 def sides(change: Change, beside: Ref) -> dict[str, str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC
 
+from driftd.model.feed import OWN_TOOL
 from driftd.model.findings import Finding, LastWrite
 from driftd.model.text import series, shortened
 from driftd.runtime.escaping import printable
@@ -14,9 +15,8 @@ LONGEST_WORD = 60
 Quote = Callable[[str], str]
 """A function that marks text from the feed as literal, in a format that has markup."""
 
-_OWN = "driftd"
 _TOOLS = {
-    _OWN: "driftd's own repair",
+    OWN_TOOL: "driftd's own repair",
     "terraform": "with Terraform",
     "gcloud": "with gcloud",
     "console": "in the console",
@@ -53,7 +53,7 @@ def of_several(findings: Sequence[Finding], quote: Quote = str) -> str:
 
 
 def _earlier(writes: Iterable[LastWrite], quote: Quote) -> str:
-    _, *others = dict.fromkeys(_OWN if write.tool == _OWN else who(write, quote) for write in writes)
+    _, *others = dict.fromkeys(OWN_TOOL if write.tool == OWN_TOOL else who(write, quote) for write in writes)
     return f" Earlier by {series(others)}." if others else ""
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from driftd.model.changes import Change
 from driftd.report import Format, render
-from driftd.report.sets import moves
+from driftd.report.summary import moves
 from tests.checks.test_attributes import plant
 from tests.estate import stuck_pool
 from tests.report.test_groups import words

@@ -1,6 +1,6 @@
 """The path of traffic for a pool finding: forwarding rule, pool, and the backend whose link to the pool is wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from driftd.checks.compute.attachments import DETACHED, STILL_ATTACHED
@@ -9,7 +9,7 @@ from driftd.model.findings import Finding
 from driftd.model.refs import Ref
 from driftd.model.text import series
 
-MOST_NAMES = 3
+FrontEnds = Mapping[Ref, tuple[Ref, ...]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,14 +24,14 @@ class TrafficPath:
     backend: str
 
 
-def chains(finding: Finding, front_ends: Mapping[Ref, tuple[Ref, ...]]) -> list[TrafficPath]:
+def chains(finding: Finding, front_ends: FrontEnds) -> list[TrafficPath]:
     """Return a chain for each pool of a pool finding. Other findings, and masked links, have none."""
 
-    def chain(pool: Ref, fault: str, kind: str, backends: list[Ref], *, connected: bool = True) -> TrafficPath:
-        rules = _names(list(front_ends[pool])) if pool in front_ends else None
+    def chain(pool: Ref, fault: str, kind: str, backends: Iterable[Ref], *, connected: bool = True) -> TrafficPath:
+        rules = _names(front_ends[pool]) if pool in front_ends else None
         return TrafficPath(rules, pool.name, fault, connected, kind, _names(backends))
 
-    subject, related = finding.resource, list(finding.related)
+    subject, related = finding.resource, finding.related
     if finding.check == STILL_ATTACHED.name:
         return [chain(pool, "should not be attached", "MIG", [subject]) for pool in related]
     if finding.check == DETACHED.name:
@@ -44,5 +44,5 @@ def chains(finding: Finding, front_ends: Mapping[Ref, tuple[Ref, ...]]) -> list[
     return []
 
 
-def _names(refs: list[Ref]) -> str:
-    return series((ref.name for ref in refs), most=MOST_NAMES)
+def _names(refs: Iterable[Ref]) -> str:
+    return series((ref.name for ref in refs), most=3)

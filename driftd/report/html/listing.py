@@ -3,12 +3,14 @@
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from driftd.model.findings import Finding, Severity, Status
-from driftd.report.html import search
+from driftd.report import summary, writers
+from driftd.report.html import times
+from driftd.report.html.diagram import FrontEnds, chains
 from driftd.runtime.escaping import printable
 
 PAGE_SIZE = 50
@@ -53,7 +55,7 @@ class FindingsPage:
 class Listing:
     """A report's findings, safe to share between threads. Matches are cached, since open tabs repeat their filters."""
 
-    def __init__(self, findings: Sequence[Finding], front_ends: search.FrontEnds) -> None:
+    def __init__(self, findings: Sequence[Finding], front_ends: FrontEnds) -> None:
         ranks = {severity: severity.rank for severity in Severity}
         ordered = sorted(findings, key=lambda f: (_TIERS[f.status], ranks[f.severity], f.status is not Status.OPEN))
         self._rows = [Row(f, (f.severity, f.status, f.check, printable(f.project))) for f in ordered]
@@ -120,14 +122,14 @@ class Listing:
         if text in self._by_id:
             return [self._by_id[text]]
         rows = self._with_text() if text else self._rows
-        for word in search.words_of(text):
+        for word in _words_of(text):
             rows = [row for row in rows if word in row.text]
         return rows
 
     def _with_text(self) -> list[Row]:
         if self._rows and not self._rows[-1].text:
             for row in self._rows:
-                row.text = search.text_of(row.finding, self._front_ends)
+                row.text = _text_of(row.finding, self._front_ends)
         return self._rows
 
 
@@ -136,3 +138,37 @@ def _number(text: str) -> int:
         return int(text)
     except ValueError:
         return 1
+
+
+def _folded(text: str) -> str:
+    """Normalise text for matching. Backticks are dropped, since the page shows none."""
+    return printable(text).lower().replace("`", "")
+
+
+def _words_of(query: str) -> set[str]:
+    """Split a query into words, without the punctuation that comes along when text is copied from a card."""
+    return {word.strip("(),.:;") for word in _folded(query).split()}
+
+
+def _text_of(finding: Finding, front_ends: FrontEnds) -> str:
+    """Return the text by which a finding is searched for, which is everything that its card shows."""
+    words = " ".join(filter(None, _shown(finding, front_ends))).split(" ")
+    return _folded(" ".join(dict.fromkeys(words)))
+
+
+def _shown(finding: Finding, front_ends: FrontEnds) -> Iterator[str | None]:
+    yield from (finding.id, finding.check, finding.severity, finding.status, finding.title, finding.resource)
+    yield from (finding.address, finding.source, str(finding.location or ""), *finding.related)
+    yield from (finding.message, *finding.advice_parts.lines())
+    for chain in chains(finding, front_ends):
+        yield from ("Forwarding rule", chain.rules, "Target pool", chain.fault, chain.backend_kind)
+    if finding.ignored_by:
+        yield f"Ignored by {finding.ignored_by}"
+    if finding.changed_by is not None:
+        yield "Last written by" if finding.changed_by else writers.NO_WRITES
+    for write in finding.changed_by or ():
+        yield from (write.principal or writers.who(write), writers.how(write), times.moment(write.time))
+    for change in finding.changes:
+        yield from (change.field, *summary.moves(change))
+        for value in (change.expected, change.actual):
+            yield from value if isinstance(value, tuple) else (summary.shown(value, finding.resource), str(value or ""))

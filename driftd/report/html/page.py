@@ -4,6 +4,7 @@ import copy
 import re
 import secrets
 import shlex
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -15,7 +16,7 @@ from markupsafe import Markup
 
 from driftd.checks import CHECKS
 from driftd.model.actions import Action
-from driftd.model.findings import Finding, finding_id
+from driftd.model.findings import Finding, Severity, Status, finding_id
 from driftd.model.memory import Ended
 from driftd.model.report import Report
 from driftd.model.text import count
@@ -23,11 +24,9 @@ from driftd.report import summary, writers
 from driftd.report.html import assets, times
 from driftd.report.html.diagram import chains
 from driftd.report.html.listing import LONGEST_FILTER, Listing
-from driftd.report.html.overview import overview
 from driftd.report.html.plot import plot
 from driftd.report.json import timestamp
 from driftd.report.links import links
-from driftd.report.sets import moves
 from driftd.runtime.escaping import printable
 
 LONGEST_LIST = 100
@@ -61,7 +60,7 @@ _TEMPLATES.filters.update(
     links=links,
     moment=times.moment,
     number="{:,}".format,
-    moves=moves,
+    moves=summary.moves,
     prose=_prose,
     quoted=shlex.quote,
     shown=summary.shown,
@@ -156,9 +155,15 @@ class StatusPage:
 
 
 def _context(report: Report) -> dict[str, object]:
+    counts = Counter[str](finding.severity for finding in report.findings if finding.is_active)
+    counts.update(finding.status for finding in report.findings if finding.status is not Status.OPEN)
     return {
         "report": report,
-        "overview": overview(report),
+        "verdict": summary.verdict(report),
+        "coverage": summary.coverage(report),
+        "projects": summary.projects(report),
+        "tone": _tone(report, counts),
+        "tallies": _tallies(report, counts),
         "gaps": sorted(report.gaps, key=lambda gap: gap.accepted),
         "compared": report.coverage.compared,
         "front_ends": report.front_ends,
@@ -166,3 +171,26 @@ def _context(report: Report) -> dict[str, object]:
         # A time that was stored in whole seconds must not count as older than the scan that set it.
         "scan_second": report.started_at.replace(microsecond=0),
     }
+
+
+def _tallies(report: Report, counts: Counter[str]) -> list[tuple[str, int, str]]:
+    """Return the name and number of each tally, with the query that lists its findings."""
+    # The filter takes one status, and the critical findings may have two.
+    mixed = {finding.severity for finding in report.findings if finding.is_active and finding.status is not Status.OPEN}
+    queries = {each: f"severity={each}" if each in mixed else f"severity={each}&status=open" for each in Severity}
+    return [
+        *((severity, counts[severity], query) for severity, query in queries.items()),
+        *((status, counts[status], f"status={status}") for status in Status if counts[status]),
+    ]
+
+
+def _tone(report: Report, counts: Counter[str]) -> str:
+    if not report.complete:
+        return "incomplete"
+    if counts[Severity.CRITICAL]:
+        return "critical"
+    if counts[Severity.WARNING] or counts[Status.ABSORBED]:
+        return "warning"
+    if report.gaps or report.ledger_lost or not report.coverage.compared or counts.keys() - {Status.IGNORED}:
+        return "neutral"
+    return "clean"

@@ -12,7 +12,6 @@ from driftd.report import summary, writers
 from driftd.report.groups import FindingGroup
 from driftd.report.links import links
 from driftd.report.markdown.markup import code, fenced, prose, table, text
-from driftd.report.sets import moves
 
 SHORT_LIST = 10
 """A longer list of resources is folded away."""
@@ -67,7 +66,9 @@ def _facts(group: FindingGroup, now: datetime) -> Iterator[str]:
 
 def _changes(group: FindingGroup) -> Iterator[str]:
     for words, is_set in ((("expected", "actual"), False), (("added", "removed"), True)):
-        sides = [(c.field, summary.sides(c, group.first.resource)) for c in group.changes if bool(moves(c)) == is_set]
+        sides = [
+            (c.field, summary.sides(c, group.first.resource)) for c in group.changes if bool(summary.moves(c)) == is_set
+        ]
         if sides:
             rows = ([field, *(side.get(word, "") for word in words)] for field, side in sides)
             yield table(["Field", *map(str.capitalize, words)], rows)
@@ -88,10 +89,6 @@ def _resources(group: FindingGroup, most: int) -> Iterator[str]:
 
 def gap(each: Gap) -> str:
     return f"- `{each.reason}`{' (accepted)' * each.accepted}: {prose(each.message)}"
-
-
-def note(words: str) -> str:
-    return f"Note: {prose(words)}"
 
 
 def repair(action: Action) -> str:
