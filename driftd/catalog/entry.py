@@ -9,7 +9,7 @@ from operator import ne
 from typing import Any
 
 from driftd.catalog.assembly import tree_of
-from driftd.catalog.index import Scope
+from driftd.catalog.index import INDEX, Scope
 from driftd.catalog.overrides import Table
 from driftd.catalog.parts import PartLayout
 from driftd.catalog.tree import UNKNOWN, Block, Document, LeftOut, ReadContext, pick, walk
@@ -197,3 +197,21 @@ class Kind:
 
 Neighbours = dict[tuple[Kind, bool, str], ReadContext]
 """The resources of one state or page share this cache, which starts empty. It holds raw secrets, so do not keep it."""
+
+
+class KindSet:
+    """A set of kinds, such as one service's, indexed for look-up."""
+
+    def __init__(self, kinds: Iterable[Kind]) -> None:
+        """Link each kind of part to the parent that the generated index names. Parts come last in ``by_name``."""
+        self.by_name = {kind.name: kind for kind in sorted(kinds, key=lambda kind: (bool(kind.part), kind.name))}
+        for name, kind in self.by_name.items():
+            if kind.part and not kind.parent:
+                self.by_name[name] = dataclasses.replace(kind, parent=self.by_name[str(INDEX[name].parent)])
+        self.by_place = {
+            (scope.type, whole.collection, kind.collection if kind.parent else ""): kind
+            for kind in self.by_name.values()
+            for whole in [kind.parent or kind]
+            for scope in whole.scopes
+        }
+        """The keys are values of ``Ref.place``."""

@@ -48,11 +48,6 @@ def key_from(attribute: str) -> Callable[[Document], str]:
     return lambda attributes: tail(attributes[attribute])
 
 
-def name_or(other: str) -> Callable[[Document], str]:
-    """Take a part's key from its name. A type that sets only some of its fields has that under ``other``."""
-    return lambda attributes: str(attributes.get("name") or attributes[other])
-
-
 def objects_at(path: str, key: str = "name") -> _Entries:
     """Find parts that the API gives as a list of objects."""
     return lambda parent: ((tail(entry.get(key, 0)), entry) for entry in pick(parent, path))
@@ -63,9 +58,13 @@ def names_at(path: str) -> _Entries:
     return lambda parent: ((tail(name), {}) for name in pick(parent, path))
 
 
-def inside(collection: str, key: str = "name") -> PartLayout:
-    """Describe parts that are a list in their parent's body."""
-    return PartLayout(collection, key_from(key), objects_at(collection, key), collection)
+def inside(collection: str, key: str = "name", *, or_under: str = "") -> PartLayout:
+    """Describe parts that are a list in their parent's body.
+
+    A Terraform type that sets only some of a part's fields has the part's name ``or_under`` another attribute.
+    """
+    in_state = (lambda attributes: str(attributes.get(key) or attributes[or_under])) if or_under else key_from(key)
+    return PartLayout(collection, in_state, objects_at(collection, key), collection)
 
 
 def below(collection: str, permission: str = "get") -> PartLayout:

@@ -3,8 +3,7 @@
 from functools import cache
 
 from driftd.catalog.compute.service import COMPUTE
-from driftd.catalog.entry import Kind
-from driftd.catalog.kind_set import KindSet
+from driftd.catalog.entry import Kind, KindSet
 from driftd.model.changes import Value
 from driftd.model.reads import Get, ListAll, ListParts, Read
 from driftd.model.refs import Ref

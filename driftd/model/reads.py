@@ -19,7 +19,7 @@ class ListAll:
 
 
 @dataclass(frozen=True, slots=True)
-class Get:
+class _OfResource:
     ref: Ref
 
     @property
@@ -28,29 +28,23 @@ class Get:
 
 
 @dataclass(frozen=True, slots=True)
-class ListMembers:
+class Get(_OfResource):
+    """This read gets one resource."""
+
+
+@dataclass(frozen=True, slots=True)
+class ListMembers(_OfResource):
     """This read lists a group's VMs. A MIG gives those that it means to keep, each with the template that it runs."""
 
-    ref: Ref
-
-    @property
-    def project(self) -> str:
-        return self.ref.project
-
 
 @dataclass(frozen=True, slots=True)
-class ListParts:
+class ListParts(_OfResource):
     """This read lists the parts of a resource that take a request of their own, such as its IAM policy."""
 
-    ref: Ref
     method: str
     """This follows the resource's path in the request."""
     key: str = ""
     """This names the part, where the method gives only one."""
-
-    @property
-    def project(self) -> str:
-        return self.ref.project
 
 
 Read = ListAll | Get | ListMembers | ListParts

@@ -1,6 +1,5 @@
 """One spelling for every way to name a resource, and the choice of projects that one driftd scans."""
 
-import functools
 import hashlib
 import re
 from dataclasses import dataclass
@@ -177,7 +176,7 @@ class ProjectFilter:
         return (not self.only or project in self.only) and shard == self.shard
 
 
-@functools.lru_cache(maxsize=16384)
+@lru_cache(maxsize=16384)
 def shard_of(project: str, shards: int) -> int:
     """Return a project's shard by rendezvous hashing, so that adding a shard moves projects only to the new one.
 

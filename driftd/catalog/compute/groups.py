@@ -7,16 +7,7 @@ from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.compute.fields import read_target, read_templates, texts
 from driftd.catalog.entry import Field
 from driftd.catalog.overrides import FILLED_IN, NAME, SECRET, Override, Table, default, link
-from driftd.catalog.parts import (
-    BY_NAME,
-    GET_PARENT,
-    PartLayout,
-    Request,
-    below,
-    key_from,
-    names_at,
-    objects_at,
-)
+from driftd.catalog.parts import BY_NAME, GET_PARENT, PartLayout, Request, below, key_from, names_at, objects_at
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut, pick
 from driftd.model.refs import REGIONS, ZONES, Ref, localise, parse_link, resolve
 

@@ -8,7 +8,7 @@ from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.compute.fields import CREATED, as_subnetwork
 from driftd.catalog.entry import Field
 from driftd.catalog.overrides import AT_CREATION, FILLED_IN, RANGE, Override, Table, default, link
-from driftd.catalog.parts import PartLayout, name_or, objects_at
+from driftd.catalog.parts import inside
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut
 from driftd.model.refs import GLOBAL, REGIONS, Ref
 
@@ -151,10 +151,7 @@ ADDRESSES = kind("addresses", overrides=_ADDRESS, console_pages={REGIONS: _ADDRE
 
 KINDS = (
     NETWORKS,
-    part(
-        "networkPeerings",
-        PartLayout("peerings", name_or("peering"), objects_at("peerings"), "peerings"),
-    ),
+    part("networkPeerings", inside("peerings", or_under="peering")),
     SUBNETWORKS,
     FIREWALLS,
     ADDRESSES,

@@ -7,13 +7,7 @@ from driftd.catalog.compute.marks import read_cluster_ranges
 from driftd.catalog.compute.metadata import LOGINS, METADATA, lasting_keys, read_ssh_keys
 from driftd.catalog.entry import Field
 from driftd.catalog.overrides import Override, default
-from driftd.catalog.parts import (
-    PartLayout,
-    Request,
-    key_from,
-    names_at,
-    objects_at,
-)
+from driftd.catalog.parts import PartLayout, Request, key_from, names_at, objects_at
 from driftd.catalog.tree import UNKNOWN, Document
 from driftd.model.refs import ZONES, Ref
 

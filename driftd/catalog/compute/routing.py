@@ -6,15 +6,7 @@ from driftd.catalog import values
 from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.entry import Field
 from driftd.catalog.overrides import FILLED_IN, NAME, RANGE, Override, Table, default, link
-from driftd.catalog.parts import (
-    BY_NAME,
-    PartLayout,
-    Request,
-    below,
-    inside,
-    name_or,
-    objects_at,
-)
+from driftd.catalog.parts import BY_NAME, PartLayout, Request, below, inside, objects_at
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut
 from driftd.model.refs import GLOBAL, REGIONS, Ref, resolve
 
@@ -117,12 +109,7 @@ KINDS = (
         console_pages={GLOBAL: "networking/routes/details/{name}"},
     ),
     kind("routers", overrides=_ROUTER, console_pages={REGIONS: "hybrid/routers/details/{location}/{name}"}),
-    part(
-        "routerNats",
-        PartLayout("nats", name_or("router_nat"), objects_at("nats"), "nats"),
-        noun="NAT",
-        overrides=_NAT,
-    ),
+    part("routerNats", inside("nats", or_under="router_nat"), noun="NAT", overrides=_NAT),
     part("routerInterfaces", inside("interfaces"), overrides={"ip_version": default("IPV4"), "ip_range": FILLED_IN}),
     part("routerPeers", inside("bgpPeers"), overrides=_PEER),
     part(

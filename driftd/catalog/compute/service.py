@@ -1,7 +1,7 @@
 """All of Compute Engine's kinds, gathered from their families."""
 
 from driftd.catalog.compute import balancers, groups, iam, instances, networks, policies, projects, routing, storage
-from driftd.catalog.kind_set import KindSet
+from driftd.catalog.entry import KindSet
 
 _FAMILIES = (balancers, groups, iam, instances, networks, policies, projects, routing, storage)
 

@@ -7,11 +7,7 @@ from driftd.catalog.compute.declare import kind, part
 from driftd.catalog.compute.fields import texts
 from driftd.catalog.entry import Field
 from driftd.catalog.overrides import AT_CREATION, FILLED_IN, IDENTITY, KEY, NAME, Override, Table, default
-from driftd.catalog.parts import (
-    BY_NAME,
-    PartLayout,
-    names_at,
-)
+from driftd.catalog.parts import BY_NAME, PartLayout, names_at
 from driftd.catalog.tree import LeftOut, pick
 from driftd.model.refs import GLOBAL, REGIONS, ZONES, Ref, parse_link
 from driftd.model.resources import ImageSource
