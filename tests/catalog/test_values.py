@@ -138,7 +138,7 @@ def test_every_generated_kind_is_declared():
 def test_a_scan_builds_the_attributes_of_only_the_kinds_that_it_reads(estate):
     estate.vm("web")
     program = (
-        "import sys, driftd; from driftd.catalog import KINDS;"
+        "import sys, driftd; from driftd.catalog.registry import KINDS;"
         "driftd.scan(driftd.Config(states=[sys.argv[1]], compute={'endpoint': sys.argv[2]}));"
         "print(*sorted(name for name, kind in KINDS.items() if 'attributes' in vars(kind)))"
     )
