@@ -12,12 +12,12 @@ from filelock import Timeout
 
 from driftd import __version__
 from driftd.config.schema import Config
-from driftd.daemon.monitor import Monitor
+from driftd.daemon.monitor import Monitor, cause_of
 from driftd.daemon.scheduler import Scheduler
 from driftd.daemon.server import serving
 from driftd.ledger import tables
 from driftd.ledger.database import Database
-from driftd.model.errors import ConfigError, LedgerError, UserError, describe_bug
+from driftd.model.errors import ConfigError, LedgerError
 from driftd.model.text import series
 from driftd.runtime.logs import configure, log
 
@@ -51,9 +51,8 @@ class Daemon:
         except Exception as error:  # noqa: BLE001 - no mistake in a file may end the daemon
             configure(self.config.log_level)
             self.monitor.stop_writes(_REFUSED)
-            cause = str(error) if isinstance(error, UserError) else describe_bug(error)
             held = {"summary": _REFUSED} if self.config.remediation.mode == "enforce" else {}
-            log.error("config refused", cause=cause, **held)
+            log.error("config refused", cause=cause_of(error), **held)
             return
         self.config = config
         log.info("config reloaded")

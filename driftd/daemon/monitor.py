@@ -4,27 +4,29 @@ import gc
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from driftd.config.schema import Config
-from driftd.daemon.past import PastReader
-from driftd.daemon.watch.following import Follower, Poll
 from driftd.daemon.watch.from_ledger import current_findings
 from driftd.daemon.watch.partial import PartialScans
-from driftd.daemon.watch.polling import Poller
+from driftd.daemon.watch.polling import Follower, Poll, Poller
 from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
+from driftd.ledger import ended, journal
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Result
-from driftd.model.errors import ConfigError, UserError, describe_bug
+from driftd.model.errors import ConfigError, LedgerError, UserError, describe_bug
 from driftd.model.findings import Severity
 from driftd.model.report import Report
 from driftd.repair import flows
 from driftd.report import json, prometheus
-from driftd.report.html import StatusPage
+from driftd.report.html import Past, StatusPage
 from driftd.runtime.garbage import Collector
 from driftd.runtime.logs import log
+
+_WRITES_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Published:
     report: bytes | None = None
     ready: bool = False
     feed_read_at: float | None = None
-    """This is the time at which the most out-of-date change feed was last read."""
+    """The time at which the most out-of-date change feed was last read."""
 
     @property
     def metrics(self) -> bytes:
@@ -73,14 +75,12 @@ class Monitor:
         self._last: Report | None = None
         # Until the first scan ends these stand in, so that a restart does not resolve the alerts.
         self._remembered = current_findings(ledger, ScanScope.of(config))
-        self._past = PastReader(ledger)
-        self._past.refresh()
+        self._past = Past()
+        self._ended_stamp: ended.Stamp | None = None
+        self._refresh_past()
         self.scanning_since: float | None = None
-        self.published = Published(
-            prometheus.of_report(None, self._remembered, config.page_url),
-            prometheus.of_totals(self._totals),
-            self._page(None),
-        )
+        metrics = prometheus.of_report(None, self._remembered, config.page_url)
+        self.published = Published(metrics, prometheus.of_totals(self._totals), self._page(None))
 
     def reconfigure(self, config: Config) -> None:
         """Use these settings from the next scan on. Raises ConfigError if the daemon cannot scan with them."""
@@ -88,10 +88,6 @@ class Monitor:
             raise ConfigError("Standard input can be read only once, so the daemon cannot scan it. Name a file or URL.")
         ScanScope.of(config)  # Refuses settings that leave no check to run, and a bad baseline.
         self._settings = _Settings(config)
-
-    @property
-    def _config(self) -> Config:
-        return self._settings.config
 
     def stop_writes(self, reason: str) -> None:
         """Let no write begin under the present settings, in the scan under way or in a later one."""
@@ -119,7 +115,7 @@ class Monitor:
             report = self._after_repairs(report)
             body = json.render(report).encode()
         except Exception as error:  # noqa: BLE001 - a failing scan must not end the daemon
-            failure, self._follower = _cause(error), None
+            failure, self._follower = cause_of(error), None
             log.error("scan ended", result="failed", cause=failure)
             self._totals.scans["failed"] += 1
             self._publish(self.published.report, failure)
@@ -155,9 +151,9 @@ class Monitor:
 
     def poll(self) -> None:
         """Poll the change feed, if the last scheduled scan gave a report. This never raises or repairs."""
-        if self._past.refresh():
-            self.published = replace(self.published, page=self.published.page.with_past(self._past.past))
-        if (follower := self._follower) is None or self._config is not self._scanner.config:
+        if self._refresh_past():
+            self.published = replace(self.published, page=self.published.page.with_past(self._past))
+        if (follower := self._follower) is None or self._settings.config is not self._scanner.config:
             return
         try:
             self._count_poll(follower.poll(datetime.now(UTC)))
@@ -170,7 +166,7 @@ class Monitor:
         gc.collect(0)
 
     def _partial_scan_failed(self, error: Exception) -> None:
-        log.error("partial scan ended", result="failed", cause=_cause(error))
+        log.error("partial scan ended", result="failed", cause=cause_of(error))
         self._totals.partial_scans["failed"] += 1
 
     def _count_poll(self, poll: Poll) -> None:
@@ -192,13 +188,25 @@ class Monitor:
         self._publish(body, None)
 
     def _publish(self, report: bytes | None, failure: str | None) -> None:
-        self._past.refresh()
-        metrics = prometheus.of_report(self._last, self._remembered, self._config.page_url)
+        self._refresh_past()
+        metrics = prometheus.of_report(self._last, self._remembered, self._settings.config.page_url)
         self._publish_totals(Published(metrics, b"", self._page(failure), report, ready=True))
 
     def _page(self, failure: str | None) -> StatusPage:
-        past = self._past.past
-        return StatusPage(self._last, failure=failure, notice=self._notice, remembered=self._remembered, past=past)
+        last, past = self._last, self._past
+        return StatusPage(last, failure=failure, notice=self._notice, remembered=self._remembered, past=past)
+
+    def _refresh_past(self) -> bool:
+        """Read the journal and the ended findings, which other commands add to. Return whether either has changed."""
+        before = self._past
+        # The scan reports why a ledger cannot be read.
+        with suppress(LedgerError), self._ledger.transaction() as connection:
+            if (writes := journal.load(connection, _WRITES_SHOWN)[::-1]) != list(before.writes):
+                self._past = replace(self._past, writes=writes)
+            if (stamp := ended.stamp(connection)) != self._ended_stamp:
+                by_id = {each.id: each for each in ended.load(connection)}
+                self._past, self._ended_stamp = replace(self._past, ended=by_id), stamp
+        return self._past is not before
 
     def _publish_totals(self, published: Published) -> None:
         polled = self._follower.projects if self._follower else ()
@@ -228,5 +236,5 @@ class Monitor:
         )
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
     return str(error) if isinstance(error, UserError) else describe_bug(error)

@@ -9,12 +9,12 @@ from driftd.advice import attributes
 from driftd.advice.commands import RootSetup
 from driftd.advice.context import Context
 from driftd.advice.table import advised
-from driftd.compare.evidence import Evidence
+from driftd.advice.warnings import Warnings, pool_reads
 from driftd.config.schema import Config
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.origins import Origin, located
 from driftd.engine.outcome import ScanResult
-from driftd.engine.risks import warnings_for
+from driftd.engine.risks import risks_of
 from driftd.engine.scope import ScanScope
 from driftd.model.findings import Basis, Finding
 from driftd.model.urls import display_name
@@ -24,11 +24,15 @@ from driftd.terraform.backends.local import path_text, source_name
 def for_scan(
     findings: Sequence[Finding], scan: ScanResult, config: Config, cloud: LiveReads, ledger: Path | None
 ) -> tuple[Finding, ...]:
-    """Return the findings with their locations and advice."""
+    """Return the findings with their locations and advice. A read that fails here is no gap."""
+    if not findings:
+        return ()
     snapshot, evidence = scan.snapshot, scan.snapshot.evidence
     findings = [located(finding, snapshot.origins.get(finding.source or "")) for finding in findings]
-    warnings = warnings_for(findings, scan, config, cloud)
-    roots = {name: _setup(origin) for name, origin in snapshot.origins.items()} if findings else {}
+    reads = pool_reads(findings, evidence)
+    with_pools = replace(evidence, answers=dict(cloud.read(reads))) if reads else evidence
+    warnings = Warnings(findings, risks_of(scan, config), with_pools).of
+    roots = {name: _setup(origin) for name, origin in snapshot.origins.items()}
     earlier = {record.finding.id: record.reported.advice for record in scan.memory.records if record.reported}
     context = Context(evidence, findings, cloud.read(attributes.reads(findings)), roots, earlier, warnings=warnings)
     # Only the advice on a finding that rests on history has driftd's own commands.
@@ -37,12 +41,6 @@ def for_scan(
         scanning = (part for flag, value in _scan_flags(config, snapshot.scope) for part in (flag, path_text(value)))
         context = replace(context, ack_flags=ack, fix_flags=(*ack, *scanning))
     return tuple(advised(finding, context) for finding in findings)
-
-
-def for_plan(findings: Sequence[Finding], evidence: Evidence) -> list[Finding]:
-    """Return the findings of `check-plan` with their advice."""
-    context = Context(evidence, findings)
-    return [advised(finding, context) for finding in findings]
 
 
 def _setup(origin: Origin) -> RootSetup:

@@ -1,8 +1,8 @@
 """Give findings their ``changed_by``, from the change feed and from what the ledger has kept of it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property
 
 from driftd.compare.evidence import Evidence
@@ -11,16 +11,17 @@ from driftd.engine.feed import OVERLAP, ChangeFeed, FeedRead
 from driftd.ledger import last_writes
 from driftd.ledger.database import Database
 from driftd.ledger.last_writes import Known
-from driftd.model.feed import OWN_TOOL
+from driftd.model.feed import OWN_TOOL, Event
 from driftd.model.findings import Finding, LastWrite, Status
 from driftd.model.memory import Memory
-from driftd.model.refs import ORGANIZATION, Ref
+from driftd.model.refs import ORGANIZATION, PROJECTS, Ref
 from driftd.runtime.deadline import Deadline
+from driftd.triage.differences import written
 from driftd.triage.provisional import LONGEST_WAIT
-from driftd.triage.writers import MOST_WRITES, last_events, written
 
 HISTORY = timedelta(days=30)
 """How far back audit logs are searched for a new finding."""
+_MOST_WRITES = 5
 
 
 @dataclass
@@ -56,7 +57,10 @@ class Attribution:
         wanted = {ref for ref in resources if ref.project != ORGANIZATION} - self._asked
         if not (self.feed.is_on and wanted):
             return
-        feed, now, (known, own) = self.feed, self.clock.stamp, self._load(wanted)
+        feed, now, known, own = self.feed, self.clock.stamp, {}, set()
+        if self.ledger:
+            with self.ledger.transaction() as connection:
+                known, own = last_writes.load(connection, wanted), last_writes.load_own(connection)
         read_at = feed.given_up | {ref: known[ref].read_at for ref in known.keys() & feed.searched}
         since = {
             ref: min(read_at[ref], now - at_least) - OVERLAP if ref in read_at else now - HISTORY for ref in wanted
@@ -80,7 +84,11 @@ class Attribution:
         if not self._asked:
             return findings
         known, fresh = self._known, self._fresh
-        self._save(fresh, memory, self.clock.now)
+        if self.ledger:
+            with self.ledger.transaction() as connection:
+                last_writes.save(connection, fresh)
+                current = {ref for record in memory.records for ref in written(record.finding)}
+                last_writes.forget_before(connection, self.clock.now - self.retention, keep=current)
         changed_at = {
             r.finding.id: r.unchanged_since for r in memory.records if r.finding.status is not Status.ABSORBED
         }
@@ -93,22 +101,9 @@ class Attribution:
                 if kept is None or (ref not in fresh and kept.read_at < changed_at.get(finding.id, kept.read_at)):
                     return finding
                 writes += (event.write for event in kept.events if event.is_write)
-            return replace(finding, changed_by=tuple(sorted(writes, key=lambda w: w.time, reverse=True)[:MOST_WRITES]))
+            return replace(finding, changed_by=tuple(sorted(writes, key=lambda w: w.time, reverse=True)[:_MOST_WRITES]))
 
         return [with_writes(finding) for finding in findings]
-
-    def _load(self, resources: Collection[Ref]) -> tuple[dict[Ref, Known], set[str]]:
-        if self.ledger is None:
-            return {}, set()
-        with self.ledger.transaction() as connection:
-            return last_writes.load(connection, resources), last_writes.load_own(connection)
-
-    def _save(self, fresh: Mapping[Ref, Known], memory: Memory, now: datetime) -> None:
-        if self.ledger:
-            with self.ledger.transaction() as connection:
-                last_writes.save(connection, fresh)
-                current = {ref for record in memory.records for ref in written(record.finding)}
-                last_writes.forget_before(connection, now - self.retention, keep=current)
 
     def _numeric_id(self, ref: Ref) -> str | None:
         live, claim = self.evidence.live(ref), self.evidence.estate.managed.get(ref)
@@ -130,4 +125,28 @@ class Attribution:
             for event in read.events_on(ref, self._numeric_id(ref))
         )
         events = (*fresh, *(known.events if known else ()))
-        return Known(self.clock.stamp, last_events(events, live.numeric_id if live else None))
+        return Known(self.clock.stamp, _last_events(events, live.numeric_id if live else None))
+
+
+def _last_events(events: Iterable[Event], live_id: str | None) -> tuple[Event, ...]:
+    """Return the newest writes, less those on an earlier resource of the same name.
+
+    ``live_id`` is ``None`` if the resource was not seen. Where an event is given twice, the fuller account counts.
+    """
+    writes = (event for event in events if event.is_write)
+    by_id = {event.id: event for event in sorted(writes, key=lambda e: (bool(e.write.principal), bool(e.write.tool)))}
+    ordered = sorted(by_id.values(), key=lambda event: (event.write.time, event.ended, event.id), reverse=True)
+    # A project is never created again, and the feed gives its number where the API gives another ID.
+    if ordered and ordered[0].target.scope_type == PROJECTS:
+        return tuple(ordered[:_MOST_WRITES])
+    wanted = live_id or next((event.target_id for event in ordered if event.target_id), None)
+    kept: list[Event] = []
+    for event in ordered:
+        if event.target_id not in (None, wanted):
+            continue
+        if event.write.operation == "delete" and (kept or live_id) and not event.target_id:
+            break
+        kept.append(event)
+        if event.write.operation == "insert":
+            break
+    return tuple(kept[:_MOST_WRITES])

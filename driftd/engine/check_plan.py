@@ -9,6 +9,8 @@ from datetime import datetime
 from pathlib import Path
 
 from driftd import checks as selection
+from driftd.advice.context import Context
+from driftd.advice.table import advised
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.checks import judge
@@ -20,7 +22,6 @@ from driftd.compare.estate import assemble
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config
 from driftd.engine import feed
-from driftd.engine.advice import for_plan
 from driftd.engine.attribution import Attribution
 from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
@@ -82,7 +83,8 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
         findings = [attributed.get(finding, finding) for finding in findings]
         writers.feed.drop_connections()
     origin = of_plan(sources_of(config, has_plans=True).roots, plan, findings) if config.repos and findings else None
-    findings = for_plan([located(finding, origin) for finding in findings], evidence)
+    context = Context(evidence, [located(finding, origin) for finding in findings])
+    findings = [advised(finding, context) for finding in context.findings]
     gaps, denials = _gaps_and_denials(evidence)
     notes = (
         *_notes(plan_changes, evidence, foreign, denials),

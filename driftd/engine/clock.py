@@ -40,7 +40,6 @@ class Clock:
         return min(self.local, self.stamp)
 
     def current(self) -> datetime:
-        """Return ``stamp`` plus the time that has passed since the scan started."""
         return self.stamp + timedelta(seconds=time.monotonic() - self.started)
 
     @property

@@ -36,7 +36,6 @@ class FeedRead:
     """What one or more reads of the change feed returned."""
 
     answers: Mapping[str, FeedAnswer] = field(default_factory=dict)
-    """Each project's answer."""
     requests: Counter[tuple[str, str]] = field(default_factory=Counter)
     unread: frozenset[Ref] = frozenset()
     """The resources that were asked about, but whose last write may be missing."""

@@ -9,7 +9,6 @@ from driftd.engine.states import Input, pattern_keys
 from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis, Finding
 from driftd.model.resources import State
-from driftd.model.rules import IgnoreRule
 from driftd.terraform.code.roots import Root
 from driftd.terraform.code.sources import NO_FILE
 from driftd.terraform.code.variables import name_of
@@ -144,12 +143,6 @@ def _has_blocks(root: Root, state: State) -> bool:
 def _is_unread(root: Root) -> bool:
     """Return whether a file of the root could not be read, so that it may have any block."""
     return any(rule.block == "*" for rule in root.rules)
-
-
-def rules_of(found: Mapping[str, Origin]) -> list[IgnoreRule]:
-    """Return the roots' `ignore_changes` as ignore rules, each limited to its own state."""
-    roots = ((name, root) for name, origin in found.items() for root in origin.roots)
-    return [replace(rule, source=name) for name, root in roots for rule in root.rules]
 
 
 def without_rules(found: Mapping[str, Origin]) -> frozenset[tuple[str, str]]:

@@ -29,7 +29,7 @@ from driftd.triage import rules, unused
 from driftd.triage.absorbed import Absorption
 from driftd.triage.accepted import Acceptances, unaccepted
 from driftd.triage.baseline import AcceptedVisibility
-from driftd.triage.batches import Batching, as_raised
+from driftd.triage.batches import as_raised, batched
 from driftd.triage.history import History, Merged
 from driftd.triage.provisional import ApplyWaits, WorkInProgress
 
@@ -116,20 +116,12 @@ def triage(
     history = History(memory, visibility, absorption, apply_rules, now, clock.stamp, config.retention)
     merged = history.merge(findings) if before else Merged(Memory(), tuple(findings), FindingChanges())
     # A batch is timed from now and not from the scan's start, or a slow scan would add to one that has been sent.
-    batching = Batching(config.alerts.critical_batch, config.alerts.warning_batch)
-    after = batching.applied(waits.with_start_times(merged.memory, waiting), memory.records, clock.current())
+    batch_times = config.alerts.critical_batch, config.alerts.warning_batch
+    after = batched(waits.with_start_times(merged.memory, waiting), memory.records, clock.current(), *batch_times)
     gaps = sorted({*held, *snapshot.gaps}, key=repr)
-    report = new_report(
-        config,
-        scope.checks,
-        now,
-        gaps,
-        notes=(
-            *_unused(config, snapshot, [*given, *merged.findings], ignores, has_gaps=bool(gaps)),
-            *scope.notes,
-            *(note for _, note in snapshot.state_notes),
-        ),
-    )
+    unused_notes = _unused(config, snapshot, [*given, *merged.findings], ignores, has_gaps=bool(gaps))
+    notes = (*unused_notes, *scope.notes, *(note for _, note in snapshot.state_notes))
+    report = new_report(config, scope.checks, now, gaps, notes)
     report = replace(
         report,
         started_at=clock.local,

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from sqlite3 import Connection
 
@@ -12,7 +12,6 @@ from driftd.catalog.compute.groups import GROUPS
 from driftd.checks import judge
 from driftd.compare.allowances import destroyed_parts
 from driftd.compare.comparisons import Comparisons
-from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config
 from driftd.engine import advice, feed, known_states
 from driftd.engine.attribution import Attribution
@@ -38,35 +37,20 @@ from driftd.triage.provisional import writers_needed
 Progress = Callable[[str], None]
 
 
-@dataclass
-class Reuse:
-    """What one scan leaves for the next, to save it work.
-
-    Nothing here replaces a request. A result is used again only for the same bytes or the same objects.
-    """
-
-    answers: dict[Read, Answer] = field(default_factory=dict)
-    """The latest answer to each read, whichever scan made it."""
-    comparisons: Comparisons = field(default_factory=Comparisons)
-    state_rows: StateRows = field(default_factory=StateRows)
-
-    def keep(self, evidence: Evidence, *, is_full: bool) -> None:
-        """Keep a finished scan's answers. A full scan also drops what it did not use, which bounds the memory."""
-        if is_full:
-            self.answers = {}
-            self.comparisons.keep_only(evidence.estate.managed)
-        self.answers.update(evidence.answers)
-
-
 class Scanner:
-    """Runs scans. It keeps Google's clients, its rate limits, and what it parsed and compared from one to the next."""
+    """Runs scans. It keeps Google's clients, its rate limits, and what it parsed and compared from one to the next.
+
+    Nothing that it keeps replaces a request. A result is used again only for the same bytes or the same objects.
+    """
 
     def __init__(self, config: Config, ledger: Database | None) -> None:
         self.config, self.ledger = config, ledger
         self.clients = Clients(config.compute)
         self.locator = new_locator(config)
         self.feed = ChangeFeed(config, self.clients)
-        self.reuse = Reuse()
+        self.comparisons, self.state_rows = Comparisons(), StateRows()
+        self.answers: dict[Read, Answer] = {}
+        """The latest answer to each read, whichever scan made it."""
         self.inputs: Sequence[Input] = ()
         """The states as they were last read."""
         self.last: ScanResult | None = None
@@ -84,17 +68,21 @@ class Scanner:
         self, scope: ScanScope, *, now: datetime, is_trusted: bool = False, progress: Progress = lambda _: None
     ) -> ScanResult:
         """Run one scan. ``now`` is checked against the API's time, unless ``is_trusted`` is set."""
-        config, reuse, clock, self.last = self.config, self.reuse, Clock(now, is_trusted), None
+        config, clock, self.last = self.config, Clock(now, is_trusted), None
         deadline = Deadline(config.timeout.total_seconds())
         self.clients.start_scan()
         progress("Reading states")
         inputs = StateReader(config, scope, self.locator, deadline, self.inputs)
-        prior = load_prior(self.ledger, scope, inputs.items, reuse.state_rows)
-        with closing(LiveReads(self.clients, deadline, progress, earlier=reuse.answers)) as cloud:
-            snapshot = take_snapshot(inputs, cloud, scope, prior, clock, reuse.comparisons)
+        prior = load_prior(self.ledger, scope, inputs.items, self.state_rows)
+        with closing(LiveReads(self.clients, deadline, progress, earlier=self.answers)) as cloud:
+            snapshot = take_snapshot(inputs, cloud, scope, prior, clock, self.comparisons)
             found = judge(scope.checks, snapshot.evidence)
+            if scope.project_filter == config.project_filter:
+                # A full scan drops what it did not use, which bounds the memory.
+                self.answers = {}
+                self.comparisons.keep_only(snapshot.evidence.estate.managed)
             self.inputs = inputs.as_read
-            reuse.keep(snapshot.evidence, is_full=scope.project_filter == config.project_filter)
+            self.answers.update(snapshot.evidence.answers)
             self.last = self.conclude(snapshot, found, cloud, deadline)
         return self.last
 
@@ -141,7 +129,7 @@ class Scanner:
             ended.note(connection, before.records, snapshot.clock.now)
             report = result.report
             if snapshot.scope.touched is None:
-                trend = _save_scan(connection, report, snapshot, self.config.retention, self.reuse.state_rows)
+                trend = _save_scan(connection, report, snapshot, self.config.retention, self.state_rows)
                 report = replace(report, trend=trend)
             if tables.is_lost(connection):
                 report = report.with_ledger_lost()
@@ -152,29 +140,23 @@ def _save_scan(
     connection: Connection, report: Report, snapshot: Snapshot, retention: timedelta, rows: tables.StateRows
 ) -> tuple[TrendPoint, ...]:
     """Store a full scan's states, pool attachments and counts, and return the trend up to that scan."""
-    prior, clock = snapshot.prior, snapshot.clock
-    missed = {state.key for state in snapshot.vanished}
-    displaced = known_states.displaced(prior.states, snapshot.items)
-    leaving = [state for state in (*snapshot.ended, *displaced) if state.key not in missed]
+    prior, clock, projects = snapshot.prior, snapshot.clock, snapshot.scope.project_filter
+    # An absent state stays in the ledger while it may hold something in a project that this scan did not cover.
+    outside = {s.key: frozenset(ref for ref in s.resources if ref.project not in projects) for s in snapshot.absent}
+    gone = [state for state in snapshot.absent if not outside[state.key]]
+    missed = {s.key: replace(s, resources=s.resources | outside[s.key]) for s in snapshot.vanished}
+    leaving = [s for s in (*gone, *known_states.displaced(prior.states, snapshot.items)) if s.key not in missed]
     destroyed = list(destroyed_parts(snapshot.evidence))
     read = known_states.to_remember(snapshot.items, leaving, prior.other_states, snapshot.lineages.serials, destroyed)
-    gone = [state.key for state in snapshot.ended]
-    rows.save(connection, [*snapshot.unread, *snapshot.missed, *read], gone, clock.stamp)
+    rows.save(connection, [*snapshot.unread, *missed.values(), *read], [state.key for state in gone], clock.stamp)
     attached = ((group.ref, pool) for group in snapshot.evidence.listed(GROUPS) for pool in group.pools or ())
     tables.save_attachments(connection, attached, clock.stamp)
-    scans.add(connection, _trend_point(report))
-    scans.forget_before(connection, clock.now - retention)
-    ended.forget_before(connection, clock.now - retention)
-    # Sightings keep templates from being deleted, so they are dropped only once the API has confirmed the time.
-    if clock.is_confirmed:
-        tables.forget_sightings_before(connection, clock.now - retention)
-    return scans.load_trend(connection)
-
-
-def _trend_point(report: Report) -> TrendPoint:
     counts = Counter(finding.severity if finding.is_active else finding.status for finding in report.findings)
     critical, warning, info, absorbed = (counts[name] for name in (*Severity, Status.ABSORBED))
-    return TrendPoint(report.started_at, critical, warning, info, absorbed, report.complete)
+    scans.add(connection, TrendPoint(report.started_at, critical, warning, info, absorbed, report.complete))
+    # Sightings keep templates from being deleted, so they are dropped only once the API has confirmed the time.
+    tables.forget_before(connection, clock.now - retention, sightings=clock.is_confirmed)
+    return scans.load_trend(connection)
 
 
 def scan(

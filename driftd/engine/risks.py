@@ -1,18 +1,13 @@
 """Gather from a scan the facts that guards and warnings rest on."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 
-from driftd.advice.warnings import Warnings, pool_reads
 from driftd.config.schema import Config
-from driftd.engine.live_reads import LiveReads
 from driftd.engine.outcome import ScanResult
 from driftd.engine.snapshot import Snapshot
 from driftd.engine.states import pattern_keys
 from driftd.model.addresses import without_indices
-from driftd.model.advice import Command
 from driftd.model.findings import Basis, Finding
 from driftd.model.refs import Ref
 from driftd.model.resources import StateVersion
@@ -34,23 +29,11 @@ def risks_of(scan: ScanResult, config: Config) -> Risks:
         plans={item.name for item in snapshot.items if item.basis is Basis.PLAN},
         versions={item.name: item.version or StateVersion(None) for item in snapshot.items if item.state},
         changing={state.source for state in snapshot.busy},
-        old_copies=set(snapshot.rolled_back),
+        old_copies=snapshot.lineages.old_copies | snapshot.lineages.unproven,
         absorbed={(each.resource, each.difference.change.field, each.difference.member) for each in absorbed},
         why_code_unread=BlockRules(config, snapshot).why_unread,
         template_min_age=config.remediation.template_min_age,
     )
-
-
-def warnings_for(
-    findings: Sequence[Finding], scan: ScanResult, config: Config, cloud: LiveReads
-) -> Callable[[Finding, Sequence[Command]], tuple[str, ...]]:
-    """Return a function from a finding and its commands to its warnings. A read that fails here is no gap."""
-    if not findings:
-        return lambda *_: ()
-    evidence = scan.snapshot.evidence
-    if reads := pool_reads(findings, evidence):
-        evidence = replace(evidence, answers=dict(cloud.read(reads)))
-    return Warnings(findings, risks_of(scan, config), evidence).of
 
 
 class BlockRules:

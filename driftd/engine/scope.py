@@ -40,16 +40,14 @@ class ScanScope:
         """Return the scope of a full scan: everything that the settings name."""
         checks = select(config.checks.enable, config.checks.disable)
         found = with_code_beside(sources_of(config, has_plans=bool(plans)), config, plans)
-        accepted = load_baseline(config.baseline) if config.baseline else None
-        project_filter, excluded = config.project_filter, config.exclude_states
         return cls(
-            found.states,
-            plans,
-            project_filter,
-            checks,
-            excluded,
-            found.roots,
-            found.notes,
-            baseline=accepted,
+            states=found.states,
+            plans=plans,
+            project_filter=config.project_filter,
+            checks=checks,
+            excluded=config.exclude_states,
+            roots=found.roots,
+            notes=found.notes,
+            baseline=load_baseline(config.baseline) if config.baseline else None,
             left_out=found.left_out,
         )

@@ -1,6 +1,6 @@
 """Read the states and the cloud. If a state changes meanwhile, read it and its projects once more."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from driftd.compare.evidence import Evidence
 from driftd.engine import known_states
 from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
-from driftd.engine.origins import Origin, origins, rules_of, without_rules
+from driftd.engine.origins import Origin, origins, without_rules
 from driftd.engine.scope import ScanScope
 from driftd.engine.state_reader import StateReader
 from driftd.engine.states import Input, pattern_keys
@@ -66,25 +66,7 @@ class Snapshot:
     excluded: tuple[str, ...]
     """The names of the states and roots that ``exclude_states`` left out."""
     lineages: Lineages
-
-    @property
-    def missed(self) -> list[KnownState]:
-        """The vanished states as the ledger should keep them, with what they held outside this scan's projects."""
-        outside = {state.key: self._outside_scope(state) for state in self.absent}
-        return [replace(state, resources=state.resources | outside[state.key]) for state in self.vanished]
-
-    @property
-    def ended(self) -> list[KnownState]:
-        """The absent states that need not be looked for again, since this scan covered all their projects."""
-        return [state for state in self.absent if not self._outside_scope(state)]
-
-    def _outside_scope(self, state: KnownState) -> frozenset[Ref]:
-        return frozenset(ref for ref in state.resources if ref.project not in self.scope.project_filter)
-
-    @property
-    def rolled_back(self) -> list[str]:
-        """The names of the compared states that may be old copies, and so justify no repair."""
-        return sorted(self.lineages.old_copies | self.lineages.unproven)
+    origins: Mapping[str, Origin]
 
     @property
     def state_notes(self) -> list[tuple[str, str]]:
@@ -93,6 +75,7 @@ class Snapshot:
         newest = {state.lineage: state.source for state in sorted(estate.states, key=lambda state: state.serial or 0)}
         empty = (state.source for state in estate.states if not state.has_compute)
         unapplied = (item.name for item in self.items if item.is_unapplied)
+        denied = "is the only workspace of its root that was read, since listing the others was denied."
         facts = (
             *((name, "holds no existing Compute Engine resources to compare.") for name in empty),
             *(
@@ -100,14 +83,8 @@ class Snapshot:
                 for old in estate.superseded
             ),
             *((name, "is older than a copy that was seen before.") for name in sorted(self.lineages.old_copies)),
-            *(
-                (name, f"has no state yet, so there is nothing to compare.{self._names_root(name)}")
-                for name in unapplied
-            ),
-            *(
-                (name, "is the only workspace of its root that was read, since listing the others was denied.")
-                for name in estate.unlisted_workspaces
-            ),
+            *((n, f"has no state yet, so there is nothing to compare.{self._names_root(n)}") for n in unapplied),
+            *((name, denied) for name in estate.unlisted_workspaces),
         )
         return [(name, f"{name} {fact}") for name, fact in facts]
 
@@ -130,13 +107,10 @@ class Snapshot:
         return f" It is the state of {path_text(origin.root.folder)}." if origin and not origin.is_beside else ""
 
     @cached_property
-    def origins(self) -> dict[str, Origin]:
-        return origins(self.scope.roots, self.items)
-
-    @cached_property
     def ignore_changes(self) -> list[IgnoreRule]:
-        """The `ignore_changes` of the repositories' blocks, as ignore rules."""
-        return rules_of(self.origins)
+        """The `ignore_changes` of the repositories' blocks, as ignore rules that are each limited to one state."""
+        roots = ((name, root) for name, origin in self.origins.items() for root in origin.roots)
+        return [replace(rule, source=name) for name, root in roots for rule in root.rules]
 
     @property
     def lock_hidden(self) -> list[BusyState]:
@@ -172,7 +146,6 @@ class Snapshot:
 
 
 def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input], rows: tables.StateRows) -> PriorScan:
-    """Load what the ledger remembers of this scan's states and their resources."""
     if ledger is None:
         return PriorScan()
     with ledger.transaction() as connection:
@@ -207,9 +180,10 @@ def take_snapshot(
         clock = clock.checked(cloud.api_offset)
         lost = vanished.confirmed(suspects, answers, clock.stamp)
         lineages = _lineages(inputs.items, cloud, scope, prior)
+        roots = origins(scope.roots, inputs.items)
         estate = replace(
             _estate(inputs, project_filter, lost, lineages.split),
-            without_rules=without_rules(origins(scope.roots, inputs.items)),
+            without_rules=without_rules(roots),
             unlisted_workspaces=[item.name for item in inputs.items if item.has_unlisted_workspaces],
             drifted_attachments=prior.drifted_attachments,
             found_missing=frozenset(ref for ref in prior.found_missing if ref.project in project_filter),
@@ -228,9 +202,8 @@ def take_snapshot(
         # A partial scan makes what any busy state could come to own provisional, wherever that is.
         changed, busy = inputs.check_for_changes(estate.touched_projects if scope.touched is None else frozenset())
         if not (changed and may_read_again and cloud.has_time):
-            return Snapshot(
-                evidence, scope, inputs.items, busy, unread, absent, lost, prior, clock, inputs.excluded, lineages
-            )
+            items, excluded = inputs.items, inputs.excluded
+            return Snapshot(evidence, scope, items, busy, unread, absent, lost, prior, clock, excluded, lineages, roots)
         # The new state is newer than what was read of its projects, so they are read again too.
         cloud.forget({project for item in (*changed, *inputs.read(changed)) for project in item.touched_projects})
         may_read_again = False

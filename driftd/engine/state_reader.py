@@ -68,7 +68,6 @@ class StateReader:
         return [item.state for item in self.items if item.state]
 
     def read(self, items: Sequence[Input]) -> list[Input]:
-        """Read these inputs now, and return them as read."""
         wanted = {(item.key, item.basis) for item in items if item.source}
         self._asked.update(key for key, _ in wanted)
         jobs = {item: item.key for item in self.as_read if (item.key, item.basis) in wanted}
@@ -123,10 +122,8 @@ class StateReader:
                 changed.append(item)
             if (item.state or item.is_unapplied) and (locks or before.id != after.id):
                 busy.append(BusyState(item.name, item.projects_at_risk(scanned), next(iter(locks), None)))
-        return changed, [
-            *busy,
-            *(BusyState(item.name, item.projects_at_risk(scanned), None) for item in self._first_applies()),
-        ]
+        busy += (BusyState(item.name, item.projects_at_risk(scanned), None) for item in self._first_applies())
+        return changed, busy
 
     def _first_applies(self) -> list[Input]:
         """Return the roots whose glob matched nothing when the scan began, and now leads to a state or a lock."""

@@ -196,11 +196,5 @@ def pattern_keys(entry: StateSource) -> frozenset[str]:
 
 
 def _unlocated(entry: StateSource, basis: Basis) -> Input:
-    return Input(
-        path_text(source_name(entry.source)),
-        basis,
-        pattern_keys(entry),
-        frozenset(entry.projects),
-        entry.assume_unlocked,
-        entry.encryption,
-    )
+    name, projects = path_text(source_name(entry.source)), frozenset(entry.projects)
+    return Input(name, basis, pattern_keys(entry), projects, entry.assume_unlocked, entry.encryption)

@@ -1,16 +1,18 @@
 """Open the ledger's file safely. One that is damaged, foreign or from a newer driftd is refused, and left as it is."""
 
+import itertools
 import math
+import os
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from filelock import BaseFileLock, FileLock
 
-from driftd.ledger.copies import keep_copy
 from driftd.ledger.migrations import MIGRATIONS
 from driftd.model.errors import LedgerError
 from driftd.model.memory import LEDGER_LOST
@@ -77,7 +79,7 @@ class Database:
                 connection.execute("UPDATE identity SET replaces_lost = 1")
             yield connection
             identity, length = connection.execute(_IDENTITY).fetchone()
-            copy = keep_copy(self.path, version, older) if older else None
+            copy = _keep_copy(self.path, version, older) if older else None
             connection.execute("COMMIT")
             self._journal_lengths[identity] = length
         if copy:
@@ -143,8 +145,24 @@ def encode(value: object) -> str:
 
 
 def decode(text: str, kind: type[Stored]) -> Stored:
-    return msgspec.json.decode(text, type=kind, dec_hook=_as_subclass)
+    return msgspec.json.decode(text, type=kind, dec_hook=lambda subclass, value: subclass(value))
 
 
-def _as_subclass(kind: type, value: Any) -> Any:
-    return kind(value)
+def _keep_copy(ledger: Path, version: int, content: bytes) -> Path:
+    """Copy the ledger for an older driftd, whole or not at all, with mode 0600. An earlier copy is never replaced.
+
+    The caller must be in a write transaction on the ledger, so that no other process picks the same name.
+    """
+    suffixes = itertools.chain([""], (f".{number}" for number in itertools.count(2)))
+    names = (Path(f"{ledger}.format-{version}{suffix}.bak") for suffix in suffixes)
+    copy = next(name for name in names if not os.path.lexists(name))
+    descriptor, partial = tempfile.mkstemp(dir=copy.parent, prefix=f".{copy.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(descriptor)
+        Path(partial).replace(copy)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+    return copy

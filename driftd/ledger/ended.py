@@ -42,7 +42,3 @@ def stamp(connection: Connection) -> Stamp:
     """Return a value that changes whenever the result of ``load`` would, and costs far less."""
     number, times = connection.execute("SELECT count(*), total(time) FROM ended").fetchone()
     return number, times
-
-
-def forget_before(connection: Connection, cutoff: datetime) -> None:
-    connection.execute("DELETE FROM ended WHERE time < ?", (cutoff.timestamp(),))

@@ -30,8 +30,7 @@ class Added:
 def add(ledger: Database, finding_id: str, span: timedelta, note: str | None, now: datetime) -> Added:
     """Ignore a finding at the values that the last scan saw. This takes the place of any earlier ignore of it."""
     with ledger.transaction() as connection:
-        record = next((r for r in tables.load_memory(connection).records if r.finding.id == finding_id), None)
-        if record is None:
+        if (record := tables.load_record(connection, finding_id)) is None:
             cure = (
                 "It replaces a lost one, so scan again." if tables.is_lost(connection) else "Check the ID and --ledger."
             )
@@ -64,9 +63,8 @@ def listed(ledger: Database, now: datetime) -> list[tuple[TimedIgnore, IgnoreSta
     """Return each timed ignore, with its status against the ledger's current findings."""
     with ledger.transaction() as connection:
         entries, records = ignores.load(connection), tables.load_memory(connection).records
-    current = [pin(record.finding) for record in records]
-    by_key = {key(each): each for each in current}
-    by_id = {record.finding.id: each for record, each in zip(records, current, strict=True)}
+    by_id = {record.finding.id: pin(record.finding) for record in records}
+    by_key = {key(each): each for each in by_id.values()}
 
     def status(ignore: TimedIgnore) -> IgnoreStatus:
         if ignore.until <= now:

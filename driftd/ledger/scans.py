@@ -43,7 +43,3 @@ def _worst(span: Sequence[Row], hold: float) -> Iterator[TrendPoint]:
     for number, (time, critical, warning, info, absorbed, _) in enumerate(sorted(picks)):
         start = datetime.fromtimestamp(time if number else span[0][0], UTC)
         yield TrendPoint(start, critical, warning, info, absorbed, complete, until)
-
-
-def forget_before(connection: Connection, cutoff: datetime) -> None:
-    connection.execute("DELETE FROM scans WHERE time < ?", (cutoff.timestamp(),))

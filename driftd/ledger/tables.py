@@ -79,10 +79,13 @@ def save_attachments(connection: Connection, attached: Iterable[tuple[str, str]]
     connection.executemany("INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)", rows)
 
 
-def forget_sightings_before(connection: Connection, cutoff: datetime) -> None:
-    """Drop the states and attachments that have not been seen since."""
-    connection.execute("DELETE FROM states WHERE last_seen < ?", (cutoff.timestamp(),))
-    connection.execute("DELETE FROM attachments WHERE last_seen < ?", (cutoff.timestamp(),))
+def forget_before(connection: Connection, cutoff: datetime, *, sightings: bool) -> None:
+    """Drop the older scans and ended findings. With ``sightings``, drop states and attachments not seen since too."""
+    connection.execute("DELETE FROM scans WHERE time < ?", (cutoff.timestamp(),))
+    connection.execute("DELETE FROM ended WHERE time < ?", (cutoff.timestamp(),))
+    if sightings:
+        connection.execute("DELETE FROM states WHERE last_seen < ?", (cutoff.timestamp(),))
+        connection.execute("DELETE FROM attachments WHERE last_seen < ?", (cutoff.timestamp(),))
 
 
 def is_empty(connection: Connection) -> bool:

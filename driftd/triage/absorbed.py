@@ -2,31 +2,37 @@
 
 A difference is absorbed when the cloud still has the drifted value, state now has it too, no plan says otherwise, and
 it is critical or ``absorbed_ttl`` has not run out. An old copy of a state does not overrule what was learnt from a
-newer one. Two kinds of drift need more than a comparison of values: see ``hidden`` and ``widenings``.
+newer one. A widening needs more than a comparison of values: see ``widenings``.
+
+A refresh can also hide a finding without making any compared value agree. It drops a deleted resource from state, and
+takes an added SSH key or label for the resource's own. Such a finding counts as absorbed too.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 
 from driftd.catalog.applies import may_be_left
-from driftd.checks import CHECKS
+from driftd.catalog.registry import value_of
+from driftd.checks import CHECKS, labels
 from driftd.checks.attributes import DRIFT, WIDENED
+from driftd.checks.compute import access
+from driftd.checks.existence import MISSING
+from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.memory import AbsorbedValue, Difference, Memory, Record
 from driftd.model.refs import Ref
+from driftd.model.resources import Claim, Resource, Role, State
+from driftd.triage.accepted import is_accepted
 from driftd.triage.differences import Identity, has_actual_value, identity, narrowed, opposite, split, split_all
-from driftd.triage.hidden import Hidden
 from driftd.triage.visibility import View, Visibility
 from driftd.triage.widenings import Widening, judged_again
 
 
 @dataclass(frozen=True)
 class Absorption:
-    """Works out, for one scan, which of the remembered drift is absorbed."""
-
     memory: Memory
     visibility: Visibility
     found: Sequence[Finding]
@@ -179,16 +185,49 @@ class Absorption:
         earlier = replace(old.finding, address=claim.address, source=claim.source)
         return self._as_absorbed(narrowed(earlier, absorbed))
 
-    @cached_property
-    def _hidden(self) -> Hidden:
-        return Hidden(self.visibility, self.may_declare)
-
     def hidden_finding(self, old: Record) -> Finding | None:
         """Return an earlier finding as absorbed, if a refresh only hid it and it has not expired."""
-        if old.finding.basis is Basis.HISTORY and self._has_expired(old.finding, old.unchanged_since):
+        finding = old.finding
+        if finding.basis is Basis.HISTORY and self._has_expired(finding, old.unchanged_since):
             return None
-        finding = self._hidden.remainder(old)
-        return finding and self._as_absorbed(finding)
+        if not (finding.status is Status.OPEN or finding.basis is Basis.HISTORY or is_accepted(finding)):
+            return None
+        if finding.check == MISSING.name:
+            return self._still_missing(old)
+        evidence = self.visibility.evidence
+        claim, live = evidence.estate.managed.get(finding.subject), evidence.live(finding.subject)
+        if not (claim and live) or Basis.PLAN in (finding.basis, claim.basis):
+            return None
+        if changes := tuple(_hidden_additions(finding, claim, live)):
+            return self._as_absorbed(replace(finding, changes=changes, address=claim.address, source=claim.source))
+        return None
+
+    def _still_missing(self, record: Record) -> Finding | None:
+        """Keep a missing resource's finding, unless the code shows that its removal from state was meant."""
+        evidence, finding = self.visibility.evidence, record.finding
+        estate, ref = evidence.estate, finding.subject
+        state = self._states.get(self.visibility.origin(record) or "")
+        if not (state and ref and finding.address) or evidence.live(ref):
+            return None
+        if record.is_from_old_copy and state.source not in self.visibility.old_copies:
+            return None
+        if ref in estate.owners or ref in estate.shown_on_parents:
+            return None
+        # An apply may create it again under another name, as with a template's name_prefix.
+        if (state.source, finding.address) in self._addresses or not self.may_declare(state.source, finding.address):
+            return None
+        return self._as_absorbed(replace(finding, source=state.source))
+
+    @cached_property
+    def _states(self) -> dict[str, State]:
+        """The states by key, without plans."""
+        states = self.visibility.evidence.estate.states
+        return {self.visibility.keys[state.source]: state for state in states if state.basis is Basis.STATE}
+
+    @cached_property
+    def _addresses(self) -> set[tuple[str, str]]:
+        claims = (claim for state in self._states.values() for claim in state.claims)
+        return {(claim.source, claim.address) for claim in claims if claim.role is Role.MANAGED}
 
     def _as_absorbed(self, earlier: Finding) -> Finding:
         finding = self.apply_rules(
@@ -196,6 +235,21 @@ class Absorption:
         )
         status = Status.ABSORBED if finding.status is Status.OPEN else finding.status
         return CHECKS[finding.check].as_absorbed(replace(finding, status=status))
+
+
+def _hidden_additions(finding: Finding, claim: Claim, live: Resource) -> Iterator[Change]:
+    """Yield the added SSH keys that the resource still has, or the added labels that now pass for inherited."""
+    if finding.check == access.SSH_KEY_ADDED.name:
+        held = {(("metadata", name), user) for name, user, _ in live.ssh_keys}
+        kept = (change.only(lambda edit: (edit.path[:2], edit.listed_as[1]) in held) for change in finding.all_changes)
+        yield from filter(None, kept)
+    elif finding.check == labels.UNMANAGED.name:
+        inherited = {("labels", key) for key in claim.inherited_labels}
+        for change in finding.all_changes:
+            # Only the code can put a label among the managed ones.
+            is_added = value_of(live, change.field) == change.actual and value_of(claim.resource, change.field) is None
+            if is_added and any(edit.path in inherited for edit in change.edits):
+                yield change
 
 
 def _add(records: dict[str, Record], record: Record) -> None:

@@ -130,10 +130,8 @@ def _ended(then: Accepted, now: Accepted) -> list[tuple[Change, Edit]]:
 
 def _pinned_too_little(entries: Sequence[Accepted], now: Accepted) -> bool:
     """Whether a finding looks as it did, so that only what the entries failed to record can have changed."""
-    pins, rest = (
-        _Pins((c for entry in entries for c in entry.changes), now.resource),
-        not_accepted(now.changes, entries),
-    )
+    pins = _Pins((change for entry in entries for change in entry.changes), now.resource)
+    rest = not_accepted(now.changes, entries)
     return bool(rest) and all(pins.looks_like(change, edit) for change in rest for edit in change.edits)
 
 

@@ -8,10 +8,11 @@ from functools import lru_cache
 from driftd.catalog.registry import value_of
 from driftd.catalog.sets import members_of
 from driftd.checks import CHECKS
-from driftd.compare.linked import named_holder
+from driftd.compare.linked import holder_of, named_holder
 from driftd.model.changes import Change, Edit, digest, listed, tag
 from driftd.model.findings import Finding
 from driftd.model.memory import Difference
+from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 
 Identity = tuple[str, str | None, str | None, str | None]
@@ -82,7 +83,6 @@ def _members(key: _Same, field: str, *, is_masked: bool) -> Collection[str | Non
 
 
 def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
-    """Reduce a finding to these differences."""
     by_field: dict[str, list[Difference]] = defaultdict(list)
     for difference in differences:
         by_field[difference.change.field].append(difference)
@@ -109,3 +109,9 @@ def _joined(differences: list[Difference]) -> Change:
     texts = {tag(m): m for each in alike for m in (*members_of(each.change.expected), *members_of(each.change.actual))}
     expected, actual = (tuple(sorted(common.union(texts[each] for each in side))) for side in listed(edits.values()))
     return Change(latest.change.field, expected, actual, detail=tuple(edits.values()))
+
+
+def written(finding: Finding) -> tuple[Ref, ...]:
+    """Return a finding's whole resource, and any other resource on which the API keeps its changed fields."""
+    holders = filter(None, (holder_of(finding, change) for change in finding.changes))
+    return tuple(dict.fromkeys(ref.whole for ref in (finding.resource, *holders)))

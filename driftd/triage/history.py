@@ -8,7 +8,7 @@ first row that fits decides. A finding with no earlier record counts as CLEAR.
     any           open                    any                                open, with its ``first_seen``
     CLEAR         accepted                absorbed drift, accepted too       as found
     CLEAR         no, or not open         has absorbed drift                 absorbed, or ignored if a rule covers that
-    CLEAR         no                      a refresh hid it; see ``hidden``   absorbed, or ignored if a rule covers that
+    CLEAR         no                      a refresh only hid it              absorbed, or ignored if a rule covers that
     CLEAR         ignored or provisional  any                                as found
     CLEAR         no                      any                                ends
     not CLEAR     ignored or provisional  its status is not absorbed         as found
@@ -47,8 +47,6 @@ class Merged:
 
 @dataclass(frozen=True)
 class History:
-    """Merges one scan's findings with the ledger's."""
-
     memory: Memory
     visibility: Visibility
     absorption: Absorption
@@ -61,7 +59,6 @@ class History:
     def merge(self, findings: Iterable[Finding]) -> Merged:
         """Decide each record's next status. ``findings`` have been through the user's rules and ``provisional``."""
         found = {finding.id: finding for finding in findings}
-        stored = {record.finding.id: record for record in self.memory.records}
         earlier = self.absorption.earlier_records(found)
         inside: dict[str, Record] = {}
         outside: dict[str, Record] = {}
@@ -70,7 +67,7 @@ class History:
             view = self.visibility.view(old) if old else View.CLEAR
             if record := self._next(old, found.get(key), view):
                 (outside if view is View.OUT_OF_SCOPE and record is old else inside)[key] = record
-        before = {key: record.finding for key, record in stored.items() if key not in outside}
+        before = {r.finding.id: r.finding for r in self.memory.records if r.finding.id not in outside}
         after = {key: record.finding for key, record in inside.items()}
         memory = Memory((*inside.values(), *outside.values()), self.absorption.absorbed_values)
         return Merged(memory, tuple(after.values()), compare(before, after))
@@ -111,10 +108,8 @@ class History:
                 differences = tuple({identity(d): d for d in (*fresh, *differences)}.values())
             else:
                 hides = self.visibility.evidence.hides
-                differences = (
-                    *(d for d in differences if d.absorbed_at or hides(new.resource, d.change.field)),
-                    *fresh,
-                )
+                unseen = (d for d in differences if d.absorbed_at or hides(new.resource, d.change.field))
+                differences = (*unseen, *fresh)
         is_same = old and (old.finding.values, old.finding.status) == (new.values, new.status)
         return Record(
             finding=replace(new, first_seen=old.finding.first_seen if old else self.now, last_seen=self.now),
@@ -143,7 +138,6 @@ def restated(record: Record, finding: Finding, stamp: datetime) -> Record:
 
 
 def compare(before: Mapping[str, Finding], after: Mapping[str, Finding]) -> FindingChanges:
-    """Return what opened, changed and ended between two sets of findings, each keyed by ID."""
     was, now = (
         {k: f for k, f in side.items() if f.status in (Status.OPEN, Status.ABSORBED)} for side in (before, after)
     )

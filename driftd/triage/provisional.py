@@ -24,7 +24,7 @@ from driftd.model.memory import Memory
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.resources import BusyState
 from driftd.model.text import count, series
-from driftd.triage.writers import written
+from driftd.triage.differences import written
 
 _STUCK_AFTER = timedelta(hours=1)
 LONGEST_WAIT = timedelta(minutes=10)
@@ -73,7 +73,7 @@ class ApplyWaits:
 
     def wait_ends(self, finding: Finding) -> datetime | None:
         """Return until when a finding may be an unfinished apply, or ``None`` if it is drift."""
-        if not _possible_causes(finding, self.hidden, self.evidence):
+        if not self._causes(finding):
             return None
         write = self._recent(written(finding)) or self._recent(_rests_on(finding))
         if write is None or not self._is_terraforms(write):
@@ -87,11 +87,9 @@ class ApplyWaits:
         by_state: dict[str, list[Finding]] = defaultdict(list)
         for finding in waiting:
             if _deserves_gap(finding, fail_on):
-                by_state[_possible_causes(finding, self.hidden, self.evidence)[0]].append(finding)
+                by_state[self._causes(finding)[0]].append(finding)
         for source, held in by_state.items():
-            states = sorted(
-                {name for finding in held for name in _possible_causes(finding, self.hidden, self.evidence)}
-            )
+            states = sorted({name for finding in held for name in self._causes(finding)})
             projects, end = {finding.project for finding in held}, max(filter(None, map(self.wait_ends, held)))
             message = (
                 f"Terraform may be applying {series(states)}, where a lock cannot be seen, which held back "
@@ -102,9 +100,7 @@ class ApplyWaits:
 
     def first_ends(self, waiting: Iterable[Finding]) -> dict[str, datetime]:
         """Return, by state, when the first of its waits ends."""
-        ends = (
-            (end, _possible_causes(f, self.hidden, self.evidence)[0]) for f in waiting if (end := self.wait_ends(f))
-        )
+        ends = ((end, self._causes(f)[0]) for f in waiting if (end := self.wait_ends(f)))
         return {source: end for end, source in sorted(ends, reverse=True)}
 
     def with_start_times(self, memory: Memory, waiting: Iterable[Finding]) -> Memory:
@@ -119,6 +115,9 @@ class ApplyWaits:
     @cached_property
     def _held_since(self) -> dict[Ref, datetime]:
         return {record.finding.resource: record.held_since for record in self.memory.records if record.held_since}
+
+    def _causes(self, finding: Finding) -> list[str]:
+        return _possible_causes(finding, self.hidden, self.evidence)
 
     def _recent(self, resources: Iterable[Ref]) -> LastWrite | None:
         writes = (self.writes[ref] for ref in resources if ref in self.writes)

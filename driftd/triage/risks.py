@@ -46,7 +46,6 @@ class Risk:
     guard: str
     """The name of the guard that refuses a repair with this risk."""
     refusal: str
-    """The reason that the guard gives."""
     warning: str
     """What advice tells a person who would make the change by hand."""
 
@@ -62,7 +61,6 @@ class Risks:
     """The states and plans that have each resource."""
     plans: Container[str]
     versions: Mapping[str, StateVersion]
-    """The version and lock of each state."""
     changing: Container[str]
     """States that changed during the scan."""
     old_copies: Container[str]

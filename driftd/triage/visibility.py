@@ -20,8 +20,6 @@ from driftd.model.refs import ProjectFilter, Ref
 
 
 class View(Enum):
-    """How well a scan could see an earlier finding."""
-
     CLEAR = auto()
     """If the finding still held, the scan would have found it."""
     BLOCKED = auto()
@@ -58,8 +56,9 @@ class Visibility:
         if not (claims := self.evidence.estate.owners.get(finding.subject)):
             return self._moved.get(record.origin, record.origin) if finding.check == MISSING.name else record.origin
         # A finding on a type that sets only some fields rests on the state that holds that type.
-        if partial := next((name for name in PARTIAL_TYPES if f"{name}." in (finding.address or "")), None):
-            setters = (claim for claim in claims[0].joined or claims if claim.type == partial)
+        module_and_type = (finding.block or "").rpartition(".")[0]
+        if (type_name := module_and_type.rpartition(".")[2]) in PARTIAL_TYPES:
+            setters = (claim for claim in claims[0].joined or claims if claim.type == type_name)
             return next((self.keys[claim.source] for claim in setters), record.origin)
         return self.keys[claims[0].source]
 
@@ -130,12 +129,8 @@ class Visibility:
             return False
         if any(self.evidence.hides(finding.subject, each.change.field) for each in record.differences):
             return False
-        is_about_fields = check.name in (labels.DRIFT.name, attributes.DRIFT.name)
-        if (
-            claim
-            and is_about_fields
-            and self.evidence.linked.may_hide_drift(claim.resource, live, labels=check is labels.DRIFT)
-        ):
+        is_about_fields, linked = check.name in (labels.DRIFT.name, attributes.DRIFT.name), self.evidence.linked
+        if claim and is_about_fields and linked.may_hide_drift(claim.resource, live, labels=check is labels.DRIFT):
             return False
         return not check.relational or not any(
             read.project == finding.project

@@ -15,7 +15,7 @@ from driftd.catalog.undoing import undone
 from driftd.checks.attributes import WIDENED
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.evidence import Evidence
-from driftd.model.changes import Edit
+from driftd.model.changes import Edit, Step
 from driftd.model.findings import Basis, Finding
 from driftd.model.memory import Difference, Record
 from driftd.model.refs import Ref
@@ -81,5 +81,5 @@ def judged_again(records: Iterable[Record], evidence: Evidence) -> dict[str, Wid
     return widenings
 
 
-def _attributes(finding: Finding) -> set[str]:
-    return {change.field.partition(".")[0] for change in finding.all_changes}
+def _attributes(finding: Finding) -> set[Step]:
+    return {edit.path[0] for change in finding.all_changes for edit in change.edits}

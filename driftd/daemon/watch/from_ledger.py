@@ -13,7 +13,7 @@ from driftd.ledger.database import Database
 from driftd.model.findings import Finding, Status
 from driftd.model.report import Report
 from driftd.triage.accepted import Acceptances
-from driftd.triage.batches import Batching, as_raised
+from driftd.triage.batches import as_raised, batched
 from driftd.triage.history import compare, restated
 
 
@@ -48,8 +48,8 @@ def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, al
                 restated(record, accepted.applied(record.finding), stamp) if record.finding.id in after else record
                 for record in memory.records
             )
-            batching = Batching(alerts.critical_batch, alerts.warning_batch)
-            memory = batching.applied(replace(memory, records=tuple(records)), memory.records, stamp)
+            updated = replace(memory, records=tuple(records))
+            memory = batched(updated, memory.records, stamp, alerts.critical_batch, alerts.warning_batch)
             tables.save_memory(connection, memory)
             after = {finding.id: finding for finding in as_raised(list(after.values()), memory)}
         # The ignores are lost with the ledger, so the report must say why their findings opened.

@@ -6,7 +6,6 @@ from dataclasses import replace
 from math import ceil
 
 from driftd.catalog.compute.instances import TEMPLATES
-from driftd.catalog.entry import Kind
 from driftd.catalog.registry import kind_of
 from driftd.model.reads import Answer, Get, ListAll, Read
 from driftd.model.refs import Ref
@@ -73,7 +72,7 @@ class KeptAnswers:
 
 def _list_of(ref: Ref) -> ListAll | None:
     try:
-        kind: Kind = kind_of(ref)
+        kind = kind_of(ref)
     except KeyError:
         return None
     return ListAll(ref.project, kind.name)

@@ -65,7 +65,7 @@ class PartialScans:
         requests: Counter[tuple[str, str]] = Counter()
 
         def connect(answers: Mapping[Read, Answer]) -> LiveReads:
-            return LiveReads(scanner.clients, deadline, earlier=scanner.reuse.answers, kept=answers, sent=requests)
+            return LiveReads(scanner.clients, deadline, earlier=scanner.answers, kept=answers, sent=requests)
 
         inputs.name_projects(connect(kept.answers).project_ids)
         # A state that has just become readable, or is gone, counts as changed even if the poll did not see that.
@@ -75,7 +75,7 @@ class PartialScans:
         projects = whole.union((ref.project for ref in resources), kept.users_of_images(resources))
         inputs.read_owners_in(projects)
         scope = replace(self._scope, project_filter=replace(self._scope.project_filter, narrowed_to=projects))
-        prior = load_prior(scanner.ledger, scope, inputs.items, scanner.reuse.state_rows)
+        prior = load_prior(scanner.ledger, scope, inputs.items, scanner.state_rows)
         kept.forget(whole)
 
         renewed, due, read_whole = Touched(whole, frozenset()), resources, whole
@@ -83,7 +83,7 @@ class PartialScans:
             kept.renew(due, (fetcher := connect({})).read)
             renewed, cloud = Touched(whole, renewed.resources | due), connect(kept.answers)
             scope, clock = replace(scope, touched=renewed), clock.checked(fetcher.api_offset)
-            snapshot = take_snapshot(inputs, cloud, scope, prior, clock, scanner.reuse.comparisons)
+            snapshot = take_snapshot(inputs, cloud, scope, prior, clock, scanner.comparisons)
             kept.answers |= snapshot.evidence.answers
             found = [f for f in judge(scope.checks, snapshot.evidence) if f.project in scope.project_filter]
             clock, due = snapshot.clock, self._to_confirm(found, projects, renewed)
@@ -98,7 +98,7 @@ class PartialScans:
 
         kept.restore_failures()
         scanner.inputs = inputs.as_read
-        scanner.reuse.keep(snapshot.evidence, is_full=False)
+        scanner.answers.update(snapshot.evidence.answers)
         result = scanner.conclude(snapshot, [f for f in found if f.resource in renewed], cloud, deadline, polled)
         closed = _gaps(self._answers) - _gaps(kept.answers)
         judged = {item.name for item in changed}

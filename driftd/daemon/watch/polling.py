@@ -1,19 +1,24 @@
-"""Ask what has changed since the last poll: the resources that the feed names, and the states with a new version."""
+"""Keep a scheduled scan's report current: poll the feed and the states, and scan what changed. Nothing here writes."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from math import ceil
 
 from driftd.config.sources import StateSource
+from driftd.daemon.watch.from_ledger import with_current_ignores
+from driftd.daemon.watch.partial import PartialScans
+from driftd.engine import feed
 from driftd.engine.clock import Clock
 from driftd.engine.feed import OVERLAP, FeedRead
 from driftd.engine.pipeline import Scanner
 from driftd.engine.states import current_versions, locate
 from driftd.model.feed import FeedAnswer
 from driftd.model.refs import Ref
+from driftd.model.report import Report
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
 
@@ -24,6 +29,8 @@ _MOST_SECONDS = 20.0
 _MOST_ROUNDS = 10
 """How many rounds of concurrent requests fit in that time. Further projects take turns."""
 _MOST_POLLS_AFTER_FAILURE = 16
+_LONGEST_IDLE = timedelta(minutes=1)
+"""A connection that is left idle for longer may be dropped silently by a NAT."""
 
 
 @dataclass
@@ -46,7 +53,8 @@ class Poller:
     problems: dict[str, str] = field(default_factory=dict)
     """Why each failing project's feed failed when it was last asked."""
     _positions: dict[str, _Position] = field(default_factory=dict)
-    _polls: Counter[str] = field(default_factory=Counter)
+    _feed_polls: int = 0
+    _state_polls: int = 0
     _next_state_poll: int = 0
 
     def touched(
@@ -56,11 +64,11 @@ class Poller:
 
         ``scanned`` is the last scheduled scan's clock, and ``scopes`` the zones and regions that each project uses.
         """
-        self._polls["feed"] += 1
+        self._feed_polls += 1
         self._positions = {project: self._positions.get(project) or _Position() for project in projects}
         waiting = sorted(self._positions.items(), key=lambda pair: (pair[1].next_poll, pair[0]))
         most = None if self.scanner.feed.reads_logs else _MOST_ROUNDS * self.scanner.config.compute.concurrency
-        due = {p: position for p, position in waiting[:most] if position.next_poll <= self._polls["feed"]}
+        due = {p: position for p, position in waiting[:most] if position.next_poll <= self._feed_polls}
         since = {p: max(scanned.stamp, each.read_at or scanned.stamp) - OVERLAP for p, each in due.items()}
         now, longest = scanned.current(), max((position.pages for position in due.values()), default=0)
         read = self.scanner.feed.of_projects(since, _MOST_SECONDS + longest, scopes)
@@ -92,15 +100,15 @@ class Poller:
         backoff = min(2**position.failures // 2, _MOST_POLLS_AFTER_FAILURE)
         # A request that failed may have been sent twice.
         requests = answer.pages + bool(answer.problem)
-        position.next_poll = self._polls["feed"] + max(answer.pages, ceil(requests / budget), backoff)
+        position.next_poll = self._feed_polls + max(answer.pages, ceil(requests / budget), backoff)
 
     def changed_states(self, sources: Sequence[StateSource], versions: Mapping[str, str | None]) -> set[str]:
         """Return the keys of the states that are new, gone or at another version, and are not being applied.
 
         A source that does not answer counts as unchanged. The next scheduled scan reports it.
         """
-        self._polls["states"] += 1
-        if self._polls["states"] < self._next_state_poll:
+        self._state_polls += 1
+        if self._state_polls < self._next_state_poll:
             return set()
         config, started, deadline = self.scanner.config, time.monotonic(), Deadline(_MOST_SECONDS)
         items = locate(config, sources, (), self.scanner.locator, deadline)
@@ -114,5 +122,62 @@ class Poller:
         if all(item.source for item in items):
             changed |= versions.keys() - {item.key for item in items}
         took = time.monotonic() - started
-        self._next_state_poll = self._polls["states"] + int(took / _SHARE / self.interval.total_seconds())
+        self._next_state_poll = self._state_polls + int(took / _SHARE / self.interval.total_seconds())
         return changed
+
+
+@dataclass(frozen=True)
+class Poll:
+    feed_reads: Mapping[str, bool]
+    """For each project whose feed was asked for, whether it was read in full."""
+    requests: Counter[tuple[str, str]]
+    partial: Report | None
+    """The report of the partial scan, if anything was touched."""
+
+
+class Follower:
+    """Follows the scanner's last scan. The ``poller`` outlives it, and keeps its place in the feed."""
+
+    def __init__(self, poller: Poller, report: Report) -> None:
+        scheduled = poller.scanner.last
+        assert scheduled is not None
+        self._poller, self.scans = poller, PartialScans(poller.scanner, scheduled, report)
+        self._scanned, self._clock = scheduled.snapshot, scheduled.snapshot.clock
+
+    @property
+    def projects(self) -> frozenset[str]:
+        """The projects whose feed is polled."""
+        return self.scans.projects if self._poller.scanner.feed.is_on else frozenset()
+
+    @cached_property
+    def _scopes(self) -> Mapping[str, set[str]]:
+        """The zones and regions in which the scheduled scan met a resource, by project."""
+        evidence, scopes = self._scanned.evidence, defaultdict(set)
+        for refs in (evidence.estate.owners, *(answer.resources for answer in evidence.answers.values())):
+            # One resource stands for its collection, since an estate has far fewer of those.
+            for ref in {ref.rpartition("/")[0]: ref for ref in refs}.values():
+                scopes[ref.project].add(ref.scope)
+        return scopes
+
+    @property
+    def report(self) -> Report:
+        report = self.scans.report
+        notes = feed.notes(self._poller.problems, "changes there may wait for the next scheduled scan")
+        return replace(report, notes=(*report.notes, *notes))
+
+    def poll(self, now: datetime) -> Poll:
+        """Poll once, and run one partial scan for everything that changed since the last poll."""
+        scanner = self._poller.scanner
+        if scanner.ledger:
+            alerts = scanner.config.alerts
+            self.scans.report = with_current_ignores(self.scans.report, scanner.ledger, self._scanned, alerts, now)
+        touched, read = self._poller.touched(self.projects, self._clock, self._scopes)
+        states = self._poller.changed_states(self._scanned.scope.states, self.scans.versions)
+        states |= self.scans.overdue(self._clock.stamp + (now - self._clock.local))
+        try:
+            partial = self.scans.run(touched, states, read, now) if touched or states else None
+        finally:
+            if self._poller.interval > _LONGEST_IDLE:
+                scanner.drop_connections()
+        failed = {project: False for project, is_read in partial.feed_reads.items() if not is_read} if partial else {}
+        return Poll(read.outcomes | failed, read.requests + Counter(partial.api_requests if partial else {}), partial)

@@ -3,8 +3,7 @@
 from contextlib import closing, contextmanager
 from datetime import timedelta
 
-from driftd.daemon.watch.following import Follower
-from driftd.daemon.watch.polling import Poller
+from driftd.daemon.watch.polling import Follower, Poller
 from driftd.engine.pipeline import Scanner
 from driftd.ledger import tables
 from driftd.repair import flows
