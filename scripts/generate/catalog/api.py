@@ -78,3 +78,7 @@ def service_at(scope: str, collection: str) -> Service | None:
 
 def message(name: str) -> Schema:
     return _document()["schemas"][name]
+
+
+def methods(service: str) -> dict[str, Schema]:
+    return _document()["resources"][service]["methods"]
