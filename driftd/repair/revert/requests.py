@@ -28,20 +28,18 @@ class Write:
     verb: str
     """This is the API's name for the method, such as ``patch`` or ``setTags``."""
     takes_request_id: bool
-    needs_fingerprint: bool = False
-    """An earlier write has changed the fingerprint, so the resource must be read again for ``with_fingerprint``."""
     otherwise: "Write | None" = None
     """This is to be sent if the API rejects the call."""
 
-    def with_fingerprint(self, fresh: Document) -> "Write":
-        if not self.needs_fingerprint:
-            return self
-        return replace(self, body={**(self.body or {}), _FINGERPRINT: fresh.get(_FINGERPRINT)})
-
 
 def writes(whole: Ref, before: Document | None, after: Document | None) -> list[Write]:
-    """Return the calls to make, in order. A body of ``None`` means that the resource does not exist."""
+    """Return the calls to make, in order. A body of ``None`` means that the resource does not exist.
+
+    Each call has the fingerprint of ``before``, so read the resource again after one and work out the rest from that.
+    """
     if before is None or after is None:
+        if before is after:
+            return []
         return [_call(whole, "delete") if after is None else _call(whole, "insert", dict(after))]
     methods = shapes.methods_of(whole)
     patched, others = [], list[Write]()
@@ -56,9 +54,7 @@ def writes(whole: Ref, before: Document | None, after: Document | None) -> list[
             patched.append(key)
     is_apart = whole.collection in compute.ONE_FIELD_AT_A_TIME
     groups = [[key] for key in patched] if is_apart else [patched] if patched else []
-    patches = [_patch(whole, keys, before, after) for keys in groups]
-    # The PATCH goes first, since any other call would outdate the fingerprint that guards it.
-    return [*patches[:1], *(replace(each, needs_fingerprint=True) for each in patches[1:]), *others]
+    return [*(_patch(whole, keys, before, after) for keys in groups), *others]
 
 
 def _call(whole: Ref, verb: str, body: Body | None = None, **query: str) -> Write:
@@ -108,7 +104,7 @@ def _merge_value(key: str, before: Any, after: Any, *, is_whole: bool) -> Any:
 
 
 def _cleared(before: Any) -> Any:
-    """Return the value that clears a field. An empty text is no link and none of an enum's words, so those take null."""
+    """Return the value that clears a field. A link, a number and an enum take null, as "" is not valid for them."""
     if isinstance(before, str):
         is_free_text = not (before.isdecimal() or before.isupper() or "projects/" in before)
         return "" if is_free_text else None
