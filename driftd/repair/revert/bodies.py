@@ -16,11 +16,9 @@ from driftd.compare import firewalls
 from driftd.model.changes import Edit, Member
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
-from driftd.repair.revert import CannotRevertError
-from driftd.repair.revert.body_compute import PARTS_AT, spelling_of
-from driftd.repair.revert.body_tree import Body, Place, put_entry
-
-__all__ = ["CannotRevertError", "recreated", "restored"]
+from driftd.repair.revert import Body, CannotRevertError
+from driftd.repair.revert.attributes import Place, put_entry
+from driftd.repair.revert.compute import PARTS_AT, spelling_of
 
 
 def restored(ref: Ref, live: Document, declared: Document, edits: Iterable[Edit]) -> Body:

@@ -10,9 +10,7 @@ from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import Document
 from driftd.compare.firewalls import is_widened
 from driftd.model.refs import Ref
-from driftd.repair.revert import CannotRevertError
-from driftd.repair.revert import requests_compute as compute
-from driftd.repair.revert.body_tree import Body
+from driftd.repair.revert import Body, CannotRevertError, compute
 
 _FINGERPRINT = "fingerprint"
 

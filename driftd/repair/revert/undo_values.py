@@ -10,9 +10,8 @@ from driftd.catalog.registry import kind_of, parts_of
 from driftd.catalog.tree import Document, Node, walk
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
-from driftd.repair.revert import CannotRevertError
-from driftd.repair.revert.body_tree import Body
-from driftd.repair.revert.requests_compute import MEMBER_KEYS, SENT_WHOLE, companions
+from driftd.repair.revert import Body, CannotRevertError
+from driftd.repair.revert.compute import MEMBER_KEYS, SENT_WHOLE, companions
 
 
 @dataclass(frozen=True)
@@ -81,8 +80,13 @@ def _by_key(name: str, entries: Any) -> dict[tuple[Any, ...], Any] | None:
     entries = entries or []
     if name not in MEMBER_KEYS or not all(isinstance(entry, dict) for entry in entries):
         return None
-    by_key = {tuple(map(entry.get, MEMBER_KEYS[name])): entry for entry in entries}
+    by_key = {_key(entry, MEMBER_KEYS[name]): entry for entry in entries}
     return by_key if len(by_key) == len(entries) else None
+
+
+def _key(entry: Document, names: Iterable[str]) -> tuple[Any, ...]:
+    """The API may leave out a priority of 0."""
+    return tuple(entry.get(name, 0) for name in names)
 
 
 def _with(body: Document | None, values: Iterable[tuple[tuple[str | Entry, ...], Any]]) -> Body | None:
@@ -103,7 +107,7 @@ def _put(holder: Any, path: tuple[str | Entry, ...], value: Any) -> Any:
         changed = (holder or {}) | {step: _put((holder or {}).get(step), rest, value)}
         return {key: each for key, each in changed.items() if each is not None}
     entries = list(holder or ())
-    at = next((at for at, each in enumerate(entries) if all(each.get(k) == v for k, v in step.key.items())), None)
+    at = next((at for at, each in enumerate(entries) if _key(each, step.key) == (*step.key.values(),)), None)
     if at is not None:
         entries[at] = _put(entries[at], rest, value)
     elif rest:

@@ -1,16 +1,17 @@
-"""What Compute Engine's API needs of a body, beyond what the catalog's tree says."""
+"""What Compute Engine's API needs beyond what the catalog says: first how it spells a body, then how it is written."""
 
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from driftd.catalog.compute.metadata import LOGINS, STARTUP_SCRIPT, lasting_keys
 from driftd.catalog.entry import Kind
-from driftd.catalog.tree import UNKNOWN, ReadContext
+from driftd.catalog.tree import UNKNOWN, Document, ReadContext, pick
 from driftd.model.refs import GLOBAL, REGIONS, ZONES, Ref
-from driftd.repair.revert.body_tree import Body, Place, Spelling, members, put_back, put_entry
+from driftd.repair.revert import Body
+from driftd.repair.revert.attributes import Place, Spelling, members, put_back, put_entry
 
 _LinkMaker = Callable[[str, Place], str | None]
 
@@ -118,7 +119,8 @@ _ANY_KIND = Spelling(
     by_hand={},
     sent_when_empty="""priority *.priority *.rule_number *.weight *.capacity_scaler *.min_replicas
         *.min_required_replicas *.sample_rate *.flow_sampling cdn_policy.*_ttl cdn_policy.*.ttl
-        cdn_policy.serve_while_stale connection_draining_timeout_sec *.max_scaled_in_replicas.fixed *.strip_query
+        cdn_policy.serve_while_stale cdn_policy.request_coalescing
+        connection_draining_timeout_sec *.max_scaled_in_replicas.fixed *.strip_query
         *.cache_key_policy.include_* log_config.enable enable_endpoint_independent_mapping *.range_start *.range_end""",
     conflicts={
         "backend.capacity_scaler": lambda place: _is_passthrough(place) and place.raw in (0, "0"),
@@ -174,3 +176,71 @@ PARTS_AT = {"metadata": ("commonInstanceMetadata", "items")}
 
 def spelling_of(kind: Kind) -> Spelling:
     return replace(_ANY_KIND, by_hand=_BY_HAND.get(kind.name, {}))
+
+
+SETTERS = {
+    "certificateMap": "setCertificateMap",
+    "commonInstanceMetadata": "setCommonInstanceMetadata",
+    "deletionProtection": "setDeletionProtection",
+    "edgeSecurityPolicy": "setEdgeSecurityPolicy",
+    "metadata": "setMetadata",
+    "namedPorts": "setNamedPorts",
+    "privateIpGoogleAccess": "setPrivateIpGoogleAccess",
+    "proxyHeader": "setProxyHeader",
+    "quicOverride": "setQuicOverride",
+    "securityPolicy": "setSecurityPolicy",
+    "service": "setBackendService",
+    "sslCertificates": "setSslCertificates",
+    "sslPolicy": "setSslPolicy",
+    "tags": "setTags",
+    "target": "setTarget",
+    "urlMap": "setUrlMap",
+}
+"""Where a resource has a field's method, that method writes the field in place of a PATCH."""
+
+UNSET_AS = {"proxyHeader": "NONE", "quicOverride": "NONE", "privateIpv6GoogleAccess": "DISABLE_GOOGLE_ACCESS"}
+"""These fields cannot be cleared, so they are given the value that means the same."""
+
+MEMBER_KEYS = {
+    "bgpPeers": ("name",),
+    "interfaces": ("name",),
+    "items": ("key",),
+    "namedPorts": ("name", "port"),
+    "nats": ("name",),
+    "networkInterfaces": ("name",),
+    "rules": ("priority",),
+}
+"""Several owners may each have entries in these lists, which these fields tell apart."""
+
+SENT_WHOLE = ("logConfig",)
+"""The API drops the settings in this block when it is turned off, and takes them only together with ``enable``."""
+
+ONE_FIELD_AT_A_TIME = ("subnetworks",)
+
+_FIREWALL_ENDS = (
+    *("sourceRanges", "sourceTags", "sourceServiceAccounts"),
+    *("destinationRanges", "targetTags", "targetServiceAccounts"),
+)
+
+
+def companions(changed: Collection[str]) -> tuple[str, ...]:
+    """Return the lists that must be written with these fields. A firewall with no source or target covers them all."""
+    return _FIREWALL_ENDS if any(key in changed for key in _FIREWALL_ENDS) else ()
+
+
+def context_for(sent: Document, after: Document) -> Mapping[str, Any]:
+    """Return the unchanged fields without which the API would misread a PATCH."""
+    context = {key: after.get(key) or [] for key in companions(sent)}
+    if "type" in after and any(key.endswith("HealthCheck") for key in sent):
+        context["type"] = after["type"]
+    return context
+
+
+def holds_secret(sent: Document, before: Document) -> str | None:
+    """Name the block in a PATCH that has a secret which the API does not return, and which the PATCH could wipe."""
+    if "iap" in sent:
+        return "iap"
+    is_signed = pick(before, "securitySettings.awsV4Authentication")
+    if "securitySettings" in sent and (is_signed or pick(sent, "securitySettings.awsV4Authentication")):
+        return "securitySettings"
+    return "md5AuthenticationKeys" if "md5AuthenticationKeys" in sent else None

@@ -15,9 +15,8 @@ from driftd.catalog.tree import UNKNOWN, Block, Document, Leaf, Node, ReadContex
 from driftd.catalog.values import as_flag
 from driftd.model.changes import Member, Step
 from driftd.model.refs import Ref, is_same_link
-from driftd.repair.revert import CannotRevertError
+from driftd.repair.revert import Body, CannotRevertError
 
-Body = dict[str, Any]
 _Row = TypeVar("_Row")
 
 
@@ -185,12 +184,13 @@ def _put_left_out(entry: Place, block: Block) -> None:
 
 
 def _put_block(place: Place, block: Block) -> None:
+    if place.field and place.field.many:
+        raise place.refusal("driftd cannot write the block {}.")
     declared = (_listed(place.raw) or [None])[0]
     if declared is None and not block.implied:
         place.set(None)
         return
-    if not isinstance(live := place.found or {}, dict):
-        raise place.refusal("driftd cannot write the block {}.")
+    live = place.found or {}
     put_entry(place, declared, live, is_new=not live and not place.kept)
     place.set(live if live or not block.implied else None)
 
