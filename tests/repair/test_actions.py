@@ -280,7 +280,8 @@ def test_an_entry_is_settled_and_undone_only_where_it_was_made(shop):
 
 def test_a_templates_backup_keeps_what_only_the_beta_api_shows(shop):
     template = shop.drift("delete-template")
-    beta = {"displayDevice": {"enableDisplay": True}, "partnerMetadata": {"x.compute.googleapis.com": {"entries": 1}}}
+    partners = {"x.compute.googleapis.com": {"entries": {"limits": [1]}}}
+    beta = {"displayDevice": {"enableDisplay": True}, "partnerMetadata": partners}
     shop.world[template]["properties"] |= beta
     before = shop.snapshot()
     assert (shop.undo(shop.fix().actions[0].id).result, shop.snapshot()) == ("done", before)

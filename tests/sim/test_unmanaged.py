@@ -19,7 +19,7 @@ def listed(api, group=GROUP):
 @pytest.fixture(autouse=True)
 def _group_of_two(api):
     for name in ("one", "two", "three"):
-        api.write(f"{ZONE}/instances", {"name": name, "machineType": "e2-small"})
+        api.write(f"{ZONE}/instances", {"name": name, "machineType": f"{ZONE}/machineTypes/e2-small"})
     api.write(f"{ZONE}/instanceGroups", {"name": "loose"})
     api.write(f"{GROUP}/addInstances", naming("one", "two"))
 
@@ -39,7 +39,7 @@ def test_a_vm_leaves_when_it_is_removed_or_deleted(api):
     assert (listed(api), api.read(GROUP)["size"]) == (["two"], 1)
 
     api.write(f"{ZONE}/instances/two", method="DELETE")
-    api.write(f"{ZONE}/instances", {"name": "two", "machineType": "e2-small"})
+    api.write(f"{ZONE}/instances", {"name": "two", "machineType": f"{ZONE}/machineTypes/e2-small"})
     assert (listed(api), api.read(GROUP)["size"]) == ([], 0)
 
 
@@ -59,6 +59,7 @@ def test_a_group_made_again_is_empty(api):
 
 def test_the_instance_group_of_a_managed_group_lists_its_vms(api):
     api.write("global/instanceTemplates", {"name": "plain", "properties": {"machineType": "e2-small"}})
-    api.write(f"{ZONE}/instanceGroupManagers", {"name": "app", "instanceTemplate": "plain", "targetSize": 2})
+    group = {"name": "app", "instanceTemplate": "global/instanceTemplates/plain", "targetSize": 2}
+    api.write(f"{ZONE}/instanceGroupManagers", group)
 
     assert [name.partition("-")[0] for name in listed(api, f"{ZONE}/instanceGroups/app")] == ["app", "app"]

@@ -15,12 +15,14 @@ DEBIAN = "projects/debian-cloud/global/images"
 
 def new_vm(name, image=f"{DEBIAN}/family/debian-12"):
     disk = {"boot": True, "autoDelete": True, "initializeParams": {"sourceImage": image}}
-    return {"name": name, "machineType": "e2-small", "disks": [disk], "networkInterfaces": [{"network": "main"}]}
+    nic = {"network": "global/networks/main"}
+    return {"name": name, "machineType": f"{ZONE}/machineTypes/e2-small", "disks": [disk], "networkInterfaces": [nic]}
 
 
 def test_an_insert_is_stamped_and_spelled_in_full_without_empty_values(sim, api):
     sim.clock = lambda: datetime(2020, 2, 2, tzinfo=UTC)
-    api.write("global/firewalls", {"name": "ssh", "network": "global/networks/main", "sourceTags": [], "priority": 0})
+    sent = {"name": "ssh", "network": "global/networks/main", "allowed": [{"IPProtocol": "tcp"}]}
+    api.write("global/firewalls", sent | {"sourceTags": [], "priority": 0})
     rule = api.read("global/firewalls/ssh")
 
     assert rule["creationTimestamp"] == "2020-02-02T00:00:00.000+00:00"
@@ -38,7 +40,7 @@ def test_a_resource_made_again_has_another_id(sim, api):
 
 
 def test_a_template_echoes_its_image_as_sent(api):
-    properties = new_vm("unused", image="global/images/app")
+    properties = {"machineType": "e2-small", "disks": new_vm("unused", image="global/images/app")["disks"]}
     api.write("global/instanceTemplates", {"name": "t", "properties": properties})
     stored = api.read("global/instanceTemplates/t")["properties"]
 
@@ -123,7 +125,12 @@ def test_a_protected_vm_cannot_be_deleted(api):
     ("verb", "body", "field", "value"),
     [
         ("stop", None, "status", "TERMINATED"),
-        ("setMachineType", {"machineType": "e2-micro"}, "machineType", f"{ROOT}{SHOP}/{ZONE}/machineTypes/e2-micro"),
+        (
+            "setMachineType",
+            {"machineType": f"{ZONE}/machineTypes/e2-micro"},
+            "machineType",
+            f"{ROOT}{SHOP}/{ZONE}/machineTypes/e2-micro",
+        ),
         ("setServiceAccount", {"email": "a@example.com"}, "serviceAccounts", [{"email": "a@example.com"}]),
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from driftd.sim.compute.beta import as_shown
@@ -73,7 +74,8 @@ def deny(cloud: Cloud, request: Request) -> Response:
         subject = target.path if target.name else f"projects/{target.project}"
     response = ApiError(403, "forbidden", f"Required 'compute.{permission}' permission for '{subject}'").response
     if request.is_write:
-        log_denial(cloud, _canonical(cloud, request), response)
+        with suppress(ApiError):
+            log_denial(cloud, _canonical(cloud, request), response)
     return response
 
 
@@ -92,6 +94,8 @@ def _canonical(cloud: Cloud, request: Request) -> Request:
         case ["projects", project, *rest]:
             if tuple(rest[::2]) in _WITHOUT_SCOPE:
                 rest.insert(0, "global")
+            elif rest[:1] == ["global"] and tuple(rest[1::2]) in _WITHOUT_SCOPE:
+                raise unsupported(request.method, request.path)
             # The provider follows the path of a setting with a name, which is empty.
             if projects.SETTINGS.intersection(rest) and not rest[-1]:
                 rest.pop()

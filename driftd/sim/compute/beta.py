@@ -1,4 +1,4 @@
-"""The settings of a template that only the beta API has. v1 neither shows nor stores them."""
+"""The settings of a template that only the beta API has. v1 does not show them."""
 
 from typing import Any
 
@@ -12,10 +12,6 @@ def as_shown(body: Any, request: Request) -> Any:
     if "/instanceTemplates" not in request.path or (request.is_beta and request.query.get("view") == "FULL"):
         return body
     return _without(body, _FULL_VIEW_ONLY if request.is_beta else _BETA_ONLY)
-
-
-def as_stored(body: Any, request: Request) -> Any:
-    return body if request.is_beta or "/instanceTemplates" not in request.path else _without(body, _BETA_ONLY)
 
 
 def _without(value: Any, hidden: frozenset[str]) -> Any:

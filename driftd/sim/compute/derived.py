@@ -1,15 +1,16 @@
 """What the server works out from the rest of a body, each time that one is created, patched or replaced."""
 
 import copy
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
 from driftd.sim.compute.cloud import Cloud
-from driftd.sim.compute.links import link
+from driftd.sim.compute.links import sent_link
 from driftd.sim.compute.paths import Target, relative
-from driftd.sim.compute.schema import CDN_POLICY, CIPHERS, INPUT_ONLY, NESTED_DEFAULTS
+from driftd.sim.compute.schema import CDN_POLICY, CIPHERS, DEFAULTS, INPUT_ONLY, NESTED_DEFAULTS
 from driftd.sim.messages import Body
 
 # The priority, direction and range of the rules that end every firewall policy.
@@ -19,6 +20,14 @@ _PREDEFINED_RULES = (
     (2**31 - 2, "EGRESS", "0.0.0.0/0"),
     (2**31 - 1, "INGRESS", "0.0.0.0/0"),
 )
+
+
+def defaults_of(target: Target, sent: Body) -> Body:
+    """Return what is filled in below the body of an insert or a PUT."""
+    defaults = DEFAULTS.get(target.collection, {})
+    if target.collection == "backendServices" and sent.get("loadBalancingScheme") != "INTERNAL":
+        return defaults | {"port": 80, "portName": "http"}
+    return defaults
 
 
 def with_defaults(cloud: Cloud, target: Target, fields: Body) -> Body:
@@ -55,8 +64,26 @@ def _link_with_id(cloud: Cloud, target: Target, body: Body) -> None:
 
 def _backend_bucket(cloud: Cloud, target: Target, body: Body) -> None:
     if body.get("enableCdn"):
-        policy = body.get("cdnPolicy", {})
+        policy = body.get("cdnPolicy", {"negativeCaching": True, "requestCoalescing": True, "serveWhileStale": 86400})
         body["cdnPolicy"] = CDN_POLICY[policy.get("cacheMode", "CACHE_ALL_STATIC")] | policy
+
+
+def _backend_service(cloud: Cloud, target: Target, body: Body) -> None:
+    if (secret := body.get("iap", {}).get("oauth2ClientSecret")) is not None:
+        body["iap"]["oauth2ClientSecretSha256"] = hashlib.sha256(secret.encode()).hexdigest()
+
+
+def _firewall(cloud: Cloud, target: Target, body: Body) -> None:
+    """Apply a rule that names no source, or no destination if it is for egress, to every address."""
+    if body.get("direction") == "EGRESS":
+        body.setdefault("destinationRanges", ["0.0.0.0/0"])
+    elif not body.keys() & {"sourceRanges", "sourceTags", "sourceServiceAccounts"}:
+        body["sourceRanges"] = ["0.0.0.0/0"]
+
+
+def _subnetwork(cloud: Cloud, target: Target, body: Body) -> None:
+    if "enableFlowLogs" in body and "logConfig" in body:
+        body["enableFlowLogs"] = body["logConfig"].get("enable", False)
 
 
 def _certificate(cloud: Cloud, target: Target, body: Body) -> None:
@@ -81,8 +108,7 @@ def _security_policy(cloud: Cloud, target: Target, body: Body) -> None:
 
 def _firewall_policy(cloud: Cloud, target: Target, body: Body) -> None:
     rules = {each[0]: _predefined_rule(target, *each) for each in _PREDEFINED_RULES}
-    # The provider sends the predefined rules back as a list within the list.
-    rules |= {rule.get("priority", 0): rule for rule in body.get("rules", []) if isinstance(rule, dict)}
+    rules |= {rule.get("priority", 0): rule for rule in body.get("rules", [])}
     # A real rule costs more tuples the more that it matches on.
     defaults: Body = {"ruleTupleCount": 2} | ({"targetType": "INSTANCES"} if target.project else {})
     body["rules"] = [defaults | rules[priority] for priority in sorted(rules)]
@@ -107,9 +133,12 @@ def _predefined_rule(target: Target, priority: int, direction: str, everywhere: 
 
 def _router(cloud: Cloud, target: Target, body: Body) -> None:
     for subnetwork in _nested(body, "nats.subnetworks"):
-        subnetwork["name"] = link(cloud, target, subnetwork["name"], "subnetworks")
+        subnetwork["name"] = sent_link(cloud, target, "nats.subnetworks.name", subnetwork["name"])
     for nat in _nested(body, "nats"):
         nat["effectiveTcpTimeWaitTimeoutSec"] = nat.get("tcpTimeWaitTimeoutSec", 120)
+        if nat.get("type") == "PRIVATE":
+            nat.pop("natIpAllocateOption", None)
+            nat.setdefault("enableDynamicPortAllocation", True)
     ranges = {interface["name"]: interface.get("ipRange") for interface in _nested(body, "interfaces")}
     for peer in _nested(body, "bgpPeers"):
         if own := ranges.get(peer.get("interfaceName")):
@@ -129,12 +158,15 @@ def _service_attachment(cloud: Cloud, target: Target, body: Body) -> None:
 
 _DERIVED: dict[str, Callable[[Cloud, Target, Body], None]] = {
     "backendBuckets": _backend_bucket,
+    "backendServices": _backend_service,
     "firewallPolicies": _firewall_policy,
+    "firewalls": _firewall,
     "packetMirrorings": _packet_mirroring,
     "routers": _router,
     "securityPolicies": _security_policy,
     "serviceAttachments": _service_attachment,
     "sslCertificates": _certificate,
     "sslPolicies": _ssl_policy,
+    "subnetworks": _subnetwork,
     "targetGrpcProxies": _link_with_id,
 }

@@ -15,7 +15,7 @@ class Collection:
     kind: str = ""
     fingerprints: Sequence[str] = ()
     methods: Sequence[str] = ()
-    """The methods that it has among PATCH, PUT, getIamPolicy and setLabels."""
+    """The methods that it has among getIamPolicy and setLabels."""
     list_kind: str = ""
     list_fields: Sequence[str] = ()
     """The fields that its list has among id, selfLink and unreachables."""

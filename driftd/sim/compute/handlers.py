@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from driftd.sim.compute import resources
-from driftd.sim.compute.discovery import collection_of
 from driftd.sim.compute.families import (
     disks,
     endpoints,
@@ -25,10 +24,6 @@ Handler = Callable[[WriteRequest], Body | None]
 """A handler returns a body only if its method answers with one in place of an operation."""
 
 _STANDARD_VERBS = {"POST": "insert", "PATCH": "patch", "PUT": "update", "DELETE": "delete"}
-# Any other custom method is a POST.
-_PATCHING_VERBS = frozenset({"updatePeering"})
-# Optional methods, each with the name that the discovery document must list for the collection.
-_NEEDS = {"patch": "PATCH", "update": "PUT", "setLabels": "setLabels", "setIamPolicy": "getIamPolicy"}
 
 _ANY_COLLECTION: dict[str, Handler] = {
     "insert": resources.insert,
@@ -62,10 +57,12 @@ _HANDLERS: dict[tuple[str, str], Handler] = {
     ("autoscalers", "insert"): groups.insert_autoscaler,
     ("backendBuckets", "addSignedUrlKey"): networking.add_signed_url_key,
     ("backendBuckets", "deleteSignedUrlKey"): networking.delete_signed_url_key,
+    ("backendBuckets", "patch"): networking.patch_backend,
     ("backendBuckets", "setEdgeSecurityPolicy"): networking.set_edge_security_policy,
     ("backendBuckets", "update"): networking.update_backend,
     ("backendServices", "addSignedUrlKey"): networking.add_signed_url_key,
     ("backendServices", "deleteSignedUrlKey"): networking.delete_signed_url_key,
+    ("backendServices", "patch"): networking.patch_backend,
     ("backendServices", "setEdgeSecurityPolicy"): networking.set_edge_security_policy,
     ("backendServices", "update"): networking.update_backend,
     ("disks", "addResourcePolicies"): disks.add_resource_policies,
@@ -77,6 +74,8 @@ _HANDLERS: dict[tuple[str, str], Handler] = {
     ("firewallPolicies", "patchPacketMirroringRule"): policies.patch_rule,
     ("firewallPolicies", "removePacketMirroringRule"): policies.remove_rule,
     ("forwardingRules", "insert"): networking.insert_forwarding_rule,
+    # In a recording, this PUT kept the field that it left out.
+    ("httpsHealthChecks", "update"): resources.patch,
     ("images", "deprecate"): disks.deprecate_image,
     ("images", "insert"): disks.insert_copy,
     ("instanceGroupManagers", "abandonInstances"): groups.release_instances,
@@ -96,6 +95,7 @@ _HANDLERS: dict[tuple[str, str], Handler] = {
     ("instanceGroups", "removeInstances"): members.remove_instances,
     ("instanceGroups", "setNamedPorts"): groups.set_named_ports,
     ("instanceTemplates", "insert"): instances.insert_template,
+    ("instances", "addAccessConfig"): instances.add_access_config,
     ("instances", "addResourcePolicies"): disks.add_resource_policies,
     ("instances", "attachDisk"): instances.attach_disk,
     ("instances", "delete"): instances.delete,
@@ -119,8 +119,11 @@ _HANDLERS: dict[tuple[str, str], Handler] = {
     ("routers", "deleteRoutePolicy"): routing.delete_route_policy,
     ("routers", "updateRoutePolicy"): routing.update_route_policy,
     ("snapshots", "insert"): disks.insert_copy,
+    ("targetPools", "addHealthCheck"): networking.add_health_check,
     ("targetPools", "addInstance"): networking.add_instance,
+    ("targetPools", "removeHealthCheck"): networking.remove_health_check,
     ("targetPools", "removeInstance"): networking.remove_instance,
+    ("targetPools", "setBackup"): networking.set_backup,
     ("vpnGateways", "insert"): routing.insert_gateway,
     ("vpnTunnels", "insert"): routing.insert_tunnel,
 }
@@ -131,15 +134,10 @@ def verb_of(method: str, target: Target) -> str:
 
 
 def handler_of(method: str, target: Target) -> Handler | None:
-    """Return the handler, or None if the simulator or Compute Engine itself has no such method."""
+    """Return the handler for one of Compute's methods, or None if the simulator lacks it."""
     verb = verb_of(method, target)
-    if target.verb and method != ("PATCH" if verb in _PATCHING_VERBS else "POST"):
-        return None
     if not target.collection:
         return _PROJECT.get(verb)
     if target.collection in projects.SETTINGS:
         return projects.patch_settings if verb == "patch" else None
-    facts = collection_of(target)
-    if facts is None or target.scope == "aggregated" or (verb in _NEEDS and _NEEDS[verb] not in facts.methods):
-        return None
     return _HANDLERS.get((target.collection, verb), _ANY_COLLECTION.get(verb))

@@ -5,25 +5,20 @@ from typing import Any
 
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.paths import ROOT, Target, relative
-from driftd.sim.errors import invalid
+from driftd.sim.errors import ApiError, invalid
 
-# Fields that hold links, with the collection that a bare name is in. Without one, a bare name is no link.
-LINKS = {
-    "network": "networks",
-    "subnetwork": "subnetworks",
-    "machineType": "machineTypes",
-    "instanceTemplate": "instanceTemplates",
-    "targetPools": "targetPools",
-    "router": "routers",
-    "source": "disks",
-    "sourceDisk": "disks",
-    **dict.fromkeys(("backupPool", "defaultService", "group", "healthCheck", "healthChecks", "instances"), ""),
-    **dict.fromkeys(("nextHopGateway", "nextHopInstance", "securityPolicy", "sourceInstance"), ""),
-    **dict.fromkeys(("sourceSnapshot", "target", "urlMap", "zone"), ""),
-}
+# Fields that hold links in every collection.
+LINKS = frozenset(
+    {
+        *("backupPool", "defaultService", "group", "healthCheck", "healthChecks", "instanceTemplate", "instances"),
+        *("machineType", "network", "nextHopGateway", "nextHopInstance", "router", "securityPolicy", "source"),
+        *("sourceDisk", "sourceInstance", "sourceSnapshot", "subnetwork", "target", "targetPools", "urlMap", "zone"),
+    }
+)
 # Fields that hold links only in one collection.
 OWN_LINKS = {
     "backendBuckets": ("edgeSecurityPolicy",),
+    "backendServices": ("edgeSecurityPolicy",),
     "disks": ("resourcePolicies",),
     "firewallPolicies": ("attachmentTarget", "targetResources", "srcNetworks"),
     "forwardingRules": ("backendService",),
@@ -32,9 +27,11 @@ OWN_LINKS = {
         *("natIps", "drainNatIps", "sourceNatActiveIps", "sourceNatDrainIps"),
         *("linkedVpnTunnel", "linkedInterconnectAttachment", "routerApplianceInstance"),
     ),
+    "routes": ("nextHopVpnTunnel",),
     "serviceAttachments": ("natSubnets", "networkUrl", "targetService"),
     "targetHttpsProxies": ("sslCertificates", "sslPolicy"),
     "targetInstances": ("instance",),
+    "targetPools": ("instance",),
     "targetSslProxies": ("service", "sslCertificates", "sslPolicy"),
     "targetTcpProxies": ("service",),
     "urlMaps": ("backendService", "errorService", "service"),
@@ -44,6 +41,8 @@ _GLOBAL = frozenset({"networks", "instanceTemplates", "machineImages"})
 _REGIONAL = frozenset({"subnetworks", "targetPools", "routers", "resourcePolicies"})
 # Networks are left out, so that a world need not spell out the default one that every real project starts with.
 _MUST_EXIST = frozenset({"instanceTemplates", "targetPools", "healthChecks", "disks", "snapshots", "machineImages"})
+# What a forwarding rule for Private Service Connect may have as its target, in place of a link.
+_API_BUNDLES = frozenset({"all-apis", "vpc-sc"})
 # Maps whose keys are the user's, and so say nothing about their values.
 _FREE_FORM = frozenset({"labels", "metadata", "resourceManagerTags"})
 # A folder, an organisation, or what another API keeps in a location, such as a certificate.
@@ -64,12 +63,20 @@ def link(cloud: Cloud, owner: Target, text: str, collection: str = "") -> str:
     return cloud.locate(target).link if target and target.collection in _MUST_EXIST else ROOT + path
 
 
-def with_links(cloud: Cloud, owner: Target, value: Any, fields: dict[str, str], key: str = "") -> Any:
+def with_links(cloud: Cloud, owner: Target, value: Any, fields: frozenset[str], key: str = "") -> Any:
+    """Return a body with its links in full. A partial URL is a link, and a bare name is refused."""
     if isinstance(value, dict) and key not in _FREE_FORM:
         return {name: with_links(cloud, owner, item, fields, name) for name, item in value.items()}
     if isinstance(value, list):
         return [with_links(cloud, owner, item, fields, key) for item in value]
-    return link(cloud, owner, value, fields[key]) if isinstance(value, str) and key in fields else value
+    return sent_link(cloud, owner, key, value) if isinstance(value, str) and key in fields else value
+
+
+def sent_link(cloud: Cloud, owner: Target, field: str, text: str) -> str:
+    """Return the full link for one that a request gives in `field`."""
+    if text and "/" not in text and text not in _API_BUNDLES:
+        raise ApiError(400, "invalid", f"Invalid value for field '{field}': '{text}'. The URL is malformed.")
+    return link(cloud, owner, text)
 
 
 def target_of(text: str) -> Target:

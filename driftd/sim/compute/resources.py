@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from driftd.sim.bodies import check_fingerprint, fingerprint, masked_patch, merge_patch, pruned, strings
 from driftd.sim.compute.cloud import Cloud
-from driftd.sim.compute.derived import with_defaults
+from driftd.sim.compute.constraints import check_constraints
+from driftd.sim.compute.derived import defaults_of, with_defaults
 from driftd.sim.compute.discovery import collection_or_default
 from driftd.sim.compute.paths import Target, relative, singular, snake_case
-from driftd.sim.compute.schema import DEFAULTS, SETTERS, USERS
+from driftd.sim.compute.schema import OPTIONAL_FINGERPRINT, OUTPUT_ONLY, SETTERS, USERS
 from driftd.sim.errors import already_exists, in_use, invalid
 from driftd.sim.messages import Body
 
@@ -56,7 +57,7 @@ def _refers(cloud: Cloud, path: str, body: Body, target: Target) -> bool:
 
 def create(cloud: Cloud, target: Target, fields: Body) -> Body:
     check_name(cloud, target)
-    body: Body = merge_patch(DEFAULTS.get(target.collection, {}), pruned(fields)) | {
+    body: Body = merge_patch(defaults_of(target, fields), pruned(fields)) | {
         "kind": collection_or_default(target).kind or None,
         "id": cloud.new_id() if target.project else target.name,
         "name": target.name,
@@ -64,6 +65,7 @@ def create(cloud: Cloud, target: Target, fields: Body) -> Body:
         "selfLink": target.link,
         **target.location_fields,
     }
+    check_constraints(target, None, body)
     cloud.world[target.path] = body = with_defaults(cloud, target, body)
     change(cloud, target, {})
     return body
@@ -93,7 +95,10 @@ def rewrite(cloud: Cloud, target: Target, body: Body) -> None:
 
 
 def _replace(write: WriteRequest, body: Body) -> None:
-    check_fingerprint(write.current, write.sent, required=False)
+    current, collection = write.current, write.target.collection
+    check_fingerprint(current, write.sent, required=collection not in OPTIONAL_FINGERPRINT)
+    body = body | {field: current.get(field) for field in (*_IDENTITY, *OUTPUT_ONLY.get(collection, ()))}
+    check_constraints(write.target, pruned(current), pruned(body))
     rewrite(write.cloud, write.target, body)
 
 
@@ -106,7 +111,7 @@ def patch(write: WriteRequest) -> None:
 
 
 def update(write: WriteRequest) -> None:
-    _replace(write, merge_patch(DEFAULTS.get(write.target.collection, {}), write.sent))
+    _replace(write, merge_patch(defaults_of(write.target, write.sent), pruned(write.sent)))
 
 
 def delete(write: WriteRequest) -> None:

@@ -73,8 +73,6 @@ DEFAULTS: dict[str, Body] = {
     "backendBuckets": {"enableCdn": False},
     "backendServices": {
         "loadBalancingScheme": "EXTERNAL",
-        "port": 80,
-        "portName": "http",
         "protocol": "HTTP",
         "sessionAffinity": "NONE",
         "timeoutSec": 30,
@@ -198,10 +196,27 @@ NESTED_DEFAULTS: dict[str, dict[str, Body]] = {
 
 # Secrets, which the server takes and never gives back.
 INPUT_ONLY = {
+    "backendServices": ("iap.oauth2ClientSecret", "securitySettings.awsV4Authentication.accessKey"),
     "routers": ("md5AuthenticationKeys.key",),
     "sslCertificates": ("privateKey",),
     "vpnTunnels": ("sharedSecret",),
 }
+
+# What recordings show that v1 takes, though its document does not list it. Each is a schema's field and its shape.
+UNDOCUMENTED: dict[str, Body] = {
+    "InstanceGroupManager": {"serviceAccount": "string"},
+    "RouterNat": {"natIpAllocateOption": {"enum": ["AUTO_ONLY", "MANUAL_ONLY", "USE_SHARED_RANGES"]}},
+}
+
+# Fields that only a custom method changes. A PATCH or PUT leaves them as they are, whatever it sends.
+OUTPUT_ONLY = {
+    "backendBuckets": ("edgeSecurityPolicy",),
+    "backendServices": ("edgeSecurityPolicy", "securityPolicy"),
+    "networks": ("peerings",),
+}
+
+# Collections that have a fingerprint, and take a PATCH without it. gcloud sends none for a group.
+OPTIONAL_FINGERPRINT = frozenset({"forwardingRules", "instanceGroupManagers"})
 
 PEERING = {
     "autoCreateRoutes": True,
@@ -211,6 +226,7 @@ PEERING = {
     "importCustomRoutes": False,
     "importSubnetRoutesWithPublicIp": False,
     "stackType": "IPV4_ONLY",
+    "updateStrategy": "INDEPENDENT",
 }
 
 # The defaults of a backend bucket that is cached, by cache mode.
@@ -246,6 +262,7 @@ SETTERS = {
     ("targetHttpsProxies", "setSslPolicy"): ("sslPolicy",),
     ("targetHttpsProxies", "setUrlMap"): ("urlMap",),
     ("targetInstances", "setSecurityPolicy"): ("securityPolicy",),
+    ("targetPools", "setSecurityPolicy"): ("securityPolicy",),
     ("targetSslProxies", "setBackendService"): ("service",),
     ("targetSslProxies", "setCertificateMap"): ("certificateMap",),
     ("targetSslProxies", "setProxyHeader"): ("proxyHeader",),

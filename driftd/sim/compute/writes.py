@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from driftd.sim.compute import operations
-from driftd.sim.compute.beta import as_stored
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.families.projects import SETTINGS
 from driftd.sim.compute.handlers import handler_of, verb_of
@@ -14,33 +13,36 @@ from driftd.sim.compute.links import LINKS, OWN_LINKS, with_links
 from driftd.sim.compute.operations import Call
 from driftd.sim.compute.paths import Target
 from driftd.sim.compute.resources import WriteRequest
+from driftd.sim.compute.shapes import method_of, read_body
 from driftd.sim.errors import ApiError, unsupported
 from driftd.sim.faults import FaultKind
 from driftd.sim.messages import Body, Request, Response
 
 # A template belongs to no zone, so it keeps machine types and disks as bare names, and its image as it was spelled.
-_TEMPLATE_LINKS = {field: LINKS[field] for field in ("network", "subnetwork")}
+_TEMPLATE_LINKS = frozenset({"network", "subnetwork"})
 
 
 def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -> Body:
     verb, handler = verb_of(request.method, target), handler_of(request.method, target)
-    if handler is None:
+    method = method_of(request.method, target)
+    if handler is None or method is None:
         raise unsupported(request.method, request.path)
 
-    request_id = request.query.get("requestId")
+    request_id = request.query.get("requestId") if method.takes_request_id else None
     attempt = (request.method, request.path, request_id)
     if request_id and attempt in cloud.answered:
         return cloud.answered[attempt]
 
     try:
         with _refusing_bad_bodies():
-            sent = as_stored(json.loads(request.body or b"{}"), request)
-            target = _subject(cloud, target, verb, sent, request.query)
+            target = _subject(cloud, target, verb, json.loads(request.body or b"{}"), request.query)
+            sent = read_body(request, method)
             response = None
             if fault not in (FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT):
-                response = handler(
-                    WriteRequest(cloud, target, with_links(cloud, target, sent, _links(target)), request.query)
-                )
+                # The path says where a resource is, so Compute ignores a body's own `zone`, however it is spelled.
+                fields = {field: value for field, value in sent.items() if field != "zone"}
+                linked = with_links(cloud, target, fields, _links(target))
+                response = handler(WriteRequest(cloud, target, linked, request.query))
     except ApiError as error:
         operations.log_refusal(cloud, _call(cloud, request, target, verb), error.response)
         raise
@@ -67,7 +69,7 @@ def log_denial(cloud: Cloud, request: Request, response: Response) -> None:
 
 @contextmanager
 def _refusing_bad_bodies() -> Iterator[None]:
-    """Turn a handler's error into a 400. Bodies have no schema, so that is how one of the wrong shape shows."""
+    """Turn a handler's error into a 400. No schema says which fields are required, so a missing one shows so."""
     try:
         yield
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -89,7 +91,7 @@ def _subject(cloud: Cloud, target: Target, verb: str, sent: Body, query: dict[st
     return cloud.locate(replace(target, name=target.name or query.get("autoscaler", "")))
 
 
-def _links(target: Target) -> dict[str, str]:
+def _links(target: Target) -> frozenset[str]:
     if target.collection == "instanceTemplates":
         return _TEMPLATE_LINKS
-    return LINKS | dict.fromkeys(OWN_LINKS.get(target.collection, ()), "")
+    return LINKS.union(OWN_LINKS.get(target.collection, ()))

@@ -1,6 +1,5 @@
 """The endpoints of network endpoint groups."""
 
-from driftd.sim.bodies import camel
 from driftd.sim.compute import resources
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import invalid
@@ -24,8 +23,7 @@ def detach(write: WriteRequest) -> None:
 def _named(write: WriteRequest) -> dict[str, Body]:
     named = {}
     for each in write.sent.get("networkEndpoints") or []:
-        # The provider spells it `ip_address` when it detaches several.
-        sent = {camel(field): value for field, value in each.items() if value}
+        sent = {field: value for field, value in each.items() if value}
         endpoint = _defaults(write, sent) | sent
         key = ",".join(str(endpoint[field]) for field in ("instance", "fqdn", "ipAddress", "port") if field in endpoint)
         named[f"{write.target.path}/networkEndpoints/{key.rpartition('/')[2]}"] = endpoint

@@ -119,6 +119,7 @@ def delete(write: WriteRequest) -> None:
 
 def set_named_ports(write: WriteRequest) -> None:
     """Set the named ports of an instance group and of its manager."""
+    check_fingerprint(write.current, write.sent, required=False)
     for target in (write.target, write.target.sibling("instanceGroupManagers", write.target.name)):
         if target.path in write.cloud.world:
             resources.change(write.cloud, target, {"namedPorts": write.sent.get("namedPorts")})

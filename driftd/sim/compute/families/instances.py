@@ -99,9 +99,13 @@ def _nic(cloud: Cloud, index: int, sent: Body) -> Body:
         "networkIP": address_in(cloud, subnetwork.get("ipCidrRange", "10.128.0.0/20")),
         "stackType": "IPV4_ONLY",
     }
-    nat = {"kind": "compute#accessConfig", "name": "external-nat", "networkTier": "PREMIUM", "type": "ONE_TO_ONE_NAT"}
-    access = [nat | {"natIP": address_in(cloud, "198.51.100.0/24")} | each for each in sent.get("accessConfigs", [])]
+    access = [_access_config(cloud, each) for each in sent.get("accessConfigs", [])]
     return defaults | sent | {"name": f"nic{index}", "accessConfigs": access}
+
+
+def _access_config(cloud: Cloud, sent: Body) -> Body:
+    nat = {"kind": "compute#accessConfig", "name": "external-nat", "networkTier": "PREMIUM", "type": "ONE_TO_ONE_NAT"}
+    return nat | {"natIP": address_in(cloud, "198.51.100.0/24")} | sent
 
 
 def delete(write: WriteRequest) -> None:
@@ -131,6 +135,15 @@ def detach_disk(write: WriteRequest) -> None:
     detached = {disk["deviceName"]: disk for disk in attached}[write.query["deviceName"]]
     _release(write.cloud, write.target, detached)
     resources.change(write.cloud, write.target, {"disks": [disk for disk in attached if disk is not detached]})
+
+
+def add_access_config(write: WriteRequest) -> None:
+    nics = write.current["networkInterfaces"]
+    named = {nic["name"]: nic for nic in nics}[write.query["networkInterface"]]
+    if named.get("accessConfigs"):
+        raise ApiError(400, "invalid", "At most one access config is supported for a network interface.")
+    added = named | {"accessConfigs": [_access_config(write.cloud, write.sent)]}
+    resources.change(write.cloud, write.target, {"networkInterfaces": [added if nic is named else nic for nic in nics]})
 
 
 def delete_access_config(write: WriteRequest) -> None:

@@ -8,7 +8,7 @@ from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.links import link, target_of
 from driftd.sim.compute.paths import ROOT, relative
 from driftd.sim.compute.resources import WriteRequest
-from driftd.sim.errors import invalid
+from driftd.sim.errors import ApiError, invalid
 
 # Reserved for documentation, so that nothing made up here is anyone's real address.
 EXTERNAL = "203.0.113.0/24"
@@ -79,6 +79,26 @@ def remove_instance(write: WriteRequest) -> None:
     leave(write.cloud, [write.target.path], vms)
 
 
+def set_backup(write: WriteRequest) -> None:
+    """Set a pool's backup. Without a ratio, or without a target, the pool has none."""
+    ratio, backup = write.query.get("failoverRatio"), write.sent.get("target")
+    fields = {"backupPool": backup, "failoverRatio": float(ratio or 0)}
+    resources.change(write.cloud, write.target, fields if ratio and backup else dict.fromkeys(fields))
+
+
+def add_health_check(write: WriteRequest) -> None:
+    checks = [*write.current.get("healthChecks", []), *(each["healthCheck"] for each in write.sent["healthChecks"])]
+    if len(checks) > 1:
+        raise ApiError(400, "invalid", "A target pool can have only one health check.")
+    resources.change(write.cloud, write.target, {"healthChecks": checks})
+
+
+def remove_health_check(write: WriteRequest) -> None:
+    gone = {relative(each["healthCheck"]) for each in write.sent["healthChecks"]}
+    kept = [check for check in write.current.get("healthChecks", []) if relative(check) not in gone]
+    resources.change(write.cloud, write.target, {"healthChecks": kept})
+
+
 def add_signed_url_key(write: WriteRequest) -> None:
     """Add a key. Only its name is stored."""
     names = _key_names(write)
@@ -98,6 +118,12 @@ def update_backend(write: WriteRequest) -> None:
     """Replace a backend service or bucket. It keeps its signed URL keys, which no update can set."""
     names = _key_names(write)
     resources.update(write)
+    _save_key_names(write, names)
+
+
+def patch_backend(write: WriteRequest) -> None:
+    names = _key_names(write)
+    resources.patch(write)
     _save_key_names(write, names)
 
 

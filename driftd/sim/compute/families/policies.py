@@ -88,4 +88,5 @@ def _rules(write: WriteRequest) -> list[Body]:
 
 
 def _save(write: WriteRequest, field: str, items: list[Body]) -> None:
-    resources.rewrite(write.cloud, write.target, write.current | {field: items})
+    if write.query.get("validateOnly", "").lower() != "true":
+        resources.rewrite(write.cloud, write.target, write.current | {field: items})
