@@ -44,7 +44,11 @@ variable "workload_identity" {
 }
 
 variable "repair_actions" {
-  description = "The repairs that the account may make and undo. With none, it can write nothing."
+  description = <<-EOT
+    The repairs that the account may make and undo. With none, it can write nothing. `revert` grants its closing class,
+    and `revert-ordinary` its ordinary class apart from metadata. `revert-metadata` grants VM and project metadata, with
+    iam.serviceAccounts.actAs on the whole project, which amounts to root on its VMs.
+  EOT
   type        = set(string)
   default     = []
   nullable    = false
@@ -52,9 +56,9 @@ variable "repair_actions" {
   validation {
     condition = alltrue([
       for action in var.repair_actions :
-      contains(["detach-pool", "remove-pool-member", "restore-labels", "delete-template"], action)
+      contains(["detach-pool", "remove-pool-member", "restore-labels", "delete-template", "revert", "revert-ordinary", "revert-metadata"], action)
     ])
-    error_message = "Each of repair_actions must be detach-pool, remove-pool-member, restore-labels or delete-template."
+    error_message = "Each of repair_actions must be detach-pool, remove-pool-member, restore-labels, delete-template, revert, revert-ordinary or revert-metadata."
   }
 }
 

@@ -1,4 +1,4 @@
-"""The page that says what is compared, from the catalog."""
+"""The page that says what is compared and what can be put back, from the catalog."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from driftd.catalog.assembly import NOT_READ
+from driftd.catalog.compute.classes import ALLOWED, REPLACES, UNLISTED, Class, Verdict, When, classify_missing, listed
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import INDEX, facts_of
 from driftd.catalog.overrides import IDENTITY
@@ -56,6 +57,29 @@ fields that the provider copies from the configuration. No plan shows an outside
 | Why | Fields |
 |---|---|"""
 
+_REVERTED = """
+## What `revert` puts back
+
+A block stands for the fields in it. `driftd fix --action revert` and the daemon write the closing class. The ordinary
+class needs `--finding`, or a glob in `remediation.fields`.
+
+- ¹ is closing if putting it back lets no more traffic through, and otherwise ordinary.
+- ² is closing if putting it back turns it on, and otherwise ordinary.
+- ³ is only ever removed, where someone added it.
+
+| Types | Closing | Ordinary | Created again |
+|---|---|---|---|"""
+
+_NEVER = """
+## What `revert` refuses
+
+Any field that is not in the table above is refused, as is one that Terraform can change only by replacing the resource.
+These have a reason of their own:
+
+| Why | Types and fields |
+|---|---|"""
+_MARKS = {When.NARROWING: "¹", When.TURNING_ON: "²", When.REMOVING: "³"}
+
 
 @dataclass(frozen=True)
 class _Field:
@@ -81,6 +105,7 @@ def files() -> dict[Path, str]:
     )
     rows = sorted(_row(kind, fields) for kind, fields in by_kind.items())
     lines = [introduction, *rows, "", _NOT_READ_BACK, *_left_out(by_kind)]
+    lines += [_REVERTED, *sorted(_reverted(KINDS[name]) for name in ALLOWED), _NEVER, *_never()]
     return {ROOT / "docs" / "coverage.md": "\n".join(lines) + "\n"}
 
 
@@ -128,3 +153,38 @@ def _left_out(by_kind: dict[Kind, list[_Field]]) -> Iterator[str]:
             by_reason[field.reason][_types(kind)[0]].append(field.shown_as)
     for reason, by_type in sorted(by_reason.items()):
         yield f"| {reason} | {'<br>'.join(f'{name}: {_code(paths)}' for name, paths in sorted(by_type.items()))} |"
+
+
+def _verdicts(kind: Kind) -> dict[str, Verdict]:
+    """Return the verdict on each field that differs from its block's. It is the best that any of the types has."""
+    types = [_PREFIX + name for name in _types(kind)]
+    verdicts = {
+        path: min((listed(name, path) for name in types), key=lambda verdict: verdict.class_ is Class.NEVER)
+        for path, node in walk(kind.attributes)
+        if not isinstance(node, LeftOut)
+    }
+    return {path: each for path, each in verdicts.items() if each != verdicts.get(path.rpartition(".")[0])}
+
+
+def _reverted(kind: Kind) -> str:
+    verdicts = _verdicts(kind)
+    closing, ordinary = (
+        ", ".join(f"`{path}`{_MARKS.get(each.when, '')}" for path, each in verdicts.items() if each.class_ is class_)
+        for class_ in (Class.CLOSING, Class.ORDINARY)
+    )
+    is_created = classify_missing(_PREFIX + _types(kind)[0]).class_ is not Class.NEVER
+    return f"| {_code(_types(kind))} | {closing} | {ordinary} | {'Yes' if is_created else ''} |"
+
+
+def _never() -> Iterator[str]:
+    by_reason: dict[str, list[str]] = defaultdict(list)
+    for kind in (KINDS[name] for name in INDEX):
+        paths = defaultdict(list)
+        for path, verdict in _verdicts(kind).items():
+            if verdict.class_ is Class.NEVER and verdict.reason not in (REPLACES, UNLISTED):
+                paths[verdict.reason].append(path)
+        for reason, refused in paths.items():
+            name = "`*_iam_*`" if ".iam" in kind.name else _code(_types(kind))
+            by_reason[reason].append(f"{_types(kind)[0]}: {_code(refused)}" if kind.name in ALLOWED else name)
+    for reason, entries in sorted(by_reason.items()):
+        yield f"| {reason} | {'<br>'.join(sorted(set(entries)))} |"

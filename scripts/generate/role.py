@@ -1,14 +1,20 @@
 """The permissions of the Terraform module's roles, from the catalog."""
 
 import json
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from driftd.catalog.compute.classes import ALLOWED, Class, listed, method_of
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import TEMPLATES
+from driftd.catalog.compute.permissions import ACT_AS, permissions_in
+from driftd.catalog.entry import Kind
 from driftd.catalog.index import Scope
 from driftd.catalog.registry import KINDS
+from driftd.catalog.tree import LeftOut, walk
 from driftd.model.actions import ActionName
+from driftd.model.refs import LOCATIONS, PROJECTS
 from scripts.generate import ROOT
 
 READ_PERMISSIONS = ROOT / "deploy" / "terraform" / "read-permissions.json"
@@ -18,17 +24,53 @@ _OPERATIONS = {"global": "globalOperations", "regions": "regionOperations", "zon
 # IAM has no such permission, though the method exists, and it refuses a whole role for one name that it does not know.
 _UNKNOWN_TO_IAM = "compute.regionSecurityPolicies.setLabels"
 
+_GRANTS = {Class.CLOSING: "revert", Class.ORDINARY: "revert-ordinary"}
+_ACTS_AS = "revert-metadata"
+"""Writing metadata amounts to root on the VMs, so it is granted apart from the rest of its class."""
+_CREATE_AND_UNDO = {
+    "firewallPolicyRules networkFirewallPolicyRules securityPolicyRules": ("addRule", "removeRule"),
+    "firewalls routes": ("insert", "delete"),
+    "namedPorts": ("setNamedPorts",),
+    "projectMetadataItems": ("setCommonInstanceMetadata",),
+    "routerNats": ("patch",),
+}
+_BACKENDS = "backendServices.use regionBackendServices.use backendBuckets.use"
+_LINKS = {
+    "access_config": "addresses.use",
+    "backend": """instanceGroups.use networkEndpointGroups.use regionNetworkEndpointGroups.use
+        globalNetworkEndpointGroups.use""",
+    "backend_service": "backendServices.use",
+    "default_service": _BACKENDS,
+    "edge_security_policy": "securityPolicies.use",
+    "health_checks": """healthChecks.useReadOnly regionHealthChecks.useReadOnly httpHealthChecks.useReadOnly
+        httpsHealthChecks.useReadOnly""",
+    "security_policy": "securityPolicies.use regionSecurityPolicies.use",
+    # A certificate has no `use` permission, and Google checks `get` in its place.
+    "ssl_certificates": "sslCertificates.get regionSslCertificates.get",
+    "ssl_policy": "sslPolicies.use regionSslPolicies.use",
+    "target": """targetGrpcProxies.use targetHttpProxies.use targetHttpsProxies.use targetSslProxies.use
+        targetTcpProxies.use regionTargetHttpProxies.use regionTargetHttpsProxies.use regionTargetTcpProxies.use
+        targetInstances.use targetPools.use""",
+    "url_map": "urlMaps.use regionUrlMaps.use",
+}
+"""Writing a field of this name needs these permissions on what it links to."""
+_LINKS_OF_KIND = {
+    "routerNats": "addresses.use subnetworks.use",
+    "routes": "forwardingRules.use instances.use",
+}
+"""Every write of these kinds sends the whole resource, with these links."""
+
 
 def files() -> dict[Path, str]:
     contents = {
         READ_PERMISSIONS: _in_full(_reads()),
-        WRITE_PERMISSIONS: {action: _in_full(names) for action, names in _writes().items()},
+        WRITE_PERMISSIONS: {action: _in_full(names) for action, names in (_writes() | _reverts()).items()},
     }
     return {path: json.dumps(content, indent=2) + "\n" for path, content in contents.items()}
 
 
 def _in_full(names: Iterable[str]) -> list[str]:
-    return sorted(f"compute.{name.removeprefix('compute.')}" for name in names)
+    return sorted({f"compute.{name}" if name.count(".") == 1 else name for name in names})
 
 
 def _reads() -> set[str]:
@@ -45,7 +87,7 @@ def _reads() -> set[str]:
     return names
 
 
-def _writes() -> dict[ActionName, set[str]]:
+def _writes() -> dict[str, set[str]]:
     """What each action and its undo need beyond the read role. A `use` is for what a request's body names."""
     members = {"targetPools.removeInstance", "targetPools.addInstance", "instances.use", *_polls(POOLS.scopes)}
     return {
@@ -54,6 +96,35 @@ def _writes() -> dict[ActionName, set[str]]:
         ActionName.RESTORE_LABELS: _label_writes(),
         ActionName.DELETE_TEMPLATE: {"instanceTemplates.delete", "instanceTemplates.create", *_polls(TEMPLATES.scopes)},
     }
+
+
+def _reverts() -> dict[str, set[str]]:
+    """Return what each class of `revert` and its undo need. Some changes to a closing field are ordinary."""
+    grants: dict[str, set[str]] = defaultdict(set)
+    for kind in (KINDS[name] for name in ALLOWED):
+        # A project's role does not reach an organisation's policies.
+        for scope in (scope for scope in kind.scopes if scope.type != LOCATIONS):
+            for class_, method, links in _revert_writes(kind, scope):
+                names = {*permissions_in(kind, scope.type, method), *_polls([scope])}
+                names.update(links.split(), _LINKS_OF_KIND.get(kind.name, "").split())
+                for grant in [_ACTS_AS] if ACT_AS in names else [_GRANTS[class_], _GRANTS[Class.ORDINARY]]:
+                    grants[grant] |= names
+    return dict(sorted(grants.items()))
+
+
+def _revert_writes(kind: Kind, scope: Scope) -> Iterator[tuple[Class, str, str]]:
+    """Yield the class, the method and the links' permissions of each write."""
+    fields = [path for path, node in walk(kind.attributes) if not isinstance(node, LeftOut)]
+    for type_name in scope.terraform_types:
+        for field in fields:
+            if (class_ := listed(type_name, field).class_) is not Class.NEVER:
+                method, links = str(method_of(type_name, field)), _LINKS.get(field.rpartition(".")[2], "")
+                yield class_, method, links
+                if method == "deleteAccessConfig":
+                    yield class_, "addAccessConfig", links
+    if ALLOWED[kind.name].can_create:
+        [methods] = (methods for kinds, methods in _CREATE_AND_UNDO.items() if kind.name in kinds.split())
+        yield from ((Class.ORDINARY, method, "") for method in methods)
 
 
 def _label_writes() -> set[str]:
@@ -66,4 +137,4 @@ def _label_writes() -> set[str]:
 
 
 def _polls(scopes: Iterable[Scope]) -> set[str]:
-    return {f"{_OPERATIONS[scope.type]}.get" for scope in scopes}
+    return {f"{_OPERATIONS['global' if scope.type == PROJECTS else scope.type]}.get" for scope in scopes}

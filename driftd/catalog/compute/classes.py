@@ -208,6 +208,9 @@ _NOT_WHOLE_TYPES = ("google_compute_router_nat_address",)
 
 def method_of(type_name: str, field: str) -> str | None:
     """Return the name of the API method with which `revert` would write a field, if there is one."""
+    # The provider sends some policies' rules all at once, which would drop a rule that was added meanwhile.
+    if field.partition(".")[0] in ("rule", "rules") and TERRAFORM_TYPES[type_name][0].name.endswith("Policies"):
+        return "patchRule"
     return method_for(type_name, _WRITTEN_AS.get(field, field))
 
 
@@ -239,7 +242,7 @@ def classify(type_name: str, change: Change, changes: Collection[Change], *, nar
             return Verdict(Class.ORDINARY)
         case When.REMOVING if change.expected or not change.field.rstrip(".0123456789").endswith("access_config"):
             return Verdict(Class.NEVER, _NOT_ADDED)
-    return Verdict(verdict.class_)
+    return Verdict(verdict.class_, verdict.reason)
 
 
 def _turns_on(change: Change, field: str) -> bool:

@@ -8,6 +8,7 @@
 5. The schema does not say which blocks are computed or what forces a replacement. So the newest provider plans each
    attribute changed alone, over its plugin protocol, since Terraform would reject the made-up values. This takes about
    100 s of CPU.
+6. For the types that `revert` can write, it also applies each of those plans to a server that records the requests.
 
 An attribute that no value reaches is left out as not read back.
 """

@@ -16,8 +16,8 @@ from scripts.generate.catalog.probe import NEWEST, start_terraform
 from scripts.generate.catalog.samples import PROJECT, REGION, ZONE
 from scripts.generate.catalog.schema import BLOCKS, PREFIX, ResourceType, provider_schema, resource_types
 
-_PLACE = {"project": PROJECT, "region": REGION, "zone": ZONE}
-_NOT_TRIED = ("id", "deletion_policy", "timeouts", *_PLACE)
+PLACE = {"project": PROJECT, "region": REGION, "zone": ZONE}
+_NOT_TRIED = ("id", "deletion_policy", "timeouts", *PLACE)
 _SAMPLES: dict[str, tuple[Any, Any]] = {
     "text": ("one", "two"),
     # Numbers change downwards, since what has grown outside Terraform often cannot shrink.
@@ -43,12 +43,15 @@ def learn(folder: Path, only: Collection[str] = ()) -> dict[str, dict[str, list[
         schema = provider_schema(terraform)
         types = [each for each in resource_types(schema).values() if each.name in only or not only]
         with plugin.started(NEWEST, schema, terraform.environment) as provider:
-            provider.configure(_PLACE)
-            return {each.name: _Trials(provider, each).outcome() for each in types}
+            provider.configure(PLACE)
+            return {each.name: Trials(provider, each).outcome() for each in types}
 
 
-class _Trials:
-    def __init__(self, provider: Plugin, resource_type: ResourceType) -> None:
+class Trials:
+    """Trials hold a configuration and a state of one type that have every attribute, and change one at a time."""
+
+    def __init__(self, provider: Plugin, resource_type: ResourceType, given: Values | None = None) -> None:
+        """The attributes in ``given`` have those values in place of made-up ones."""
         self._provider, self._name = provider, resource_type.name
         attributes = resource_type.attributes
         self._attributes = {
@@ -56,9 +59,14 @@ class _Trials:
             for path, each in attributes.items()
             if each.configurable and attributes[top := path.partition(".")[0]].configurable and top not in _NOT_TRIED
         }
-        self._config = self._block("") | {key: _PLACE[key] for key in _PLACE if key in attributes} | {"id": "one"}
+        self._config = self._block("") | {key: PLACE[key] for key in PLACE if key in attributes}
+        self._config |= {"id": "one"} | (given or {})
         # This fills in the provider's defaults.
-        self._state = self._plan(self._config, self._config).values | {"id": "one"}
+        self.state = self._plan(self._config, self._config).values | {"id": self._config["id"]}
+
+    def changed(self, path: str) -> Values:
+        """Return the configuration with another value for one attribute."""
+        return _with(self._config, path, self._samples(path)[1] or not _at(self.state, path))
 
     def outcome(self) -> dict[str, list[str]]:
         blocks = [path for path, each in self._attributes.items() if each.type in BLOCKS]
@@ -68,12 +76,11 @@ class _Trials:
         return {"computed": sorted(computed), "replacing": sorted(replacing)}
 
     def _is_kept(self, block: str) -> bool:
-        return bool(_at(self._plan(self._state, _with(self._config, block, [])).values, block))
+        return bool(_at(self._plan(self.state, _with(self._config, block, [])).values, block))
 
     def _change_replaces(self, path: str) -> bool:
-        other = self._samples(path)[1] or not _at(self._state, path)
         try:
-            return self._plan(self._state, _with(self._config, path, other)).replaces
+            return self._plan(self.state, self.changed(path)).replaces
         except plugin.RefusedError:
             # It checks a few values, such as an SSL policy's profile, against others as they change.
             return False
@@ -86,7 +93,7 @@ class _Trials:
             if (each := self._attributes[f"{block}.{name}"]).required
             or not (each.type in BLOCKS or f"{block}.{name}" in replacing)
         }
-        return self._plan(_with(self._state, block, []), _with(self._config, block, [entry])).replaces
+        return self._plan(_with(self.state, block, []), _with(self._config, block, [entry])).replaces
 
     def _plan(self, prior: Values, wanted: Values) -> Plan:
         return self._provider.plan(self._name, prior, wanted)

@@ -1,4 +1,4 @@
-"""Ask the real provider for plans over Terraform's plugin protocol, version 5.
+"""Have the real provider read, plan and apply over Terraform's plugin protocol, version 5.
 
 Terraform would first validate the configuration, and a made-up one that sets every attribute is never valid.
 """
@@ -49,8 +49,16 @@ class Plugin:
         before, after = (_value(self.schema["resource_schemas"][type_name], each) for each in (prior, wanted))
         request = _field(1, type_name.encode()) + _field(2, before) + _field(3, after) + _field(4, after)
         reply = self._call("PlanResourceChange", request, diagnostics=4)
-        [planned] = _at(reply, 1, 1)
-        return Plan(msgspec.msgpack.decode(planned, ext_hook=lambda *_: None), bool(_at(reply, 2)))
+        return Plan(_decoded(reply), bool(_at(reply, 2)))
+
+    def read(self, type_name: str, prior: Values) -> Values:
+        request = _field(1, type_name.encode()) + _field(2, _value(self.schema["resource_schemas"][type_name], prior))
+        return _decoded(self._call("ReadResource", request, diagnostics=2))
+
+    def apply(self, type_name: str, prior: Values, planned: Values, wanted: Values) -> None:
+        values = (_value(self.schema["resource_schemas"][type_name], each) for each in (prior, planned, wanted))
+        request = _field(1, type_name.encode()) + b"".join(_field(*each) for each in enumerate(values, 2))
+        self._call("ApplyResourceChange", request, diagnostics=3)
 
     def _call(self, method: str, request: bytes, diagnostics: int) -> bytes:
         reply: bytes = self.channel.unary_unary(f"/tfplugin5.Provider/{method}")(request, timeout=60)
@@ -77,6 +85,12 @@ def started(version: str, schema: Values, environment: dict[str, str]) -> Iterat
 def _value(schema: Values, values: Values) -> bytes:
     """Encode a ``DynamicValue``."""
     return _field(1, msgspec.msgpack.encode(_complete(schema["block"], values)))
+
+
+def _decoded(reply: bytes) -> Values:
+    """Decode the ``DynamicValue`` that starts a reply."""
+    [values] = _at(reply, 1, 1)
+    return msgspec.msgpack.decode(values, ext_hook=lambda *_: None)
 
 
 def _complete(block: Values, values: Values) -> Values:

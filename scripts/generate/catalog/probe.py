@@ -11,6 +11,7 @@ from driftd.sim import Simulator
 from scripts.generate.catalog import api
 from scripts.generate.catalog.bodies import Bodies
 from scripts.generate.catalog.recipes import Recipe, grant_recipe, recipe_for
+from scripts.generate.catalog.recorder import Recorder
 from scripts.generate.catalog.samples import PROJECT, REGION, ZONE, Sample
 from scripts.generate.catalog.schema import PREFIX, ResourceType, provider_schema, resource_types
 from tests.e2e.terraform import Terraform
@@ -74,7 +75,7 @@ class Probe:
         return _state(sample.in_state(attributes) for sample, attributes in pairs)
 
 
-def start_terraform(sim: Simulator, folder: Path, version: str) -> Terraform:
+def start_terraform(sim: Simulator | Recorder, folder: Path, version: str) -> Terraform:
     """Start Terraform with a configuration that has the provider and nothing else."""
     terraform = Terraform(sim, folder)
     terraform.write(_CONFIGURATION)
