@@ -68,6 +68,8 @@ def test_a_bad_patch_is_refused_with_its_reason_and_changes_nothing(sim, api):
         (URL_MAP, {"defaultUrlRedirect": {"httpsRedirect": True}}, "cannot have both"),
         (URL_MAP, {"hostRules": [{"hosts": ["*"], "pathMatcher": "gone"}]}, "'gone', which does not exist"),
         (ROUTER, {"nats": [{"name": "one", "subnetworks": [{"name": "strict"}]}]}, "The URL is malformed"),
+        (ROUTER, {"nats": [{"name": "one", "nat64Subnetworks": [{"name": "strict"}]}]}, "The URL is malformed"),
+        (POLICY, {"rules": [{"priority": 5, "action": "allow"}]}, "Use addRule"),
         (SUBNET, {"logConfig": {"enable": True}, "secondaryIpRanges": []}, "Only one field"),
         (SUBNET, {"secondaryIpRanges": [PODS | {"ipCidrRange": "10.5.0.0/16"}]}, "cannot be edited"),
     ]:

@@ -17,6 +17,10 @@ def check_constraints(target: Target, old: Body | None, new: Body) -> None:
         _refuse(message for message in broken(new) if message not in before)
     if target.collection == "subnetworks" and old is not None:
         _refuse(_subnetwork_change(old, new))
+    # A recording shows that a regional policy takes its rules in a PATCH.
+    is_global_armor = (target.scope, target.collection) == ("global", "securityPolicies") and target.project
+    if is_global_armor and old is not None and old.get("rules") != new.get("rules"):
+        raise ApiError(400, "invalid", "Rules cannot be changed by a PATCH. Use addRule, patchRule or removeRule.")
 
 
 def _refuse(messages: Iterator[str]) -> None:

@@ -132,8 +132,9 @@ def _predefined_rule(target: Target, priority: int, direction: str, everywhere: 
 
 
 def _router(cloud: Cloud, target: Target, body: Body) -> None:
-    for subnetwork in _nested(body, "nats.subnetworks"):
-        subnetwork["name"] = sent_link(cloud, target, "nats.subnetworks.name", subnetwork["name"])
+    for path in ("nats.subnetworks", "nats.nat64Subnetworks"):
+        for subnetwork in _nested(body, path):
+            subnetwork["name"] = sent_link(cloud, target, f"{path}.name", subnetwork["name"])
     for nat in _nested(body, "nats"):
         nat["effectiveTcpTimeWaitTimeoutSec"] = nat.get("tcpTimeWaitTimeoutSec", 120)
         if nat.get("type") == "PRIVATE":
