@@ -88,4 +88,6 @@ MIGRATIONS: tuple[tuple[Step, ...], ...] = (
         " json(json_type(action, '$.turned_down'))) WHERE json_type(action, '$.turned_down') IS NOT NULL",
         _texts_to_values,
     ),
+    # No table changes, but the journal may now hold steps of `revert`, which an older driftd would take for damage.
+    (),
 )
