@@ -131,8 +131,10 @@ alerts:
 remediation:
   # disabled, dry-run or enforce.
   mode: disabled
-  # Any of detach-pool, remove-pool-member, restore-labels and delete-template.
+  # Any of detach-pool, remove-pool-member, restore-labels, delete-template and revert.
   actions: []
+  # Globs on TYPE.FIELD, such as google_compute_url_map.*, that revert puts back besides the closing changes.
+  fields: []
   # Globs on resource names. The daemon repairs, and anyone deletes, only what matches. Empty matches nothing.
   match: []
   # Projects for which `states` lists every state. Templates are deleted only there.

@@ -206,8 +206,8 @@ def _lets_more_through(declared: Document | None, live: Document | None) -> bool
     if _is_laxer(old.action, new.action):
         return True
     if old.action in _LETTING_PASS:
-        return new.action in _LETTING_PASS and not _covers(old, new)
-    return not _covers(new, old) or _has_laxer_limit(old, new)
+        return new.action in _LETTING_PASS and not covers(old, new)
+    return not covers(new, old) or has_laxer_limit(old, new)
 
 
 def _verb(actions: list[Any]) -> str:
@@ -221,7 +221,7 @@ def _is_laxer(old: str, new: str) -> bool:
     return old != new and old != "allow" and new != "deny"
 
 
-def _has_laxer_limit(old: Rule, new: Rule) -> bool:
+def has_laxer_limit(old: Rule, new: Rule) -> bool:
     if not {old.action, new.action} <= {"throttle", "rate_based_ban"}:
         return False
     before, after = (Rule(next(iter(rule["rate_limit_options"]), {})) for rule in (old, new))
@@ -242,11 +242,11 @@ def _is_raised(before: Rule, after: Rule, threshold: str) -> bool:
     return bool(new_count > old_count or new_count * old_seconds > old_count * new_seconds)
 
 
-def _covers(outer: Rule, inner: Rule) -> bool:
+def covers(outer: Rule, inner: Rule) -> bool:
     """Return whether ``outer`` is sure to match all that ``inner`` does."""
 
-    def within(paths: str, covers: Callable[[list[Any], list[Any]], bool]) -> bool:
-        return not outer[paths] or bool(inner[paths] and covers(outer[paths], inner[paths]))
+    def within(paths: str, holds: Callable[[list[Any], list[Any]], bool]) -> bool:
+        return not outer[paths] or bool(inner[paths] and holds(outer[paths], inner[paths]))
 
     return (
         all(outer[field] == inner[field] for field in ("direction", "target_type"))

@@ -128,6 +128,7 @@ class Alerts(Section):
 class Remediation(Section):
     mode: Annotated[Literal["disabled", "dry-run", "enforce"], ANY_CASE] = "disabled"
     actions: list[Annotated[ActionName, ANY_CASE]] = []
+    fields: list[Text] = []
     match: list[Text] = []
     complete_projects: list[Text] = []
     grace: Wait = timedelta(minutes=15)

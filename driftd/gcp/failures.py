@@ -13,10 +13,12 @@ from driftd.gcp.credentials import terraform_impersonates
 from driftd.gcp.transport import ApiReply
 from driftd.model.gaps import Gap, Reason
 from driftd.model.refs import ORGANIZATION
+from driftd.model.text import series
 from driftd.runtime.retries import RetryableError
 
 _THROTTLED = frozenset({"rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"})
 _NO_PROJECT = re.compile(r"The resource 'projects/[^/']+' was not found|Failed to find project")
+_REQUIRED = re.compile(r"Required '([a-z]+\.[A-Za-z]+\.[A-Za-z]+)' permission")
 _NO_POLICY = re.compile(r"Invalid value for field 'policy'.*does not exist")
 """How a router may say that it has no route policy of that name."""
 _API_DISABLED = Cause(
@@ -93,7 +95,10 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
     if cause := _wider_cause(status, error):
         return _from_cause(cause, subject)
     if status == 403:
-        cure = f"Grant {subject.permission} on {subject.place}."
+        # A write also needs permissions on what it links to, which may be in another project.
+        named = named_permissions(error.message) if error and subject.verb != "read" else ""
+        is_other = named not in subject.permission
+        cure = f"Grant {named}." if is_other else f"Grant {subject.permission} on {subject.place}."
         if terraform_impersonates() and not settings.impersonate_service_account:
             cure += _IMPERSONATE
         return CallError(subject.gap(Reason.PERMISSION_DENIED, f"permission denied ({said})", cure))
@@ -105,6 +110,11 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
     )
     cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Check the resource."
     return CallError(subject.gap(Reason.API_ERROR, said, cure), not_found=gone)
+
+
+def named_permissions(message: str) -> str:
+    """Return the permissions that Google's message says are lacking, and nothing else of it."""
+    return series(dict.fromkeys(_REQUIRED.findall(message)))
 
 
 def _wider_cause(status: int, error: ApiError | None) -> Cause | None:

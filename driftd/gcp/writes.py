@@ -9,19 +9,21 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 from google.api_core.retry import exponential_sleep_generator
 
 from driftd.catalog.compute.instances import TEMPLATES
+from driftd.catalog.compute.permissions import permissions_for
 from driftd.catalog.registry import is_kind, kind_of
 from driftd.gcp.calls import Caller, RawCall
 from driftd.gcp.clients import Clients
-from driftd.gcp.failures import CallError, Subject
+from driftd.gcp.failures import CallError, Subject, named_permissions
 from driftd.model.errors import MovedError, StaleError, WriteError
 from driftd.model.feed import OWN_REQUEST_PREFIX
-from driftd.model.refs import GLOBAL, Ref, localise, parse_link
+from driftd.model.refs import GLOBAL, LOCATIONS, Ref, localise, parse_link
+from driftd.model.text import series
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.rate_limit import RateLimiter
 from driftd.runtime.retries import Result, Retries, RetryableError
@@ -30,7 +32,12 @@ Body = dict[str, Any]
 
 _LINK_ROOT = "https://www.googleapis.com/compute/v1/"
 _LONGEST_POLL = 5.0
-_OPERATIONS = {"global": "globalOperations", "regions": "regionOperations", "zones": "zoneOperations"}
+_OPERATIONS = {
+    "global": "globalOperations",
+    "regions": "regionOperations",
+    "zones": "zoneOperations",
+    LOCATIONS: "globalOperations",
+}
 
 
 class _Problem(msgspec.Struct):
@@ -48,6 +55,26 @@ class _Operation(msgspec.Struct, rename="camel"):
     self_link: str = ""
     error: _Problems | None = None
     http_error_status_code: int = 0
+
+
+class Request(Protocol):
+    """One call of an API method, such as ``patchRule``, which is its ``verb``."""
+
+    @property
+    def method(self) -> str: ...
+    @property
+    def path(self) -> str: ...
+    @property
+    def query(self) -> Mapping[str, str]: ...
+    @property
+    def body(self) -> Body | None: ...
+    @property
+    def verb(self) -> str: ...
+    @property
+    def takes_request_id(self) -> bool: ...
+    @property
+    def otherwise(self) -> "Request | None":
+        """The request to make in its place, if the API rejects this one."""
 
 
 class BusyError(WriteError, RetryableError):
@@ -132,14 +159,27 @@ class ComputeWriter:
         body: Body = {key: backup[key] for key in ("name", "description", "properties") if key in backup}
         self._write(ref, "create", "POST", ref.rpartition("/")[0], body, api="beta")
 
+    def send(self, ref: Ref, write: Request, *, may_hold_secrets: bool) -> None:
+        """Make one request of a revert. Google's complaint is not quoted if the request may hold a secret."""
+        needed = series(permissions_for(ref, write.verb))
+        subject = Subject(ref.project, kind_of(ref).name, needed, "change", quotes_google=not may_hold_secrets)
+        query = {**write.query, **(_request_id() if write.takes_request_id else {})}
+        try:
+            self._make(ref, RawCall(write.method, write.path, subject, write.body, query))
+        except WriteError as error:
+            if not (write.otherwise and error.rejected_by_api) or isinstance(error, BusyError | StaleError):
+                raise
+            self.send(ref, write.otherwise, may_hold_secrets=may_hold_secrets)
+
     def _write(
         self, ref: Ref, permission: str, verb: str, path: str, body: Body | None, *, once: bool = True, api: str = "v1"
     ) -> None:
         # Google's complaint about a template can quote its metadata.
         subject = replace(_subject(ref, permission), verb="change", quotes_google=permission != "create")
-        request_id = OWN_REQUEST_PREFIX + str(uuid.uuid4())[len(OWN_REQUEST_PREFIX) :]
-        call = RawCall(verb, path, subject, body, {"requestId": request_id} if once else {}, api=api)
-        was_sent = False
+        self._make(ref, RawCall(verb, path, subject, body, _request_id() if once else {}, api=api))
+
+    def _make(self, ref: Ref, call: RawCall) -> None:
+        subject, was_sent = call.subject, False
 
         def before_sending() -> None:
             nonlocal was_sent
@@ -161,10 +201,16 @@ class ComputeWriter:
             said = "; ".join(f"{p.code}: {p.message}" if subject.quotes_google else p.code for p in problems)
             by_code = (_BY_CODE[problem.code] for problem in problems if problem.code in _BY_CODE)
             failure = next(by_code, _BY_STATUS.get(status, WriteError))
-            raise failure(f"Google's operation failed ({said or status}).", rejected_by_api=True)
+            named = named_permissions(" ".join(problem.message for problem in problems))
+            is_denied = named or any("PERMISSION" in problem.code for problem in problems)
+            cure = f" Grant {named or subject.permission}." if is_denied else ""
+            raise failure(f"Google's operation failed ({said or status}).{cure}", rejected_by_api=True)
 
     def _finished(self, operation: _Operation, ref: Ref) -> _Operation:
-        where = parse_link(operation.self_link) or Ref.of(ref.project, ref.scope, "operations", operation.name)
+        if ref.scope_type == LOCATIONS:
+            where = Ref(f"{LOCATIONS}/{GLOBAL}/operations/{operation.name}")
+        else:
+            where = parse_link(operation.self_link) or Ref.of(ref.project, ref.scope, "operations", operation.name)
         collection = _OPERATIONS[where.scope_type]
         poll = RawCall("GET", where, Subject(ref.project, collection, f"compute.{collection}.get"))
         waits = exponential_sleep_generator(self._first_poll, _LONGEST_POLL)
@@ -179,10 +225,17 @@ class ComputeWriter:
 
 def _decode_body(ref: Ref, reply: bytes) -> Body:
     body = msgspec.json.decode(reply, type=Body)
-    link = parse_link(str(body.get("selfLink")))
-    if link is None or localise(link, ref.project) != ref:
-        raise ValueError("the reply is not that resource")
+    text = str(body.get("selfLink"))
+    # A project's link does not parse, and a rule's state may name its policy by ID.
+    if not (text.endswith(f"/{ref}") or str(body.get("id")) == ref.name):
+        link = parse_link(text)
+        if link is None or localise(link, ref.project) != ref:
+            raise ValueError("the reply is not that resource")
     return body
+
+
+def _request_id() -> dict[str, str]:
+    return {"requestId": OWN_REQUEST_PREFIX + str(uuid.uuid4())[len(OWN_REQUEST_PREFIX) :]}
 
 
 def _subject(ref: Ref, permission: str) -> Subject:

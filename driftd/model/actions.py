@@ -17,6 +17,7 @@ class ActionName(StrEnum):
     REMOVE_POOL_MEMBER = "remove-pool-member"
     RESTORE_LABELS = "restore-labels"
     DELETE_TEMPLATE = "delete-template"
+    REVERT = "revert"
 
 
 class Result(StrEnum):
@@ -39,11 +40,16 @@ class StepTarget(StrEnum):
     ATTACHMENT = "target_pools"
     MEMBER = "instances"
     TEMPLATE = "template"
+    FIELD = "field"
+    RESOURCE = "resource"
+    """The resource exists, or does not."""
 
 
 _FIELDS = {
     StepTarget.LABEL: "labels.{key}",
     StepTarget.TEMPLATE: "template",
+    StepTarget.FIELD: "{key}",
+    StepTarget.RESOURCE: "resource",
     StepTarget.ATTACHMENT: None,
     StepTarget.MEMBER: None,
 }
@@ -57,10 +63,11 @@ class Step:
     part: StepTarget
     subject: Ref
     key: str
-    """A label's key, a pool, a VM, or a template's numeric ID."""
-    before: str | None
-    after: str | None
+    """A label's key, a pool, a VM, a template's numeric ID, or a field."""
+    before: Value
+    after: Value
     subject_id: str | None = None
+    """The numeric ID of the subject or, for a part, of its parent."""
 
     def reversed(self) -> "Step":
         return replace(self, before=self.after, after=self.before)
@@ -73,6 +80,14 @@ class Refusal:
     guard: str | None
     """``None`` if no guard is the cause, and so no setting would allow it."""
     reason: str
+
+
+class RefusedError(Exception):
+    """A check just before a write found a reason not to make it."""
+
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(refusal.reason)
+        self.refusal = refusal
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -97,6 +112,17 @@ class Action:
     @property
     def changed_nothing(self) -> bool:
         return self.rejected_by_api or self.result is Result.REFUSED
+
+    @property
+    def rewrites_body(self) -> bool:
+        """Whether it is a revert, or the undo of one. Its steps then only show the change, and its backup holds it."""
+        return any(step.part in (StepTarget.FIELD, StepTarget.RESOURCE) for step in self.steps)
+
+    @property
+    def created(self) -> list[tuple[Ref, str]]:
+        """Each resource that the action created again, with its new numeric ID."""
+        steps = (step for step in self.steps if step.part is StepTarget.RESOURCE and step.after)
+        return [(step.subject, step.subject_id) for step in steps if step.subject_id]
 
     def was_made_at(self, endpoint: str | None) -> bool:
         """Return whether the action went to this cloud. Any HTTPS endpoint is Google, and each HTTP one is separate."""

@@ -1,8 +1,9 @@
 """Carry out planned repairs. Time has passed since the scan, so each is checked again just before it is made."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from driftd.compare.evidence import Evidence
 from driftd.engine.live_reads import LiveReads
@@ -12,14 +13,17 @@ from driftd.gcp.writes import ComputeWriter
 from driftd.ledger import ignores, tables
 from driftd.ledger.database import Database
 from driftd.model.actions import Action, Refusal, Result, Step
-from driftd.model.errors import WriteError
+from driftd.model.errors import UnreadableError, WriteError
 from driftd.model.findings import Basis, Finding
 from driftd.model.memory import AbsorbedValue
-from driftd.model.reads import Read
+from driftd.model.reads import Answer, Read
 from driftd.repair import calls, guards
+from driftd.repair.actions import revert
 from driftd.repair.actions.repair import Candidate, GuardContext
 from driftd.repair.execution import Execution, undo_of
 from driftd.repair.planning import RepairPlan
+from driftd.repair.revert import goals
+from driftd.repair.revert.declared import DeclaredValues
 from driftd.repair.session import WriteSession, write_session
 from driftd.runtime.deadline import Deadline
 from driftd.triage.differences import identity, split
@@ -40,6 +44,10 @@ class Applier:
         self._stop_reason = stop_reason
         self._scanner, self._ledger, self._plan, self._notify = scanner, ledger, plan, notify
         self._deadline = Deadline(scanner.config.timeout.total_seconds())
+        managed = plan.context.evidence.estate.managed
+        reverted = (each for each in plan.actions if each.result is Result.PLANNED and each.rewrites_body)
+        claims = (managed[plan.candidates[each.id].finding.subject] for each in reverted)
+        self._declared = DeclaredValues(scanner.config, plan.scan.snapshot.items, claims, self._deadline)
         self.actions = {action.id: action for action in plan.actions}
         """The latest form of each action, so that what was written is known even if ``run`` raises."""
 
@@ -61,14 +69,17 @@ class Applier:
         with write_session(
             self._scanner.clients, self._ledger, self._deadline, self._ended, clock.current, self._stop_reason
         ) as session:
-            reads = repair.all_reads(finding, context.evidence, context.policy) if repair.rereads else ()
-            evidence = self._read_again(context.evidence, reads)
-            candidate = replace(candidate, steps=repair.steps_for(finding, evidence))
+            evidence = context.evidence
+            if repair.rereads:
+                evidence = self._read_again(evidence, repair.all_reads(finding, evidence, context.policy))
+                candidate = replace(candidate, steps=repair.steps_for(finding, evidence))
             context = replace(context.with_evidence(evidence), journal=session.entries())
             if refusal := guards.refusals([candidate], context).get(finding.id):
                 return action.refused(refusal)
             if repair.rereads and not (candidate.steps[0] == action.steps[0] and _still_holds(candidate, evidence)):
                 return action.refused(_FINDING_CHANGED)
+            if action.rewrites_body:
+                return self._revert(session, action, candidate, context)
             stale = self._stale_values(repair.covered(finding))
             self._swap_absorbed((), stale)
             ended = Execution(
@@ -83,6 +94,42 @@ class Applier:
             elif ended.changed_nothing:
                 self._swap_absorbed(stale, ())
             return ended
+
+    def _revert(self, session: WriteSession, action: Action, candidate: Candidate, context: GuardContext) -> Action:
+        reversal = revert.reversal_of(candidate, context.evidence)
+        try:
+            declared = self._declared.of(reversal.claim)
+        except UnreadableError as error:
+            return action.refused(Refusal("evidence", str(error)))
+
+        def read(reads: Iterable[Read]) -> Mapping[Read, Answer]:
+            return self._read_again(replace(context.evidence, answers={}), reads).answers
+
+        consent = partial(revert.lacks_consent, candidate=candidate, context=context)
+        return Execution(
+            session,
+            action,
+            last_check=lambda steps: self._last_check(candidate, context, steps),
+            undo_if_harmful=lambda made: self._overtaken(candidate, made),
+            goal=goals.of_revert(action, reversal, declared, context.evidence, read, consent),
+        ).run()
+
+    def _overtaken(self, candidate: Candidate, made: Action) -> str | None:
+        """Say so if Terraform started during a revert. It is not undone, since that write could be just as stale."""
+        if made.result is not Result.DONE:
+            return None
+        names = self._plan.context.risks.states_behind(candidate.finding)
+        items = [item for item in self._plan.scan.snapshot.items if item.state and item.name in names]
+        # The repair may have used up its time, and must still be checked.
+        versions = current_versions(items, Deadline(self._scanner.config.timeout.total_seconds()))
+        for item in items:
+            now = versions[item]
+            if (item.version and item.version.id != now.id) or (now.lock and not now.lock.planning):
+                return (
+                    f"It was made, but {item.name} changed, was locked or became unreadable meanwhile, so Terraform "
+                    f"may want other values. Scan again. `driftd undo {made.id}` reverses it."
+                )
+        return None
 
     def _last_check(self, candidate: Candidate, context: GuardContext, steps: Sequence[Step]) -> Refusal | None:
         """Check the states, and the cloud last, since a driftd with another ledger shows only in the cloud."""

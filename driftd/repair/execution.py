@@ -4,24 +4,23 @@ import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 from driftd.gcp.writes import BusyError, StoppedError
-from driftd.model.actions import UNDO, Action, Refusal, Result, Step
+from driftd.model.actions import UNDO, Action, Refusal, RefusedError, Result, Step
 from driftd.model.errors import MovedError, StaleError, WriteError
+from driftd.model.refs import Ref
 from driftd.model.text import count
 from driftd.repair import calls
 from driftd.repair.actions.repair import Body, StepGroup
+from driftd.repair.revert import CannotRevertError, requests, undo_values
+from driftd.repair.revert.rewrite import Goal, Rewrite, is_replaced, with_new_id
 from driftd.repair.session import WriteSession
 
 _MOST_ATTEMPTS = 4
 """The limit on tries in a row that make no progress, because someone else keeps changing the resource."""
+_NOT_SHOWN = "Google accepted the write, but reading back does not show it."
 _UNCONFIRMED = "The write may have been made. The next run will find out."
-
-
-class _RefusedError(Exception):
-    def __init__(self, refusal: Refusal) -> None:
-        super().__init__(refusal.reason)
-        self.refusal = refusal
 
 
 def undo_of(entry: Action, now: datetime) -> Action:
@@ -47,10 +46,14 @@ class Execution:
 
     This is called last, if anything may have been written.
     """
+    goal: Goal | None = None
+    """The body to write, for an action that ``rewrites_body``."""
     _journalled: bool = field(default=False, init=False)
-    _deleted: Body | None = field(default=None, init=False)
-    """The deleted body. It is saved with each update of the entry, in case the ledger is lost part-way."""
+    _saved: Body | None = field(default=None, init=False, repr=False)
+    """What an undo will need. It is saved with each update of the entry, in case the ledger is lost part-way."""
     _has_written: bool = field(default=False, init=False)
+    _begun: Rewrite | None = field(default=None, init=False)
+    """The whole change to a body, once some of it has been made."""
 
     def run(self) -> Action:
         """Return the action as it ended. It is in the journal if any write was tried."""
@@ -71,8 +74,8 @@ class Execution:
     def _attempt(self) -> Action:
         """Make the steps, and return the action as the journal should have it."""
         try:
-            self._make_all()
-        except _RefusedError as error:
+            self._rewrite(self.goal) if self.goal else self._make_all()
+        except RefusedError as error:
             return self._failed(WriteError(str(error))) if self._has_written else self.action.refused(error.refusal)
         except WriteError as error:
             if self._journalled and error.may_have_landed:
@@ -103,7 +106,7 @@ class Execution:
         return replace(self.action.ended(Result.FAILED, message), rejected_by_api=is_rejected)
 
     def _save(self, action: Action) -> None:
-        self.session.save(action, self._deleted)
+        self.session.save(action, self._saved)
 
     def _make_all(self) -> None:
         for steps in calls.grouped(self.action.steps):
@@ -134,9 +137,7 @@ class Execution:
                 return writer.while_busy(attempt)
             except StaleError as error:
                 stale, tries = error, tries + 1
-                if tries == _MOST_ATTEMPTS:
-                    message = f"{error} That was the last of {tries} tries, each after a fresh read."
-                    raise WriteError(message, rejected_by_api=not error.may_have_landed) from None
+                _stop_if_last(error, tries)
 
     def _drop_steps_of_others(self, group: StepGroup) -> tuple[Step, ...]:
         """Drop the steps that someone else has made, so that an undo leaves them. Return the other steps."""
@@ -152,37 +153,94 @@ class Execution:
             return
         if group.changed_by_someone_else or (not self._has_written and len(group.outstanding) < len(group.steps)):
             message = f"{group.subject.name} has changed since it was read, so it was left alone."
-            raise _RefusedError(Refusal("evidence", message))
-        self._check_and_journal(group)
-        failure = None
+            raise RefusedError(Refusal("evidence", message))
+        self._check_and_journal(group.outstanding, group.body if group.kind.deletes else None)
+        failure = self._send(lambda: group.kind.write(self.session.writer, replace(group, backup=self.backup)))
+        if isinstance(failure, StaleError | BusyError):
+            raise failure
+        if StepGroup(group.kind, group.steps, self._read_back(group.subject, failure)).outstanding:
+            raise failure or WriteError(_NOT_SHOWN)
+        self._has_written = True
+
+    def _rewrite(self, goal: Goal) -> None:
+        """Make one request at a time. Each is built from the latest read, which also confirms the one before it."""
+        writer, whole, tries = self.session.writer, self.action.resource.whole, 0
+
+        def attempt() -> None:
+            live = writer.fetch(whole)
+            while True:
+                rewrite, write = self._next_write(goal, live)
+                self._check_and_journal(self.action.steps, rewrite.backup(goal.is_secret))
+                failure = self._send(partial(writer.send, whole, write, may_hold_secrets=goal.may_hold_secrets))
+                if isinstance(failure, StaleError | BusyError) and not failure.may_have_landed:
+                    raise failure
+                before, live = rewrite.made(live), self._read_back(whole, failure)
+                made = rewrite.made(live)
+                if all(swap in before for swap in made):
+                    raise failure or WriteError(_NOT_SHOWN)
+                self.action, self._has_written, self._begun = with_new_id(self.action, live), True, rewrite
+                if len(made) == len(rewrite.swaps):
+                    return
+                if any(swap not in made for swap in before):
+                    raise WriteError("Someone else changed the same fields meanwhile.")
+
+        while True:
+            try:
+                return writer.while_busy(attempt)
+            except StaleError as error:
+                _stop_if_last(error, tries := tries + 1)
+
+    def _next_write(self, goal: Goal, live: Body | None) -> tuple[Rewrite, requests.Write]:
+        """Return the whole change, which the first write fixes, and the next request towards it."""
+        whole = self.action.resource.whole
         try:
-            group.kind.write(self.session.writer, replace(group, backup=self.backup))
-        except (StaleError, BusyError):
-            raise
+            if rewrite := self._begun:
+                if is_replaced(self.action, live):
+                    raise RefusedError(Refusal("evidence", "The resource was replaced meanwhile."))
+                wanted = rewrite.finished(live)
+            else:
+                wanted = goal.body(live)
+                rewrite = Rewrite(whole, undo_values.swaps(live, wanted), goal.may_hold_secrets)
+            writes = requests.writes(whole, live, wanted)
+        except CannotRevertError as error:
+            raise RefusedError(Refusal("evidence", str(error))) from None
+        if not writes:
+            raise RefusedError(Refusal("evidence", "The resource already has these values."))
+        return rewrite, writes[0]
+
+    def _send(self, write: Callable[[], None]) -> WriteError | None:
+        """Make one write. Return its failure if it is worth another try, or if only reading back can tell."""
+        try:
+            write()
+        except (StaleError, BusyError) as error:
+            return error
         except WriteError as error:
             if isinstance(error, StoppedError) and not error.may_have_landed:
-                raise _RefusedError(Refusal("unattended", str(error))) from None
+                raise RefusedError(Refusal("unattended", str(error))) from None
             # If the change is there all the same, someone else made it, and an undo must not take it away.
             if error.rejected_by_api and not self._has_written:
                 raise
-            failure = error
-        self._read_back(group.steps, failure)
-        self._has_written = True
+            return error
+        return None
 
-    def _check_and_journal(self, group: StepGroup) -> None:
-        if refusal := self.last_check(group.outstanding):
-            raise _RefusedError(refusal)
+    def _check_and_journal(self, steps: Sequence[Step], backup: Body | None) -> None:
+        if refusal := self.last_check(steps):
+            raise RefusedError(refusal)
         if not self._has_written:
             self.action = replace(self.action, time=self.session.clock())
-        self._deleted = group.body if group.kind.deletes else None
+        self._saved = backup
         self._save(replace(self.action, result=Result.PENDING))
         self._journalled = True
 
-    def _read_back(self, steps: tuple[Step, ...], failure: WriteError | None) -> None:
-        """Raise unless the cloud shows the steps. A write may land though its reply is lost, or do nothing."""
+    def _read_back(self, subject: Ref, failure: WriteError | None) -> Body | None:
+        """Read a resource after a write, which may land though its reply is lost, or do nothing."""
         try:
-            outstanding = calls.read(self.session.writer, steps).outstanding
+            return self.session.writer.fetch(subject)
         except WriteError as error:
             raise failure or WriteError(str(error), may_have_landed=True) from None
-        if outstanding:
-            raise failure or WriteError("Google accepted the write, but reading back does not show it.")
+
+
+def _stop_if_last(error: StaleError, tries: int) -> None:
+    if tries == _MOST_ATTEMPTS:
+        message = f"{error} That was the last of {tries} tries, each after a fresh read."
+        raise WriteError(message, rejected_by_api=not error.may_have_landed) from None

@@ -1,12 +1,12 @@
 """The guards that every repair passes, and their order. Each is pure, and gives its reason to refuse or ``None``."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
 from driftd.compare.evidence import Evidence
-from driftd.model.actions import Action, Refusal, Result
+from driftd.model.actions import Action, Refusal, Result, Step, StepTarget
 from driftd.model.findings import Basis, Status
 from driftd.model.memory import LEDGER_LOST
 from driftd.model.reads import UNASKED, Read
@@ -31,7 +31,8 @@ def evidence(candidate: Candidate, context: GuardContext) -> str | None:
         finding, seen, ()
     ):
         return reason
-    if not (finding.last_seen and seen.live(finding.resource) and candidate.steps):
+    creates = any(step.part is StepTarget.RESOURCE for step in candidate.steps)
+    if not (finding.last_seen and candidate.steps and (creates or seen.live(finding.subject))):
         return "The live resource is not the one that was recorded. Refresh the state."
     return None
 
@@ -146,5 +147,9 @@ def repairs_in_a_day(journal: Sequence[Action], now: datetime) -> Counter[str]:
 
 def _was_undone(candidate: Candidate, journal: Sequence[Action]) -> bool:
     undone = (step for entry in journal if entry.undoes and not entry.changed_nothing for step in entry.steps)
-    wanted = {STEP_KINDS[step.part].identity(step) for step in candidate.steps}
-    return any(STEP_KINDS[step.part].identity(step) in wanted for step in undone)
+    return not set(map(_identity, candidate.steps)).isdisjoint(map(_identity, undone))
+
+
+def _identity(step: Step) -> Hashable:
+    kind = STEP_KINDS.get(step.part)
+    return kind.identity(step) if kind else (step.part, step.subject, step.key)

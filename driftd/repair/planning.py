@@ -19,8 +19,9 @@ from driftd.model.memory import Record
 from driftd.model.text import series
 from driftd.repair import guards
 from driftd.repair.actions import REPAIRS
-from driftd.repair.actions.repair import Candidate, GuardContext, UnrepairableError, is_matched
+from driftd.repair.actions.repair import Candidate, GuardContext, is_matched
 from driftd.runtime.deadline import Deadline
+from driftd.triage.repairable import obstacle
 
 
 @dataclass(frozen=True)
@@ -61,16 +62,19 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
         is_lost = tables.is_lost(connection)
     _check_finding_ids(wanted, chosen, entries, scan)
 
+    risks = risks_of(scan, config)
+    obstacles = {record.finding.id: obstacle(record.finding, risks) for record in chosen}
     deadline = Deadline(config.timeout.total_seconds())
     with closing(LiveReads(scanner.clients, deadline, answers=snapshot.evidence.answers)) as cloud:
         reads = {
             read
             for record in chosen
+            if not obstacles[record.finding.id]
             for read in REPAIRS[record.finding.check].all_reads(record.finding, snapshot.evidence, config.remediation)
         }
         evidence = replace(snapshot.evidence, answers=dict(cloud.read(reads)))
     context = GuardContext(
-        risks_of(scan, config),
+        risks,
         config.remediation,
         wanted.unattended,
         assumed_unlocked={item.name for item in snapshot.items if item.assume_unlocked},
@@ -92,15 +96,15 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
             time=evidence.now,
             endpoint=config.compute.endpoint,
         )
-        try:
-            steps = repair.steps_for(finding, evidence)
-        except UnrepairableError as error:
-            actions.append(action.refused(Refusal(None, str(error))))
+        if reason := obstacles[finding.id]:
+            actions.append(action.refused(Refusal(None, reason)))
             continue
-        candidates[action.id] = Candidate(
-            repair, record, steps, finding.id in wanted.findings, blocks.is_known(finding)
-        )
-        actions.append(replace(action, steps=steps, message=repair.summary(steps)))
+        is_named = finding.id in wanted.findings
+        globs = ["*"] if is_named else config.remediation.fields
+        steps = repair.steps_for(repair.chosen(finding, evidence, globs), evidence)
+        candidates[action.id] = Candidate(repair, record, steps, is_named, blocks.is_known(finding))
+        message = f"{repair.summary(steps)} {repair.leaves(finding, evidence, steps)}".strip()
+        actions.append(replace(action, steps=steps, message=message))
 
     refused = guards.refusals(list(candidates.values()), context)
     judged = (a.refused(why) if (why := refused.get(a.finding_id)) else a for a in actions)

@@ -15,6 +15,7 @@ from driftd.model.actions import Action, Result
 from driftd.model.errors import LedgerError, WriteError
 from driftd.repair import calls
 from driftd.repair.actions.repair import Body
+from driftd.repair.revert.rewrite import Rewrite, with_new_id
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
 
@@ -31,6 +32,10 @@ class WriteSession:
     def entries(self) -> list[Action]:
         with self.ledger.transaction() as connection:
             return journal.load(connection)
+
+    def backup(self, entry: Action) -> Body | None:
+        with self.ledger.transaction() as connection:
+            return journal.load_backup(connection, entry.id)
 
     def save(self, action: Action, backup: Body | None = None) -> Action:
         with self.ledger.transaction() as connection:
@@ -68,10 +73,18 @@ def write_session(
 def _settle(session: WriteSession, entry: Action) -> None:
     """Record an interrupted action as done or failed, by what the cloud shows."""
     try:
-        left = sum(len(group.outstanding) for group in calls.read_all(session.writer, entry.steps))
+        if entry.rewrites_body:
+            live = session.writer.fetch(entry.resource.whole)
+            rewrite = Rewrite.from_backup(entry.resource.whole, session.backup(entry), live)
+            made, changing = rewrite.made(live), [swap for swap in rewrite.swaps if swap.before != swap.after]
+            total, left = len(changing), sum(swap not in made for swap in changing)
+            entry = entry if left else with_new_id(entry, live)
+        else:
+            total = len(entry.steps)
+            left = sum(len(group.outstanding) for group in calls.read_all(session.writer, entry.steps))
     except WriteError as error:
         log.warning("journal entry not settled", id=entry.id, cause=str(error))
         return
-    shown = "none" if left == len(entry.steps) else "only part" if left else "all"
+    shown = "none" if left == total else "only part" if left else "all"
     message = f"It was interrupted, and the cloud afterwards showed {shown} of the change."
     session.notify(session.save(entry.ended(Result.FAILED if left else Result.DONE, message)))

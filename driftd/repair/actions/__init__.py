@@ -1,6 +1,6 @@
 """The repairs, one module each. Nothing outside this package asks which repair it is handling."""
 
-from driftd.repair.actions import delete_template, detach_pool, remove_pool_member, restore_labels
+from driftd.repair.actions import delete_template, detach_pool, remove_pool_member, restore_labels, revert
 
 REPAIRS = {
     repair.check.name: repair
@@ -9,6 +9,7 @@ REPAIRS = {
         remove_pool_member.REPAIR,
         restore_labels.REPAIR,
         delete_template.REPAIR,
+        *revert.REPAIRS,
     )
 }
 """Each repair, by the name of the check whose findings it repairs."""

@@ -29,10 +29,6 @@ JointGuard = Callable[["Candidate", "GuardContext", Sequence["Candidate"]], str 
 """A guard that is also given every action in the project that has passed the guards before it."""
 
 
-class UnrepairableError(Exception):
-    """No setting would make this finding repairable. The text says why."""
-
-
 @dataclass(frozen=True)
 class StepGroup:
     """Steps that one API call can make, and their resource as it was just read."""
@@ -95,11 +91,16 @@ class Repair:
     reads: Callable[[Finding, Evidence], Iterable[Read]]
     """The reads that must be complete before the repair runs."""
     steps: Callable[[Finding, Evidence], Iterable[Step]]
-    """Build the steps from the changes that are not ignored, or raise UnrepairableError."""
+    """Build the steps from the changes that are not ignored. The finding has no ``repairable.obstacle``."""
     step_kinds: tuple[StepKind, ...]
+    """How its steps are written. A repair that rewrites a resource's body has none."""
     summary: Callable[[tuple[Step, ...]], str]
     covers: Callable[[Change], bool] = lambda _: True
     """Say whether this repair handles a change. ``steps`` is given only the changes that it handles."""
+    chosen: Callable[[Finding, Evidence, Sequence[str]], Finding] = lambda finding, *_: finding
+    """Return the finding with only the changes to repair, given the globs for the fields that are allowed."""
+    leaves: Callable[[Finding, Evidence, Sequence[Step]], str] = lambda *_: ""
+    """Say what these steps leave of the finding."""
     guards: Mapping[str, Guard] = field(default_factory=dict)
     joint_guards: Mapping[str, JointGuard] = field(default_factory=dict)
     guard_reads: Callable[[Finding, Remediation], Iterable[Read]] = lambda *_: ()
@@ -124,12 +125,7 @@ class Repair:
         return replace(finding, changes=tuple(filter(self.covers, finding.changes)))
 
     def steps_for(self, finding: Finding, evidence: Evidence) -> tuple[Step, ...]:
-        finding = self.covered(finding)
-        if any(change.digests for change in finding.changes):
-            raise UnrepairableError(
-                "State marks the value as sensitive, so driftd does not keep it. Run `terraform apply`."
-            )
-        return tuple(self.steps(finding, evidence))
+        return tuple(self.steps(self.covered(finding), evidence))
 
     def all_reads(self, finding: Finding, evidence: Evidence, policy: Remediation) -> set[Read]:
         return {*self.reads(finding, evidence), *self.guard_reads(finding, policy)}

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from driftd.catalog.compute.instances import TEMPLATES
-from driftd.catalog.registry import is_kind, kind_of
+from driftd.catalog.registry import kind_of
 from driftd.checks import labels
 from driftd.compare.evidence import Evidence
 from driftd.model.actions import ActionName, Step, StepTarget
 from driftd.model.findings import Finding
 from driftd.model.reads import ListAll
 from driftd.model.text import count
-from driftd.repair.actions.repair import Repair, StepGroup, StepKind, UnrepairableError, numeric_id
+from driftd.repair.actions.repair import Repair, StepGroup, StepKind, numeric_id
 
 if TYPE_CHECKING:
     from driftd.gcp.writes import ComputeWriter
@@ -19,14 +18,6 @@ if TYPE_CHECKING:
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
     ref = finding.resource
-    if is_kind(ref, TEMPLATES):
-        raise UnrepairableError("A template's labels cannot be changed. Replace it with Terraform.")
-    if not kind_of(ref).scope_of(ref).sets_labels:
-        raise UnrepairableError(f"The API cannot set the labels of a {kind_of(ref).noun}. Run `terraform apply`.")
-    if not finding.changes:
-        raise UnrepairableError("These labels are on the boot disk, and driftd does not set those. Follow the advice.")
-    if not any(change.expected for change in finding.changes):
-        raise UnrepairableError("That would take removing a label, which driftd never does. Run `terraform apply`.")
     for change in finding.changes:
         if change.expected:
             key, actual = change.field.removeprefix("labels."), None if change.actual is None else str(change.actual)
@@ -35,7 +26,7 @@ def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
 
 def _write(writer: "ComputeWriter", group: StepGroup) -> None:
     merged = {**(group.live.labels or {}), **{step.key: step.after for step in group.outstanding}}
-    kept = {key: value for key, value in merged.items() if value is not None}
+    kept = {key: str(value) for key, value in merged.items() if value is not None}
     writer.set_labels(group.subject, kept, (group.body or {}).get("labelFingerprint"))
 
 

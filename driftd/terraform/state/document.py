@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
 from driftd.model.errors import UnreadableError
 from driftd.model.findings import Basis
 from driftd.model.plans import PlannedChanges
-from driftd.model.resources import State
+from driftd.model.resources import Role, State
 from driftd.terraform.state import shown, statefile
 from driftd.terraform.state.claims import to_state
 from driftd.terraform.state.objects import Object
@@ -54,6 +54,16 @@ def parse_planned_changes(data: bytes, source: str) -> PlannedChanges:
     """Read the proposed changes of a plan that ``parse`` has accepted."""
     with _explained(Basis.PLAN):
         return read_planned_changes(_text(data), source)
+
+
+def raw_attributes(data: bytes, addresses: Container[str]) -> dict[str, Mapping[str, Any]]:
+    """Return the attributes of a state's managed objects at these addresses, secrets included."""
+    with _explained(Basis.STATE):
+        text = _text(data)
+        objects = _reader(msgspec.json.decode(text, type=_Header), Basis.STATE)(text)
+        return {
+            each.address: each.attributes for each in objects if each.role is Role.MANAGED and each.address in addresses
+        }
 
 
 def _is_from_opentofu(text: str) -> bool:
