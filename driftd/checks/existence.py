@@ -33,8 +33,13 @@ def _missing(evidence: Evidence) -> Iterator[Finding]:
         yield replace(finding, address=gone.address, source=gone.source, basis=Basis.PLAN, is_per_source=True)
 
 
-def is_replaced(claim: Claim, live: Resource) -> bool:
-    """Return whether the live resource is another one, by its numeric ID or else by when it was created."""
+def is_replaced(claim: Claim, live: Resource, evidence: Evidence) -> bool:
+    """Return whether the live resource is another one, by its numeric ID or else by when it was created.
+
+    One that driftd created from state counts as the same.
+    """
+    if evidence.estate.recreated and (live.ref, live.numeric_id) in evidence.estate.recreated:
+        return False
     recorded, actual = claim.resource.numeric_id, live.numeric_id
     if not (recorded and actual):
         return bool(claim.resource.created and live.created and claim.resource.created != live.created)
@@ -53,7 +58,7 @@ def _new_identity(recorded: Resource, live: Resource) -> Change:
 def _replaced(evidence: Evidence) -> Iterator[Finding]:
     for kind in evidence.estate.kinds:
         for claim, live in evidence.pairs(kind):
-            if is_replaced(claim, live):
+            if is_replaced(claim, live, evidence):
                 summary = f"This {kind.noun} was deleted and created again under the same name."
                 yield REPLACED.finding(claim, summary, [_new_identity(claim.resource, live)])
 

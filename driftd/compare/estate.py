@@ -45,6 +45,8 @@ class Estate:
     """The pairs of MIG and pool whose attachment is in state only because a refresh copied drift."""
     found_missing: frozenset[Ref] = frozenset()
     """Resources that earlier scans found missing. A refresh may have dropped them from state since."""
+    recreated: frozenset[tuple[Ref, str]] = frozenset()
+    """The resources that `revert` created again, each with its new numeric ID."""
     unread_states: Sequence[KnownState] = ()
     """States that the ledger remembers, and that this scan was not given or could not read."""
     remembered_states: Sequence[KnownState] = ()

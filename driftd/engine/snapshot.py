@@ -17,7 +17,7 @@ from driftd.engine.origins import Origin, origins, without_rules
 from driftd.engine.scope import ScanScope
 from driftd.engine.state_reader import StateReader
 from driftd.engine.states import Input, pattern_keys
-from driftd.ledger import tables
+from driftd.ledger import journal, tables
 from driftd.ledger.database import Database
 from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap, Reason
@@ -45,6 +45,8 @@ class PriorScan:
     """MIGs and pools that were found wrongly attached, whatever state may have absorbed since."""
     found_missing: frozenset[Ref] = frozenset()
     """Resources of this scan's states that were found missing."""
+    recreated: frozenset[tuple[Ref, str]] = frozenset()
+    """The resources that `revert` created again, each with its new numeric ID."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,7 @@ def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]
         ours, others = known_states.split(rows.load(connection), scope, {item.key for item in items})
         memory = tables.load_memory(connection, STILL_ATTACHED.name)
         missing = tables.load_memory(connection, MISSING.name).records
+        recreated = journal.load_recreated(connection)
     disputed = [(record.finding.resource, each) for record in memory.records for each in record.differences]
     disputed += [
         (each.resource, each.difference) for each in memory.absorbed_values if each.check == STILL_ATTACHED.name
@@ -163,6 +166,7 @@ def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]
         others,
         drifted_attachments=frozenset((group, each.member) for group, each in disputed if each.member),
         found_missing=frozenset(r.finding.subject for r in missing if r.finding.resource and r.origin in keys),
+        recreated=recreated,
     )
 
 
@@ -187,6 +191,7 @@ def take_snapshot(
             unlisted_workspaces=[item.name for item in inputs.items if item.has_unlisted_workspaces],
             drifted_attachments=prior.drifted_attachments,
             found_missing=frozenset(ref for ref in prior.found_missing if ref.project in project_filter),
+            recreated=prior.recreated,
             remembered_states=[*prior.states, *prior.other_states],
             unread_states=[
                 *unread,

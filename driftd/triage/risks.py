@@ -144,7 +144,7 @@ class Risks:
                 "Its block's `ignore_changes` could not be read, so check that this change is not meant.",
             )
         claim = seen.estate.managed.get(finding.resource) if finding.check != existence.REPLACED.name else None
-        if claim and (live := seen.live(finding.resource)) and existence.is_replaced(claim, live):
+        if claim and (live := seen.live(finding.resource)) and existence.is_replaced(claim, live, seen):
             yield Risk(
                 RiskKind.REPLACED_RESOURCE,
                 "evidence",
