@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import typing
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,12 +24,7 @@ _MOST_ERRORS_SHOWN = 10
 
 def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
     """Load the settings. ``overrides`` beat ``DRIFTD_*`` variables, which beat the file. Raises ConfigError."""
-    variables = {}
-    if any(name.upper().startswith("DRIFTD_") for name in os.environ):
-        # Imported only then, since pydantic-settings is a sixth of the time of a quick command.
-        from driftd.config.variables import read_variables
-
-        variables = read_variables()
+    variables = _from_variables() if any(name.upper().startswith("DRIFTD_") for name in os.environ) else {}
     settings: dict[str, Any] = _from_file(Path(path)) if path else {}
     in_file = validate(settings, "Settings")
     for origin, layer in (("DRIFTD_ variables", variables), ("Flags", overrides or {})):
@@ -53,6 +48,21 @@ def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | N
     if path:
         config._file = SettingsFile(Path(path).absolute(), in_file)
     return config
+
+
+def _from_variables() -> dict[str, Any]:
+    # Imported here, since pydantic-settings is a sixth of the time of a quick command.
+    from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+    class Variables(Config, BaseSettings):
+        model_config = SettingsConfigDict(env_prefix="DRIFTD_", env_nested_delimiter="__", env_ignore_empty=True)
+
+    try:
+        return EnvSettingsSource(Variables)()
+    except SettingsError as error:
+        raise ConfigError(f'A DRIFTD_ variable is wrong: {error}. Write a list as JSON, such as ["a"].') from None
+    except RecursionError:
+        raise ConfigError("A DRIFTD_ variable is nested too deeply.") from None
 
 
 def _from_file(path: Path) -> dict[str, Any]:
@@ -126,15 +136,8 @@ def _explain(error: ErrorDetails) -> str:
 
 def _keys(annotation: Any) -> dict[str, Any]:
     """Return the keys of the section that a type annotation holds, with their own annotations."""
-    for part in _parts(annotation):
-        if isinstance(part, type) and issubclass(part, BaseModel):
-            return {name: field.annotation for name, field in part.model_fields.items()}
-        if dataclasses.is_dataclass(part):
-            return {field.name: field.type for field in dataclasses.fields(part)}
-    return {}
-
-
-def _parts(annotation: Any) -> Iterator[Any]:
-    yield annotation
-    for argument in typing.get_args(annotation):
-        yield from _parts(argument)
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return {name: field.annotation for name, field in annotation.model_fields.items()}
+    if dataclasses.is_dataclass(annotation):
+        return {field.name: field.type for field in dataclasses.fields(annotation)}
+    return next(filter(None, map(_keys, typing.get_args(annotation))), {})

@@ -3,44 +3,41 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from driftd.config.section import Section
 from driftd.config.values import Endpoint, FilePath, Filled, Host, Text
 
 
+def _matching(pattern: str, hint: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value, re.ASCII):
+            raise ValueError(hint)
+        return value
+
+    return AfterValidator(check)
+
+
+_VARIABLE = _matching(
+    r"[A-Za-z_]\w*", "write the name of the variable that holds the passphrase, such as TOFU_PASSPHRASE"
+)
+_KEY_NAME = _matching(
+    r"projects/\w[\w.:-]*/locations/[\w-]+/keyRings/[\w-]+/cryptoKeys/[\w-]+",
+    "write projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY, with no version",
+)
+_BASE64 = _matching(r"(?=(?:.{4})+$)[A-Za-z0-9+/]+={0,2}", "write it in base64, as OpenTofu takes it")
+
+
 class Encryption(Section):
     """The keys for states that OpenTofu encrypted. Given a passphrase and a KMS key, each state uses its own kind."""
 
-    passphrase_from_env: Text | None = Field(default=None, repr=False)
-    kms_key: Text | None = None
-    kms_aad: Text | None = None
+    passphrase_from_env: Annotated[Text, _VARIABLE] | None = Field(default=None, repr=False)
+    kms_key: Annotated[Text, _KEY_NAME] | None = None
+    kms_aad: Annotated[Text, _BASE64] | None = None
     """The ``gcp_kms`` key provider's ``additional_authenticated_data``, in base64."""
     kms_endpoint: Endpoint | None = None
     aad: tuple[Annotated[int, Field(ge=0, le=255)], ...] = ()
     """The ``aes_gcm`` method's additional data, which OpenTofu takes as a list of bytes too."""
-
-    @field_validator("passphrase_from_env")
-    @classmethod
-    def _variable(cls, name: str | None) -> str | None:
-        if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-            raise ValueError("write the name of the variable that holds the passphrase, such as TOFU_PASSPHRASE")
-        return name
-
-    @field_validator("kms_key")
-    @classmethod
-    def _key_name(cls, name: str | None) -> str | None:
-        form = r"projects/\w[\w.:-]*/locations/[\w-]+/keyRings/[\w-]+/cryptoKeys/[\w-]+"
-        if name and not re.fullmatch(form, name, re.ASCII):
-            raise ValueError("write projects/PROJECT/locations/LOCATION/keyRings/RING/cryptoKeys/KEY, with no version")
-        return name
-
-    @field_validator("kms_aad")
-    @classmethod
-    def _base64(cls, text: str | None) -> str | None:
-        if text and (len(text) % 4 or not re.fullmatch(r"[A-Za-z0-9+/]+={0,2}", text)):
-            raise ValueError("write it in base64, as OpenTofu takes it")
-        return text
 
     @model_validator(mode="after")
     def _has_a_key(self) -> Self:
