@@ -3,8 +3,6 @@
 import base64
 import http.client
 import os
-import threading
-from collections.abc import Callable
 from typing import Any
 
 import urllib3
@@ -18,8 +16,7 @@ from driftd.gcp import causes
 from driftd.gcp.causes import Cause
 from driftd.gcp.credentials import BACKEND_KEYS, file_or_value, own_credentials, prepare_session, terraform_impersonates
 from driftd.model.errors import UnreadableError
-from driftd.runtime.retries import Result
-from driftd.terraform.backends.buckets import MISSING, Metadata
+from driftd.terraform.backends.buckets import MISSING, Metadata, Store
 from driftd.terraform.backends.remote import (
     GARBLED,
     TOO_SLOW,
@@ -42,90 +39,71 @@ _IMPERSONATE = (
 _API_DISABLED = Cause("The Cloud Storage API is disabled for the quota project. Enable storage.googleapis.com there.")
 
 
-class CloudStorage:
+class CloudStorage(Store):
     scheme = "gs"
     state_suffix = ".tfstate"
     always_locks_by_file = True
 
     def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+        super().__init__(limits)
         # The client's own retries are bounded by time, not by count.
         self._options = {"timeout": limits.request_timeout, "retry": None}
-        self._client: Any = None
-        self._connecting = threading.Lock()
 
-    def lock_path(self, state: str) -> str:
-        return f"{state.removesuffix('.tfstate')}.tflock"
+    def paths(self, client: Any, bucket: str, prefix: str) -> list[str]:
+        blobs = client.list_blobs(bucket, prefix=prefix, fields="items(name),nextPageToken", **self._options)
+        names: list[str] = []
+        for page in blobs.pages:
+            # A proxy's own JSON would read as an empty last page.
+            if not (page.num_items or page.raw_page.keys() <= {"kind", "items", "nextPageToken", "prefixes"}):
+                raise UnreadableError(GARBLED)
+            names += (blob.name for blob in page)
+        return names
 
-    def paths(self, bucket: str, prefix: str) -> list[str]:
-        def listing(client: Any) -> list[str]:
-            blobs = client.list_blobs(bucket, prefix=prefix, fields="items(name),nextPageToken", **self._options)
-            names: list[str] = []
-            for page in blobs.pages:
-                # A proxy's own JSON would read as an empty last page.
-                if not (page.num_items or page.raw_page.keys() <= {"kind", "items", "nextPageToken", "prefixes"}):
-                    raise UnreadableError(GARBLED)
-                names += (blob.name for blob in page)
-            return names
+    def describe(self, client: Any, bucket: str, path: str) -> Metadata:
+        blob = client.bucket(bucket).blob(path)
+        blob.reload(**self._options)
+        return Metadata(str(int(blob.generation)), int(blob.size), blob.updated)
 
-        return self._call(listing)
-
-    def describe(self, bucket: str, path: str) -> Metadata:
-        def metadata(client: Any) -> Metadata:
-            blob = client.bucket(bucket).blob(path)
-            blob.reload(**self._options)
-            return Metadata(str(int(blob.generation)), int(blob.size), blob.updated)
-
-        return self._call(metadata)
-
-    def download(self, bucket: str, path: str, limit: int) -> bytes:
-        def content(client: Any, key: bytes | None = None) -> bytes:
-            buffer = CappedBuffer(limit)
-            try:
-                client.bucket(bucket).blob(path, encryption_key=key).download_to_file(buffer, **self._options)
-            except BadRequest as error:
-                if "encryption key" not in str(error).lower():
-                    raise
-                # The key is offered only on demand, since Google refuses it for an object that has none.
-                if key is None and (key := _encryption_key()):
-                    return content(client, key)
-                raise UnreadableError(
-                    "is encrypted with a customer-supplied key. "
-                    "Set GOOGLE_ENCRYPTION_KEY to that key in base64, or to a file that holds it so."
-                ) from None
-            return buffer.getvalue()
-
-        return self._call(content)
-
-    def close(self) -> None:
-        if self._client is not None:
-            self._client.close()
-
-    def _call(self, request: Callable[[Any], Result]) -> Result:
-        def attempt() -> Result:
-            try:
-                with self._connecting:
-                    self._client = self._client or _connect(self._limits.quota_project)
-                return request(self._client)
-            except UnreadableError:
+    def download(self, client: Any, bucket: str, path: str, limit: int, key: bytes | None = None) -> bytes:
+        buffer = CappedBuffer(limit)
+        try:
+            client.bucket(bucket).blob(path, encryption_key=key).download_to_file(buffer, **self._options)
+        except BadRequest as error:
+            if "encryption key" not in str(error).lower():
                 raise
-            except Exception as error:  # noqa: BLE001 - the client lets through whatever a bad reply causes
-                raise _explain(error) from None
+            # The key is offered only on demand, since Google refuses it for an object that has none.
+            if key is None and (key := _encryption_key()):
+                return self.download(client, bucket, path, limit, key)
+            raise UnreadableError(
+                "is encrypted with a customer-supplied key. "
+                "Set GOOGLE_ENCRYPTION_KEY to that key in base64, or to a file that holds it so."
+            ) from None
+        return buffer.getvalue()
 
-        return self._limits.call(attempt)
+    def _connect(self) -> Any:
+        # Otherwise the client starts threads that read each bucket's metadata, which objectViewer does not allow.
+        os.environ.setdefault("DISABLE_GCS_PYTHON_CLIENT_OTEL_BUCKET_METADATA", "true")
+        if emulator := os.environ.get("STORAGE_EMULATOR_HOST"):
+            # Go's client, and so Terraform, takes the variable without a scheme too.
+            endpoint = emulator.rstrip("/") if "://" in emulator else f"http://{emulator}"
+            client = Client(project=None, credentials=AnonymousCredentials(), client_options={"api_endpoint": endpoint})
+        else:
+            client = Client(project=None, credentials=own_credentials(_SCOPE, self._limits.quota_project, BACKEND_KEYS))
+        prepare_session(client._http)
+        return client
 
-
-def _connect(quota_project: str | None) -> Any:
-    # Otherwise the client starts threads that read each bucket's metadata, which objectViewer does not allow.
-    os.environ.setdefault("DISABLE_GCS_PYTHON_CLIENT_OTEL_BUCKET_METADATA", "true")
-    if emulator := os.environ.get("STORAGE_EMULATOR_HOST"):
-        # Go's client, and so Terraform, takes the variable without a scheme too.
-        endpoint = emulator.rstrip("/") if "://" in emulator else f"http://{emulator}"
-        client = Client(project=None, credentials=AnonymousCredentials(), client_options={"api_endpoint": endpoint})
-    else:
-        client = Client(project=None, credentials=own_credentials(_SCOPE, quota_project, BACKEND_KEYS))
-    prepare_session(client._http)
-    return client
+    def _explain(self, error: Exception) -> UnreadableError:
+        if cause := causes.of_exception(error):
+            return (TransientError if cause.retry else UnreadableError)(_message(cause))
+        match error:
+            case GoogleAPICallError(code=int(status)):
+                return _refusal(int(status), b"" if error.response is None else error.response.content)
+            case Timeout():
+                return TransientError(TOO_SLOW)
+            case OSError() | http.client.HTTPException() | urllib3.exceptions.HTTPError() | DataCorruption():
+                return TransientError(UNREACHABLE)
+            case _:
+                return UnreadableError(GARBLED)
 
 
 def _encryption_key() -> bytes | None:
@@ -134,20 +112,6 @@ def _encryption_key() -> bytes | None:
     except ValueError:
         return None
     return key if len(key) == _KEY_BYTES else None
-
-
-def _explain(error: Exception) -> UnreadableError:
-    if cause := causes.of_exception(error):
-        return (TransientError if cause.retry else UnreadableError)(_message(cause))
-    match error:
-        case GoogleAPICallError(code=int(status)):
-            return _refusal(int(status), b"" if error.response is None else error.response.content)
-        case Timeout():
-            return TransientError(TOO_SLOW)
-        case OSError() | http.client.HTTPException() | urllib3.exceptions.HTTPError() | DataCorruption():
-            return TransientError(UNREACHABLE)
-        case _:
-            return UnreadableError(GARBLED)
 
 
 def _refusal(status: int, body: bytes) -> UnreadableError:

@@ -93,54 +93,43 @@ class _Services(msgspec.Struct):
     remote: str | None = msgspec.field(default=None, name="tfe.v2.1")
 
 
-class _Discovery:
-    """Finds each host's API as Terraform does, and asks each host once."""
+def _get(web: HttpClient, url: str, access: Access, shape: type[Data]) -> Data:
+    body = web.fetch(url, access, _LARGEST_REPLY).body
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except (ValueError, RecursionError):
+        raise UnreadableError(GARBLED) from None
 
-    def __init__(self, web: HttpClient) -> None:
-        self._web = web
-        self._apis: dict[str, str] = {}
-        self._asking: dict[str, threading.Lock] = {}
 
-    def api(self, host: str, access: Access) -> str:
-        with self._asking.setdefault(host, threading.Lock()):
-            if host not in self._apis:
-                self._apis[host] = self._ask(host, access)
-            return self._apis[host]
-
-    def _ask(self, host: str, access: Access) -> str:
-        document = f"https://{host}/.well-known/terraform.json"
-        try:
-            body = self._web.fetch(document, access, _LARGEST_REPLY).body
-        except MissingError:
-            body = b"{}"
-        try:
-            services = msgspec.json.decode(body, type=_Services)
-            api = urljoin(document, services.cloud or services.remote or "/api/v2/")
-            scheme, other, port = origin(api)
-        except (ValueError, RecursionError):
-            raise UnreadableError(GARBLED) from None
-        if (scheme, other, port) != access.origin:
-            raise UnreadableError(
-                f"has its API at {scheme}://{other}:{port}, and driftd sends a token only to the host that it is for. "
-                "Name that host instead, and set its TF_TOKEN_* variable."
-            )
-        return api.rstrip("/")
+def _discover_api(web: HttpClient, host: str, access: Access) -> str:
+    """Find the URL of a host's API, as Terraform does."""
+    document = f"https://{host}/.well-known/terraform.json"
+    try:
+        services = _get(web, document, access, _Services)
+    except MissingError:
+        services = _Services()
+    try:
+        api = urljoin(document, services.cloud or services.remote or "/api/v2/")
+        scheme, other, port = origin(api)
+    except ValueError:
+        raise UnreadableError(GARBLED) from None
+    if (scheme, other, port) != access.origin:
+        raise UnreadableError(
+            f"has its API at {scheme}://{other}:{port}, and driftd sends a token only to the host that it is for. "
+            "Name that host instead, and set its TF_TOKEN_* variable."
+        )
+    return api.rstrip("/")
 
 
 @dataclass(frozen=True)
 class _Organization:
-    web: HttpClient
-    discovery: _Discovery
+    backend: "HcpBackend"
     access: Access
     host: str
     name: str
 
     def get(self, path: str, shape: type[Data]) -> Data:
-        body = self.web.fetch(f"{self.discovery.api(self.host, self.access)}/{path}", self.access, _LARGEST_REPLY).body
-        try:
-            return msgspec.json.decode(body, type=shape)
-        except (ValueError, RecursionError):
-            raise UnreadableError(GARBLED) from None
+        return _get(self.backend.web, f"{self.backend.api(self.host, self.access)}/{path}", self.access, shape)
 
     def project_id(self, name: str) -> str | None:
         path = f"organizations/{self.name}/projects?{urlencode({'filter[names]': name, 'page[size]': 100})}"
@@ -201,7 +190,7 @@ class Workspace:
             raise UnreadableError("offers no state to download. Let the token read state versions, not only outputs.")
         # On the API's own host this URL needs the token. Anywhere else it is signed, and `access` withholds it.
         url = f"https://{organization.host}{url}" if url.startswith("/") else url
-        return organization.web.fetch(url, organization.access, limit).body
+        return organization.backend.web.fetch(url, organization.access, limit).body
 
     def _describe(self) -> _Record:
         return self._organization.get(self._path, _Document[_Record]).data
@@ -222,9 +211,16 @@ class Workspace:
 
 class HcpBackend:
     def __init__(self, limits: Limits) -> None:
-        self._web = HttpClient(limits)
-        self._discovery = _Discovery(self._web)
+        self.web = HttpClient(limits)
         self._limiter = RateLimiter(_PER_SECOND * 60, burst=_BURST)
+        self._apis: dict[str, str] = {}
+        self._asking: dict[str, threading.Lock] = {}
+
+    def api(self, host: str, access: Access) -> str:
+        with self._asking.setdefault(host, threading.Lock()):
+            if host not in self._apis:
+                self._apis[host] = _discover_api(self.web, host, access)
+            return self._apis[host]
 
     def locate(self, url: str, hostname: str | None, tags: Sequence[str], project: str | None) -> Sequence[Source]:
         parts = re.fullmatch(r"([\w-]+)(?:/([\w*?-]*))?", url.partition("://")[2], re.ASCII)
@@ -235,7 +231,7 @@ class HcpBackend:
             raise UnreadableError("cannot be read, as TF_CLOUD_HOSTNAME is no host name. Give it with no https://.")
         headers = {"Authorization": f"Bearer {_token(host)}"}
         access = Access(origin(f"https://{host}"), headers, _HINTS, self._limiter, "X-RateLimit-Reset")
-        organization, pattern = _Organization(self._web, self._discovery, access, host, parts[1]), parts[2] or "*"
+        organization, pattern = _Organization(self, access, host, parts[1]), parts[2] or "*"
         if not is_glob(pattern):
             return [Workspace(organization, pattern)]
         found = {
@@ -252,7 +248,7 @@ class HcpBackend:
         ]
 
     def close(self) -> None:
-        self._web.close()
+        self.web.close()
 
 
 def _canonical(host: str) -> str | None:

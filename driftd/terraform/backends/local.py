@@ -5,7 +5,6 @@ import select
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -27,12 +26,7 @@ def path_text(path: str | Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-@dataclass(frozen=True)
-class File:
-    path: Path
-    problem: str | None = None
-    is_folder: bool = False
-
+class File(Found):
     @property
     def name(self) -> str:
         return path_text(self.path)
@@ -92,10 +86,9 @@ def locate(pattern: str) -> Sequence[Source]:
     if pattern == "-":
         return [StandardInput()]
     with _as_unreadable():
-        found = set(find_states(os.path.expanduser(pattern)))  # noqa: PTH111 - pathlib raises on an unknown user
-    in_order = sorted(found, key=lambda each: (each.path, each.problem or ""))
-    files = {each: File(each.path, each.problem, each.is_folder) for each in in_order}
-    if not (kept := [file for each, file in files.items() if not each.is_only_locked or may_exist(file)]):
+        found = find_states(os.path.expanduser(pattern))  # noqa: PTH111 - pathlib raises on an unknown user
+        files = sorted({File(**vars(each)) for each in found}, key=lambda file: (file.path, file.problem or ""))
+    if not (kept := [file for file in files if not file.is_only_locked or may_exist(file)]):
         raise MissingError("matches no state file. Check the path; a folder is searched for *.tfstate.")
     return kept
 

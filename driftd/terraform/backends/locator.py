@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
@@ -12,17 +12,11 @@ from driftd.model.urls import is_url
 from driftd.runtime.retries import Retries
 from driftd.terraform.backends import buckets, local
 from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist
-from driftd.terraform.backends.folders import Found
 from driftd.terraform.backends.remote import DeniedError, Limits
 
 _OPTIONS = {"headers_from_env", "region", "hostname", "tags", "hcp_project"}
 
-
-class _Closable(Protocol):
-    def close(self) -> None: ...
-
-
-Backend = TypeVar("Backend", bound=_Closable)
+Backend = TypeVar("Backend")
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ class Locator:
         quota_project: str | None = None,
     ) -> None:
         self._limits = Limits(request_timeout, Retries(retries, backoff), limit, quota_project)
-        self._backends: dict[object, _Closable] = {}
+        self._backends: dict[object, Any] = {}
         self._opening = threading.Lock()
 
     def locate_all(self, entry: StateSource, exclude: Sequence[str]) -> Located:
@@ -144,5 +138,5 @@ class Locator:
 def _is_excluded(source: Source, rule: str) -> bool:
     """A rule's ``*`` crosses segments, and a rule that names a folder covers what is in it."""
     if isinstance(source, local.File):
-        return local.is_excluded(Found(source.path, is_folder=source.is_folder), rule)
+        return local.is_excluded(source, rule)
     return is_url(source.name) and any(matches(glob, source.name) for glob in (rule, f"{rule.rstrip('/')}/*"))

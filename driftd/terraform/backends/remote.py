@@ -52,8 +52,6 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Hints:
-    """The hints that one backend's error messages give."""
-
     denied: str
     missing: str
 
