@@ -1,18 +1,64 @@
-"""Index every block of a root, through all its module calls: where it is, and what it ignores."""
+"""Index every block of a root, through all its module calls: where it is, what it ignores and what it declares."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from driftd.model.addresses import without_indices
 from driftd.model.findings import Location
 from driftd.model.globs import matches
 from driftd.model.rules import UNKNOWN, IgnoreRule
-from driftd.terraform.code.declarations import Declarations
-from driftd.terraform.code.modules import Declared, FileLine, Module, is_local
+from driftd.terraform.code.modules import Declared, FileLine, Keys, Module, is_local
 
+_STEP = re.compile(r'([^.\[]+\.[^.\[]+)(?:\[(\d+|"(?:\\.|[^"\\])*")\])?')
 _MOST_CALLS = 5000
 _DEEPEST = 50
+
+
+@dataclass
+class Declarations:
+    """The blocks of one root. Addresses here have no instance keys."""
+
+    blocks: dict[str, Keys] = field(default_factory=dict)
+    """Every resource block and module call that was read, those of installed modules included."""
+    read_modules: set[str] = field(default_factory=set)
+    """The modules whose files were all read, each as the prefix of its blocks' addresses."""
+    moves: list[tuple[str, str]] = field(default_factory=list)
+
+    def may_include(self, address: str) -> bool:
+        """Return False only if the code is known not to declare this instance, here or where it was moved to."""
+        if self._may_have(address):
+            return True
+        # A move may change the instance keys, so only its block is looked for. Each move is followed once.
+        waiting, moves = [without_indices(address)], set(self.moves)
+        while waiting:
+            name = waiting.pop()
+            taken = {(old, new) for old, new in moves if f"{name}.".startswith(f"{old}.")}
+            moved = [new + name.removeprefix(old) for old, new in taken]
+            if any(map(self._may_have, moved)):
+                return True
+            waiting, moves = waiting + moved, moves - taken
+        return False
+
+    def _may_have(self, address: str) -> bool:
+        prefix = ""
+        for name, key in _STEP.findall(address):
+            if prefix not in self.read_modules:
+                return True
+            keys = self.blocks.get(prefix + name, range(0))
+            if keys is not None and (not keys or _is_left_out(key, keys)):
+                return False
+            prefix += f"{name}."
+        return True
+
+
+def _is_left_out(key: str, keys: frozenset[int | str] | range) -> bool:
+    """Return whether the block no longer has this key. A key of another type, or none, may be the same instance."""
+    if isinstance(keys, range):
+        return key.isdecimal() and int(key) not in keys
+    return key.startswith('"') and "\\" not in key and key[1:-1] not in keys
 
 
 @dataclass

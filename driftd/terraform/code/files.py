@@ -39,6 +39,13 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
+def text_or_empty(path: Path) -> str:
+    try:
+        return read_text(path)
+    except UnreadableError:
+        return ""
+
+
 def walk(
     top: Path, on_error: Callable[[Path, OSError], None] = lambda *_: None
 ) -> Iterator[tuple[Path, list[str], list[str]]]:

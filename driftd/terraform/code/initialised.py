@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from driftd.model.errors import UnreadableError
-from driftd.terraform.code.files import read_json, read_text
+from driftd.terraform.code.files import read_json, text_or_empty
 from driftd.terraform.code.modules import Backend
 
 _LARGEST_SETTINGS = 1 << 16
@@ -71,16 +71,11 @@ def installed_modules(root: Path) -> Mapping[str, Path]:
     return {each.key: root / each.dir for each in manifest.modules if os.path.isdir(root / each.dir)}  # noqa: PTH112
 
 
-def selected_workspace(root: Path) -> str | None:
-    try:
-        return os.environ.get("TF_WORKSPACE") or read_text(data_folder(root) / "environment").strip()
-    except UnreadableError:
-        return None
+def selected_workspace(root: Path) -> str:
+    return os.environ.get("TF_WORKSPACE") or text_or_empty(data_folder(root) / "environment").strip()
 
 
 def is_opentofu(root: Path) -> bool:
     """Return whether the providers came from OpenTofu's registry. Before `init`, assume that they will."""
-    registries = ""
-    with suppress(UnreadableError):
-        registries = read_text(root / ".terraform.lock.hcl")
+    registries = text_or_empty(root / ".terraform.lock.hcl")
     return '"registry.opentofu.org/' in registries or '"registry.terraform.io/' not in registries

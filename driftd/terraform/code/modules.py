@@ -9,10 +9,14 @@ from typing import Any
 from driftd.model.addresses import attribute_path, without_indices
 from driftd.model.errors import UnreadableError
 from driftd.model.rules import ALL, UNKNOWN
-from driftd.terraform.code.declarations import Keys, keys_of
 from driftd.terraform.code.files import read_file
 from driftd.terraform.code.syntax import Block, Expression
 
+Keys = frozenset[int | str] | range | None
+"""The instance keys of a block. ``None`` unless a literal ``count`` or ``for_each`` fixes them."""
+
+_PLAIN_KEY = re.compile(r"[\w-]+")
+_LITERAL_SET = re.compile(r'toset\(\s*\[((?:\s*"[^"\\$%]*"\s*,?)*)\s*\]\s*\)')
 _FILE_NAME = re.compile(r"([^.].*)\.(tf|tofu)(\.json)?", re.S)
 
 
@@ -102,7 +106,7 @@ def _in_order(names: Collection[str], is_opentofu: bool) -> Iterable[str]:
 def _add(module: Module, block: Block, file: Path) -> None:
     """Add a block to the module. If it is there already, override it and keep its first location."""
     if block.type in ("module", "resource") and block.values.keys() & {"count", "for_each"}:
-        module.keys[("module." if block.type == "module" else "") + ".".join(block.labels)] = keys_of(block.values)
+        module.keys[("module." if block.type == "module" else "") + ".".join(block.labels)] = _keys_of(block.values)
     match block.type:
         case "terraform":
             for inner in block.blocks:
@@ -129,6 +133,19 @@ def _add(module: Module, block: Block, file: Path) -> None:
                 if resource.ignore_changes != ALL and (ignored := _ignored(lifecycle.values.get("ignore_changes"))):
                     resource = replace(resource, ignore_changes=ignored, ignored_at=FileLine(file, lifecycle.line))
             module.blocks[address] = resource
+
+
+def _keys_of(values: Mapping[str, Any]) -> Keys:
+    """Return the instance keys that a block's ``count`` or ``for_each`` gives."""
+    count, each = values.get("count"), values.get("for_each")
+    number = count.text if isinstance(count, Expression) else str(count)
+    if re.fullmatch("[0-9]{1,9}", number):
+        return range(int(number))
+    if isinstance(each, dict) and all(map(_PLAIN_KEY.fullmatch, each)):
+        return frozenset(each)
+    if isinstance(each, Expression) and (members := _LITERAL_SET.fullmatch(each.text)):
+        return frozenset(re.findall('"([^"]*)"', members[1]))
+    return None
 
 
 def _written(value: object) -> str:

@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -16,16 +15,16 @@ from driftd.model.findings import Location
 from driftd.model.text import series
 from driftd.terraform.backends.local import is_excluded, path_text
 from driftd.terraform.code import initialised, terragrunt
-from driftd.terraform.code.backend_files import backends_from_files, completes
 from driftd.terraform.code.backends import LOCAL, as_source
 from driftd.terraform.code.blocks import BlockIndex
-from driftd.terraform.code.files import read_text
+from driftd.terraform.code.files import text_or_empty
 from driftd.terraform.code.modules import Backend, FileLine, Module, read_module
-from driftd.terraform.code.root_backends import BackendFinder, is_empty
+from driftd.terraform.code.root_backends import BackendFinder, backends_from_files, completes, is_empty
 from driftd.terraform.code.roots import Root, local_workspaces, notes_of
 from driftd.terraform.code.search import Search
 from driftd.terraform.code.variables import Variables, is_auto_loaded, is_var_file, variables_in
 
+_WORKSPACE = re.compile(r"\b(terraform|tofu)\.workspace\b")
 _UNKNOWN = "so `ignore_changes` is unknown there and nothing of it is repaired."
 
 
@@ -136,7 +135,7 @@ class Repository:
         return Variables(
             {file: sets for file, sets in files.items() if not is_auto_loaded(str(file))},
             exist,
-            follow_workspace=exist and (is_hcp or any(map(_reads_workspace, module.files))),
+            follow_workspace=exist and (is_hcp or any(map(_WORKSPACE.search, map(text_or_empty, module.files)))),
         )
 
     def _notes(self, folder: Path, blocks: BlockIndex) -> Iterator[str]:
@@ -174,9 +173,3 @@ def _default_root(state: Path) -> Path | None:
     if state.name != "terraform.tfstate":
         return None
     return state.parents[2] if state.parts[-3:-2] == ("terraform.tfstate.d",) else state.parent
-
-
-def _reads_workspace(file: Path) -> bool:
-    with suppress(UnreadableError):
-        return re.search(r"\b(terraform|tofu)\.workspace\b", read_text(file)) is not None
-    return False

@@ -12,7 +12,7 @@ from driftd.model.findings import Location
 from driftd.model.rules import IgnoreRule
 from driftd.model.urls import is_url
 from driftd.terraform.code.backends import States
-from driftd.terraform.code.declarations import Declarations
+from driftd.terraform.code.blocks import Declarations
 from driftd.terraform.code.variables import Variables
 
 _MOST_NOTES = 20

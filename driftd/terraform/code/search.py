@@ -10,9 +10,9 @@ from driftd.model.errors import UnreadableError
 from driftd.model.text import series
 from driftd.terraform.backends.folders import Found
 from driftd.terraform.code import initialised, terragrunt
-from driftd.terraform.code.backend_files import may_be_backend_file
 from driftd.terraform.code.files import walk
 from driftd.terraform.code.modules import Module, is_configuration, is_local
+from driftd.terraform.code.root_backends import may_be_backend_file
 from driftd.terraform.code.variables import is_auto_loaded, is_var_file, name_of
 
 _EXAMPLES = frozenset({"example", "examples", "fixtures", "tests"})
@@ -221,7 +221,7 @@ def _was_applied(folder: Path, names: Collection[str]) -> bool:
 
 
 def _is_unit(file: Path, names: Collection[str], below: Collection[Path]) -> bool:
-    """A Terragrunt file above others is usually only what they include, unless it has something of its own to run."""
+    """Return whether a Terragrunt file is run itself. One above other units is usually only included by them."""
     if not below or terragrunt.includes_another(file):
         return True
     has_code = any(map(is_configuration, names)) or terragrunt.module_source(file)

@@ -1,23 +1,28 @@
 """Work out which states the settings name, and the roots of Terraform configuration that they belong to."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from driftd.config.schema import Config
 from driftd.config.sources import Repo, StateSource
 from driftd.model.urls import is_url
-from driftd.terraform.backends.local import source_name
-from driftd.terraform.code.beside import roots_beside
+from driftd.terraform.backends.folders import find_states
+from driftd.terraform.backends.local import is_excluded, path_text, source_name
+from driftd.terraform.code import terragrunt
+from driftd.terraform.code.modules import is_configuration
 from driftd.terraform.code.repository import Repository
-from driftd.terraform.code.roots import Root, notes_of
+from driftd.terraform.code.roots import Root, local_workspaces, notes_of
 
 NO_FILE = "-"
 """The key in ``Root.given`` that stands for every remote state and for standard input."""
 _DEFAULT_STATE = "terraform.tfstate"
 _NO_ROOT = "holds no Terraform root: no folder with a backend, a provider block or a state. Check --repo."
 _UNSCANNED = "is a root whose state is in a remote backend, and no remote source is given. Give the folder as --repo."
+_MOST_FOLDERS_UP = 4
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,10 @@ def with_code_beside(found: Sources, config: Config, plans: Sequence[str] = ()) 
         *(pattern for entry in found.rootless for pattern in (entry.source, entry.workspaces) if pattern),
         *plans,
     ]
-    local = [pattern for pattern in patterns if pattern != "-" and not is_url(pattern)]
-    others = [NO_FILE] if len(local) < len(patterns) else []
     if not patterns:
         return found
-    beside = roots_beside(local, others, found.read, config)
+    local = [pattern for pattern in patterns if pattern != "-" and not is_url(pattern)]
+    beside = _roots_beside(local, found.read, config, has_others=len(local) < len(patterns))
     notes = list(dict.fromkeys([*found.notes, *notes_of(beside)]))
     return replace(found, roots=[*found.roots, *beside], notes=notes)
 
@@ -87,3 +91,56 @@ def _unscanned_roots(roots: Sequence[Root], config: Config) -> list[Root]:
         return []
     remote = (root for root in roots if root.is_remote and not any(root.folder.glob("*.tfstate")))
     return [replace(root, states=None, problem=_UNSCANNED) for root in remote]
+
+
+def _roots_beside(patterns: Sequence[str], read: Sequence[Root], config: Config, *, has_others: bool) -> list[Root]:
+    """Return the roots whose backend leads to one of these files, or else that lie near one.
+
+    They are looked for among those ``read`` already, in the folders at and above each file, and in the current one.
+    ``has_others`` means that some inputs are not files. Only the current folder is near those.
+    """
+    files = list(dict.fromkeys(file for pattern in patterns for file in _files(pattern, config)))
+    by_folder: dict[str, list[Root]] = defaultdict(list)
+    for root in read:
+        by_folder[os.path.realpath(root.folder)].append(root)
+    for folder in dict.fromkeys([*(folder for file in files for folder in _folders_near(file)), Path()]):
+        if (real := os.path.realpath(folder)) not in by_folder:
+            repo = Repo(path=folder)
+            by_folder[real] = Repository(repo, config, is_deep=False, is_root=True).roots if _has_code(folder) else []
+    roots = [root for found in by_folder.values() for root in found if root.has_code]
+    owners = local_workspaces(roots, files)
+    given: dict[int, dict[str, str | None]] = defaultdict(dict)
+    for file in files:
+        real = os.path.realpath(file)
+        nearby = (root for folder in _folders_near(file) for root in by_folder[os.path.realpath(folder)])
+        for root, workspace in owners.get(file, ()):
+            given[id(root)][path_text(real)] = workspace
+        for root in () if file in owners else nearby:
+            given[id(root)].setdefault(path_text(real), None)
+    for root in by_folder[os.path.realpath(Path())] if has_others else ():
+        given[id(root)][NO_FILE] = None
+    return [replace(root, states=None, problem=None, given=given[id(root)]) for root in roots if id(root) in given]
+
+
+def _files(pattern: str, config: Config) -> Iterator[Path]:
+    """Yield the files that match. A folder that cannot be searched becomes a gap when the states are read."""
+    with suppress(OSError, ValueError):
+        for found in find_states(os.path.expanduser(pattern)):  # noqa: PTH111 - never raises
+            if os.path.isfile(found.path) and not any(is_excluded(found, rule) for rule in config.exclude_states):  # noqa: PTH113
+                yield found.path
+
+
+def _folders_near(file: Path) -> Iterator[Path]:
+    """Yield the folders that may hold a file's code. For a file in Terragrunt's cache, start at its unit."""
+    for path in (file, Path(os.path.realpath(file))):
+        steps = path.parent.parts
+        folder = Path(*steps[: steps.index(terragrunt.CACHE)]) if terragrunt.CACHE in steps else path.parent
+        yield from (Path(os.path.normpath(folder.joinpath(*[".."] * up))) for up in range(_MOST_FOLDERS_UP))
+    yield Path()
+
+
+def _has_code(folder: Path) -> bool:
+    with suppress(OSError):
+        names = os.listdir(folder)  # noqa: PTH208
+        return bool(terragrunt.unit_file(names)) or any(map(is_configuration, names))
+    return False

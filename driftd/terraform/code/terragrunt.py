@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from driftd.model.errors import UnreadableError
-from driftd.terraform.code.files import read_file, read_text, walk
+from driftd.terraform.code.files import read_file, text_or_empty, walk
 from driftd.terraform.code.initialised import data_folder
 from driftd.terraform.code.syntax import STACK, Expression
 
@@ -49,7 +49,7 @@ class WorkingFolders:
         return (
             _newest([unit, *_runs_in(hashed)])
             or _newest(_runs_in(own))
-            or (self._by_content.get(_text(file)) if self._shared else None)
+            or (self._by_content.get(text_or_empty(file)) if self._shared else None)
         )
 
     @cached_property
@@ -62,11 +62,11 @@ class WorkingFolders:
         for folder, subfolders, files in walk(self._checkout):
             subfolders[:] = [n for n in subfolders if n not in (".git", CACHE) and folder / n not in self._shared]
             if name := unit_file(files):
-                units[_text(folder / name)] += 1
+                units[text_or_empty(folder / name)] += 1
         runs: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
         for cache in self._shared:
             for run in _runs_in([cache]):
-                text = next(filter(None, (_text(run / name) for name in UNIT_FILES)), "")
+                text = next(filter(None, (text_or_empty(run / name) for name in UNIT_FILES)), "")
                 runs[text]["".join(run.relative_to(cache).parts[:1])].append(run)
         return {text: _newest(*own.values()) for text, own in runs.items() if text and units[text] == len(own) == 1}
 
@@ -90,21 +90,14 @@ def _newest(folders: Iterable[Path]) -> Path | None:
     return max(found, key=lambda folder: data_folder(folder).stat().st_mtime, default=None)
 
 
-def _text(file: Path) -> str:
-    try:
-        return read_text(file)
-    except UnreadableError:
-        return ""
-
-
 def includes_another(file: Path) -> bool:
     """Return whether a file has an `include` block. No unit can then include it, since includes do not nest."""
-    return re.search(r'^\s*include\s*["{]|"include"\s*:', _text(file), re.M) is not None
+    return re.search(r'^\s*include\s*["{]|"include"\s*:', text_or_empty(file), re.M) is not None
 
 
 def includes_parent(file: Path) -> bool:
     """Return whether a unit's file may include the unit file of a folder above it."""
-    return re.search(r"find_in_parent_folders\(\s*\)|terragrunt\.hcl", _text(file)) is not None
+    return re.search(r"find_in_parent_folders\(\s*\)|terragrunt\.hcl", text_or_empty(file)) is not None
 
 
 def module_source(file: Path) -> str | None:
@@ -149,7 +142,7 @@ def stack_members(stack: Path) -> list[Member]:
 
 
 def not_generated(stack: Path, members: Collection[Member]) -> list[Member]:
-    """Return the members that are not on disk. Those whose path is unknown are counted."""
+    """Return the members that are not on disk. Members with unknown paths are included if too few exist."""
     generated = set()
     for folder, subfolders, files in walk(stack / _GENERATED):
         subfolders[:] = [name for name in subfolders if name not in (CACHE, _GENERATED, ".terraform")]
