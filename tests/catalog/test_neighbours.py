@@ -6,7 +6,7 @@ import pytest
 
 from driftd.catalog.registry import KINDS, TERRAFORM_TYPES, is_kind, kind_of
 from driftd.model.refs import Ref, parse_link
-from driftd.terraform.state.identity import identity, project_of
+from driftd.terraform.state.objects import identity, project_of
 from tests.estate import CASES, read_json
 
 

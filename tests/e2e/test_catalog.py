@@ -13,7 +13,7 @@ from driftd.catalog.registry import TERRAFORM_TYPES, kind_of, outlives_destroy
 from driftd.catalog.tree import Block, LeftOut, walk
 from driftd.compare.setters import PARTIAL_TYPES
 from driftd.sim import Fault, Simulator
-from driftd.terraform.state.identity import identity, project_of
+from driftd.terraform.state.objects import identity, project_of
 from scripts.generate import simulator
 from scripts.generate.catalog import applies, facts, index
 from scripts.generate.catalog.probe import NEWEST, OLDEST, ONLY_IN_OLDEST, probe

@@ -14,8 +14,7 @@ from driftd.compare.setters import PARTIAL_TYPES, SETTER_TYPES, is_reported_on_p
 from driftd.model.findings import Basis
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.resources import Claim, Deletion, Role, SharedField, State
-from driftd.terraform.state.identity import identity, project_of, text_of
-from driftd.terraform.state.objects import Object
+from driftd.terraform.state.objects import Object, identity, project_of, text_of
 from driftd.terraform.state.project_numbers import with_project_ids
 
 _IDENTITY = frozenset({"self_link", "id", "project", "zone", "region", "name", "effective_labels"})

@@ -1,29 +1,36 @@
-"""Read a plan's actions, dependencies and provider constraints, and the edits made outside Terraform."""
+"""Read a plan's actions, dependencies and provider constraints, what each object uses, and the outside edits."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from driftd.catalog import aws
 from driftd.catalog.compute.groups import GROUPS
-from driftd.catalog.compute.references import TEMPLATE_TYPES
+from driftd.catalog.compute.references import (
+    HOLDERS,
+    HOLDING,
+    TEMPLATE_TYPES,
+    Ip,
+    held_by,
+    spellings_of,
+    template_spellings,
+    templates_held,
+)
 from driftd.catalog.registry import TERRAFORM_TYPES
+from driftd.catalog.tree import Document
+from driftd.compare.setters import PARTIAL_TYPES
 from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis
 from driftd.model.plans import CREATE, DELETE, OutsideEdit, Planned, PlannedChanges
 from driftd.model.refs import Ref, parse_link
-from driftd.model.resources import Claim
+from driftd.model.resources import Claim, Resource
 from driftd.terraform.state.claims import to_state
-from driftd.terraform.state.identity import identity, project_of
-from driftd.terraform.state.objects import Object, address_of
+from driftd.terraform.state.objects import Object, address_of, identity, project_of
 from driftd.terraform.state.shown import edited_objects
-from driftd.terraform.state.uses import spellings, still_used, uses, without_copied_uses
-
-Values = Mapping[str, Any]
 
 _PLACE = ("name", "project", "zone", "region")
 _PARENTS = (
@@ -61,7 +68,7 @@ def read_planned_changes(text: str, source: str) -> PlannedChanges:
             dependents[without_indices(needed)].add(without_indices(dependent))
         return PlannedChanges(
             source,
-            tuple(without_copied_uses([_planned(address, entry) for (address, _), entry in entries.items()])),
+            tuple(_without_copied_uses([_planned(address, entry) for (address, _), entry in entries.items()])),
             Counter(entry["type"] for entry in changes if entry["change"]["actions"] != ["no-op"]),
             {needed: frozenset(each) for needed, each in dependents.items()},
             _constraints(configuration.get("provider_config") or {}),
@@ -77,17 +84,17 @@ def locked_versions(text: str) -> dict[str, str]:
     return dict(re.findall(r'provider\s+"[^"]*/([^"/]+)"\s*\{[^}]*?\bversion\s*=\s*"([^"]+)"', bare))
 
 
-def _address(entry: Values, module: str | None) -> str:
+def _address(entry: Document, module: str | None) -> str:
     return address_of(module, entry.get("mode", "managed"), entry["type"], entry["name"], entry.get("index"))
 
 
-def _resources(module: Values) -> Iterator[tuple[str, Values]]:
+def _resources(module: Document) -> Iterator[tuple[str, Document]]:
     yield from ((_address(entry, module.get("address")), entry) for entry in module.get("resources") or ())
     for child in module.get("child_modules") or ():
         yield from _resources(child)
 
 
-def _planned(address: str, entry: Values) -> Planned:
+def _planned(address: str, entry: Document) -> Planned:
     type_name, change = entry["type"], entry["change"]
     actions, before = tuple(change["actions"]), change.get("before") or {}
     after = (change.get("after") or {}) if actions and "forget" not in actions else before
@@ -101,7 +108,7 @@ def _planned(address: str, entry: Values) -> Planned:
     )
     # The provider then only drops it from state, though the plan says "delete".
     is_abandoned = DELETE in actions and before.get("deletion_policy") == "ABANDON"
-    used = uses(type_name, before, owner)
+    used = _uses(type_name, before, owner)
     return Planned(
         address=address,
         type=type_name,
@@ -110,23 +117,23 @@ def _planned(address: str, entry: Values) -> Planned:
         ref=ref,
         identity=identity(type_name, before, project_of(before)) if type_name in TERRAFORM_TYPES else None,
         name=str(before.get("name", "")),
-        spellings=frozenset() if is_abandoned else spellings(type_name, before, owner),
+        spellings=frozenset() if is_abandoned else _spellings(type_name, before, owner),
         keeps_identity=bool(before) and CREATE in actions and _is_same_place(before, after, () if ref else _PARENTS),
         has_name_prefix=type_name in (*TEMPLATE_TYPES, aws.LAUNCH_CONFIGURATION) or "name_prefix" in before,
         uses=used,
-        will_use=still_used(used, uses(type_name, after, owner), actions) | (used if is_abandoned else frozenset()),
+        will_use=_still_used(used, _uses(type_name, after, owner), actions) | (used if is_abandoned else frozenset()),
         lost_pools=tuple(sorted(GROUPS.from_state(ref, before).pools or ())) if ref and is_emptied else (),
     )
 
 
-def _is_same_place(before: Values, after: Values, parents: tuple[str, ...]) -> bool:
+def _is_same_place(before: Document, after: Document, parents: tuple[str, ...]) -> bool:
     """An unknown project or location is the provider's default, as it was. An unknown name or parent is new."""
     keys = [*(key for key in _PLACE if after.get(key)), "name", *parents]
     pairs = ((str(before[key]), str(after.get(key))) for key in keys if before.get(key))
     return bool(before.get("name")) and all(old.rpartition("/")[2] == new.rpartition("/")[2] for old, new in pairs)
 
 
-def _configured_edges(module: Values, prefix: str) -> Iterator[tuple[str, str]]:
+def _configured_edges(module: Document, prefix: str) -> Iterator[tuple[str, str]]:
     """Yield each dependent with what it needs. A plan lacks locals, so these only add to what state records."""
     for entry in module.get("resources") or ():
         yield from _edges(prefix + entry["address"], entry, prefix)
@@ -147,7 +154,7 @@ def _edges(dependent: str, value: Any, prefix: str) -> Iterator[tuple[str, str]]
             yield from _edges(dependent, child, prefix)
 
 
-def _constraints(providers: Values) -> dict[str, str]:
+def _constraints(providers: Document) -> dict[str, str]:
     """Return each provider's version constraints, joined, since those of every module apply at once."""
     found: dict[str, list[str]] = defaultdict(list)
     for entry in providers.values():
@@ -165,5 +172,65 @@ def _outside_edits(text: str, source: str) -> Iterator[OutsideEdit]:
     for objects in edited_objects(text):
         stored, found, planned = map(claim, objects)
         if stored and planned and (found or objects[1] is None):
-            secrets = planned.sensitive | stored.sensitive
-            yield OutsideEdit(stored.resource, found.resource if found else None, replace(planned, sensitive=secrets))
+            planned = msgspec.structs.replace(planned, sensitive=planned.sensitive | stored.sensitive)
+            yield OutsideEdit(stored.resource, found.resource if found else None, planned)
+
+
+def _spellings(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
+    """Return the ways in which others may refer to an object that cannot be deleted while in use."""
+    if type_name == aws.LAUNCH_CONFIGURATION:
+        return aws.configuration_names(type_name, values, owner)
+    if type_name in TEMPLATE_TYPES:
+        return template_spellings(values, owner)
+    kind, _ = TERRAFORM_TYPES.get(type_name, (None, None))
+    is_held = kind and kind.collection in HOLDERS and not kind.parent
+    return spellings_of(held) if is_held and (held := _resource(type_name, values, owner)) else frozenset()
+
+
+def _uses(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
+    """Return the resources that cannot be deleted while this object refers to them."""
+    if type_name == aws.AUTOSCALING_GROUP:
+        return aws.configuration_names(type_name, values, owner)
+    kind, _ = TERRAFORM_TYPES.get(type_name, (None, None))
+    if not kind or (kind.parent or kind).collection not in HOLDING:
+        return frozenset()
+    user = _resource(type_name, values, owner)
+    return templates_held(kind, values, owner).union(held_by(user) if user else ())
+
+
+def _still_used(used: frozenset[str], planned: frozenset[str], actions: Sequence[str]) -> frozenset[str]:
+    """Return the ``planned`` uses, less the stale values that a plan carries over."""
+    if CREATE in actions:
+        # An IP, unlike a link, can outlive its address or pass to a new one.
+        return frozenset(each for each in planned if not isinstance(each, Ip))
+    # A VM's network and subnetwork are each computed from the other, so a plan that moves one keeps the other.
+    places = {each for each in used if isinstance(each, Ref) and each.collection in ("networks", "subnetworks")}
+    left = {each.collection for each in places - planned}
+    return planned - {each for each in places if left and each.collection not in left}
+
+
+def _without_copied_uses(objects: Sequence[Planned]) -> Iterator[Planned]:
+    """Drop the uses that an object only copies from a part or a partial type, which decides whether they last.
+
+    For example, a VM's state also shows the policy that an attachment adds, and a NAT's shows its addresses.
+    """
+    added: dict[Ref, set[str]] = defaultdict(set)
+    for item in objects:
+        if item.identity and (item.type in PARTIAL_TYPES or item.identity.whole != item.identity):
+            added[item.identity if item.type in PARTIAL_TYPES else item.identity.whole] |= item.uses
+    for item in objects:
+        copied = added.get(item.identity) if item.identity and item.type not in PARTIAL_TYPES else None
+        yield replace(item, uses=item.uses - copied, will_use=item.will_use - copied) if copied else item
+
+
+def _resource(type_name: str, values: Document, owner: Ref) -> Resource | None:
+    """Read an object's values as a resource, or return ``None`` if they do not say which one it is."""
+    ref = identity(type_name, values, project_of(values) or owner.project) if values else None
+    return TERRAFORM_TYPES[type_name][0].from_state(ref, _known(values)) if ref else None
+
+
+def _known(value: Any) -> Any:
+    """Drop the nulls that a plan has in a list for members that are unknown until the apply."""
+    if isinstance(value, dict):
+        return {key: _known(each) for key, each in value.items()}
+    return [_known(each) for each in value if each is not None] if isinstance(value, list) else value

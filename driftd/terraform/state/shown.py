@@ -10,10 +10,10 @@ from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.model.addresses import without_indices
 from driftd.model.errors import UnreadableError
 from driftd.model.resources import Role
-from driftd.terraform.state.configured import Arguments, arguments_by_block, arguments_set
-from driftd.terraform.state.identity import identity, project_of
-from driftd.terraform.state.objects import NULL, Object, address_of, decode_attributes, role_of
-from driftd.terraform.state.unenforced import Unenforced
+from driftd.terraform.state.objects import NULL, Object, address_of, decode_attributes, identity, project_of, role_of
+from driftd.terraform.state.unenforced import Arguments, Unenforced, arguments_by_block, arguments_set
+
+_STATE_KEYS = {"format_version", "terraform_version", "values", "checks"}
 
 
 class _Named(msgspec.Struct):
@@ -82,12 +82,7 @@ class _Plan(msgspec.Struct):
 def shown_state(text: str) -> Iterator[Object]:
     state = msgspec.json.decode(text, type=_State)
     # An empty state has no `values`, but neither has the JSON that Terraform's other commands print.
-    if state.values is None and msgspec.json.decode(text).keys() - {
-        "format_version",
-        "terraform_version",
-        "values",
-        "checks",
-    }:
+    if state.values is None and msgspec.json.decode(text).keys() - _STATE_KEYS:
         raise UnreadableError("is the output of another Terraform command. Pass what `terraform show -json` prints.")
     return _state_objects(state)
 

@@ -1,14 +1,16 @@
 """Read raw state files, versions 3 and 4."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from driftd.model.errors import UnreadableError
-from driftd.terraform.state.flatmap import expand
 from driftd.terraform.state.objects import NULL, Object, address_of, decode_attributes, role_of
+
+_UNKNOWN = "74D93920-ED26-11E3-AC10-0800200C9A66"
 
 
 class _Step(msgspec.Struct):
@@ -96,3 +98,34 @@ def version_3(text: str) -> Iterator[Object]:
             for position, instance in enumerate([resource.primary, *(resource.deposed or ())]):
                 if instance is not None:
                     yield Object(resource.type, address, role_of(mode, position > 0), expand(instance.attributes or {}))
+
+
+def expand(flat: Mapping[str, str]) -> dict[str, Any]:
+    """Nest Terraform 0.11's flat attributes as later versions store them. Scalars stay strings."""
+    return {
+        key: children[""] if "" in children else _collection(children)
+        for key, children in _grouped(flat).items()
+        if _UNKNOWN not in (children.get(""), children.get("#"), children.get("%"))
+    }
+
+
+def _grouped(flat: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    for path, value in flat.items():
+        head, _, rest = path.partition(".")
+        groups[head][rest] = value
+    return groups
+
+
+def _collection(flat: dict[str, str]) -> Any:
+    entries = {key: value for key, value in flat.items() if key not in ("#", "%")}
+    # A count of zero overrides children that were left behind.
+    if flat.get("#") == "0":
+        return []
+    if flat.get("%") == "0":
+        return {}
+    # A set's members are numbered by hash, with `~` if computed. Old maps are counted by `#` too, or not at all.
+    if "#" in flat and all(key.partition(".")[0].lstrip("~-").isdigit() for key in entries):
+        members = sorted(_grouped(entries).items(), key=lambda member: int(member[0].lstrip("~")))
+        return [m[""] if "" in m else expand(m) for _, m in members if m.get("") != _UNKNOWN]
+    return {key: value for key, value in entries.items() if value != _UNKNOWN}

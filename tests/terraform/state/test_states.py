@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from driftd.model.findings import Basis
 from driftd.terraform.state import parse
-from driftd.terraform.state.flatmap import expand
+from driftd.terraform.state.statefile import expand
 from tests.estate import API, CASES, ZONE, found, read_json, reasons
 
 STATE = CASES / "labels-provider-7/terraform.tfstate"

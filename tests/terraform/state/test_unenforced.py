@@ -3,7 +3,7 @@
 import pytest
 
 from driftd.sim import Simulator
-from driftd.terraform.state.configured import arguments_by_block, arguments_set
+from driftd.terraform.state.unenforced import arguments_by_block, arguments_set
 from tests.estate import CASES, read_json, scan
 from tests.terraform.state.test_plans import entry, write_plan
 
