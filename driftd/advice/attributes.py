@@ -44,8 +44,9 @@ def drifted(finding: Finding, context: Context) -> Advice:
         cure = replace(cure, mended=(), by_gcloud=())
     pinned, code = declared_hcl(cure, evidence)
     undo = Option(" ".join(_steps(cure, pinned)), _commands(cure, evidence), code, place_of(finding) if code else None)
-    opening = "Only if the wider access is meant to stay" if finding.check == WIDENED.name else "To keep the change"
-    return Advice(tuple(_dangers(cure, context.program(finding))), undo, keep_option(finding, evidence, opening))
+    condition = "Only if the wider access is meant to stay" if finding.check == WIDENED.name else ""
+    keep = keep_option(finding, evidence, condition=condition)
+    return Advice(tuple(_dangers(cure, context.program(finding))), undo, keep)
 
 
 def _dangers(cure: Cure, program: str) -> Iterator[str]:

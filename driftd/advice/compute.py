@@ -109,9 +109,9 @@ def orphaned_template(finding: Finding, context: Context) -> Advice:
     """The command to delete a template is given only if this scan saw it, and all that could own or use it."""
     evidence = context.evidence
     live = evidence.live(finding.resource)
-    if live and (owners := templates.remembered_owners(evidence, live)):
-        owned = f"The ledger last saw it in {series(owners)}, which this scan did not read. Add that state."
-        return Advice(warnings=(owned,))
+    if live and templates.remembered_owners(evidence, live):
+        # It may not be an orphan at all, which the warning of the EARLIER_OWNER risk says.
+        return Advice()
     warnings = []
     if unread := templates.projects_with_unread_groups(evidence):
         warnings.append(f"Before deleting it, check the MIGs of project {series(unread)}, which could not be read.")

@@ -21,17 +21,13 @@ LONGEST = 4000
 """The most characters of HCL in one snippet. A field that does not fit is left out whole."""
 
 
-def keep_option(
-    finding: Finding,
-    evidence: Evidence,
-    opening: str = "To keep the change",
-    without_hcl: str | None = None,
-) -> Option:
+def keep_option(finding: Finding, evidence: Evidence, without_hcl: str = "", condition: str = "") -> Option:
     """Say how to keep the changes to a block's own attributes, with HCL if some can be written."""
     claim, live = own_claim(finding, evidence), evidence.live(finding.resource)
+    change, merge = (f"{condition}, change", f"{condition}, merge") if condition else ("Change", "Merge")
     if finding.status is Status.IGNORED or not (claim and live and (code := _snippet(finding, evidence, claim, live))):
-        return Option(without_hcl or f"{opening}, change the configuration to match.")
-    sentence = f"{opening}, merge the HCL below into the configuration."
+        return Option(without_hcl or f"{change} the configuration to match.")
+    sentence = f"{merge} the HCL below into the configuration."
     if str(finding.block).startswith("module."):
         sentence += " Other instances may share its block, so prefer the module's inputs."
     elif finding.block != finding.address:

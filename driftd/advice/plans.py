@@ -83,8 +83,8 @@ def _upgrade(version: str) -> Option:
 
 def reverts_drift(finding: Finding, _: Context) -> Advice:
     warning = "Ask whoever made the change if it is still needed."
-    keep = "To keep it, put it in the configuration before applying."
+    keep = "Put it in the configuration before applying."
     if not finding.changes:
         warning = "Ask whoever deleted it why."
-        keep = "To keep it deleted, take it out of the configuration before applying."
+        keep = "Take it out of the configuration before applying."
     return Advice((warning,), Option("Apply the plan."), Option(keep))

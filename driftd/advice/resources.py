@@ -47,7 +47,7 @@ def unmanaged(finding: Finding, context: Context) -> Advice | None:
     if not (address := _import_addresses(context).get(finding.resource)):
         return None
     block = hcl.block("import", [("to", address), *hcl.attribute("id", finding.resource)])
-    keep = "Add this block and a resource to match. `terraform plan -generate-config-out=FILE` drafts one."
+    keep = "Add this block and a resource to match. A plan with `-generate-config-out=FILE` drafts one."
     return Advice(undo=Option("Delete it."), keep=Option(keep, hcl="\n".join(hcl.aligned(block))))
 
 
@@ -95,12 +95,7 @@ def label_drift(finding: Finding, context: Context) -> Advice:
 
 
 def label_unmanaged(finding: Finding, context: Context) -> Advice:
-    keep = keep_option(
-        finding,
-        context.evidence,
-        opening="To have Terraform manage them",
-        without_hcl="Add what should stay to `labels` or to an ignore rule.",
-    )
+    keep = keep_option(finding, context.evidence, without_hcl="Add what should stay to `labels` or to an ignore rule.")
     return Advice(undo=Option("Remove the labels that should not stay.", _label_updates(finding)), keep=keep)
 
 

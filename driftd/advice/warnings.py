@@ -44,11 +44,12 @@ class Warnings:
                 self._open[finding.resource].append(finding)
 
     def of(self, finding: Finding, commands: Sequence[Command]) -> tuple[str, ...]:
-        """Return a sentence for each warning. Advice that changes nothing needs none."""
-        programs = {command[0] for command in commands}
-        changes_something = CHECKS[finding.check].absorbs or not programs.isdisjoint(("gcloud", "terraform"))
-        if finding.status is Status.IGNORED or not changes_something:
+        """Return a sentence for each warning. Advice that changes nothing needs only that of an earlier owner."""
+        if finding.status is Status.IGNORED:
             return ()
+        programs, risks = {command[0] for command in commands}, self._risks.of(finding)
+        if not CHECKS[finding.check].absorbs and programs.isdisjoint(("gcloud", "terraform")):
+            return tuple(risk.warning for risk in risks if risk.kind is RiskKind.EARLIER_OWNER)
         skipped = set()
         if finding.status is Status.ABSORBED:
             # The finding itself says so.
@@ -56,7 +57,7 @@ class Warnings:
         if "gcloud" not in programs:
             # Terraform reads the configuration itself. Only gcloud is given values that driftd took from a plan.
             skipped.add(RiskKind.PLAN)
-        warnings = [risk.warning for risk in self._risks.of(finding) if risk.kind not in skipped]
+        warnings = [risk.warning for risk in risks if risk.kind not in skipped]
         if applies := [command for command in commands if command[:2] == ("terraform", "apply")]:
             warnings += (*self._of_same_resource(finding, applies), *self._of_other_resources(finding, applies))
         return (*warnings, *self._of_pools(finding))

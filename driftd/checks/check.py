@@ -23,7 +23,10 @@ class Check:
     meaning: str
     causes: str
     cure: str
-    """What to do in general. `driftd explain` shows it, and so does a finding that can have no exact advice."""
+    """What to do in general. `driftd explain` shows it, and so does a finding that can have no exact advice.
+
+    It does not name the `terraform` program, since the finding's state may be OpenTofu's.
+    """
     reads: Callable[[Evidence], Iterable[Read]]
     """Returns the reads that the check needs, given those made so far. It is called until it names nothing new."""
     findings: Callable[[Evidence], Iterable[Finding]]

@@ -70,7 +70,7 @@ MISSING = Check(
     severities=(Severity.CRITICAL,),
     meaning="A resource is in state but not in the cloud.",
     causes="It was deleted outside Terraform, or the state is an old copy.",
-    cure="Run `terraform apply` to create it again, or remove it from the configuration.",
+    cure="Apply to create it again, or remove it from the configuration.",
     reads=_missing_reads,
     findings=_missing,
     when_absorbed="This {noun} was deleted outside Terraform.",
@@ -81,7 +81,7 @@ REPLACED = Check(
     severities=(Severity.WARNING,),
     meaning="A resource has the name that state records, but another numeric ID or time of creation.",
     causes="It was deleted and created again outside Terraform, perhaps from a backup.",
-    cure="Check the new resource, then run `terraform apply -refresh-only`.",
+    cure="Check the new resource, then apply with `-refresh-only`.",
     reads=lambda evidence: evidence.reads_to_find(kind for kind in evidence.estate.kinds if kind.is_listed),
     findings=_replaced,
 )
@@ -91,7 +91,7 @@ CLAIMED_TWICE = Check(
     severities=(Severity.WARNING,),
     meaning="Two states of different lineage manage one resource, so it gets no other finding.",
     causes="It was imported into a new state and never removed from the old one. Each apply can undo the other's.",
-    cure="Run `terraform state rm`, or use a `removed` block, in all states but one.",
+    cure="Use `state rm` or a `removed` block in all states but one.",
     reads=lambda _: (),
     findings=_claimed_twice,
 )

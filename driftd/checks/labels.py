@@ -104,7 +104,7 @@ DRIFT = Check(
         "An edit in the console, or a script that replaced the whole map. Without the code, ignore_changes is unknown. "
         "A refresh copies the live values into state, after which only --plan shows the drift."
     ),
-    cure="Run `terraform apply`, or change the configuration. For a label that another tool owns, add an ignore rule.",
+    cure="Apply, or change the configuration. For a label that another tool owns, add an ignore rule.",
     reads=_drift_reads,
     findings=_drift,
     describe=_drift_summary,

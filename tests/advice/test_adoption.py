@@ -313,5 +313,5 @@ def test_the_advice_says_where_it_goes(estate, monkeypatch, module, key, locatio
     estate.resources[0]["instances"][0]["index_key"] = key
 
     assert only(estate.scan()).advice.endswith(
-        f"To keep the change, merge the HCL below into the configuration. {said}"
+        f"Merge the HCL below into the configuration. {said}"
     )

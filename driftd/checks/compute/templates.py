@@ -212,7 +212,7 @@ DEPOSED = Check(
     severities=(Severity.WARNING,),
     meaning="A template was replaced under create_before_destroy, but the old one was not deleted.",
     causes="A MIG, often one outside Terraform, still uses the old template, so every apply fails to delete it.",
-    cure="Move that MIG to another template, then apply. `terraform state rm` would only turn it into an orphan.",
+    cure="Move that MIG to another template, then apply. `state rm` would only turn it into an orphan.",
     reads=_deposed_reads,
     findings=_deposed,
 )
