@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from driftd.advice.commands import PLAIN, add_to_pool, gcloud, remove_from_pool
 from driftd.catalog.compute.groups import POOLS
-from driftd.catalog.compute.instances import INSTANCES
+from driftd.catalog.compute.instances import BOOT_PARAMS, INSTANCES
 from driftd.catalog.compute.networks import FIREWALLS, keeps_lone_range
 from driftd.catalog.registry import is_kind, value_of
 from driftd.catalog.sets import members_of
-from driftd.compare.linked import holder_field, holder_of, link_of
+from driftd.compare.boot_disks import is_on_disk, related_disk
 from driftd.model.advice import Command
 from driftd.model.changes import SENSITIVE, Change
 from driftd.model.findings import Finding
@@ -36,9 +36,11 @@ def commands_for(finding: Finding, change: Change, live: Resource | None) -> Seq
         return _public_address(vm, change, live)
     if change.digests:
         return ()
-    if link_of(change.field) and not holder_field(change.field).startswith("labels"):
-        return _boot_disk(disk, change) if (disk := holder_of(finding, change)) else ()
-    return _SETS[change.field](vm, change) if change.field in _SETS else ()
+    if is_on_disk(change.field) and not change.field.startswith(f"{BOOT_PARAMS}labels"):
+        return _boot_disk(disk, change) if (disk := related_disk(finding)) else ()
+    if change.field == "tags":
+        return _remove_and_add("instances", vm, "tags", change)
+    return _attached_disks(vm, change) if change.field == "attached_disk" else ()
 
 
 def needs_fetch(change: Change) -> bool:
@@ -114,13 +116,7 @@ def _attached_disks(vm: Ref, change: Change) -> Sequence[Command]:
 
 
 def _boot_disk(disk: Ref, change: Change) -> Sequence[Command]:
-    flag = holder_field(change.field).replace("_", "-")
+    flag = change.field.removeprefix(BOOT_PARAMS).replace("_", "-")
     if flag == "resource-policies":
         return _remove_and_add("disks", disk, flag, change)
     return [gcloud("disks update", disk, f"--{flag}={change.expected}")]
-
-
-_SETS: dict[str, Callable[[Ref, Change], Sequence[Command]]] = {
-    "tags": lambda vm, change: _remove_and_add("instances", vm, "tags", change),
-    "attached_disk": _attached_disks,
-}

@@ -13,7 +13,7 @@ from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind, kind_of, value_of
 from driftd.checks import labels
 from driftd.checks.unmanaged import UNMANAGED
-from driftd.compare.linked import holder_of
+from driftd.compare.boot_disks import changed_resource
 from driftd.model.advice import Advice, Command, Option
 from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding
@@ -101,10 +101,10 @@ def label_unmanaged(finding: Finding, context: Context) -> Advice:
 
 def _label_updates(finding: Finding) -> tuple[Command, ...]:
     """Return one command for each resource that has the labels, or none unless they put everything right."""
-    by_holder: dict[Ref | None, list[Change]] = defaultdict(list)
+    by_resource: dict[Ref | None, list[Change]] = defaultdict(list)
     for change in finding.changes:
-        by_holder[holder_of(finding, change)].append(change)
-    commands = [_label_update(ref, changes) if ref else () for ref, changes in by_holder.items()]
+        by_resource[changed_resource(finding, change)].append(change)
+    commands = [_label_update(ref, changes) if ref else () for ref, changes in by_resource.items()]
     return tuple(commands) if all(commands) else ()
 
 

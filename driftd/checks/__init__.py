@@ -7,6 +7,7 @@ from driftd.checks import attributes, existence, labels, unmanaged
 from driftd.checks.check import Check
 from driftd.checks.compute import access, attachments, pools, rollouts, templates
 from driftd.checks.plan import deletions, failures, reverts
+from driftd.compare import boot_disks
 from driftd.compare.evidence import Evidence
 from driftd.model.errors import ConfigError
 from driftd.model.findings import Finding, Severity
@@ -43,17 +44,19 @@ def judge(checks: Iterable[Check], evidence: Evidence) -> list[Finding]:
     """Run the checks. A resource that two states claim gets only the finding that says so."""
     disputed = {ref for ref, claims in evidence.estate.owners.items() if len(claims) != 1}
     return [
-        check.without_secrets(_with_holders(finding, evidence), evidence)
+        check.without_secrets(_with_boot_disk(finding, evidence), evidence)
         for check in checks
         for finding in check.findings(evidence)
         if check is existence.CLAIMED_TWICE or finding.resource not in disputed
     ]
 
 
-def _with_holders(finding: Finding, evidence: Evidence) -> Finding:
-    """Name the resources that hold a finding's linked fields, such as a VM's boot disk. Its advice acts on them."""
-    holders = evidence.holders(finding)
-    return replace(finding, related=holders) if holders else finding
+def _with_boot_disk(finding: Finding, evidence: Evidence) -> Finding:
+    """Name a VM's boot disk if the finding has its fields, since the advice acts on it. State may mark it sensitive."""
+    vm = evidence.live(finding.resource) if any(boot_disks.is_on_disk(c.field) for c in finding.changes) else None
+    if vm is None or evidence.estate.managed[finding.resource].is_sensitive(boot_disks.SOURCE):
+        return finding
+    return replace(finding, related=(disk,)) if (disk := boot_disks.boot_disk_of(vm)) else finding
 
 
 def toggled(on: Collection[str], enable: Sequence[str], disable: Sequence[str]) -> list[str]:

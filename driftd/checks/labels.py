@@ -6,7 +6,7 @@ from driftd.catalog.compute.marks import is_service_label
 from driftd.catalog.registry import KINDS
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
-from driftd.compare.linked import holder_field, link_of
+from driftd.catalog.compute.instances import BOOT_PARAMS
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Read
@@ -24,7 +24,7 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
 
 def _drift_reads(evidence: Evidence) -> Iterator[Read]:
     yield from _reads(evidence)
-    yield from evidence.linked.reads(labels=True)
+    yield from evidence.boot_disks.reads(labels=True)
 
 
 def is_own(change: Change) -> bool:
@@ -53,7 +53,7 @@ def _report(check: Check, claim: Claim, changes: Iterable[Change]) -> Iterator[F
 
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
-    drifted = evidence.linked_label_changes()
+    drifted = evidence.boot_disk_label_changes()
     for claim, managed, live in _differing(evidence):
         changes = [
             Change(_PREFIX + key, value, live.get(key))
@@ -74,11 +74,11 @@ def _unmanaged(evidence: Evidence) -> Iterator[Finding]:
 
 
 def key_of(change: Change) -> str:
-    return holder_field(change.field).removeprefix(_PREFIX)
+    return change.field.removeprefix(BOOT_PARAMS).removeprefix(_PREFIX)
 
 
 def _keys(changes: Iterable[Change]) -> list[str]:
-    return [f"the {link.noun}'s {key_of(c)}" if (link := link_of(c.field)) else key_of(c) for c in changes]
+    return [key_of(change) if is_own(change) else f"the boot disk's {key_of(change)}" for change in changes]
 
 
 def _drift_summary(finding: Finding) -> str:

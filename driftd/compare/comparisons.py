@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from driftd.catalog.registry import kind_of
-from driftd.compare.linked import Link
+from driftd.compare.boot_disks import with_disk
 from driftd.model.changes import Change
 from driftd.model.refs import PROJECTS, Ref
 from driftd.model.resources import Resource
@@ -34,7 +34,7 @@ class Comparisons:
 
     def __init__(self) -> None:
         self._changes: dict[Ref, tuple[object, object, tuple[Change, ...], Mapping[str, str] | None]] = {}
-        self._joined: dict[Ref, tuple[Resource, Resource, tuple[Resource, ...], Resource]] = {}
+        self._with_disks: dict[Ref, tuple[Resource, Resource, tuple[Resource, ...], Resource]] = {}
 
     def changes(self, declared: Resource, live: Resource, project_ids: Mapping[str, str]) -> tuple[Change, ...]:
         expected, actual = declared.attributes, live.attributes
@@ -45,13 +45,13 @@ class Comparisons:
             kept = self._changes[declared.ref] = expected, actual, found, None if is_equal else project_ids
         return kept[2]
 
-    def joined(self, link: Link, live: Resource, holder: Resource, parts: Iterable[Resource]) -> Resource:
-        """Return the resource with its holder's values. It is the same object each time, which ``changes`` needs."""
-        kept, parts = self._joined.get(live.ref), tuple(parts)
-        if not (kept and kept[0] is live and kept[1] is holder and kept[2] == parts):
-            kept = self._joined[live.ref] = live, holder, parts, link.joined(live, holder, parts)
+    def with_disk(self, vm: Resource, disk: Resource, parts: Iterable[Resource]) -> Resource:
+        """Return the VM with its boot disk's values. It is the same object each time, which ``changes`` needs."""
+        kept, parts = self._with_disks.get(vm.ref), tuple(parts)
+        if not (kept and kept[0] is vm and kept[1] is disk and kept[2] == parts):
+            kept = self._with_disks[vm.ref] = vm, disk, parts, with_disk(vm, disk, parts)
         return kept[3]
 
     def keep_only(self, refs: Container[Ref]) -> None:
         self._changes = {ref: kept for ref, kept in self._changes.items() if ref in refs}
-        self._joined = {ref: kept for ref, kept in self._joined.items() if ref in refs}
+        self._with_disks = {ref: kept for ref, kept in self._with_disks.items() if ref in refs}

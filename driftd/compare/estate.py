@@ -7,10 +7,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.entry import Kind
 from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.catalog.tree import UNKNOWN
-from driftd.compare.linked import LINKS, Link
+from driftd.compare.boot_disks import recorded_fields
 from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis
 from driftd.model.memory import KnownState
@@ -129,9 +130,8 @@ class Estate:
         return {name: [claim.resource.ref for claim in claims] for name, claims in self._by_kind.items()}
 
     @cached_property
-    def linked_fields(self) -> dict[Link, dict[str, set[str]]]:
-        """The linked fields for which some managed resource records a value, by link and project."""
-        return {link: link.recorded(claim.resource for claim in self.claims(link.kind)) for link in LINKS}
+    def boot_disk_fields(self) -> dict[str, set[str]]:
+        return recorded_fields(claim.resource for claim in self.claims(INSTANCES))
 
     @cached_property
     def _by_kind(self) -> dict[str, list[Claim]]:

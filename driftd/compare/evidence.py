@@ -12,7 +12,7 @@ from driftd.catalog.entry import Kind
 from driftd.catalog.registry import kind_of, read_for
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.estate import Estate
-from driftd.compare.linked import LinkedFields, link_of
+from driftd.compare.boot_disks import BootDisks, boot_disk_of, is_on_disk
 from driftd.compare.secrets import Secrets, collect, marked_claims
 from driftd.model.changes import Change
 from driftd.model.findings import Finding
@@ -44,8 +44,8 @@ class Evidence:
     _secrets: dict[Ref, Secrets] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @cached_property
-    def linked(self) -> LinkedFields:
-        return LinkedFields(self.estate.linked_fields, self.estate.owners, self.estate.uncertain, self.answers)
+    def boot_disks(self) -> BootDisks:
+        return BootDisks(self.estate.boot_disk_fields, self.estate.owners, self.estate.uncertain, self.answers)
 
     def listing(self, project: str, kind: Kind) -> Answer:
         return self.answers.get(ListAll(project, kind.name), UNASKED)
@@ -64,7 +64,7 @@ class Evidence:
 
     def live(self, ref: Ref) -> Resource | None:
         """Return the resource if it was seen. ``None`` does not mean that it is gone."""
-        return self._joined.get(ref) or self._seen(ref)
+        return self._with_disks.get(ref) or self._seen(ref)
 
     def _seen(self, ref: Ref) -> Resource | None:
         if found := self._listed.get(ref):
@@ -95,8 +95,8 @@ class Evidence:
         if kind not in self._pairs:
             refs = self.estate.refs(kind) if self.answers else ()
             lives = [listed or self._seen(ref) for ref, listed in zip(refs, map(self._listed.get, refs), strict=True)]
-            if self._joined and any(link.kind is kind for link in self.linked.recorded):
-                lives = list(map(self._joined.get, refs, lives))
+            if kind is INSTANCES and self._with_disks:
+                lives = list(map(self._with_disks.get, refs, lives))
             self._pairs[kind] = list(compress(self.estate.claims(kind), lives)), list(filter(None, lives))
         return zip(*self._pairs[kind], strict=True)
 
@@ -110,32 +110,22 @@ class Evidence:
         return self.comparisons.changes(claim.resource, live, self.estate.project_ids)
 
     def differences(self, claim: Claim, live: Resource) -> Sequence[Change]:
-        """Return the attributes that differ, before ``allowances`` excuses any. Linked labels are left out."""
+        """Return the attributes that differ, before ``allowances`` excuses any. A boot disk's labels are left out."""
         changes = self._changes(claim, live)
-        own = [change for change in changes if not link_of(change.field)]
-        return changes if len(own) == len(changes) else [*own, *self.linked.unexcused(live, changes, labels=False)]
+        own = [change for change in changes if not is_on_disk(change.field)]
+        return changes if len(own) == len(changes) else [*own, *self.boot_disks.unexcused(live, changes, labels=False)]
 
-    def linked_label_changes(self) -> dict[Ref, list[Change]]:
-        """Return the changes to labels that the API keeps on a holder, by the resource that records them."""
+    def boot_disk_label_changes(self) -> dict[Ref, list[Change]]:
+        """Return the changes to the labels of boot disks, by VM."""
         return {
-            claim.ref: changes
-            for link in self.linked.recorded
-            for claim, live in self.differing(link.kind)
-            if claim.ref in self._joined
-            and (changes := list(self.linked.unexcused(live, self._changes(claim, live), labels=True)))
+            claim.ref: list(self.boot_disks.unexcused(live, self._changes(claim, live), labels=True))
+            for claim, live in (self.differing(INSTANCES) if self._with_disks else ())
+            if claim.ref in self._with_disks
         }
-
-    def holders(self, finding: Finding) -> tuple[Ref, ...]:
-        """Return the resources that hold a finding's linked fields, unless state marks the link sensitive."""
-        links = dict.fromkeys(filter(None, (link_of(change.field) for change in finding.changes)))
-        if not (links and (live := self.live(finding.resource))):
-            return ()
-        claim = self.estate.managed[finding.resource]
-        return tuple(ref for link in links if not claim.is_sensitive(link.source) and (ref := link.holder_ref(live)))
 
     def hides(self, ref: Ref, name: str) -> bool:
         """Return whether a resource was seen, but this field of it was not."""
-        return bool((link := link_of(name)) and (live := self.live(ref)) and self.linked.is_hidden(link, live))
+        return bool(is_on_disk(name) and (live := self.live(ref)) and self.boot_disks.is_hidden(live))
 
     def secrets(self, ref: Ref) -> Secrets:
         """Return the values that any state marks sensitive in a resource, in its parent, or in a part of either."""
@@ -204,16 +194,15 @@ class Evidence:
         return listed
 
     @cached_property
-    def _joined(self) -> dict[Ref, Resource]:
-        """The managed resources whose holder was listed, each with the values of its linked fields."""
-        joined: dict[Ref, Resource] = {}
-        for link, projects in self.linked.recorded.items():
-            holders = {project: self.linked.listed(link, project) for project in projects}
-            for ref in self.estate.refs(link.kind) if any(holders.values()) else ():
-                listed = holders.get(ref.project)
-                if listed and (live := self._seen(ref)) and (source := link.holder_ref(live)) and source in listed:
-                    joined[ref] = self.comparisons.joined(link, live, listed[source], self.parts(source))
-        return joined
+    def _with_disks(self) -> dict[Ref, Resource]:
+        """The managed VMs whose boot disk was listed, each with that disk's values."""
+        vms: dict[Ref, Resource] = {}
+        disks = {project: self.boot_disks.listed(project) for project in self.boot_disks.recorded}
+        for ref in self.estate.refs(INSTANCES) if any(disks.values()) else ():
+            listed = disks.get(ref.project)
+            if listed and (vm := self._seen(ref)) and (disk := boot_disk_of(vm)) and disk in listed:
+                vms[ref] = self.comparisons.with_disk(vm, listed[disk], self.parts(disk))
+        return vms
 
     @cached_property
     def _parts(self) -> dict[Ref, list[Resource]]:
@@ -234,7 +223,7 @@ class Evidence:
         """Yield the reads that show every attribute of the managed resources of these kinds."""
         for kind in kinds:
             yield from self.reads_to_find([kind])
-            yield from self.linked.reads(labels=False, kind=kind)
+            yield from self.boot_disks.reads(labels=False) if kind is INSTANCES else ()
 
     def reads_to_find(self, kinds: Iterable[Kind]) -> Iterator[Read]:
         """Yield the reads that show whether the managed resources of these kinds exist."""

@@ -20,7 +20,7 @@ from driftd.compare import gke
 from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
 from driftd.compare.firewalls import as_rule
-from driftd.compare.linked import BOOT_DISK
+from driftd.compare.boot_disks import boot_disk_of
 from driftd.compare.template_ids import id_lists, spellings
 from driftd.model.changes import Change, Edit
 from driftd.model.reads import ListAll, Read
@@ -115,7 +115,7 @@ def autoscaled_size(evidence: Evidence, claim: Claim, live: Resource, change: Ch
 
 def managed_disk_size(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
     """A disk that is managed as a resource of its own sets its own size."""
-    has_owner = BOOT_DISK.holder_ref(live) in evidence.estate.owners
+    has_owner = boot_disk_of(live) in evidence.estate.owners
     return None if has_owner or evidence.estate.is_uncertain(claim.ref.project) else change
 
 

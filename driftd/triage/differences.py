@@ -8,7 +8,7 @@ from functools import lru_cache
 from driftd.catalog.registry import value_of
 from driftd.catalog.sets import members_of
 from driftd.checks import CHECKS
-from driftd.compare.linked import holder_of, named_holder
+from driftd.compare.boot_disks import changed_resource, related_disk
 from driftd.model.changes import Change, Edit, digest, listed, tag
 from driftd.model.findings import Finding
 from driftd.model.memory import Difference
@@ -92,7 +92,7 @@ def narrowed(finding: Finding, differences: Collection[Difference]) -> Finding:
     if changes == finding.changes:
         return replace(finding, changes=changes)
     members = {difference.member for difference in differences}
-    related = tuple(ref for ref in finding.related if ref in members or ref == named_holder(finding))
+    related = tuple(ref for ref in finding.related if ref in members or ref == related_disk(finding))
     return CHECKS[finding.check].with_changes(replace(finding, related=related), changes)
 
 
@@ -113,5 +113,5 @@ def _joined(differences: list[Difference]) -> Change:
 
 def written(finding: Finding) -> tuple[Ref, ...]:
     """Return a finding's whole resource, and any other resource on which the API keeps its changed fields."""
-    holders = filter(None, (holder_of(finding, change) for change in finding.changes))
-    return tuple(dict.fromkeys(ref.whole for ref in (finding.resource, *holders)))
+    changed = filter(None, (changed_resource(finding, change) for change in finding.changes))
+    return tuple(dict.fromkeys(ref.whole for ref in (finding.resource, *changed)))

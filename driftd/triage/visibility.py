@@ -129,8 +129,8 @@ class Visibility:
             return False
         if any(self.evidence.hides(finding.subject, each.change.field) for each in record.differences):
             return False
-        is_about_fields, linked = check.name in (labels.DRIFT.name, attributes.DRIFT.name), self.evidence.linked
-        if claim and is_about_fields and linked.may_hide_drift(claim.resource, live, labels=check is labels.DRIFT):
+        is_about_fields, disks = check.name in (labels.DRIFT.name, attributes.DRIFT.name), self.evidence.boot_disks
+        if claim and is_about_fields and disks.may_hide_drift(claim.resource, live, labels=check is labels.DRIFT):
             return False
         return not check.relational or not any(
             read.project == finding.project
