@@ -1,24 +1,29 @@
-"""Advice on changed attributes: the dangers of an apply, how to put the fields back, and how to keep them."""
+"""Advice on changed attributes, which depends on whether an apply would put one back, leave it or replace the resource.
+
+State does not tell which fields the configuration sets, so the advice holds either way.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from driftd.advice import put_back
+from driftd.advice.block_hcl import declared_hcl, keep_option, place_of
 from driftd.advice.commands import terraform_apply
 from driftd.advice.context import Context
-from driftd.advice.cures import BOOT_SIZE, Cure, cure_of
-from driftd.advice.keep_hcl import keep_option, place_of
-from driftd.advice.undo_hcl import declared_hcl
-from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
+from driftd.catalog import applies
+from driftd.catalog.compute.instances import BOOT_PARAMS, INSTANCES, TEMPLATES
 from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks.attributes import DRIFT, WIDENED
 from driftd.compare.evidence import Evidence
 from driftd.model.advice import Advice, Command, Option
+from driftd.model.changes import Change
 from driftd.model.findings import Finding, Status
 from driftd.model.reads import UNASKED, Get, Read
+from driftd.model.resources import Resource
 from driftd.model.text import series
 
+_BOOT_SIZE = f"{BOOT_PARAMS}size"
 _NEED_A_STOP = (
     "advanced_machine_features",
     "enable_display",
@@ -28,6 +33,47 @@ _NEED_A_STOP = (
     "shielded_instance_config",
 )
 _LOST = {INSTANCES: ", and with it the boot disk", DISKS: ", and lose its data"}
+
+
+@dataclass(frozen=True)
+class Cure:
+    """What it takes to undo one finding. Each list holds fields, in the order of the finding's changes."""
+
+    finding: Finding
+    left: Sequence[str]
+    """Unless the configuration sets one of these, an apply only copies it into state."""
+    replacing: Sequence[str]
+    """An apply replaces the resource to change one of these."""
+    staying_open: Sequence[str]
+    """An apply leaves an added range in these, whatever the configuration sets."""
+    mended: Sequence[str]
+    """The fields from the three lists above that ``by_gcloud`` puts back."""
+    by_gcloud: tuple[Command, ...]
+
+    @property
+    def unmended(self) -> list[str]:
+        risky = dict.fromkeys((*self.replacing, *self.left, *self.staying_open))
+        return [field for field in risky if field not in self.mended]
+
+    @property
+    def to_pin(self) -> list[str]:
+        """The fields that an apply puts back in place, once the configuration sets them."""
+        return [field for field in self.unmended if field not in (*self.replacing, *self.staying_open, _BOOT_SIZE)]
+
+
+def cure_of(finding: Finding, live: Resource | None = None) -> Cure:
+    """Work out the cure. ``live`` is the resource if it was seen, and must be from a GET where ``needs_fetch``."""
+    type_name = str(finding.block).split(".")[-2]
+    # A template is only ever replaced, which harms nothing that runs.
+    changes: Sequence[Change] = () if is_kind(finding.resource, TEMPLATES) else finding.changes
+    left = [change.field for change in changes if applies.may_be_left(type_name, change.field)]
+    replacing = [change.field for change in changes if applies.forces_replacement(type_name, change.field)]
+    staying_open = [change.field for change in changes if put_back.stays_open(finding, change, live)]
+    risky = {*left, *replacing, *staying_open}
+    commands = {c.field: put_back.commands_for(finding, c, live) for c in changes if c.field in risky}
+    mended = [field for field, own in commands.items() if own]
+    by_gcloud = tuple(each for own in commands.values() for each in own)
+    return Cure(finding, left, replacing, staying_open, mended, by_gcloud)
 
 
 def reads(findings: Sequence[Finding]) -> set[Read]:
@@ -42,7 +88,9 @@ def drifted(finding: Finding, context: Context) -> Advice:
     cure = cure_of(finding, context.fetched.get(Get(ref), UNASKED).resources.get(ref) or evidence.live(ref))
     if evidence.secrets(ref).are_in(word for command in cure.by_gcloud for word in command):
         cure = replace(cure, mended=(), by_gcloud=())
-    pinned, code = declared_hcl(cure, evidence)
+    # A block is written whole, so one with a field that forces a replacement is left out.
+    unsafe = {field.partition(".")[0] for field in cure.replacing}
+    pinned, code = declared_hcl(finding, [f for f in cure.to_pin if f.partition(".")[0] not in unsafe], evidence)
     undo = Option(" ".join(_steps(cure, pinned)), _commands(cure, evidence), code, place_of(finding) if code else None)
     condition = "Only if the wider access is meant to stay" if finding.check == WIDENED.name else ""
     keep = keep_option(finding, evidence, condition=condition)
@@ -93,7 +141,7 @@ def _steps(cure: Cure, pinned: Collection[str]) -> Iterator[str]:
         yield f"Set {_named(still_open)} back by hand, with `gcloud compute firewall-rules update`."
     if stuck := [field for field in cure.unmended if field in cure.replacing]:
         yield f"To avoid a replacement, change the configuration, or undo {_named(stuck)} by hand if Google allows."
-    if BOOT_SIZE in cure.unmended:
+    if _BOOT_SIZE in cure.unmended:
         yield (
             "A disk cannot shrink, so change the configuration to match. With the old size in it, an apply fails "
             "or, with an older provider, would replace this VM."

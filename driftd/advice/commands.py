@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from driftd.model.advice import Command
 from driftd.model.refs import GLOBAL, Ref
@@ -53,23 +54,15 @@ def terraform_apply(*flags: str) -> Command:
     return (TERRAFORM, "apply", *flags)
 
 
-def names(refs: Iterable[Ref]) -> list[str]:
-    return sorted(ref.name for ref in refs)
+def names(refs: Iterable[Ref]) -> str:
+    return ",".join(sorted(ref.name for ref in refs))
 
 
-def remove_from_pool(pool: Ref, vms: Iterable[Ref]) -> tuple[Command, ...]:
-    return _by_zone("target-pools remove-instances", pool, vms)
-
-
-def add_to_pool(pool: Ref, vms: Iterable[Ref]) -> tuple[Command, ...]:
-    return _by_zone("target-pools add-instances", pool, vms)
-
-
-def _by_zone(words: str, pool: Ref, vms: Iterable[Ref]) -> tuple[Command, ...]:
+def change_pool(verb: Literal["add", "remove"], pool: Ref, vms: Iterable[Ref]) -> tuple[Command, ...]:
     by_zone: dict[str, list[Ref]] = defaultdict(list)
     for vm in vms:
         by_zone[vm.location].append(vm)
     return tuple(
-        gcloud(words, pool, f"--instances-zone={zone}", f"--instances={','.join(names(vms))}")
+        gcloud(f"target-pools {verb}-instances", pool, f"--instances-zone={zone}", f"--instances={names(vms)}")
         for zone, vms in sorted(by_zone.items())
     )

@@ -1,8 +1,8 @@
 """Advice on firewall rules, SSH keys, target pools, MIGs and templates."""
 
-from driftd.advice.commands import gcloud, names, remove_from_pool, terraform_apply
+from driftd.advice.block_hcl import keep_option
+from driftd.advice.commands import change_pool, gcloud, names, terraform_apply
 from driftd.advice.context import Context, once_per_report
-from driftd.advice.keep_hcl import keep_option
 from driftd.catalog.compute.groups import GROUPS
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.compute.networks import FIREWALLS
@@ -62,7 +62,10 @@ def still_attached(finding: Finding, context: Context) -> Advice:
         vms = evidence.members(group).resources.keys()
         pools = filter(None, map(evidence.live, finding.related if commands else ()))
         # The removals come first, since Google refuses to remove a VM that the detach has taken out after all.
-        commands = (*(each for pool in pools for each in remove_from_pool(pool.ref, vms & pool.members)), *commands)
+        commands = (
+            *(each for pool in pools for each in change_pool("remove", pool.ref, vms & pool.members)),
+            *commands,
+        )
     return Advice(undo=Option(sentence, commands), keep=keep)
 
 
@@ -79,7 +82,7 @@ def _set_pools(finding: Finding) -> tuple[Command, ...]:
     """gcloud sets the whole list, so it is given only for a finding that has the whole difference."""
     if finding.is_partial:
         return ()
-    pools = ",".join(names(map(Ref, members_of(finding.changes[0].expected))))
+    pools = names(map(Ref, members_of(finding.changes[0].expected)))
     return (gcloud("instance-groups managed set-target-pools", finding.resource, f"--target-pools={pools}"),)
 
 
@@ -95,11 +98,11 @@ def dead_members(finding: Finding, _: Context) -> Advice:
 
 def _remove_members(finding: Finding) -> tuple[Command, ...]:
     vms = () if finding.is_partial else members_of(finding.changes[0].actual)
-    return remove_from_pool(finding.resource, map(Ref, vms))
+    return change_pool("remove", finding.resource, map(Ref, vms))
 
 
 def outdated_vms(finding: Finding, _: Context) -> Advice:
-    vms = f"--instances={','.join(names(finding.related))}"
+    vms = f"--instances={names(finding.related)}"
     update = gcloud("instance-groups managed update-instances", finding.resource, vms)
     sentence = 'Update them, which may restart them, or set update_policy.type = "PROACTIVE".'
     return Advice(undo=Option(sentence, () if finding.is_partial else (update,)))

@@ -1,9 +1,9 @@
 """The gcloud commands for changes that an apply may not undo safely: mostly a VM's, and what HCL cannot take away."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from driftd.advice.commands import PLAIN, add_to_pool, gcloud, remove_from_pool
+from driftd.advice.commands import PLAIN, change_pool, gcloud
 from driftd.catalog.compute.groups import POOLS
 from driftd.catalog.compute.instances import BOOT_PARAMS, INSTANCES
 from driftd.catalog.compute.networks import FIREWALLS, keeps_lone_range
@@ -27,7 +27,7 @@ def commands_for(finding: Finding, change: Change, live: Resource | None) -> Seq
         return _firewall_ranges(finding, change, live)
     if is_kind(finding.resource, POOLS) and change.field == "instances":
         lost, added = (map(Ref, members_of(side)) for side in (change.expected, change.actual))
-        return (*add_to_pool(finding.resource, lost), *remove_from_pool(finding.resource, added))
+        return (*change_pool("add", finding.resource, lost), *change_pool("remove", finding.resource, added))
     if not is_kind(vm := finding.resource, INSTANCES):
         return ()
     if change.field.startswith("metadata."):
@@ -44,12 +44,12 @@ def commands_for(finding: Finding, change: Change, live: Resource | None) -> Seq
 
 
 def needs_fetch(change: Change) -> bool:
-    """Whether a VM has gained a public address, which gcloud can remove only by the name of its access config."""
+    """Return whether a VM gained a public address. gcloud can remove one only by the name of its access config."""
     return change.expected is None and bool(_ACCESS_CONFIG.fullmatch(change.field))
 
 
 def stays_open(finding: Finding, change: Change, live: Resource | None) -> bool:
-    """Whether an apply leaves an added range in the rule. Where the rule was not seen, whether it may."""
+    """Return whether an apply leaves an added range in the rule. Where the rule was not seen, whether it may."""
     if not is_kind(finding.resource, FIREWALLS) or change.field != _SOURCES:
         return False
     if live is None and change.digests:

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from driftd.advice import hcl
+from driftd.advice.block_hcl import keep_option
 from driftd.advice.commands import PLAIN, TERRAFORM, gcloud, terraform_apply
 from driftd.advice.context import Context, once_per_report
-from driftd.advice.keep_hcl import keep_option
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind, kind_of, value_of
 from driftd.checks import labels

@@ -90,12 +90,12 @@ class HclWriter:
         if have is None:
             return [hcl.comment(f"Remove the {node.name} block.")]
         if "" in changes:
-            return self._new(node, have, path)
+            return self._whole_block(node, have, path)
         empty = self._empty(node)
         # Where no block reads as one with every default, the block as a whole may have come or gone.
         if node.implied and empty in (want, have) and _is_every_change(node, want, have, changes):
             if want == empty != have:
-                return self._new(node, have, path)
+                return self._whole_block(node, have, path)
             # The API keeps a block that it always fills in, or whose feature is merely switched off.
             stays = node.filled_in or any(field.startswith("enable") for field in changes)
             if not (stays or spelling(self.type, path).is_required):
@@ -116,7 +116,7 @@ class HclWriter:
                 lines += hcl.block(node.name, self._body(node, declared, have[index], below, path))
             else:
                 lines += [hcl.comment(f"Add as {which}:" if is_numbered else "Add:")]
-                lines += self._new(node, have[index], path)
+                lines += self._whole_block(node, have[index], path)
         return lines
 
     def _members(self, node: Members, want: Any, have: Sequence[_Entry], changes: Changes, path: str) -> list[Line]:
@@ -136,11 +136,10 @@ class HclWriter:
         if not found.keys() >= (added := set(members_of(own.actual))):
             raise UnwritableError
         for key in (key for key in found if key in added):
-            lines += [hcl.comment("Add:"), *self._new(node, found[key], path)]
+            lines += [hcl.comment("Add:"), *self._whole_block(node, found[key], path)]
         return lines
 
-    def _new(self, node: Block, entry: _Entry, path: str) -> list[Line]:
-        """Write a whole block."""
+    def _whole_block(self, node: Block, entry: _Entry, path: str) -> list[Line]:
         if not required_in(self.type, path) <= node.places.keys():
             raise UnwritableError
         pairs = sorted(zip(node.children, entry, strict=True), key=lambda pair: isinstance(pair[0], Block))
@@ -172,7 +171,7 @@ class HclWriter:
             raise UnwritableError
         if isinstance(node, Block):
             entries = value if isinstance(node, Blocks | Members) else filter(None, [value])
-            return [line for entry in entries for line in self._new(node, entry, path)]
+            return [line for entry in entries for line in self._whole_block(node, entry, path)]
         if isinstance(node, Map) and not node.secret:
             return hcl.block(f"{node.name} =", [line for key in value for line in hcl.attribute(key, value[key])])
         if isinstance(node, Leaf) and not node.secret:
@@ -184,7 +183,7 @@ class HclWriter:
 
 
 def _is_every_change(node: Block, want: Any, have: _Entry, changes: Changes) -> bool:
-    """Whether no difference in the block is ignored, excused or masked."""
+    """Return whether no difference in the block is ignored, excused or masked."""
     return isinstance(want, tuple) and all(change.field in changes for change in node.compare(want, have, ""))
 
 

@@ -13,10 +13,7 @@ from driftd.model.advice import Advice, Command, Option
 from driftd.model.findings import Basis, Finding
 from driftd.model.text import series
 
-Builder = Callable[[Finding, Context], Advice | None]
-"""Returns ``None`` where exact advice is not possible, so that the finding gets its check's general cure."""
-
-BY_CHECK: dict[str, Builder] = {
+BY_CHECK: dict[str, Callable[[Finding, Context], Advice | None]] = {
     "attribute-drift": attributes.drifted,
     "firewall-widened": attributes.drifted,
     "label-drift": resources.label_drift,
@@ -41,6 +38,7 @@ BY_CHECK: dict[str, Builder] = {
     "plan-ineffective-detach": plans.ineffective_detach,
     "plan-reverts-drift": plans.reverts_drift,
 }
+"""A function returns ``None`` where exact advice is not possible, and the finding then gets its check's cure."""
 
 
 def advised(finding: Finding, context: Context) -> Finding:

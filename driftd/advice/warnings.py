@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from driftd.advice.cures import cure_of
+from driftd.advice.attributes import cure_of
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import INSTANCES

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from driftd.checks import attributes, existence, labels, unmanaged
 from driftd.checks.check import Check
-from driftd.checks.compute import access, attachments, pools, rollouts, templates
+from driftd.checks.compute import access, attachments, pools, templates
 from driftd.checks.plan import deletions, failures, reverts
 from driftd.compare import boot_disks
 from driftd.compare.evidence import Evidence
@@ -14,24 +14,9 @@ from driftd.model.findings import Finding, Severity
 from driftd.model.globs import matches
 from driftd.model.reads import Read
 
+_OF_SCANS = (attachments, pools, labels, templates, existence, attributes, access, unmanaged)
 _OF_PLANS = (deletions, failures, reverts)
-CHECKS = {
-    check.name: check
-    for subject in (
-        attachments,
-        pools,
-        labels,
-        templates,
-        rollouts,
-        existence,
-        attributes,
-        access,
-        unmanaged,
-        *_OF_PLANS,
-    )
-    for check in vars(subject).values()
-    if isinstance(check, Check)
-}
+CHECKS = {c.name: c for module in (*_OF_SCANS, *_OF_PLANS) for c in vars(module).values() if isinstance(c, Check)}
 DEFAULT_CHECKS = frozenset(name for name, check in CHECKS.items() if check.on_by_default)
 
 

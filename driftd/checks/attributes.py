@@ -10,6 +10,7 @@ from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import UNKNOWN
 from driftd.checks.check import Check
 from driftd.compare import allowances, firewalls
+from driftd.compare.estate import setter_of
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
@@ -31,16 +32,8 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
 def _report(check: Check, claim: Claim, changes: list[Change]) -> Iterator[Finding]:
     if changes:
         changes = sorted(changes, key=lambda change: change.field)
-        yield check.finding(_setter(claim, changes[0].field), changes=changes)
-
-
-def _setter(claim: Claim, field: str) -> Claim:
-    """Return the object of a joined claim that sets a field, with the sensitive marks of all the objects."""
-    if not claim.joined:
-        return claim
-    position = [node.name for node in kind_of(claim.ref).attributes.children].index(field.partition(".")[0])
-    setter = next(each for each in reversed(claim.joined) if each.resource.attributes[position] is not UNKNOWN)
-    return claim.with_joined_secrets(setter)
+        setter = setter_of(claim, changes[0].field.partition(".")[0])
+        yield check.finding(claim.with_joined_secrets(setter) if setter else claim, changes=changes)
 
 
 def _is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:

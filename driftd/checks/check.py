@@ -27,7 +27,7 @@ class Check:
 
     It does not name the `terraform` program, since the finding's state may be OpenTofu's.
     """
-    reads: Callable[[Evidence], Iterable[Read]]
+    reads: Callable[[Evidence], Iterable[Read]] = lambda _: ()
     """Returns the reads that the check needs, given those made so far. It is called until it names nothing new."""
     findings: Callable[[Evidence], Iterable[Finding]]
     describe: Callable[[Finding], str] | None = None

@@ -92,6 +92,5 @@ CLAIMED_TWICE = Check(
     meaning="Two states of different lineage manage one resource, so it gets no other finding.",
     causes="It was imported into a new state and never removed from the old one. Each apply can undo the other's.",
     cure="Use `state rm` or a `removed` block in all states but one.",
-    reads=lambda _: (),
     findings=_claimed_twice,
 )

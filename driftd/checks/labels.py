@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from driftd.catalog.compute.instances import BOOT_PARAMS
 from driftd.catalog.compute.marks import is_service_label
 from driftd.catalog.registry import KINDS
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
-from driftd.catalog.compute.instances import BOOT_PARAMS
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Read
@@ -18,17 +18,11 @@ _LABELLED = [kind for kind in KINDS.values() if kind.has_labels]
 
 
 def _reads(evidence: Evidence) -> Iterator[Read]:
-    for kind in _LABELLED:
-        yield from evidence.lists_for(kind, kind)
-
-
-def _drift_reads(evidence: Evidence) -> Iterator[Read]:
-    yield from _reads(evidence)
-    yield from evidence.boot_disks.reads(labels=True)
+    return (read for kind in _LABELLED for read in evidence.lists_for(kind, kind))
 
 
 def is_own(change: Change) -> bool:
-    """Whether a change is to a label of the finding's resource, as opposed to one of its boot disk."""
+    """Return whether a change is to a label of the finding's resource, as opposed to one of its boot disk."""
     return change.field.startswith(_PREFIX)
 
 
@@ -105,7 +99,7 @@ DRIFT = Check(
         "A refresh copies the live values into state, after which only --plan shows the drift."
     ),
     cure="Apply, or change the configuration. For a label that another tool owns, add an ignore rule.",
-    reads=_drift_reads,
+    reads=lambda evidence: (*_reads(evidence), *evidence.boot_disks.reads(labels=True)),
     findings=_drift,
     describe=_drift_summary,
     absorbs=True,

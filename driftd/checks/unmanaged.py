@@ -1,6 +1,6 @@
 """The check for live resources that no state holds and that nothing else made."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from driftd.catalog.compute.groups import AUTOSCALERS, GROUPS, INSTANCE_GROUPS, instance_group_of
 from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
@@ -41,16 +41,12 @@ def _automatic_subnets(network: Resource) -> Iterator[object]:
         yield network.ref, network.ref.name
 
 
-def _instance_group(group: Resource) -> Iterator[object]:
-    yield instance_group_of(group.ref)
-
-
-_PARENTS: dict[str, tuple[Kind, Callable[[Resource], Iterator[object]], Callable[[Resource], object]]] = {
+_PARENTS: dict[str, tuple[Kind, Callable[[Resource], Iterable[object]], Callable[[Resource], object]]] = {
     DISKS.name: (INSTANCES, _disks_of, lambda disk: disk.ref),
-    INSTANCE_GROUPS.name: (GROUPS, _instance_group, lambda group: group.ref),
+    INSTANCE_GROUPS.name: (GROUPS, lambda group: [instance_group_of(group.ref)], lambda group: group.ref),
     SUBNETWORKS.name: (NETWORKS, _automatic_subnets, lambda subnet: (value_of(subnet, "network"), subnet.ref.name)),
-    AUTOSCALERS.name: (GROUPS, lambda g: iter([g.ref] * g.service_owned), lambda scaler: value_of(scaler, "target")),
-    TEMPLATES.name: (GROUPS, lambda g: iter(g.templates if g.service_owned else ()), lambda template: template.ref),
+    AUTOSCALERS.name: (GROUPS, lambda g: [g.ref] if g.service_owned else [], lambda each: value_of(each, "target")),
+    TEMPLATES.name: (GROUPS, lambda g: g.templates if g.service_owned else (), lambda template: template.ref),
 }
 """For each kind that another resource can make: the maker's kind, the keys of what one made, and a child's key."""
 
@@ -64,7 +60,7 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
 
 
 def _belongs_to_another(evidence: Evidence, clusters: Clusters, resource: Resource) -> bool:
-    """Whether a MIG, Google or Kubernetes made it. A service's marks do not excuse a rule that lets the internet in."""
+    """Return whether a MIG, Google or Kubernetes made it. A service's marks do not excuse a public firewall rule."""
     if is_kind(resource.ref, FIREWALLS):
         network = Ref(value_of(resource, "network") or "")
         is_unseen = network.endswith("/default") and not evidence.listing(network.project, NETWORKS).complete

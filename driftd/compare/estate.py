@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.entry import Kind
-from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
+from driftd.catalog.registry import KINDS, TERRAFORM_TYPES, kind_of
 from driftd.catalog.tree import UNKNOWN
 from driftd.compare.boot_disks import recorded_fields
 from driftd.model.addresses import without_indices
@@ -87,7 +87,6 @@ class Estate:
         return {ref: claims[0] for ref, claims in self.owners.items() if len(claims) == 1}
 
     def claims(self, kind: Kind) -> Sequence[Claim]:
-        """Return the claims on the managed resources of a kind."""
         return self._by_kind.get(kind.name, ())
 
     def refs(self, kind: Kind) -> Sequence[Ref]:
@@ -246,6 +245,13 @@ def _joined(claims: Sequence[Claim]) -> Claim:
     columns = zip(*(claim.resource.attributes for claim in reversed(claims)), strict=True)
     attributes = tuple(next((value for value in column if value is not UNKNOWN), UNKNOWN) for column in columns)
     return replace(claims[0], resource=replace(claims[0].resource, attributes=attributes), joined=tuple(claims))
+
+
+def setter_of(claim: Claim, name: str) -> Claim | None:
+    """Return the one of a joined claim's objects whose value of an attribute counts."""
+    if (place := kind_of(claim.ref).attributes.places.get(name)) is None:
+        return None
+    return next((each for each in reversed(claim.joined) if each.resource.attributes[place] is not UNKNOWN), None)
 
 
 def _distinct_claims(claimants: list[tuple[State, Claim]]) -> tuple[Claim, ...]:

@@ -10,12 +10,11 @@ from itertools import compress, filterfalse
 from driftd.catalog.compute.instances import INSTANCES
 from driftd.catalog.entry import Kind
 from driftd.catalog.registry import kind_of, read_for
+from driftd.compare.boot_disks import BootDisks, boot_disk_of, is_on_disk
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.estate import Estate
-from driftd.compare.boot_disks import BootDisks, boot_disk_of, is_on_disk
 from driftd.compare.secrets import Secrets, collect, marked_claims
 from driftd.model.changes import Change
-from driftd.model.findings import Finding
 from driftd.model.plans import PlannedChanges
 from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, ListParts, Read
 from driftd.model.refs import Ref
@@ -149,10 +148,6 @@ class Evidence:
             marked[edit.claim.ref.whole] += ((edit.claim, version) for version in versions)
         return marked
 
-    def made_by(self, group: Ref) -> list[Resource]:
-        """Return the VMs whose metadata says that this MIG made them. Only ``members`` tells if it still has them."""
-        return self._made_by.get(group, [])
-
     def unlisted(self, refs: Iterable[Ref]) -> "Absences":
         """Find which of these resources a complete read lacks."""
         by_read: dict[Read, set[Ref]] = defaultdict(set)
@@ -213,7 +208,8 @@ class Evidence:
         return by_whole
 
     @cached_property
-    def _made_by(self) -> dict[Ref | None, list[Resource]]:
+    def vms_by_group(self) -> Mapping[Ref | None, list[Resource]]:
+        """The VMs, by the MIG that their metadata says made them. Only ``members`` tells if it still has them."""
         by_group: dict[Ref | None, list[Resource]] = defaultdict(list)
         for vm in self.listed(INSTANCES):
             by_group[vm.group].append(vm)

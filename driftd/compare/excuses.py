@@ -17,13 +17,13 @@ from driftd.catalog.compute.shared_fields import ANY_SUBNETWORK
 from driftd.catalog.registry import is_kind, value_of
 from driftd.catalog.sets import members_of
 from driftd.compare import gke
+from driftd.compare.boot_disks import boot_disk_of
 from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
 from driftd.compare.firewalls import as_rule
-from driftd.compare.boot_disks import boot_disk_of
 from driftd.compare.template_ids import id_lists, spellings
 from driftd.model.changes import Change, Edit
-from driftd.model.reads import ListAll, Read
+from driftd.model.reads import Get, ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
@@ -70,7 +70,18 @@ def _is_clusters_range(evidence: Evidence, claim: Claim, added: Edit) -> bool:
 
 def gke_range_reads(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Iterable[Read]:
     added = (edit for edit in change.edits if edit.before is None and _GKE_RANGE.fullmatch(_key(edit)))
-    return () if all(_is_clusters_range(evidence, claim, edit) for edit in added) else gke.range_reads(claim.ref)
+    return () if all(_is_clusters_range(evidence, claim, edit) for edit in added) else [Get(_project_of(claim.ref))]
+
+
+def _project_of(ref: Ref) -> Ref:
+    return Ref(f"projects/{ref.project}")
+
+
+def _is_recorded_range(evidence: Evidence, subnetwork: Ref, name: str) -> bool:
+    """Return whether the project's metadata gives a secondary range to a cluster, or could not be read."""
+    if (project := evidence.live(_project_of(subnetwork))) is None:
+        return not evidence.lookup(_project_of(subnetwork)).complete
+    return any(f"{subnetwork.name}:{name}" in ranges for ranges in (project.cluster_ranges or {}).values())
 
 
 def gke_ranges(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
@@ -80,7 +91,7 @@ def gke_ranges(evidence: Evidence, claim: Claim, live: Resource, change: Change)
         is_generated = _GKE_RANGE.fullmatch(_key(edit)) is not None
         if edit.before is not None:
             return is_generated
-        is_recorded = is_generated and gke.is_recorded_range(evidence, claim.ref, _key(edit))
+        is_recorded = is_generated and _is_recorded_range(evidence, claim.ref, _key(edit))
         return is_recorded or _is_clusters_range(evidence, claim, edit)
 
     return change.only(lambda edit: not is_gkes(edit))

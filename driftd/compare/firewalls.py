@@ -113,11 +113,6 @@ def public_reach(resource: Resource) -> Reach:
     return rule.reach if rule.is_enforced and rule.action == "allow" else Reach.NOBODY
 
 
-def allowed_traffic(resource: Resource) -> tuple[str, ...]:
-    rule = as_rule(resource)
-    return rule.traffic if rule.is_enforced and rule.action == "allow" else ()
-
-
 def is_default_rule(resource: Resource, network: Resource | None) -> bool:
     """Return whether Google made a VPC rule with a project's default network, and it still allows what it did then."""
     if not (network and network.ref.name == "default" and value_of(network, "auto_create_subnetworks")):

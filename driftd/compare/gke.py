@@ -18,7 +18,7 @@ from driftd.catalog.registry import KINDS, is_kind, read_for, value_of
 from driftd.catalog.sets import members_of
 from driftd.compare.evidence import Evidence
 from driftd.compare.traffic import covers_traffic, is_dangerous
-from driftd.model.reads import UNASKED, Get, ListAll, ListMembers, Read
+from driftd.model.reads import UNASKED, ListAll, ListMembers, Read
 from driftd.model.refs import ZONES, Ref
 from driftd.model.resources import Resource
 
@@ -76,7 +76,7 @@ class Clusters:
         return self._reaches_only_nodes(rule) and not opens_node
 
     def serves_load_balancer(self, rule: Resource) -> bool:
-        """Return whethera rule lets in only what Kubernetes' load balancers send to nodes."""
+        """Return whether a rule lets in only what Kubernetes' load balancers send to nodes."""
         if not self._reaches_only_nodes(rule):
             return False
         traffic = members_of(value_of(rule, "allow"))
@@ -105,7 +105,7 @@ def member_reads(evidence: Evidence, member: Ref) -> Iterator[Read]:
 
 
 def is_volume(evidence: Evidence, disk: Ref) -> bool:
-    """Return whetherKubernetes provisioned a disk, by the record of its volume that it leaves on the disk."""
+    """Return whether Kubernetes provisioned a disk, by the record of its volume that it leaves on the disk."""
     if not (_may_be_controllers(evidence, disk) and is_kind(disk, DISKS)):
         return False
     # A volume can be deleted between the reading of the VM and that of the disks.
@@ -114,7 +114,7 @@ def is_volume(evidence: Evidence, disk: Ref) -> bool:
 
 
 def is_backend(evidence: Evidence, group: Ref) -> bool:
-    """Return whethera group is GKE's, and sends traffic to nothing but nodes and their pods."""
+    """Return whether a group is GKE's, and sends traffic to nothing but nodes and their pods."""
     if not _may_be_controllers(evidence, group):
         return False
     if is_kind(group, INSTANCE_GROUPS):
@@ -131,23 +131,6 @@ def is_backend(evidence: Evidence, group: Ref) -> bool:
         and has_controllers_description(_description(live))
         and _are_nodes(evidence, (Ref.of(group.project, group.scope, INSTANCES.collection, name) for name in names))
     )
-
-
-def range_reads(subnetwork: Ref) -> Iterator[Read]:
-    """Name the reads that ``is_recorded_range`` needs."""
-    yield Get(_project_of(subnetwork))
-
-
-def is_recorded_range(evidence: Evidence, subnetwork: Ref, name: str) -> bool:
-    """Return whetherthe project's metadata gives a secondary range to a cluster, or could not be read."""
-    project = evidence.live(_project_of(subnetwork))
-    if project is None:
-        return not evidence.lookup(_project_of(subnetwork)).complete
-    return any(f"{subnetwork.name}:{name}" in ranges for ranges in (project.cluster_ranges or {}).values())
-
-
-def _project_of(ref: Ref) -> Ref:
-    return Ref(f"projects/{ref.project}")
 
 
 def _may_be_controllers(evidence: Evidence, member: Ref) -> bool:

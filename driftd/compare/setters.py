@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
 
 from driftd.catalog.compute import shared_fields as readers
 from driftd.catalog.registry import KINDS
@@ -132,15 +133,12 @@ SETTERS = (
 
 PARTIAL_TYPES = frozenset(name for row in SETTERS for name in row.partial_types)
 SETTER_TYPES = {name: [row for row in SETTERS if name in row.types] for each in SETTERS for name in each.types}
-_BY_KIND = {
-    kind: {name: row for row in SETTERS if row.kind == kind for name in row.fields}
-    for kind in {row.kind for row in SETTERS}
-}
 
 
+@cache
 def setters_of(kind: str) -> Mapping[str, Setters]:
     """Return the rows of a kind, by field."""
-    return _BY_KIND.get(kind, {})
+    return {name: row for row in SETTERS if row.kind == kind for name in row.fields}
 
 
 def shared_fields_of(type_name: str, attributes: Document) -> Iterator[SharedField]:

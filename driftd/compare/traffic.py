@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from enum import IntEnum
-from functools import cache
+from functools import lru_cache
 
 EVERYONE = ("0.0.0.0/0", "::/0")
 _ALL_PORTS = (0, 65535)
@@ -54,7 +54,7 @@ def reach_of(ranges: Collection[str]) -> Reach:
     spans = [span for text in ranges if (span := _span(text))]
     reach = Reach.NOBODY
     for first, last in filter(None, map(_span, EVERYONE)):
-        closed = [span for span in _not_public() if first <= span[0] <= last]
+        closed = [span for text in _NOT_PUBLIC if (span := _span(text)) and first <= span[0] <= last]
         public = _size([*closed, *(span for span in spans if first <= span[0] <= last)]) - _size(closed)
         reach = max(reach, Reach.EVERYONE if public > (last - first + 1) // 256 else Reach(public > 0))
     return reach
@@ -63,11 +63,6 @@ def reach_of(ranges: Collection[str]) -> Reach:
 def is_dangerous(traffic: Collection[str]) -> bool:
     """Return whether the traffic includes SSH, RDP or all ports."""
     return any(covers_traffic(traffic, [entry]) for entry in ("tcp:22", "tcp:3389", "udp:1-65535"))
-
-
-@cache
-def _not_public() -> list[tuple[int, int]]:
-    return list(filter(None, map(_span, _NOT_PUBLIC)))
 
 
 def _size(spans: Iterable[tuple[int, int]]) -> int:
@@ -79,6 +74,7 @@ def _size(spans: Iterable[tuple[int, int]]) -> int:
     return total
 
 
+@lru_cache(maxsize=4096)
 def _span(text: str) -> tuple[int, int] | None:
     with suppress(ValueError):
         network = ipaddress.ip_network(text)

@@ -6,7 +6,7 @@ from textwrap import dedent
 import pytest
 
 from driftd import Location, Status
-from driftd.advice.keep_hcl import LONGEST
+from driftd.advice.block_hcl import LONGEST
 from driftd.engine import advice
 from tests.checks.test_attributes import GROUP, P, items, live_nic, nic, plant
 from tests.estate import API, ZONE, Timeline, labelled, stuck_pool
@@ -312,6 +312,4 @@ def test_the_advice_says_where_it_goes(estate, monkeypatch, module, key, locatio
     estate.resources[0]["module"] = module
     estate.resources[0]["instances"][0]["index_key"] = key
 
-    assert only(estate.scan()).advice.endswith(
-        f"Merge the HCL below into the configuration. {said}"
-    )
+    assert only(estate.scan()).advice.endswith(f"Merge the HCL below into the configuration. {said}")

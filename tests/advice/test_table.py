@@ -11,6 +11,10 @@ def test_every_check_has_advice():
     assert BY_CHECK.keys() == CHECKS.keys()
 
 
+def test_a_general_cure_suits_opentofu_too():
+    assert [name for name, check in CHECKS.items() if "`terraform " in check.cure] == []
+
+
 def test_the_hcl_that_keeps_a_rule_open_is_under_its_own_label(estate):
     rule = {"source_ranges": ["10.0.0.0/8"], "allow": [{"protocol": "tcp"}]}
     plant(estate, "firewall", rule, {"sourceRanges": ["0.0.0.0/0"], "allowed": [{"IPProtocol": "tcp"}]})

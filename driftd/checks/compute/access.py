@@ -15,16 +15,7 @@ from driftd.catalog.tree import UNKNOWN, plain
 from driftd.checks.check import Check
 from driftd.compare import gke
 from driftd.compare.evidence import Evidence
-from driftd.compare.firewalls import (
-    FIREWALL_RULES,
-    POLICIES,
-    RULES,
-    Rule,
-    allowed_traffic,
-    as_rule,
-    is_default_rule,
-    public_reach,
-)
+from driftd.compare.firewalls import FIREWALL_RULES, POLICIES, RULES, Rule, as_rule, is_default_rule, public_reach
 from driftd.compare.traffic import Reach, is_dangerous
 from driftd.model.changes import Change, Edit, Member
 from driftd.model.findings import Finding, Severity
@@ -70,7 +61,7 @@ def _vpc_findings(evidence: Evidence) -> Iterator[Finding]:
             continue
         if is_default_rule(rule, evidence.live(network)) or clusters.serves_load_balancer(rule):
             continue
-        traffic = allowed_traffic(rule)
+        traffic = as_rule(rule).traffic
         # Its load balancer may be in a project that shares the network and is not scanned.
         is_minor = reach is Reach.SOME or clusters.is_confined(rule)
         changes = _changes(rule, Change("allow", (), traffic), Change("priority", None, value_of(rule, "priority")))
@@ -178,7 +169,7 @@ def _added_keys(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _sets(claim: Claim, name: str) -> bool:
-    """Whether state sets keys under this name. If it does, an added key is `attribute-drift`."""
+    """Return whether state sets keys under this name. If it does, an added key is `attribute-drift`."""
     declared = claim.resource.attributes[kind_of(claim.ref).attributes.places["metadata"]]
     return isinstance(declared, Mapping) and declared.get(name) is not UNKNOWN
 

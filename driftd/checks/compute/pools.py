@@ -24,7 +24,7 @@ def _surplus(vms: set[Ref]) -> list[Change]:
 
 
 def _is_detached(evidence: Evidence, group: Ref, pool: Ref) -> bool:
-    """Whether the MIG is known to list the pool neither live nor in state, and either of them is Terraform's."""
+    """Return whether the MIG lists the pool neither live nor in state. Terraform must manage one of the two."""
     estate = evidence.estate
     claims = estate.owners.get(group, ())
     live = evidence.live(group) if is_kind(group, GROUPS) else None

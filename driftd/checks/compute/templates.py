@@ -1,4 +1,4 @@
-"""Checks for instance templates that are left over, or that can no longer make a VM."""
+"""Checks for instance templates that are left over, can no longer make a VM, or are not yet rolled out."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,10 +11,10 @@ from driftd.catalog.compute.storage import IMAGES
 from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
-from driftd.compare.template_ids import spellings
+from driftd.compare.template_ids import id_lists, spellings
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
-from driftd.model.reads import Get, ListAll, Read
+from driftd.model.reads import Get, ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, ImageSource, Resource, State, once_per_state
 from driftd.model.text import count, series
@@ -153,25 +153,24 @@ def _image_sources(evidence: Evidence) -> set[ImageSource]:
     return {source for _, live in evidence.pairs(TEMPLATES) for source in live.images}
 
 
-def _lost_sources(evidence: Evidence, sources: Iterable[ImageSource]) -> set[ImageSource]:
-    return {source for source in sources if all(_is_lost(evidence, image) for image in source.candidates)}
+def _lost_sources(evidence: Evidence) -> set[ImageSource]:
+    return {each for each in _image_sources(evidence) if all(_is_lost(evidence, image) for image in each.candidates)}
 
 
 def _image_reads(evidence: Evidence) -> Iterator[Read]:
     yield from evidence.lists_for(TEMPLATES, TEMPLATES)
-    sources = _image_sources(evidence)
-    for source in sources:
+    for source in _image_sources(evidence):
         for image in source.candidates:
             if is_kind(image, IMAGES):
                 yield Get(image)
             if not _is_lost(evidence, image):
                 break
-    if _lost_sources(evidence, sources):
+    if _lost_sources(evidence):
         yield from _all_groups(evidence)
 
 
 def _images_missing(evidence: Evidence) -> Iterator[Finding]:
-    if not (lost_sources := _lost_sources(evidence, _image_sources(evidence))):
+    if not (lost_sources := _lost_sources(evidence)):
         return
     index = _index(evidence.listed(GROUPS))
     for claim, live in evidence.pairs(TEMPLATES):
@@ -190,6 +189,49 @@ def _describe_loss(evidence: Evidence, image: Ref) -> str:
     if image.name.startswith("family/"):
         return f"image family {image.name.removeprefix('family/')} is empty"
     return f"image {image.name} is {'gone' if evidence.is_gone(image) else 'obsolete'}"
+
+
+def _aliases(evidence: Evidence) -> dict[Ref, Ref]:
+    return {spelling: template.ref for template in evidence.listed(TEMPLATES) for spelling in spellings(template)}
+
+
+def _named(resource: Resource, aliases: Mapping[Ref, Ref]) -> set[Ref]:
+    return {aliases.get(template, template) for template in resource.templates}
+
+
+def _outdated(group: Resource, vms: Iterable[Resource], aliases: Mapping[Ref, Ref]) -> list[Resource]:
+    versions = _named(group, aliases)
+    return [vm for vm in vms if _named(vm, aliases) - versions]
+
+
+def _rollout_reads(evidence: Evidence) -> Iterator[Read]:
+    yield from evidence.lists_for(GROUPS, GROUPS, INSTANCES)
+    with_vms = [(claim, group) for claim, group in evidence.pairs(GROUPS) if claim.ref in evidence.vms_by_group]
+    aliases = _aliases(evidence) if with_vms else {}
+    for claim, group in with_vms:
+        if _outdated(group, evidence.vms_by_group[claim.ref], aliases):
+            yield ListMembers(claim.ref)
+            yield from id_lists([group, *evidence.members(claim.ref).resources.values()])
+
+
+def _rollouts(evidence: Evidence) -> Iterator[Finding]:
+    aliases = _aliases(evidence)
+    for claim, group in evidence.pairs(GROUPS):
+        members = evidence.members(claim.ref).resources.values()
+        outdated = _outdated(group, members, aliases)
+        if not outdated or not all(
+            evidence.listing(r.project, TEMPLATES).complete for r in id_lists([group, *members])
+        ):
+            continue
+        versions = _named(group, aliases)
+        old = {template for vm in outdated for template in _named(vm, aliases)}
+        vms = [vm.ref for vm in outdated]
+        summary = (
+            f"Of its {count(len(members), 'VM')}, {len(vms):,} still {'run' if len(vms) > 1 else 'runs'} "
+            f"template {series(sorted(template.name for template in old))}."
+        )
+        change = Change("version.instance_template", tuple(sorted(versions)), tuple(sorted(old)))
+        yield OUTDATED.finding(claim, summary, [change], vms)
 
 
 ORPHANED = Check(
@@ -225,5 +267,16 @@ IMAGE_MISSING = Check(
     cure="Point source_image at an image or family that exists, and apply.",
     reads=_image_reads,
     findings=_images_missing,
+    relational=True,
+)
+
+OUTDATED = Check(
+    name="mig-outdated-instances",
+    severities=(Severity.INFO,),
+    meaning="VMs of a MIG in state run a template that is none of the MIG's versions.",
+    causes="Under the default OPPORTUNISTIC policy a new template applies only to new VMs. Or a rollout is under way.",
+    cure="Update the VMs with `gcloud compute instance-groups managed update-instances`, or make the policy PROACTIVE.",
+    reads=_rollout_reads,
+    findings=_rollouts,
     relational=True,
 )

@@ -15,7 +15,7 @@ from driftd.model.text import series
 
 
 def collides(item: Planned) -> bool:
-    """Whether a replacement is created first, under the name that the old resource still has."""
+    """Return whether a replacement is created first, under the name that the old resource still has."""
     is_covered = item.type.startswith("google_compute_") or bool(item.spellings)
     return is_covered and item.actions == (CREATE, DELETE) and item.keeps_identity
 
@@ -86,7 +86,6 @@ NAME_COLLISION = Check(
     meaning="A plan creates a resource's replacement first, under the same name and in the same place.",
     causes="create_before_destroy with a fixed name. The flag also spreads to all that a marked resource depends on.",
     cure="Use name_prefix where the type has it. Otherwise change the name along with the rest.",
-    reads=lambda _: (),
     findings=_collisions,
     for_plans=True,
 )
@@ -97,7 +96,6 @@ IMMUTABLE_UPDATE = Check(
     meaning="A plan updates a template in place, which providers 5.0 to 5.5 cannot do. A warning if unpinned.",
     causes="An upgrade from provider 4, after which terraform_labels has to be filled in.",
     cure="Use provider 5.6 or later. Do not force a replacement, which would re-create every VM.",
-    reads=lambda _: (),
     findings=_immutable_updates,
     for_plans=True,
 )
@@ -108,7 +106,6 @@ INEFFECTIVE_DETACH = Check(
     meaning="A plan removes a MIG's last pool, which providers 2.19 to 3.24 skip. A warning if unpinned.",
     causes="Those providers leave an empty list out of the request, and then report success.",
     cure="Use provider 3.25 or later, or follow the apply with `driftd fix --action detach-pool`.",
-    reads=lambda _: (),
     findings=_ineffective_detaches,
     for_plans=True,
 )

@@ -57,7 +57,7 @@ def _undone(edit: OutsideEdit, found: Resource) -> Iterator[Change]:
 
 
 def _stays_open(edit: OutsideEdit) -> bool:
-    """Whether a firewall's sources were replaced by one range, which the apply will not remove."""
+    """Return whether a firewall's sources were replaced by one range, which the apply will not remove."""
     if edit.found is None or not is_kind(edit.claim.ref, FIREWALLS):
         return False
     stored, found, planned = (members_of(value_of(r, _SOURCES)) for r in (edit.stored, edit.found, edit.claim.resource))
@@ -97,7 +97,6 @@ REVERTS_DRIFT = Check(
     meaning="A plan undoes a change that was made outside Terraform.",
     causes="Someone edited or deleted the resource by hand, perhaps in an incident, and left the configuration.",
     cure="Ask whoever made the change if it is still needed. To keep it, put it in the configuration before applying.",
-    reads=lambda _: (),
     findings=_findings,
     describe=_summary,
     for_plans=True,

@@ -1,0 +1,175 @@
+"""Choose the HCL for a finding's block: the live values to keep a change, or the declared ones to undo it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import compress, count
+from operator import ne
+
+from driftd.advice import hcl
+from driftd.advice.hcl import Line
+from driftd.advice.snippets import Changes, HclWriter, by_first_step, map_entries
+from driftd.advice.spellings import UnwritableError, self_link
+from driftd.catalog import applies
+from driftd.catalog.compute.groups import POOLS
+from driftd.catalog.registry import TERRAFORM_TYPES
+from driftd.catalog.repeated import Members
+from driftd.catalog.tree import Block, plain
+from driftd.checks import labels
+from driftd.compare.allowances import may_hold_copies, own_sides
+from driftd.compare.estate import setter_of
+from driftd.compare.evidence import Evidence
+from driftd.model.addresses import without_indices
+from driftd.model.advice import Option
+from driftd.model.changes import SENSITIVE, Change
+from driftd.model.findings import Basis, Finding, Status
+from driftd.model.resources import Claim, Resource, Role, State, once_per_state
+from driftd.model.text import series
+
+LONGEST = 4000
+"""The most characters of HCL in one snippet. A field that does not fit is left out whole."""
+
+
+def keep_option(finding: Finding, evidence: Evidence, without_hcl: str = "", condition: str = "") -> Option:
+    """Say how to keep the changes to a block's own attributes, with HCL if some can be written."""
+    claim, live = _own_claim(finding, evidence), evidence.live(finding.resource)
+    change, merge = (f"{condition}, change", f"{condition}, merge") if condition else ("Change", "Merge")
+    if finding.status is Status.IGNORED or not (claim and live and (code := _snippet(finding, evidence, claim, live))):
+        return Option(without_hcl or f"{change} the configuration to match.")
+    sentence = f"{merge} the HCL below into the configuration."
+    if str(finding.block).startswith("module."):
+        sentence += " Other instances may share its block, so prefer the module's inputs."
+    elif finding.block != finding.address:
+        sentence += " Its block may make other instances too."
+    return Option(sentence, hcl=code, place=place_of(finding))
+
+
+def place_of(finding: Finding) -> str:
+    """Name a finding's block and its location. For a block in a module, the location may be that of a call."""
+    block, location = str(finding.block), finding.location
+    if location is None:
+        return f"`{block}`"
+    return f"`{block}` (start at {location})" if block.startswith("module.") else f"`{block}` at {location}"
+
+
+def _own_claim(finding: Finding, evidence: Evidence) -> Claim | None:
+    """Return the claim of the finding's own block, with the sensitive marks of all objects that share it."""
+    claim = evidence.estate.managed.get(finding.resource)
+    if claim is None:
+        return None
+    own = next((each for each in claim.joined or (claim,) if each.address == finding.address), None)
+    return claim.with_joined_secrets(own) if own and claim.joined else own
+
+
+def _snippet(finding: Finding, evidence: Evidence, own: Claim, live: Resource) -> str | None:
+    usable = {change.field: change for change in finding.changes if _is_usable(change, own)}
+    missing = [change.field for change in finding.changes if change.field not in usable]
+    lines: list[Line] = []
+    room = LONGEST
+    for name, changes in by_first_step(usable).items():
+        try:
+            written = [] if _is_set_elsewhere(name, own, evidence, live) else _lines(name, changes, own, live)
+        except UnwritableError:
+            written = []
+        size = len(text := "\n".join(hcl.aligned(written)))
+        if 0 < size <= room and not evidence.secrets(own.ref).are_in([text]):
+            lines += written
+            room -= size + 1
+        else:
+            missing += [change.field for change in changes.values()]
+    if lines and missing:
+        lines.append(hcl.comment(f"Not shown: {series(sorted(missing))}."))
+    return "\n".join(hcl.aligned(lines)) or None
+
+
+def _is_usable(change: Change, claim: Claim) -> bool:
+    if change.digests or SENSITIVE in (change.expected, change.actual):
+        return False
+    if claim.sensitive and claim.is_sensitive(change.field):
+        return False
+    # A block can give one of the provider's default labels another value, but cannot take it away.
+    is_lost_label = change.actual is None and labels.is_own(change)
+    return not (is_lost_label and change.field.removeprefix("labels.") in claim.default_labels)
+
+
+def _is_set_elsewhere(name: str, claim: Claim, evidence: Evidence, live: Resource) -> bool:
+    """Return whether another resource also sets this attribute. This block must then not take its live value."""
+    kind = TERRAFORM_TYPES[claim.type][0]
+    if kind is POOLS and name == "instances":
+        return not all((vm := evidence.live(member)) and not vm.group for member in live.members)
+    if (managed := evidence.estate.managed[claim.ref]).joined:
+        setter = setter_of(managed, name)
+        return setter is None or setter.address != claim.address
+    return name in evidence.estate.shared_fields.get(claim.ref, ())
+
+
+def _lines(name: str, changes: Changes, claim: Claim, live: Resource) -> list[Line]:
+    tree = TERRAFORM_TYPES[claim.type][0].attributes
+    if (place := tree.places.get(name)) is not None:
+        want, have = claim.resource.attributes[place], live.attributes[place]
+        return HclWriter(claim.type, live.ref, claim.is_sensitive).changed(
+            tree.children[place], want, have, changes, name
+        )
+    if name == "labels":
+        return map_entries(name, live.labels or {}, changes)
+    if name == "target_pools":
+        return hcl.attribute(name, tuple(map(self_link, sorted(live.pools or ()))))
+    raise UnwritableError
+
+
+def declared_hcl(finding: Finding, fields: Sequence[str], evidence: Evidence) -> tuple[list[str], str | None]:
+    """Return those of ``fields`` that HCL can hold at their declared values, and that HCL."""
+    claim, live = _own_claim(finding, evidence), evidence.live(finding.resource)
+    # State no longer holds the declared value of an absorbed finding.
+    if not (fields and claim and live) or finding.status is Status.IGNORED or finding.basis is Basis.HISTORY:
+        return [], None
+    tree, room = TERRAFORM_TYPES[claim.type][0].attributes, LONGEST
+    # The HCL would also undo what is ignored or is a controller's, and give this value to the block's other instances.
+    unreported = {c.field.partition(".")[0] for c in evidence.differences(claim, live) if c not in finding.changes}
+    states = (state for state in evidence.estate.states if state.source == claim.source and "[" in claim.address)
+    varying = {place for state in states for place in _varying(state).get(str(finding.block), ())}
+    # A parent's entry holds copies of its parts, which have blocks of their own and may be out of date.
+    own_values = own_sides(evidence.estate, claim, live)[0].attributes
+    done: list[str] = []
+    lines: list[Line] = []
+    for name in dict.fromkeys(field.partition(".")[0] for field in fields):
+        own = [field for field in fields if field.partition(".")[0] == name]
+        paths = frozenset(path for field in own for path in applies.paths_to(claim.type, field))
+        place, writer = tree.places[name], HclWriter(claim.type, claim.ref, claim.is_sensitive, paths)
+        if name in unreported or place in varying or own_values[place] != claim.resource.attributes[place]:
+            continue
+        if _has_unchanged_copies(finding, claim, name) or _is_set_elsewhere(name, claim, evidence, live):
+            continue
+        try:
+            written = writer.whole(tree.children[place], claim.resource.attributes[place], name)
+        except UnwritableError:
+            continue
+        size = len(text := "\n".join(hcl.aligned(written)))
+        if 0 < size <= room and not evidence.secrets(claim.ref).are_in([text]):
+            done, lines, room = done + own, lines + written, room - size
+    return done, "\n".join(hcl.aligned(lines)) or None
+
+
+def _has_unchanged_copies(finding: Finding, claim: Claim, name: str) -> bool:
+    """Return whether a field has an unchanged member that may be a copy of a part with a secret.
+
+    HCL with only the changed members is no way out, since an apply would then delete the others.
+    """
+    kind = TERRAFORM_TYPES[claim.type][0]
+    place = kind.attributes.places[name]
+    node, members = kind.attributes.children[place], claim.resource.attributes[place]
+    if not (may_hold_copies(kind, name) and isinstance(node, Members) and isinstance(members, tuple)):
+        return False
+    edits = (edit for change in finding.changes if change.field.partition(".")[0] == name for edit in change.edits)
+    changed = {edit.member.key for edit in edits if edit.member}
+    return any(plain(Block.at(node, member, node.key or "")) not in changed for member in members)
+
+
+@once_per_state
+def _varying(state: State) -> dict[str, set[int]]:
+    """Map each block to the positions of the attributes on which its instances disagree."""
+    firsts: dict[str, tuple[object, ...]] = {}
+    places: dict[str, set[int]] = defaultdict(set)
+    for claim in (claim for claim in state.claims if claim.role is Role.MANAGED and "[" in claim.address):
+        block, values = without_indices(claim.address), claim.resource.attributes
+        places[block].update(compress(count(), map(ne, firsts.setdefault(block, values), values)))
+    return places
