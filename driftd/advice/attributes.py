@@ -63,7 +63,7 @@ class Cure:
 
 def cure_of(finding: Finding, live: Resource | None = None) -> Cure:
     """Work out the cure. ``live`` is the resource if it was seen, and must be from a GET where ``needs_fetch``."""
-    type_name = str(finding.block).split(".")[-2]
+    type_name = finding.block_type
     # A template is only ever replaced, which harms nothing that runs.
     changes: Sequence[Change] = () if is_kind(finding.resource, TEMPLATES) else finding.changes
     left = [change.field for change in changes if applies.may_be_left(type_name, change.field)]
@@ -116,7 +116,7 @@ def _dangers(cure: Cure, program: str) -> Iterator[str]:
         )
     if "attached_disk" in cure.mended:
         yield "Unmount the added disk first, or detaching it can corrupt its data."
-    names = (change.field.partition(".")[0] for change in cure.finding.changes)
+    names = (change.attribute for change in cure.finding.changes)
     if kind is INSTANCES and (fields := [name for name in names if name in _NEED_A_STOP]):
         yield f"To change {_named(fields)} Terraform stops the VM, and needs `allow_stopping_for_update = true`."
 
@@ -161,7 +161,7 @@ def _other_setters(finding: Finding, evidence: Evidence) -> Iterator[str]:
     """Yield the other objects of the state that set some of the resource. An apply of one address would skip them."""
     estate, ref = evidence.estate, finding.resource
     setters = list(claim.joined) if (claim := estate.managed.get(ref)) else []
-    if any(change.field.partition(".")[0] in estate.shared_fields.get(ref, ()) for change in finding.changes):
+    if any(change.attribute in estate.shared_fields.get(ref, ()) for change in finding.changes):
         setters += (part for part in estate.shown_on_parents.values() if ref in part.shown_on)
     return (each.address for each in setters if each.source == finding.source)
 

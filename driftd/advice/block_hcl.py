@@ -124,7 +124,7 @@ def declared_hcl(finding: Finding, fields: Sequence[str], evidence: Evidence) ->
         return [], None
     tree, room = TERRAFORM_TYPES[claim.type][0].attributes, LONGEST
     # The HCL would also undo what is ignored or is a controller's, and give this value to the block's other instances.
-    unreported = {c.field.partition(".")[0] for c in evidence.differences(claim, live) if c not in finding.changes}
+    unreported = {c.attribute for c in evidence.differences(claim, live) if c not in finding.changes}
     states = (state for state in evidence.estate.states if state.source == claim.source and "[" in claim.address)
     varying = {place for state in states for place in _varying(state).get(str(finding.block), ())}
     # A parent's entry holds copies of its parts, which have blocks of their own and may be out of date.
@@ -159,7 +159,7 @@ def _has_unchanged_copies(finding: Finding, claim: Claim, name: str) -> bool:
     node, members = kind.attributes.children[place], claim.resource.attributes[place]
     if not (may_hold_copies(kind, name) and isinstance(node, Members) and isinstance(members, tuple)):
         return False
-    edits = (edit for change in finding.changes if change.field.partition(".")[0] == name for edit in change.edits)
+    edits = (edit for change in finding.changes if change.attribute == name for edit in change.edits)
     changed = {edit.member.key for edit in edits if edit.member}
     return any(plain(Block.at(node, member, node.key or "")) not in changed for member in members)
 

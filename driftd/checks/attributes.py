@@ -32,7 +32,7 @@ def _reads(evidence: Evidence) -> Iterator[Read]:
 def _report(check: Check, claim: Claim, changes: list[Change]) -> Iterator[Finding]:
     if changes:
         changes = sorted(changes, key=lambda change: change.field)
-        setter = setter_of(claim, changes[0].field.partition(".")[0])
+        setter = setter_of(claim, changes[0].attribute)
         yield check.finding(claim.with_joined_secrets(setter) if setter else claim, changes=changes)
 
 
@@ -68,7 +68,7 @@ def rejudged(finding: Finding, evidence: Evidence) -> Finding:
     """Turn a widening into plain drift if its changes that are not ignored let nothing more through."""
     claim, live = evidence.estate.managed[finding.resource], evidence.live(finding.resource)
     assert live is not None
-    left, nodes = {change.field.partition(".")[0] for change in finding.changes}, kind_of(claim.ref).attributes.children
+    left, nodes = {change.attribute for change in finding.changes}, kind_of(claim.ref).attributes.children
     sides = zip(nodes, claim.resource.attributes, live.attributes, strict=True)
     values = tuple(have if node.name in left or want is UNKNOWN else want for node, want, have in sides)
     if DRIFT.name not in evidence.checks or _is_widening(evidence, claim, structs.replace(live, attributes=values)):

@@ -95,6 +95,11 @@ class Change:
     """The change's edits. They may be left out if the field is a plain path and the two values are whole."""
 
     @property
+    def attribute(self) -> str:
+        """The top-level attribute or block that the field is in."""
+        return self.field.partition(".")[0]
+
+    @property
     def is_set(self) -> bool:
         return isinstance(self.expected, tuple) and isinstance(self.actual, tuple)
 

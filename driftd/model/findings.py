@@ -215,6 +215,11 @@ class Finding:
         return self.address and without_indices(self.address)
 
     @property
+    def block_type(self) -> str:
+        """The Terraform type of its block, or an empty text if it has no address."""
+        return (self.block or "").rpartition(".")[0].rpartition(".")[2]
+
+    @property
     def project(self) -> str:
         return self.resource.project if self.resource else NO_PROJECT
 

@@ -139,11 +139,6 @@ def is_accepted(finding: Finding) -> bool:
     return finding.status is Status.IGNORED and finding.accepted_by is not None
 
 
-def has_changed(finding: Finding) -> bool:
-    """Whether a finding is open again because it is no longer as it was accepted."""
-    return finding.reopened is not None
-
-
 def unaccepted(finding: Finding) -> Finding:
     """Return the finding as it was before ``Acceptances`` was applied to it."""
     if is_accepted(finding):

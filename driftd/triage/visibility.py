@@ -56,9 +56,8 @@ class Visibility:
         if not (claims := self.evidence.estate.owners.get(finding.subject)):
             return self._moved.get(record.origin, record.origin) if finding.check == MISSING.name else record.origin
         # A finding on a type that sets only some fields rests on the state that holds that type.
-        module_and_type = (finding.block or "").rpartition(".")[0]
-        if (type_name := module_and_type.rpartition(".")[2]) in PARTIAL_TYPES:
-            setters = (claim for claim in claims[0].joined or claims if claim.type == type_name)
+        if finding.block_type in PARTIAL_TYPES:
+            setters = (claim for claim in claims[0].joined or claims if claim.type == finding.block_type)
             return next((self.keys[claim.source] for claim in setters), record.origin)
         return self.keys[claims[0].source]
 
