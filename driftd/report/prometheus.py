@@ -1,19 +1,20 @@
 """The report as Prometheus text. Series are made from the report alone, so one that has ended is simply gone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from heapq import nsmallest
+from typing import NamedTuple, TypeVar
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from driftd import __version__
 from driftd.model.actions import ActionName, Result
-from driftd.model.findings import NO_PROJECT, Finding, Status
+from driftd.model.findings import NO_PROJECT, Finding, Severity, Status
 from driftd.model.refs import ProjectFilter
 from driftd.model.report import Report
-from driftd.report import alerts
+from driftd.report.json import timestamp
 from driftd.runtime.escaping import printable, without_controls
 
 _MOST_DETAILED = 1000
@@ -21,6 +22,8 @@ _RESULTS = (Result.PLANNED, Result.DONE, Result.REFUSED, Result.FAILED)
 
 Labels = TypeVar("Labels", bound=str | tuple[str, ...])
 """The values of a sample's labels. A single one needs no tuple."""
+_MOST_NAMED_BY_ONE = 10
+_MOST_NAMED = 1000
 
 
 @dataclass(frozen=True)
@@ -124,13 +127,13 @@ def _findings(report: Report | None, findings: Sequence[Finding]) -> Iterator[Me
 
 
 def _alerts(findings: Sequence[Finding], page_url: str | None) -> Iterator[Metric]:
-    members = alerts.by_alert(findings)
+    members = _by_alert(findings)
     counts = {alert: len(each) for alert, each in members.items()}
     names = {
-        (*alert, f.id, printable(f.resource), printable(f.address or ""), alerts.link(page_url, f)): 1
-        for alert, f in alerts.named(members)
+        (*alert, f.id, printable(f.resource), printable(f.address or ""), _link(page_url, f)): 1
+        for alert, f in _named(members)
     }
-    labels = " ".join(alerts.Alert._fields)
+    labels = " ".join(Alert._fields)
     yield _family("alert_findings", "Findings that deserve an alert, by when they began to.", labels, counts)
     yield _family("alert_finding_info", "The findings that alerts name.", f"{labels} id resource address link", names)
 
@@ -171,3 +174,47 @@ def _totals(totals: Totals) -> Iterator[Metric]:
     yield _family("feed_failures_total", "Reads of a project's feed that failed or fell short.", "project", failed)
     yield _family("polls_total", "Polls of the feed and the states' versions that have ended.", "", {(): totals.polls})
     yield _family("partial_scans_total", "Scans of only what a poll found touched.", "result", totals.partial_scans)
+
+
+class Alert(NamedTuple):
+    """The labels shared by findings that fire as one alert. They stay the same while a finding's urgency does."""
+
+    check: str
+    severity: str
+    status: str
+    project: str
+    since: str
+    batch: str
+
+
+def _by_alert(findings: Iterable[Finding]) -> dict[Alert, list[Finding]]:
+    """Group findings by alert. A new finding never joins an alert that has fired, since nobody would be notified."""
+    alerts = defaultdict(list)
+    for f in findings:
+        if not f.urgency:
+            continue
+        at, batch = (timestamp(f.raised.at) or "", timestamp(f.raised.batch) or "") if f.raised else ("", "")
+        # A warning's alert waits for longer than its batch lasts, so it can hold the whole batch.
+        since = batch if f.urgency is Severity.WARNING else at
+        alerts[Alert(f.check, f.severity, f.status, f.project, since, batch)].append(f)
+    return alerts
+
+
+def _named(alerts: Mapping[Alert, Sequence[Finding]]) -> list[tuple[Alert, Finding]]:
+    """Choose the findings to name. Each alert gets one before any gets two, and newer, unsent alerts go first."""
+    turns = [
+        (turn, alert, finding)
+        for alert in sorted(alerts, key=lambda alert: alert.since, reverse=True)
+        for turn, finding in enumerate(nsmallest(_MOST_NAMED_BY_ONE, alerts[alert], key=_oldest_first))
+    ]
+    turns.sort(key=lambda each: (each[0], each[2].severity.rank))
+    return [(alert, finding) for _, alert, finding in turns[:_MOST_NAMED]]
+
+
+def _link(page_url: str | None, finding: Finding) -> str:
+    return f"{page_url}/?q={finding.id}#finding-{finding.id}" if page_url else ""
+
+
+def _oldest_first(finding: Finding) -> tuple[float, str]:
+    """Sort by age, so that an alert keeps naming the same findings as it grows."""
+    return finding.raised.at.timestamp() if finding.raised else 0, finding.resource
