@@ -9,8 +9,7 @@ from typer.core import TyperArgument, TyperCommand, TyperOption
 
 from driftd import __version__
 from driftd.cli import ack, check_plan, demo, discover, explain, fix, ignore, journal, scan, serve
-from driftd.cli.output import fail, writing
-from driftd.cli.process import standard_streams
+from driftd.cli.output import fail, standard_streams, writing
 from driftd.gcp.package import skip_package_init
 from driftd.model.errors import UserError, describe_bug
 from driftd.runtime.garbage import collect_only_young_objects

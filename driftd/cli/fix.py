@@ -7,8 +7,17 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.output import check_output, confirmed, emit, fail, print_note, progress, require_terminal_or_yes, screen
-from driftd.cli.process import orderly_termination
+from driftd.cli.output import (
+    check_output,
+    confirmed,
+    emit,
+    fail,
+    orderly_termination,
+    print_note,
+    progress,
+    require_terminal_or_yes,
+    screen,
+)
 from driftd.model.actions import ActionName
 from driftd.report import Format
 

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.output import confirmed, emit_actions, require_terminal_or_yes, screen
-from driftd.cli.process import orderly_termination
+from driftd.cli.output import confirmed, emit_actions, orderly_termination, require_terminal_or_yes, screen
 from driftd.model.actions import Action
 
 

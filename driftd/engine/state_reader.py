@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
-from driftd.compare.copies import disagreeing_copies
 from driftd.config.schema import Config
 from driftd.engine.scope import ScanScope
 from driftd.engine.states import Input, current_versions, locate, pattern_keys, run_per_server, search
@@ -21,6 +20,7 @@ from driftd.terraform.backends.decryption import decrypt
 from driftd.terraform.backends.local import path_text
 from driftd.terraform.backends.remote import OUT_OF_TIME
 from driftd.terraform.state import project_numbers
+from driftd.triage.lineages import disagreeing_copies
 
 _FIRST_APPLY = (
     "is locked, and has no state yet. Scan again when Terraform has finished or, if it is no longer running, "

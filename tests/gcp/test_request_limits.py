@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from driftd.config.schema import Compute
-from driftd.gcp import calls, slots
+from driftd.gcp import calls
 from driftd.gcp.clients import Clients
 from driftd.gcp.failures import Subject
 from driftd.runtime.deadline import Deadline
@@ -33,7 +33,7 @@ def test_a_rate_limit_reaches_the_budget(estate):
 
 @pytest.mark.parametrize("concurrency", [1, 16])
 def test_a_stalled_project_does_not_hold_up_anothers_follow_ups(estate, monkeypatch, concurrency):
-    monkeypatch.setattr(slots, "_SHORTEST_STALL", 0.05)
+    monkeypatch.setattr(calls, "_SHORTEST_STALL", 0.05)
     del estate.world[estate.vm("gone")]
     estate.project = "slow"
     for kind in ("disk", "address", "firewall", "route", "router", "image"):
@@ -60,7 +60,7 @@ def test_an_image_is_looked_up_once_however_many_templates_use_it(estate):
 
 
 def test_slots_that_are_busy_off_the_wire_are_waited_for(estate, monkeypatch):
-    monkeypatch.setattr(slots, "_SHORTEST_STALL", 0.001)
+    monkeypatch.setattr(calls, "_SHORTEST_STALL", 0.001)
     caller = calls.Caller(Clients(Compute(endpoint=estate.sim.url, concurrency=1)), Deadline(60), RateLimiter(10**6))
     call = calls.RawCall("GET", "projects/acme/global/images", Subject("acme", "images", "compute.images.list"))
     second = threading.Thread(target=caller.make, args=(call, len))
@@ -100,14 +100,14 @@ def test_a_slow_api_gets_no_more_requests_at_once_than_a_quick_one(estate):
 
 
 def test_a_request_has_not_stalled_while_good_replies_took_nearly_as_long(estate, monkeypatch):
-    monkeypatch.setattr(slots, "_SHORTEST_STALL", 0.01)
+    monkeypatch.setattr(calls, "_SHORTEST_STALL", 0.01)
     with unanswered_calls(estate, first_takes=0.4) as arrived:
         time.sleep(0.2)
         assert len(arrived) == 4
 
 
 def test_stalled_requests_are_passed_two_at_a_time(estate, monkeypatch):
-    monkeypatch.setattr(slots, "_SHORTEST_STALL", 0.6)
+    monkeypatch.setattr(calls, "_SHORTEST_STALL", 0.6)
     with unanswered_calls(estate) as arrived:
         wait_for(lambda: len(arrived) >= 6)
         time.sleep(0.05)
