@@ -27,7 +27,7 @@ from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.origins import located, of_plan
 from driftd.engine.outcome import new_report
-from driftd.engine.states import locate, new_locator
+from driftd.engine.states import locate
 from driftd.gcp.clients import Clients
 from driftd.model.errors import ConfigError, UnreadableError
 from driftd.model.findings import Basis, Status
@@ -43,6 +43,7 @@ from driftd.model.urls import display_name
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import run_all
 from driftd.terraform import state as terraform
+from driftd.terraform.backends import Locator
 from driftd.terraform.backends.local import source_name
 from driftd.terraform.code.sources import sources_of
 from driftd.terraform.state.planned_changes import locked_versions
@@ -138,7 +139,7 @@ def _notes(plan_changes: PlannedChanges, evidence: Evidence, foreign: list[str],
 
 
 def _read(config: Config, plan: str, deadline: Deadline) -> tuple[State, PlannedChanges]:
-    with closing(new_locator(config)) as locator:
+    with closing(Locator(config)) as locator:
         items = locate(config, (), [plan], locator, deadline)
         if len(items) != 1:
             raise UnreadableError(f"leads to {len(items)} files. Name one plan.")

@@ -22,7 +22,7 @@ from driftd.engine.outcome import ScanResult, log_changes, triage
 from driftd.engine.scope import ScanScope
 from driftd.engine.snapshot import Snapshot, load_prior, take_snapshot
 from driftd.engine.state_reader import StateReader
-from driftd.engine.states import Input, new_locator
+from driftd.engine.states import Input
 from driftd.gcp.clients import Clients
 from driftd.ledger import ended, ignores, recall, scans, tables
 from driftd.ledger.database import Database
@@ -32,6 +32,7 @@ from driftd.model.reads import Answer, Read
 from driftd.model.refs import Ref
 from driftd.model.report import Report, TrendPoint
 from driftd.runtime.deadline import Deadline
+from driftd.terraform.backends import Locator
 from driftd.triage.provisional import writers_needed
 
 Progress = Callable[[str], None]
@@ -46,7 +47,7 @@ class Scanner:
     def __init__(self, config: Config, ledger: Database | None) -> None:
         self.config, self.ledger = config, ledger
         self.clients = Clients(config.compute)
-        self.locator = new_locator(config)
+        self.locator = Locator(config)
         self.feed = ChangeFeed(config, self.clients)
         self.comparisons, self.state_rows = Comparisons(), StateRows()
         self.answers: dict[Read, Answer] = {}

@@ -112,16 +112,6 @@ def current_versions(items: Iterable[Input], deadline: Deadline) -> dict[Input, 
     return run_per_server(ask, {item: item.key for item in items}, deadline, lambda _: StateVersion(None))
 
 
-def new_locator(config: Config) -> backends.Locator:
-    return backends.Locator(
-        request_timeout=config.compute.request_timeout.total_seconds(),
-        retries=config.compute.retries,
-        backoff=config.compute.backoff.total_seconds(),
-        limit=config.max_state_size,
-        quota_project=config.compute.quota_project,
-    )
-
-
 def locate(
     config: Config, states: Sequence[StateSource], plans: Sequence[str], locator: backends.Locator, deadline: Deadline
 ) -> list[Input]:

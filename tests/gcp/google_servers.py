@@ -7,6 +7,7 @@ from functools import cache
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
+from driftd.config.schema import Config
 from driftd.model.errors import UnreadableError
 from driftd.terraform.backends import Locator
 from tests.estate import scan
@@ -91,7 +92,7 @@ class Google:
 
     def read_bucket(self):
         """What is wrong, if anything."""
-        with closing(Locator(retries=2, backoff=0.001)) as locator:
+        with closing(Locator(Config(compute={"retries": 2, "backoff": "1ms"}))) as locator:
             try:
                 assert locator.locate("gs://b/")[0].read(10) == b"{}"
             except UnreadableError as error:

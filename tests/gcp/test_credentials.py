@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from driftd import Config
-from driftd.engine.states import new_locator
+from driftd.terraform.backends import Locator
 from tests.gcp.google_servers import ACCOUNT, google_on_loopback, refusal
 from tests.terraform.backends.servers import Reply, serving
 from tests.tls import write_certificate
@@ -78,7 +78,7 @@ def test_impersonation_applies_to_compute_and_outlasts_an_outage(google):
 
 def test_the_quota_project_goes_to_compute_and_cloud_storage(google):
     assert google.scan(quota_project="billing") == []
-    with closing(new_locator(Config(compute={"quota_project": "billing"}))) as locator:
+    with closing(Locator(Config(compute={"quota_project": "billing"}))) as locator:
         locator.locate("gs://b/x.tfstate")[0].read(100)
     assert google.sent("X-Goog-User-Project") == {"billing"}
 

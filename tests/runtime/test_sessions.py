@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 import requests
 
-from driftd.config.schema import Compute
+from driftd.config.schema import Compute, Config
 from driftd.gcp.clients import Clients
 from driftd.gcp.writes import ComputeWriter
 from driftd.model.errors import UnreadableError, WriteError
@@ -64,7 +64,7 @@ def certificate(tmp_path, monkeypatch):
 
 
 def assert_runs_out_of_time(pattern):
-    with closing(Locator()) as locator:
+    with closing(Locator(Config())) as locator:
         [source] = locator.locate(pattern)
         with Deadline(0.4).applied(), pytest.raises(UnreadableError, match="its share of the scan"):
             source.version()

@@ -17,7 +17,6 @@ from driftd.config.sources import Encryption
 from driftd.gcp import causes
 from driftd.gcp.credentials import find_credentials, prepare_session
 from driftd.model.errors import UnreadableError
-from driftd.runtime.retries import Retries
 from driftd.terraform.backends.envelope import KEY_LENGTHS
 from driftd.terraform.backends.remote import Limits, TransientError, is_loopback
 
@@ -47,8 +46,7 @@ def unwrap(ciphertext: bytes, settings: Encryption, compute: Compute) -> bytes:
     payload = {"ciphertext": base64.b64encode(ciphertext).decode()}
     if settings.kms_aad:
         payload["additionalAuthenticatedData"] = settings.kms_aad
-    retries = Retries(compute.retries, compute.backoff.total_seconds())
-    limits = Limits(compute.request_timeout.total_seconds(), retries, _LONGEST_REPLY, compute.quota_project)
+    limits = Limits.of(compute, _LONGEST_REPLY)
 
     def attempt() -> bytes:
         try:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
+from driftd.config.schema import Config
 from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import matches
 from driftd.model.urls import is_url
-from driftd.runtime.retries import Retries
 from driftd.terraform.backends import buckets, local
 from driftd.terraform.backends.base import MissingError, NoStateError, Source, may_exist
 from driftd.terraform.backends.remote import DeniedError, Limits
@@ -35,16 +35,8 @@ class Located:
 class Locator:
     """Finds states, and keeps its clients from one scan to the next. It is safe to share between threads."""
 
-    def __init__(
-        self,
-        *,
-        request_timeout: float = 60,
-        retries: int = 5,
-        backoff: float = 0.25,
-        limit: int = 512 << 20,
-        quota_project: str | None = None,
-    ) -> None:
-        self._limits = Limits(request_timeout, Retries(retries, backoff), limit, quota_project)
+    def __init__(self, config: Config) -> None:
+        self._limits = Limits.of(config.compute, config.max_state_size)
         self._backends: dict[object, Any] = {}
         self._opening = threading.Lock()
 

@@ -4,8 +4,9 @@ import io
 import ipaddress
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
+from driftd.config.schema import Compute
 from driftd.model.errors import UnreadableError
 from driftd.runtime.deadline import current_deadline
 from driftd.runtime.retries import Result, Retries, RetryableError
@@ -37,8 +38,13 @@ class Limits:
     request_timeout: float
     retries: Retries
     size: int
-    quota_project: str | None = None
+    quota_project: str | None
     """The project whose quota requests to Google use."""
+
+    @classmethod
+    def of(cls, compute: Compute, size: int) -> Self:
+        retries = Retries(compute.retries, compute.backoff.total_seconds())
+        return cls(compute.request_timeout.total_seconds(), retries, size, compute.quota_project)
 
     def call(self, attempt: Callable[[], Result]) -> Result:
         """Make a request with retries. One that the deadline cut off is not blamed on the network."""

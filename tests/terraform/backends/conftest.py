@@ -2,6 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from driftd.config.schema import Config
 from driftd.model.errors import UnreadableError
 from driftd.terraform.backends import Locator
 from tests.terraform.backends.servers import serving
@@ -10,7 +11,8 @@ from tests.tls import write_certificate
 
 @pytest.fixture
 def locator():
-    with closing(Locator(request_timeout=10, retries=2, backoff=0.001, limit=1000)) as locator:
+    config = Config(compute={"request_timeout": "10s", "retries": 2, "backoff": "1ms"}, max_state_size=1000)
+    with closing(Locator(config)) as locator:
         yield locator
 
 

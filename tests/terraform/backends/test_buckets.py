@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from driftd.config.schema import Config
 from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
 from driftd.model.resources import Lock
@@ -147,7 +148,8 @@ def test_a_reply_that_is_garbled_or_cut_short_is_an_error(bucket, failure):
 def test_a_silent_server_times_out(bucket):
     release = threading.Event()
     bucket.server.answer = lambda _: release.wait() and Reply()
-    with closing(Locator(request_timeout=0.05, retries=0)) as locator, pytest.raises(UnreadableError, match="in time"):
+    impatient = Config(compute={"request_timeout": "50ms", "retries": 0})
+    with closing(Locator(impatient)) as locator, pytest.raises(UnreadableError, match="in time"):
         locator.locate(bucket.url)
     release.set()
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from driftd.config.schema import Config
 from driftd.config.sources import StateSource
 from driftd.model.errors import UnreadableError
 from driftd.model.resources import Lock
@@ -201,7 +202,7 @@ def limit_to_30_a_second(server):
 def test_many_workspaces_are_read_within_the_rate_limit(api):
     api.versions = {f"w{number}": "sv-1" for number in range(60)}
     refused = limit_to_30_a_second(api.server)
-    with closing(Locator(retries=1, backoff=0.001)) as locator:
+    with closing(Locator(Config(compute={"retries": 1, "backoff": "1ms"}))) as locator:
         workspaces = [locator.locate(f"hcp://acme/{name}")[0] for name in api.versions]
         versions = run_all(lambda each: each.version().id, workspaces, Deadline(60), if_late=lambda _: None)
     assert set(versions.values()) == {"sv-1"}

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from driftd.config.schema import Config
 from driftd.model.errors import UnreadableError
 from driftd.terraform.backends import Locator
 from tests.terraform.backends.servers import Reply, redirect
@@ -83,7 +84,7 @@ def test_a_new_etag_on_the_same_content_is_no_change(serve, locator):
 
 def test_no_body_stays_in_memory_after_a_scan(serve):
     server = serve(page(b"x" * (8 << 20)))
-    with closing(Locator()) as locator:
+    with closing(Locator(Config())) as locator:
         [source] = locator.locate(server.url)
         tracemalloc.start()
         try:
@@ -172,7 +173,8 @@ def test_a_transient_failure_passes(serve, fetch):
 def test_a_silent_server_times_out(serve):
     release = threading.Event()
     server = serve(lambda _: release.wait() and Reply())
-    with closing(Locator(request_timeout=0.05, retries=0)) as locator, pytest.raises(UnreadableError, match="in time"):
+    impatient = Config(compute={"request_timeout": "50ms", "retries": 0})
+    with closing(Locator(impatient)) as locator, pytest.raises(UnreadableError, match="in time"):
         locator.locate(server.url)[0].version()
     release.set()
 
