@@ -4,8 +4,7 @@ from driftd.advice.commands import TERRAFORM, gcloud
 from driftd.advice.context import Context, once_per_report
 from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.checks.check import plan_of
-from driftd.checks.plan.deletions import in_use
-from driftd.checks.plan.failures import collides
+from driftd.checks.plan.failures import collides, in_use
 from driftd.model.addresses import without_indices
 from driftd.model.advice import Advice, Option
 from driftd.model.findings import Finding

@@ -6,7 +6,7 @@ from dataclasses import replace
 from driftd.checks import attributes, existence, labels, unmanaged
 from driftd.checks.check import Check
 from driftd.checks.compute import access, attachments, pools, templates
-from driftd.checks.plan import deletions, failures, reverts
+from driftd.checks.plan import failures, reverts
 from driftd.compare import boot_disks
 from driftd.compare.evidence import Evidence
 from driftd.model.errors import ConfigError
@@ -15,7 +15,7 @@ from driftd.model.globs import matches
 from driftd.model.reads import Read
 
 _OF_SCANS = (attachments, pools, labels, templates, existence, attributes, access, unmanaged)
-_OF_PLANS = (deletions, failures, reverts)
+_OF_PLANS = (failures, reverts)
 CHECKS = {c.name: c for module in (*_OF_SCANS, *_OF_PLANS) for c in vars(module).values() if isinstance(c, Check)}
 DEFAULT_CHECKS = frozenset(name for name, check in CHECKS.items() if check.on_by_default)
 

@@ -16,8 +16,7 @@ from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.checks import judge
 from driftd.checks.check import plan_of
 from driftd.checks.plan import reverts
-from driftd.checks.plan.deletions import DELETES_IN_USE, deleted, moved_off, outside_kinds
-from driftd.checks.plan.failures import admits
+from driftd.checks.plan.failures import DELETES_IN_USE, admits, deleted, moved_off, outside_kinds
 from driftd.compare.estate import assemble
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config

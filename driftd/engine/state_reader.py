@@ -19,7 +19,7 @@ from driftd.terraform.backends.base import NoStateError
 from driftd.terraform.backends.decryption import decrypt
 from driftd.terraform.backends.local import path_text
 from driftd.terraform.backends.remote import OUT_OF_TIME
-from driftd.terraform.state import project_numbers
+from driftd.terraform.state.claims import numbers_in, with_project_ids
 from driftd.triage.lineages import disagreeing_copies
 
 _FIRST_APPLY = (
@@ -91,7 +91,7 @@ class StateReader:
 
         If neither can name it, the state counts as unread, since it could own anything in any project.
         """
-        if numbers := {number for state in self.states for number in project_numbers.numbers_in(state)}:
+        if numbers := {number for state in self.states for number in numbers_in(state)}:
             ids = {number: id_ for state in self.states for number, id_ in state.project_ids.items()}
             ids |= look_up(numbers - ids.keys())
             self.items = [_with_project_ids(item, ids) for item in self.items]
@@ -163,12 +163,12 @@ class StateReader:
 
 
 def _with_project_ids(item: Input, ids: Mapping[str, str]) -> Input:
-    if item.state is None or not (numbers := project_numbers.numbers_in(item.state)):
+    if item.state is None or not (numbers := numbers_in(item.state)):
         return item
     if unnamed := sorted(numbers - ids.keys()):
         problem = f"knows project {series(unnamed)} only by number, and its ID could not be looked up."
         return replace(item, state=None, problem=problem)
-    return replace(item, state=project_numbers.with_project_ids(item.state, ids))
+    return replace(item, state=with_project_ids(item.state, ids))
 
 
 def _without_disagreeing_copies(items: Sequence[Input]) -> list[Input]:

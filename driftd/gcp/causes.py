@@ -11,7 +11,7 @@ import msgspec
 import requests
 
 from driftd.model.gaps import Reason
-from driftd.runtime.tls import is_ca_file_unusable
+from driftd.runtime.sessions import is_ca_file_unusable
 
 _SIGN_IN = "Run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or use Workload Identity."
 NETWORK = "Check the network, the proxy settings and the endpoint."

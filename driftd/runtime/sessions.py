@@ -1,4 +1,4 @@
-"""Make a ``requests`` session give up at the current deadline.
+"""Make a ``requests`` session give up at the current deadline, and recognise its TLS failures.
 
 Its own ``timeout`` limits only each silence, so a server that sends a byte now and then could hold a thread and a
 socket for ever. Looking up a name is left to the resolver's own limits.
@@ -115,3 +115,8 @@ def _shortened(timeout: float | None) -> float | None:
 def _refuse_if_late() -> None:
     if not current_deadline().remaining:
         raise TimeoutError("the deadline has passed")
+
+
+def is_ca_file_unusable(error: OSError) -> bool:
+    """Return whether the file of trusted authorities is missing, or holds no certificate. Only the text says so."""
+    return any(words in str(error) for words in ("CA certificate bundle", "NO_CERTIFICATE_OR_CRL_FOUND"))

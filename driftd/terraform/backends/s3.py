@@ -11,8 +11,7 @@ from botocore.config import Config
 from botocore.parsers import ResponseParserError
 
 from driftd.model.errors import UnreadableError
-from driftd.runtime.sessions import end_pools_at_deadline
-from driftd.runtime.tls import is_ca_file_unusable
+from driftd.runtime.sessions import end_pools_at_deadline, is_ca_file_unusable
 from driftd.terraform.backends.buckets import MISSING, Metadata, Store
 from driftd.terraform.backends.remote import (
     GARBLED,

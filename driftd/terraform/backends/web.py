@@ -13,8 +13,7 @@ import urllib3
 from driftd.model.errors import UnreadableError
 from driftd.runtime.deadline import current_deadline
 from driftd.runtime.rate_limit import RateLimiter
-from driftd.runtime.sessions import end_at_deadline
-from driftd.runtime.tls import is_ca_file_unusable
+from driftd.runtime.sessions import end_at_deadline, is_ca_file_unusable
 from driftd.terraform.backends.base import NoStateError, refuse_if_larger
 from driftd.terraform.backends.remote import (
     GARBLED,

@@ -1,7 +1,9 @@
 """Turn the objects of a state or plan into claims on resources."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import msgspec
@@ -15,7 +17,6 @@ from driftd.model.findings import Basis
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.resources import Claim, Deletion, Role, SharedField, State
 from driftd.terraform.state.objects import Object, identity, project_of, text_of
-from driftd.terraform.state.project_numbers import with_project_ids
 
 _IDENTITY = frozenset({"self_link", "id", "project", "zone", "region", "name", "effective_labels"})
 _NONE_INHERITED: Mapping[str, str] = {}
@@ -140,4 +141,40 @@ def _masked_paths(kind: Kind, marked: frozenset[str]) -> frozenset[str]:
         if "." not in path
         or path.startswith("labels.")
         or not any(f"{path}.".startswith(f"{out}.") for out in kind.left_out)
+    )
+
+
+def numbers_in(state: State) -> set[str]:
+    """Return the numbers that stand for projects in which the state manages something."""
+    return set(filter(str.isdigit, state.touched_projects))
+
+
+def with_project_ids(state: State, ids: Mapping[str, str]) -> State:
+    """Return the state with each of these numbers replaced by its project's ID.
+
+    A provider that is given a project's number records the number, except in links that came from the API.
+    """
+
+    def respelled(text: str) -> str:
+        return re.sub(r"(?<=^projects/)\d+(?=/|$)", lambda number: ids.get(number[0], number[0]), text)
+
+    def claim_with_ids(claim: Claim) -> Claim:
+        if claim.ref.project not in ids:
+            return claim
+        resource = msgspec.structs.replace(claim.resource, ref=Ref(respelled(claim.ref)))
+        return msgspec.structs.replace(
+            claim, resource=resource, shown_on=tuple(Ref(respelled(ref)) for ref in claim.shown_on)
+        )
+
+    def shared_with_ids(shared: SharedField) -> SharedField:
+        member = shared.member and type(shared.member)(respelled(shared.member))
+        return SharedField(Ref(respelled(shared.subject)), shared.field, member)
+
+    return replace(
+        state,
+        claims=tuple(map(claim_with_ids, state.claims)),
+        shared_fields=tuple(map(shared_with_ids, state.shared_fields)),
+        project_ids={**state.project_ids, **ids},
+        projects=frozenset(ids.get(project, project) for project in state.projects),
+        mentioned_projects=frozenset(ids.get(project, project) for project in state.mentioned_projects),
     )
