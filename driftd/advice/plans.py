@@ -4,8 +4,7 @@ from driftd.advice.commands import TERRAFORM, gcloud
 from driftd.advice.context import Context, once_per_report
 from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.checks.check import plan_of
-from driftd.checks.plan.deletions import in_use
-from driftd.checks.plan.failures import collides
+from driftd.checks.plan.failures import collides, in_use
 from driftd.model.addresses import without_indices
 from driftd.model.advice import Advice, Option
 from driftd.model.findings import Finding
@@ -83,8 +82,8 @@ def _upgrade(version: str) -> Option:
 
 def reverts_drift(finding: Finding, _: Context) -> Advice:
     warning = "Ask whoever made the change if it is still needed."
-    keep = "To keep it, put it in the configuration before applying."
+    keep = "Put it in the configuration before applying."
     if not finding.changes:
         warning = "Ask whoever deleted it why."
-        keep = "To keep it deleted, take it out of the configuration before applying."
+        keep = "Take it out of the configuration before applying."
     return Advice((warning,), Option("Apply the plan."), Option(keep))

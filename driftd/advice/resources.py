@@ -6,14 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from driftd.advice import hcl
+from driftd.advice.block_hcl import keep_option
 from driftd.advice.commands import PLAIN, TERRAFORM, gcloud, terraform_apply
 from driftd.advice.context import Context, once_per_report
-from driftd.advice.keep_hcl import keep_option
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind, kind_of, value_of
 from driftd.checks import labels
 from driftd.checks.unmanaged import UNMANAGED
-from driftd.compare.linked import holder_of
+from driftd.compare.boot_disks import changed_resource
 from driftd.model.advice import Advice, Command, Option
 from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding
@@ -47,7 +47,7 @@ def unmanaged(finding: Finding, context: Context) -> Advice | None:
     if not (address := _import_addresses(context).get(finding.resource)):
         return None
     block = hcl.block("import", [("to", address), *hcl.attribute("id", finding.resource)])
-    keep = "Add this block and a resource to match. `terraform plan -generate-config-out=FILE` drafts one."
+    keep = "Add this block and a resource to match. A plan with `-generate-config-out=FILE` drafts one."
     return Advice(undo=Option("Delete it."), keep=Option(keep, hcl="\n".join(hcl.aligned(block))))
 
 
@@ -95,21 +95,16 @@ def label_drift(finding: Finding, context: Context) -> Advice:
 
 
 def label_unmanaged(finding: Finding, context: Context) -> Advice:
-    keep = keep_option(
-        finding,
-        context.evidence,
-        opening="To have Terraform manage them",
-        without_hcl="Add what should stay to `labels` or to an ignore rule.",
-    )
+    keep = keep_option(finding, context.evidence, without_hcl="Add what should stay to `labels` or to an ignore rule.")
     return Advice(undo=Option("Remove the labels that should not stay.", _label_updates(finding)), keep=keep)
 
 
 def _label_updates(finding: Finding) -> tuple[Command, ...]:
     """Return one command for each resource that has the labels, or none unless they put everything right."""
-    by_holder: dict[Ref | None, list[Change]] = defaultdict(list)
+    by_resource: dict[Ref | None, list[Change]] = defaultdict(list)
     for change in finding.changes:
-        by_holder[holder_of(finding, change)].append(change)
-    commands = [_label_update(ref, changes) if ref else () for ref, changes in by_holder.items()]
+        by_resource[changed_resource(finding, change)].append(change)
+    commands = [_label_update(ref, changes) if ref else () for ref, changes in by_resource.items()]
     return tuple(commands) if all(commands) else ()
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from driftd.catalog.compute.instances import BOOT_PARAMS
 from driftd.catalog.compute.marks import is_service_label
 from driftd.catalog.registry import KINDS
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
-from driftd.compare.linked import holder_field, link_of
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Read
@@ -18,17 +18,11 @@ _LABELLED = [kind for kind in KINDS.values() if kind.has_labels]
 
 
 def _reads(evidence: Evidence) -> Iterator[Read]:
-    for kind in _LABELLED:
-        yield from evidence.lists_for(kind, kind)
-
-
-def _drift_reads(evidence: Evidence) -> Iterator[Read]:
-    yield from _reads(evidence)
-    yield from evidence.linked.reads(labels=True)
+    return (read for kind in _LABELLED for read in evidence.lists_for(kind, kind))
 
 
 def is_own(change: Change) -> bool:
-    """Whether a change is to a label of the finding's resource, as opposed to one of its boot disk."""
+    """Return whether a change is to a label of the finding's resource, as opposed to one of its boot disk."""
     return change.field.startswith(_PREFIX)
 
 
@@ -53,7 +47,7 @@ def _report(check: Check, claim: Claim, changes: Iterable[Change]) -> Iterator[F
 
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
-    drifted = evidence.linked_label_changes()
+    drifted = evidence.boot_disk_label_changes()
     for claim, managed, live in _differing(evidence):
         changes = [
             Change(_PREFIX + key, value, live.get(key))
@@ -74,11 +68,11 @@ def _unmanaged(evidence: Evidence) -> Iterator[Finding]:
 
 
 def key_of(change: Change) -> str:
-    return holder_field(change.field).removeprefix(_PREFIX)
+    return change.field.removeprefix(BOOT_PARAMS).removeprefix(_PREFIX)
 
 
 def _keys(changes: Iterable[Change]) -> list[str]:
-    return [f"the {link.noun}'s {key_of(c)}" if (link := link_of(c.field)) else key_of(c) for c in changes]
+    return [key_of(change) if is_own(change) else f"the boot disk's {key_of(change)}" for change in changes]
 
 
 def _drift_summary(finding: Finding) -> str:
@@ -104,8 +98,8 @@ DRIFT = Check(
         "An edit in the console, or a script that replaced the whole map. Without the code, ignore_changes is unknown. "
         "A refresh copies the live values into state, after which only --plan shows the drift."
     ),
-    cure="Run `terraform apply`, or change the configuration. For a label that another tool owns, add an ignore rule.",
-    reads=_drift_reads,
+    cure="Apply, or change the configuration. For a label that another tool owns, add an ignore rule.",
+    reads=lambda evidence: (*_reads(evidence), *evidence.boot_disks.reads(labels=True)),
     findings=_drift,
     describe=_drift_summary,
     absorbs=True,

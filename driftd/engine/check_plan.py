@@ -16,8 +16,7 @@ from driftd.catalog.compute.references import TEMPLATE_TYPES
 from driftd.checks import judge
 from driftd.checks.check import plan_of
 from driftd.checks.plan import reverts
-from driftd.checks.plan.deletions import DELETES_IN_USE, deleted, moved_off, outside_kinds
-from driftd.checks.plan.failures import admits
+from driftd.checks.plan.failures import DELETES_IN_USE, admits, deleted, moved_off, outside_kinds
 from driftd.compare.estate import assemble
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Config
@@ -27,7 +26,7 @@ from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.origins import located, of_plan
 from driftd.engine.outcome import new_report
-from driftd.engine.states import locate, new_locator
+from driftd.engine.states import locate
 from driftd.gcp.clients import Clients
 from driftd.model.errors import ConfigError, UnreadableError
 from driftd.model.findings import Basis, Status
@@ -43,6 +42,7 @@ from driftd.model.urls import display_name
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import run_all
 from driftd.terraform import state as terraform
+from driftd.terraform.backends import Locator
 from driftd.terraform.backends.local import source_name
 from driftd.terraform.code.sources import sources_of
 from driftd.terraform.state.planned_changes import locked_versions
@@ -138,7 +138,7 @@ def _notes(plan_changes: PlannedChanges, evidence: Evidence, foreign: list[str],
 
 
 def _read(config: Config, plan: str, deadline: Deadline) -> tuple[State, PlannedChanges]:
-    with closing(new_locator(config)) as locator:
+    with closing(Locator(config)) as locator:
         items = locate(config, (), [plan], locator, deadline)
         if len(items) != 1:
             raise UnreadableError(f"leads to {len(items)} files. Name one plan.")
