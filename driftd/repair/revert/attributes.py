@@ -18,6 +18,8 @@ from driftd.model.refs import Ref, is_same_link
 from driftd.repair.revert import Body, CannotRevertError
 
 _Row = TypeVar("_Row")
+_MAP_KEY = "{key}"
+"""While the entries of a map are worked on, each holds its own key in this field."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ class Place:
     @property
     def field(self) -> shapes.Property | None:
         field, name = None, self.shape
-        for key in self.node.api_path if name else ():
+        for key in self.node.api_path if name and self.node.api_path != (_MAP_KEY,) else ():
             if (field := shapes.shape(str(name)).get(key)) is None:
                 raise self.refusal("The API's definition has no field for {}.")
             name = field.type
@@ -202,7 +204,7 @@ class _Entry(NamedTuple):
 
 def _put_blocks(place: Place, node: Members | Blocks) -> None:
     """Put back a list or set of blocks. An entry that is in both stays where it is, with what driftd does not know."""
-    raws = [{**each, "{key}": key} for key, each in (place.found or {}).items()] if node.is_map else place.found or []
+    raws = [{**each, _MAP_KEY: key} for key, each in (place.found or {}).items()] if node.is_map else place.found or []
     wanted = [_Entry(raw, _read(place, raw, is_state=True)) for raw in _listed(place.raw)]
     found = {at: _Entry(raw, _read(place, raw, is_state=False)) for at, raw in enumerate(raws) if node.where(raw)}
     pairs = _pairs(place, node, wanted, found)
@@ -226,7 +228,7 @@ def _put_blocks(place: Place, node: Members | Blocks) -> None:
             result = [each for each in result if each is not live]
             result.insert(at := position, live)
         position = at + 1
-    place.set(({each.pop("{key}"): each for each in result} if node.is_map else result) or None)
+    place.set(({each.pop(_MAP_KEY): each for each in result} if node.is_map else result) or None)
 
 
 def _pairs(place: Place, node: Block, wanted: list[_Entry], found: dict[int, _Entry]) -> dict[int, int]:

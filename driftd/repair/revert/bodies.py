@@ -35,8 +35,10 @@ def restored(ref: Ref, live: Document, declared: Document, edits: Iterable[Edit]
         # Turning a feature on brings its settings into the comparison, so those take a second pass.
         for _ in range(2):
             put_entry(_root(ref, declared, kept), declared, entry)
-        result = _reduced(ref, entry)
-        _check(wanted, result, kept)
+            result = _reduced(ref, entry)
+            if not (odd := _odd_edit(wanted, result, kept)):
+                break
+        _refuse_for(odd, kept)
         if kept and _is_wider_than_both(wanted, found, result, undone):
             raise CannotRevertError(
                 "Putting back only the open changes would let through traffic that neither state nor the cloud does."
@@ -55,7 +57,7 @@ def recreated(ref: Ref, live: Document | None, declared: Document) -> Body:
         if live is not None and _entry(ref, body) is not None:
             raise CannotRevertError(f"The {kind.noun} exists again.")
         put_entry(_root(ref, declared, ()), declared, entry, is_new=True)
-        _check(kind.from_state(ref, declared), _reduced(ref, entry), (), is_new=True)
+        _refuse_for(_odd_edit(kind.from_state(ref, declared), _reduced(ref, entry), (), is_new=True), ())
         if kind.parent:
             *above, last = PARTS_AT.get(kind.collection, (kind.collection,))
             holder = body.setdefault(above[0], {}) if above else body
@@ -117,13 +119,17 @@ def _shape(ref: Ref) -> str | None:
     return insert.body if insert else None
 
 
-def _check(wanted: Resource, result: Resource, kept: Sequence[Edit], *, is_new: bool = False) -> None:
-    """Refuse unless the result differs from state by exactly the edits to keep."""
+def _odd_edit(wanted: Resource, result: Resource, kept: Sequence[Edit], *, is_new: bool = False) -> Edit | None:
+    """Return an edit that should have gone or stayed, unless the result differs from state by exactly those to keep."""
     tree, left = kind_of(wanted.ref).attributes, _edits(wanted, result)
     if is_new:
         left = [edit for edit in left if edit.after or not tree.children[tree.places[str(edit.path[0])]].filled_in]
     odd = set(map(_mark, left)) ^ set(map(_mark, kept))
-    if edit := next((edit for edit in (*left, *kept) if _mark(edit) in odd), None):
+    return next((edit for edit in (*left, *kept) if _mark(edit) in odd), None)
+
+
+def _refuse_for(edit: Edit | None, kept: Sequence[Edit]) -> None:
+    if edit:
         beside = " and also keep the changes that are not open" if kept else ""
         raise CannotRevertError(f"driftd cannot write `{edit.path[0]}` as state has it{beside}.")
 

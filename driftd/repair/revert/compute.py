@@ -1,7 +1,7 @@
 """What Compute Engine's API needs beyond what the catalog says: first how it spells a body, then how it is written."""
 
 import ipaddress
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -198,8 +198,13 @@ SETTERS = {
 }
 """Where a resource has a field's method, that method writes the field in place of a PATCH."""
 
-UNSET_AS = {"proxyHeader": "NONE", "quicOverride": "NONE", "privateIpv6GoogleAccess": "DISABLE_GOOGLE_ACCESS"}
-"""These fields cannot be cleared, so they are given the value that means the same."""
+UNSET_AS = {
+    "description": "",
+    "privateIpv6GoogleAccess": "DISABLE_GOOGLE_ACCESS",
+    "proxyHeader": "NONE",
+    "quicOverride": "NONE",
+}
+"""To unset one of these fields, whatever it holds, a request gives it this value."""
 
 MEMBER_KEYS = {
     "bgpPeers": ("name",),
@@ -228,12 +233,15 @@ def companions(changed: Collection[str]) -> tuple[str, ...]:
     return _FIREWALL_ENDS if any(key in changed for key in _FIREWALL_ENDS) else ()
 
 
-def context_for(sent: Document, after: Document) -> Mapping[str, Any]:
-    """Return the unchanged fields without which the API would misread a PATCH."""
-    context = {key: after.get(key) or [] for key in companions(sent)}
+def as_patch(whole: Ref, changed: Body, after: Document) -> Body:
+    """Return a PATCH of these fields, with the unchanged ones without which the API would misread it."""
+    sent = {key: after.get(key) or [] for key in companions(changed)} | changed
     if "type" in after and any(key.endswith("HealthCheck") for key in sent):
-        context["type"] = after["type"]
-    return context
+        sent["type"] = after["type"]
+    # These refuse the settings of logs that are off.
+    if whole.collection in ("firewalls", "subnetworks") and not sent.get("logConfig", {}).get("enable", True):
+        sent["logConfig"] = {"enable": False}
+    return sent
 
 
 def holds_secret(sent: Document, before: Document) -> str | None:

@@ -55,9 +55,14 @@ def writes(whole: Ref, before: Document | None, after: Document | None) -> list[
     return [*(_patch(whole, keys, before, after) for keys in groups), *others]
 
 
-def _call(whole: Ref, verb: str, body: Body | None = None, **query: str) -> Write:
+def _method(whole: Ref, verb: str) -> shapes.Method:
     if (method := shapes.methods_of(whole).get(verb)) is None:
         raise CannotRevertError(f"driftd has no call that makes this change to a {kind_of(whole).noun}.")
+    return method
+
+
+def _call(whole: Ref, verb: str, body: Body | None = None, **query: str) -> Write:
+    method = _method(whole, verb)
     query = {name: value for name, value in query.items() if name in method.query}
     if method.name_parameter:
         query[method.name_parameter] = whole.name
@@ -74,11 +79,13 @@ def _changed(before: Document, after: Document) -> list[str]:
 
 
 def _patch(whole: Ref, keys: list[str], before: Document, after: Document) -> Write:
-    sent = {key: _merge_value(key, before.get(key), after.get(key), is_whole=False) for key in keys}
+    # A block that a mask names is replaced, so what stays the same in it must be sent too.
+    is_masked = "updateMask" in _method(whole, "patch").query
+    sent = {key: _merge_value(key, before.get(key), after.get(key), is_whole=is_masked) for key in keys}
     if secret := compute.holds_secret(sent, before):
         raise CannotRevertError(f"Writing `{secret}` could wipe a secret that the API does not return.")
     mask = ",".join(path for key in keys for path in _mask(key, before.get(key), after.get(key)))
-    sent = {**compute.context_for(sent, after), **sent, **_guard(_fields(whole, "patch"), before)}
+    sent = compute.as_patch(whole, sent, after) | _guard(_fields(whole, "patch"), before)
     return _call(whole, "patch", sent, updateMask=mask)
 
 
@@ -90,11 +97,11 @@ def _guard(fields: Mapping[str, shapes.Property], before: Document) -> Body:
 def _merge_value(key: str, before: Any, after: Any, *, is_whole: bool) -> Any:
     """Return what a merge must be sent to change one value. With ``is_whole`` a block includes what stays the same."""
     if key in compute.SENT_WHOLE:
-        if not (after or {}).get("enable"):
-            return {"enable": False}
-        is_whole = True
+        after = {"enable": False} | (after or {})
+        changes = _merge_value("", before, after, is_whole=after["enable"])
+        return changes | {"enable": after["enable"]}
     if after is None:
-        return compute.UNSET_AS.get(key) or _cleared(before)
+        return compute.UNSET_AS.get(key, _cleared(before))
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return after
     changes = {k: _merge_value(k, before.get(k), after.get(k), is_whole=is_whole) for k in _changed(before, after)}
