@@ -188,7 +188,7 @@ def _put_left_out(entry: Place, block: Block) -> None:
 def _put_block(place: Place, block: Block) -> None:
     if place.field and place.field.many:
         raise place.refusal("driftd cannot write the block {}.")
-    declared = (_listed(place.raw) or [None])[0]
+    declared = next(iter(_listed(place.raw)), None)
     if declared is None and not block.implied:
         place.set(None)
         return

@@ -11,7 +11,7 @@ from driftd.catalog import shapes
 from driftd.catalog.compute.networks import FIREWALLS
 from driftd.catalog.registry import kind_of
 from driftd.catalog.repeated import Members
-from driftd.catalog.tree import UNKNOWN, Document
+from driftd.catalog.tree import Document
 from driftd.compare import firewalls
 from driftd.model.changes import Edit, Member
 from driftd.model.refs import Ref
@@ -154,7 +154,7 @@ def _with_only(policy: Resource, rule: Member | None) -> Resource:
     """Return a policy with only one of its rules."""
     values = (
         tuple(entry for entry in value if node.at((entry,), "") == (rule.key,))
-        if rule and isinstance(node, Members) and value is not UNKNOWN
+        if rule and isinstance(node, Members) and isinstance(value, tuple)
         else value
         for node, value in zip(kind_of(policy.ref).attributes.children, policy.attributes, strict=True)
     )

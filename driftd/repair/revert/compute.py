@@ -235,7 +235,7 @@ def companions(changed: Collection[str]) -> tuple[str, ...]:
 
 def as_patch(whole: Ref, changed: Body, after: Document) -> Body:
     """Return a PATCH of these fields, with the unchanged ones without which the API would misread it."""
-    sent = {key: after.get(key) or [] for key in companions(changed)} | changed
+    sent: Body = {key: after.get(key) or [] for key in companions(changed)} | changed
     if "type" in after and any(key.endswith("HealthCheck") for key in sent):
         sent["type"] = after["type"]
     # These refuse the settings of logs that are off.

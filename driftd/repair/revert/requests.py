@@ -134,7 +134,7 @@ def _loses_a_field(before: Any, after: Any) -> bool:
 def _setter(whole: Ref, key: str, before: Document, after: Document) -> Write:
     verb, value = compute.SETTERS[key], after.get(key)
     if not (fields := _fields(whole, verb)):
-        return _call(whole, verb, **{key: str(bool(value)).lower()})
+        return _call(whole, verb, None, **{key: str(bool(value)).lower()})
     if "items" in fields:
         return _call(whole, verb, {"items": (value or {}).get("items") or [], **_guard(fields, before.get(key) or {})})
     (name,) = fields.keys() - {_FINGERPRINT}
