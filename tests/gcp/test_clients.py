@@ -14,7 +14,7 @@ from tests.gcp.google_servers import google_on_loopback
 
 def test_one_client_loads_alone_and_the_package_stays_whole():
     code = (
-        "import sys; from driftd.gce.package import *; skip_package_init(); disks = client_class('RegionDisks');"
+        "import sys; from driftd.gcp.package import *; skip_package_init(); disks = client_class('RegionDisks');"
         "assert 'google.cloud.compute_v1.services.routers' not in sys.modules;"
         "from google.cloud import compute_v1; from google.cloud.compute_v1 import RoutersClient;"
         "print(compute_v1.RegionDisksClient is disks, RoutersClient.__name__)"

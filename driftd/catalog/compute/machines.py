@@ -152,7 +152,7 @@ VM_OVERRIDES: Table = {
     ),
     "*_params.image *_params.snapshot *_params.type *_params.architecture *_params.storage_pool": AT_CREATION,
     "*_params.replica_zones *_params.enable_confidential_compute": AT_CREATION,
-    # A VM's body lacks these. compare/linked.py takes them from the disk.
+    # A VM's body lacks these. compare/boot_disks.py takes them from the disk.
     "*_params.labels *_params.provisioned_* *_params.resource_policies": Override(
         api="", filled_in=True, in_api=lambda *_: UNKNOWN
     ),
