@@ -1,5 +1,6 @@
 import gc
 import json
+import logging
 import os
 import socket
 import sys
@@ -54,6 +55,13 @@ def loopback_only(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("NETWORK_GUARD_LOG", str(folder / "refused"))
     yield
     assert not (folder / "refused").exists(), f"tried to reach {(folder / 'refused').read_text()}"
+
+
+@pytest.fixture(autouse=True)
+def default_log_level():
+    """A command that runs in this process sets the level, which would otherwise reach the next test."""
+    yield
+    logging.getLogger("driftd").setLevel(logging.NOTSET)
 
 
 @pytest.fixture
