@@ -5,7 +5,6 @@ A block's value is a tuple in the order of its children, which is small to keep 
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from functools import cached_property
 from itertools import compress, count, repeat, starmap, zip_longest
 from operator import ne
@@ -13,19 +12,12 @@ from typing import Any, NamedTuple
 
 from driftd.catalog.sets import between, tail, unmatched
 from driftd.model.changes import SENSITIVE, Change, Edit, Value, member_edits
+from driftd.model.code import UNKNOWN as UNKNOWN
 from driftd.model.refs import Ref, is_same_link
 
 Document = Mapping[str, Any]
 Convert = Callable[[Any, Ref], Any]
 """A converter takes a raw value and its resource, whose name it must not use: see ``ReadContext``."""
-
-
-class _Unknown(Enum):
-    UNKNOWN = "unknown"
-
-
-UNKNOWN = _Unknown.UNKNOWN
-"""This stands for a value that state or the API does not record. It compares as equal to every value."""
 _EMPTY: tuple[Any, ...] = (None, "", [])
 _NOBODY = Ref("projects//global//")
 

@@ -1,8 +1,8 @@
 """Combine the states of one scan, to say which state owns each resource and where that cannot be known."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -13,6 +13,7 @@ from driftd.catalog.registry import KINDS, TERRAFORM_TYPES, kind_of
 from driftd.catalog.tree import UNKNOWN
 from driftd.compare.boot_disks import recorded_fields
 from driftd.model.addresses import without_indices
+from driftd.model.code import Code, Source
 from driftd.model.findings import Basis
 from driftd.model.memory import KnownState
 from driftd.model.refs import ORGANIZATION, ProjectFilter, Ref
@@ -56,6 +57,10 @@ class Estate:
     """The policies whose block is known to write no rule, each as its state's name and its block's address."""
     unlisted_workspaces: Sequence[str] = ()
     """The states whose root may have other workspaces, which the credentials may not list."""
+    code: Mapping[str, Callable[[], Code]] = field(default_factory=dict)
+    """Each function evaluates, once, the code that is known to be behind the state with that name."""
+    likely_code: Mapping[str, Callable[[], Code]] = field(default_factory=dict)
+    """This also has the code that is probably behind a state or plan. It may inform advice, but no finding."""
 
     @cached_property
     def all_projects(self) -> frozenset[str]:
@@ -71,6 +76,17 @@ class Estate:
     def project_ids(self) -> dict[str, str]:
         """The ID of each project whose number a state records or a look-up gave, by that number."""
         return {number: id_ for state in self.states for number, id_ in state.project_ids.items() if not id_.isdigit()}
+
+    def code_of(self, state: str, *, or_likely: bool = False) -> Code | None:
+        evaluate = (self.likely_code if or_likely else self.code).get(state)
+        return evaluate() if evaluate else None
+
+    def users_of(self, source: Source) -> set[tuple[str, str]]:
+        """Return the resources that depend on a value in the code, each as its state's name and its address.
+
+        An address with ``ANY_KEY`` may stand for several resources.
+        """
+        return {(state, user) for state, code in self.likely_code.items() for user in code().values.users(source)}
 
     def was_managed(self, ref: Ref) -> bool:
         return any(ref in state.resources for state in self.remembered_states)
