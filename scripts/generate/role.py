@@ -36,7 +36,7 @@ _CREATE_AND_UNDO = {
 }
 _BACKENDS = "backendServices.use regionBackendServices.use backendBuckets.use"
 _LINKS = {
-    "access_config": "addresses.use",
+    "network_interface.access_config": "addresses.use",
     "backend": """instanceGroups.use networkEndpointGroups.use regionNetworkEndpointGroups.use
         globalNetworkEndpointGroups.use""",
     "backend_service": "backendServices.use",
@@ -47,18 +47,20 @@ _LINKS = {
     "security_policy": "securityPolicies.use regionSecurityPolicies.use",
     # A certificate has no `use` permission, and Google checks `get` in its place.
     "ssl_certificates": "sslCertificates.get regionSslCertificates.get",
+    "server_tls_policy": "networksecurity.serverTlsPolicies.use",
     "ssl_policy": "sslPolicies.use regionSslPolicies.use",
     "target": """targetGrpcProxies.use targetHttpProxies.use targetHttpsProxies.use targetSslProxies.use
         targetTcpProxies.use regionTargetHttpProxies.use regionTargetHttpsProxies.use regionTargetTcpProxies.use
         targetInstances.use targetPools.use""",
     "url_map": "urlMaps.use regionUrlMaps.use",
 }
-"""Writing a field of this name needs these permissions on what it links to."""
-_LINKS_OF_KIND = {
+"""Writing one of these fields needs these permissions on what it links to."""
+_OF_KIND = {
+    "forwardingRules": "forwardingRules.pscUpdate",
     "routerNats": "addresses.use subnetworks.use",
     "routes": "forwardingRules.use instances.use",
 }
-"""Every write of these kinds sends the whole resource, with these links."""
+"""Any write of these kinds may need these too, for Private Service Connect or for links that it sends unchanged."""
 
 
 def files() -> dict[Path, str]:
@@ -106,7 +108,7 @@ def _reverts() -> dict[str, set[str]]:
         for scope in (scope for scope in kind.scopes if scope.type != LOCATIONS):
             for class_, method, links in _revert_writes(kind, scope):
                 names = {*permissions_in(kind, scope.type, method), *_polls([scope])}
-                names.update(links.split(), _LINKS_OF_KIND.get(kind.name, "").split())
+                names.update(links.split(), _OF_KIND.get(kind.name, "").split())
                 for grant in [_ACTS_AS] if ACT_AS in names else [_GRANTS[class_], _GRANTS[Class.ORDINARY]]:
                     grants[grant] |= names
     return dict(sorted(grants.items()))
@@ -118,7 +120,7 @@ def _revert_writes(kind: Kind, scope: Scope) -> Iterator[tuple[Class, str, str]]
     for type_name in scope.terraform_types:
         for field in fields:
             if (class_ := listed(type_name, field).class_) is not Class.NEVER:
-                method, links = str(method_of(type_name, field)), _LINKS.get(field.rpartition(".")[2], "")
+                method, links = str(method_of(type_name, field)), _LINKS.get(field, "")
                 yield class_, method, links
                 if method == "deleteAccessConfig":
                     yield class_, "addAccessConfig", links

@@ -10,7 +10,7 @@ from driftd.model.actions import ActionName
 from driftd.sim import Fault
 from scripts.generate.role import READ_PERMISSIONS, WRITE_PERMISSIONS
 from tests.estate import REGION, ZONE
-from tests.repair.repair_driver import RepairDriver
+from tests.repair.repair_driver import ACTIONS, RepairDriver
 
 READS, WRITES = (json.loads(path.read_text()) for path in (READ_PERMISSIONS, WRITE_PERMISSIONS))
 # Methods for which IAM has no permission of the same name. docs/permissions.md says so for each.
@@ -43,7 +43,7 @@ def also_checked(write):
         yield f"compute.{'globalForwardingRules' if '/global/' in write.path else 'forwardingRules'}.pscSetLabels"
 
 
-@pytest.mark.parametrize("action", ActionName)
+@pytest.mark.parametrize("action", ACTIONS)
 def test_the_write_role_is_exactly_what_an_action_and_its_undo_add_to_the_reads(estate, timeline, needed, action):
     shop = RepairDriver(estate, timeline)
     drift_everywhere(shop, action)
@@ -60,4 +60,16 @@ def test_the_write_role_is_exactly_what_an_action_and_its_undo_add_to_the_reads(
 
 def test_the_module_takes_every_action_and_no_other():
     [allowed] = re.findall(r"contains\((\[.*\]), action\)", READ_PERMISSIONS.with_name("variables.tf").read_text())
-    assert set(json.loads(allowed)) == set(WRITES) == set(ActionName)
+    assert set(json.loads(allowed)) == set(WRITES) == {*ActionName, "revert-ordinary", "revert-metadata"}
+
+
+def test_only_the_grant_for_metadata_can_write_it_or_act_as_an_account():
+    assert [grant for grant, names in WRITES.items() if re.search("actAs|Metadata", str(names))] == ["revert-metadata"]
+    assert "iam.serviceAccounts.actAs" in WRITES["revert-metadata"]
+
+
+def test_the_closing_class_cannot_create_or_delete_anything():
+    methods = {name.rpartition(".")[2] for name in WRITES["revert"]}
+
+    assert methods == {"get", "setDeletionProtection", "setSecurityPolicy", "update", "updatePolicy", "use"}
+    assert set(WRITES["revert"]) < set(WRITES["revert-ordinary"])

@@ -44,7 +44,7 @@ module "trying" {
   project          = "acme-tools"
   scanned_projects = ["acme-shop", "acme-staging"]
   repair_projects  = ["acme-staging"]
-  repair_actions   = ["restore-labels"]
+  repair_actions   = ["restore-labels", "revert"]
 }
 """
 
@@ -95,7 +95,9 @@ def test_the_module_is_valid_and_grants_only_what_was_asked(terraform, provider)
     needs = json.loads(WRITE_PERMISSIONS.read_text())
     both = {*needs["remove-pool-member"], *needs["delete-template"]}
     assert writes_granted(planned_in("repairing", changes)) == {"acme-shop": both, "acme-staging": both}
-    assert writes_granted(planned_in("trying", changes)) == {"acme-staging": set(needs["restore-labels"])}
+    assert writes_granted(planned_in("trying", changes)) == {
+        "acme-staging": {*needs["restore-labels"], *needs["revert"]}
+    }
 
     terraform.edit('["acme-staging"]', '["acme-unscanned"]')
     assert "Each of repair_projects must be" in terraform.run("plan", expect=1).stderr
