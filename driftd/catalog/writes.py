@@ -33,7 +33,8 @@ def method_for(type_name: str, field: str) -> str | None:
 
     The provider's PUT counts as a PATCH, since a PUT would wipe what the API does not return.
     """
-    calls = provider_calls(type_name, field)
+    # The provider overlooks a lone change to a few fields of a backend, but it writes them with the rest of the block.
+    calls = provider_calls(type_name, field) or provider_calls(type_name, field.partition(".")[0])
     if not calls or REPLACE in calls:
         return None
     return next((call for call in calls if call not in (PATCH, PUT)), PATCH)

@@ -61,11 +61,11 @@ _REVERTED = """
 ## What `revert` puts back
 
 A block stands for the fields in it. `driftd fix --action revert` and the daemon write the closing class. The ordinary
-class needs `--finding`, or a glob in `remediation.fields`.
+class needs `--finding`, or a glob in `remediation.fields`. Creating a deleted resource again is ordinary.
 
-- ¹ is closing if putting it back lets no more traffic through, and otherwise ordinary.
-- ² is closing if putting it back turns it on, and otherwise ordinary.
-- ³ is only ever removed, where someone added it.
+- ¹ The field is closing if putting it back lets no more traffic through, and otherwise ordinary.
+- ² The field is closing if putting it back turns it on, and otherwise ordinary.
+- ³ driftd only removes one that was added.
 
 | Types | Closing | Ordinary | Created again |
 |---|---|---|---|"""
@@ -179,12 +179,13 @@ def _reverted(kind: Kind) -> str:
 def _never() -> Iterator[str]:
     by_reason: dict[str, list[str]] = defaultdict(list)
     for kind in (KINDS[name] for name in INDEX):
-        paths = defaultdict(list)
-        for path, verdict in _verdicts(kind).items():
+        paths, verdicts = defaultdict(set), _verdicts(kind)
+        for path, verdict in verdicts.items():
             if verdict.class_ is Class.NEVER and verdict.reason not in (REPLACES, UNLISTED):
-                paths[verdict.reason].append(path)
+                top = path.partition(".")[0]
+                paths[verdict.reason].add(top if verdicts[top].class_ is Class.NEVER else path)
         for reason, refused in paths.items():
             name = "`*_iam_*`" if ".iam" in kind.name else _code(_types(kind))
-            by_reason[reason].append(f"{_types(kind)[0]}: {_code(refused)}" if kind.name in ALLOWED else name)
+            by_reason[reason].append(f"{_types(kind)[0]}: {_code(sorted(refused))}" if kind.name in ALLOWED else name)
     for reason, entries in sorted(by_reason.items()):
         yield f"| {reason} | {'<br>'.join(sorted(set(entries)))} |"
