@@ -4,6 +4,7 @@ import pytest
 
 from driftd.sim import Simulator
 from driftd.sim.compute.paths import ROOT
+from scripts.generate.catalog.probe import NEWEST, OLDEST, probe
 from tests.e2e.terraform import Terraform
 
 PUBLIC_IMAGES = {
@@ -29,3 +30,9 @@ def sim():
 @pytest.fixture
 def terraform(sim, tmp_path):
     return Terraform(sim, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def probes(tmp_path_factory):
+    """Probing is slow, so the tests that use this share the xdist group "catalog"."""
+    return {version: probe(version, tmp_path_factory.mktemp("probe")) for version in (NEWEST, OLDEST)}

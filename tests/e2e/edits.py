@@ -62,6 +62,23 @@ def other(value):
     return str(block.supernet() if block.prefixlen else next(block.subnets()))
 
 
+def edited(body, api_path):
+    """A copy with another value at a path of the probe's."""
+    body = parent = copy.deepcopy(body)
+    *steps, last = api_path.split(".")
+    for step in steps:
+        holder = parent[step.rstrip("[]{}")]
+        parent = holder[0] if step.endswith("[]") else next(iter(holder.values())) if step.endswith("{}") else holder
+    if last == "{key}":
+        key, value = holder.popitem()
+        holder[other(key)] = value
+    elif isinstance(value := parent[last], dict):
+        parent[last] = {key: other(each) for key, each in value.items()}
+    else:
+        parent[last] = [other(each) for each in value] if isinstance(value, list) else other(value)
+    return body
+
+
 def edits_of(resource, body):
     """One for each scalar, each entry of a list, and each key of a map of objects that the user names."""
     for key, value in body.items():

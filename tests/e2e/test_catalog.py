@@ -1,6 +1,5 @@
 """Every type, as the real provider records it from bodies that have every field. Each version is probed once."""
 
-import copy
 import json
 import re
 from dataclasses import dataclass
@@ -15,10 +14,10 @@ from driftd.compare.setters import PARTIAL_TYPES
 from driftd.sim import Fault, Simulator
 from driftd.terraform.state.objects import identity, project_of
 from scripts.generate import simulator
-from scripts.generate.catalog import applies, facts, index
-from scripts.generate.catalog.probe import NEWEST, OLDEST, ONLY_IN_OLDEST, probe
+from scripts.generate.catalog import applies, facts, index, shapes, writes
+from scripts.generate.catalog.probe import NEWEST, OLDEST, ONLY_IN_OLDEST
 from scripts.generate.role import READ_PERMISSIONS
-from tests.e2e.edits import other
+from tests.e2e.edits import edited
 from tests.estate import API, scan
 
 pytestmark = pytest.mark.xdist_group("catalog")
@@ -36,11 +35,6 @@ NEVER_BARE = {
     "routes": {"priority"},
     "subnetworks": {"log_config"},
 }
-
-
-@pytest.fixture(scope="module")
-def probes(tmp_path_factory):
-    return {version: probe(version, tmp_path_factory.mktemp("probe")) for version in (NEWEST, OLDEST)}
 
 
 @dataclass
@@ -61,10 +55,10 @@ def probed(request, probes, tmp_path):
 
 
 def test_the_generated_facts_are_not_stale(probes):
-    files = index.files(probes[NEWEST], probes[OLDEST]) | simulator.files()
+    files = index.files(probes[NEWEST], probes[OLDEST]) | shapes.files() | simulator.files()
 
     assert [path.name for path, text in files.items() if path.read_text() != text] == [], "run `make generate`"
-    assert set(index.DATA.rglob("*.json")) <= {*files, index.APPLIES}
+    assert set(index.DATA.rglob("*.json")) <= {*files, index.APPLIES, writes.WRITES}
 
 
 def test_what_an_apply_does_is_not_stale(probes, tmp_path):
@@ -153,23 +147,6 @@ def test_the_read_role_is_exactly_the_permissions_of_the_calls_that_scans_make(p
         assert estate.scan(estate.folder / "gone.tfstate").complete
 
     assert needed == set(json.loads(READ_PERMISSIONS.read_text()))
-
-
-def edited(body, api_path):
-    """A copy with another value at a path of the probe's."""
-    body = parent = copy.deepcopy(body)
-    *steps, last = api_path.split(".")
-    for step in steps:
-        holder = parent[step.rstrip("[]{}")]
-        parent = holder[0] if step.endswith("[]") else next(iter(holder.values())) if step.endswith("{}") else holder
-    if last == "{key}":
-        key, value = holder.popitem()
-        holder[other(key)] = value
-    elif isinstance(value := parent[last], dict):
-        parent[last] = {key: other(each) for key, each in value.items()}
-    else:
-        parent[last] = [other(each) for each in value] if isinstance(value, list) else other(value)
-    return body
 
 
 def fields_named(type_name, attributes, body):

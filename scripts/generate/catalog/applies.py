@@ -51,7 +51,7 @@ class Trials:
     """Trials hold a configuration and a state of one type that have every attribute, and change one at a time."""
 
     def __init__(self, provider: Plugin, resource_type: ResourceType, given: Values | None = None) -> None:
-        """The attributes in ``given`` have those values in place of made-up ones."""
+        """The attributes at the paths in ``given`` have those values in place of made-up ones."""
         self._provider, self._name = provider, resource_type.name
         attributes = resource_type.attributes
         self._attributes = {
@@ -60,7 +60,8 @@ class Trials:
             if each.configurable and attributes[top := path.partition(".")[0]].configurable and top not in _NOT_TRIED
         }
         self._config = self._block("") | {key: PLACE[key] for key in PLACE if key in attributes}
-        self._config |= {"id": "one"} | (given or {})
+        for path, value in ({"id": "one"} | (given or {})).items():
+            self._config = _with(self._config, path, value)
         # This fills in the provider's defaults.
         self.state = self._plan(self._config, self._config).values | {"id": self._config["id"]}
 

@@ -45,7 +45,7 @@ class Plugin:
     def configure(self, settings: Values) -> None:
         self._call("Configure", _field(2, _value(self.schema["provider"], settings)), diagnostics=1)
 
-    def plan(self, type_name: str, prior: Values, wanted: Values) -> Plan:
+    def plan(self, type_name: str, prior: Values | None, wanted: Values) -> Plan:
         before, after = (_value(self.schema["resource_schemas"][type_name], each) for each in (prior, wanted))
         request = _field(1, type_name.encode()) + _field(2, before) + _field(3, after) + _field(4, after)
         reply = self._call("PlanResourceChange", request, diagnostics=4)
@@ -55,7 +55,7 @@ class Plugin:
         request = _field(1, type_name.encode()) + _field(2, _value(self.schema["resource_schemas"][type_name], prior))
         return _decoded(self._call("ReadResource", request, diagnostics=2))
 
-    def apply(self, type_name: str, prior: Values, planned: Values, wanted: Values) -> None:
+    def apply(self, type_name: str, prior: Values | None, planned: Values, wanted: Values) -> None:
         values = (_value(self.schema["resource_schemas"][type_name], each) for each in (prior, planned, wanted))
         request = _field(1, type_name.encode()) + b"".join(_field(*each) for each in enumerate(values, 2))
         self._call("ApplyResourceChange", request, diagnostics=3)
@@ -82,15 +82,16 @@ def started(version: str, schema: Values, environment: dict[str, str]) -> Iterat
             process.kill()
 
 
-def _value(schema: Values, values: Values) -> bytes:
-    """Encode a ``DynamicValue``."""
-    return _field(1, msgspec.msgpack.encode(_complete(schema["block"], values)))
+def _value(schema: Values, values: Values | None) -> bytes:
+    """Encode a ``DynamicValue``. ``None`` is the state of what does not exist yet."""
+    return _field(1, msgspec.msgpack.encode(None if values is None else _complete(schema["block"], values)))
 
 
 def _decoded(reply: bytes) -> Values:
     """Decode the ``DynamicValue`` that starts a reply."""
     [values] = _at(reply, 1, 1)
-    return msgspec.msgpack.decode(values, ext_hook=lambda *_: None)
+    decoded: Values = msgspec.msgpack.decode(values, ext_hook=lambda *_: None)
+    return decoded
 
 
 def _complete(block: Values, values: Values) -> Values:

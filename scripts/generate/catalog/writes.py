@@ -6,7 +6,7 @@ The provider applies each attribute changed alone. This shows what it sends, and
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,7 +45,13 @@ _LIVE = {
     **_FINGERPRINT,
 }
 """The provider reads the resource before it writes, and needs these fields of one type or another."""
-_VM: Values = {"allow_stopping_for_update": True, "desired_status": "RUNNING", "metadata_startup_script": None}
+_VM: Values = {
+    "allow_stopping_for_update": True,
+    "attached_disk.kms_key_self_link": None,
+    "boot_disk.kms_key_self_link": None,
+    "desired_status": "RUNNING",
+    "metadata_startup_script": None,
+}
 _TLS: Values = {"profile": "CUSTOM"}
 _PROXY: Values = {"certificate_manager_certificates": None}
 _BACKEND: Values = {
@@ -68,6 +74,7 @@ _CHANGED: dict[str, Values] = {
         "certificate_manager_certificates": ["projects/probe/locations/global/certificates/two"],
         "ssl_certificates": None,
     },
+    "desired_status": {"desired_status": "TERMINATED"},
     "drain_nat_ips": {"drain_nat_ips": ["1"], "nat_ips": ["2"]},
     "profile": {"profile": "MODERN", "custom_features": None},
 }
@@ -80,15 +87,18 @@ class RecordedProvider:
     recorder: Recorder
     types: dict[str, ResourceType]
 
-    def writes(self, type_name: str, prior: Values, wanted: Values) -> list[Write] | None:
+    def writes(self, type_name: str, prior: Values | None, wanted: Values) -> list[Write] | None:
         """Return the requests of an apply, or ``None`` if it would replace the resource."""
         self.recorder.writes.clear()
         plan = self.plugin.plan(type_name, prior, wanted)
-        if plan.replaces:
+        if prior and plan.replaces:
             return None
-        # The recorder does not change, so the provider may complain of what it reads back after it has written.
-        with suppress(plugin.RefusedError):
+        try:
             self.plugin.apply(type_name, prior, plan.values, wanted)
+        except plugin.RefusedError:
+            # The recorder does not change, so the provider may complain of what it reads back after it has written.
+            if not self.recorder.writes:
+                raise
         return list(self.recorder.writes)
 
 
