@@ -8,6 +8,7 @@ import typer
 from driftd.cli import options
 from driftd.cli.output import confirmed, emit_actions, orderly_termination, require_terminal_or_yes, screen
 from driftd.model.actions import Action
+from driftd.runtime.escaping import printable
 
 
 @options.setting_flags("ledger")
@@ -23,6 +24,8 @@ def journal(*, configure: options.Configure, form: options.ListForm = options.Li
         with Database(settings.ledger_or_default, read_only=True).transaction() as connection:
             entries = load(connection)
     emit_actions(entries, form)
+    if not entries and form is options.ListFormat.TABLE:
+        typer.echo(f"No writes have been made from the ledger {printable(str(settings.ledger_or_default))}.")
 
 
 @options.setting_flags("ledger endpoint timeout log_level")

@@ -159,15 +159,16 @@ def in_order(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
 
 def log_changes(changes: FindingChanges, reported: Sequence[Finding]) -> None:
-    """Log one line for each finding that opened, ended, or moved between open and absorbed."""
+    """Log one line for each finding that opened, ended, became ignored, or moved between open and absorbed."""
     writes = {finding.id: finding.changed_by for finding in reported} if changes.opened or changes.changed else {}
     moved = (*changes.opened, *(new for old, new in changes.changed if old.status is not new.status))
-    events = [("finding opened" if each.status is Status.OPEN else "finding absorbed", each) for each in moved]
-    for event, finding in (*events, *(("finding ended", each) for each in changes.ended)):
+    events = [("opened" if each.status is Status.OPEN else "absorbed", each, True) for each in moved]
+    events += [("ignored" if each.status is Status.IGNORED else "ended", each, False) for each in changes.ended]
+    for event, finding, can_alert in events:
         details = {"id": finding.id, "check": finding.check, "severity": finding.severity, "resource": finding.resource}
-        if event != "finding ended":
+        if can_alert:
             details["changed_by"] = msgspec.to_builtins(writes.get(finding.id))
-        log.info(event, **details, address=finding.address, summary=finding.message)
+        log.info(f"finding {event}", **details, address=finding.address, summary=finding.message)
 
 
 _Types = dict[Ref | tuple[Ref, str], str]

@@ -116,12 +116,10 @@ def change_rows(change: Change, resource: Ref, layout: Layout) -> Iterator[Text]
 def journal_lines(entries: Sequence[Action], layout: Layout = PIPE) -> Iterator[Text]:
     for entry in entries:
         yield from _action(entry, layout, f"{entry.result}, {entry.time:%Y-%m-%d %H:%M:%S %Z}")
-    if not entries:
-        yield Text("No writes have been made from this ledger.")
 
 
 def _action(action: Action, layout: Layout, status: str = "") -> Iterator[Text]:
-    yield layout.title(action.action, action.id)
+    yield layout.title(action.action, f"action ID {action.id}")
     yield from layout.wrapped(action.message, "  ")
     facts = {"result": status, "guard": action.guard, "resource": action.resource, "finding": action.finding_id}
     for label, value in facts.items():

@@ -16,7 +16,7 @@ Quote = Callable[[str], str]
 """A function that marks text from the feed as literal, in a format that has markup."""
 
 _TOOLS = {
-    OWN_TOOL: "driftd's own repair",
+    OWN_TOOL: "driftd's own repair or undo",
     "terraform": "with Terraform",
     "gcloud": "with gcloud",
     "console": "in the console",

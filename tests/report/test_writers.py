@@ -48,7 +48,7 @@ def written_by(text):
     [
         (write(), "bob@example.com (setLabels)"),
         (write(tool="gcloud"), "bob@example.com (setLabels, with gcloud)"),
-        (write(tool="driftd"), "bob@example.com (setLabels, driftd's own repair)"),
+        (write(tool="driftd"), "bob@example.com (setLabels, driftd's own repair or undo)"),
         (write(None, "recreate", "mig"), "an unnamed caller (recreate, for a MIG)"),
         (write("", "", ""), "an unnamed caller (unknown operation)"),
     ],
