@@ -36,7 +36,7 @@ _LOST = {INSTANCES: ", and with it the boot disk", DISKS: ", and lose its data"}
 
 
 @dataclass(frozen=True)
-class Cure:
+class UndoPlan:
     """What it takes to undo one finding. Each list holds fields, in the order of the finding's changes."""
 
     finding: Finding
@@ -46,23 +46,23 @@ class Cure:
     """An apply replaces the resource to change one of these."""
     staying_open: Sequence[str]
     """An apply leaves an added range in these, whatever the configuration sets."""
-    mended: Sequence[str]
+    handled: Sequence[str]
     """The fields from the three lists above that ``by_gcloud`` puts back."""
     by_gcloud: tuple[Command, ...]
 
     @property
-    def unmended(self) -> list[str]:
+    def remaining(self) -> list[str]:
         risky = dict.fromkeys((*self.replacing, *self.left, *self.staying_open))
-        return [field for field in risky if field not in self.mended]
+        return [field for field in risky if field not in self.handled]
 
     @property
     def to_pin(self) -> list[str]:
         """The fields that an apply puts back in place, once the configuration sets them."""
-        return [field for field in self.unmended if field not in (*self.replacing, *self.staying_open, _BOOT_SIZE)]
+        return [field for field in self.remaining if field not in (*self.replacing, *self.staying_open, _BOOT_SIZE)]
 
 
-def cure_of(finding: Finding, live: Resource | None = None) -> Cure:
-    """Work out the cure. ``live`` is the resource if it was seen, and must be from a GET where ``needs_fetch``."""
+def plan_undo(finding: Finding, live: Resource | None = None) -> UndoPlan:
+    """Plan the undo. ``live`` is the resource if it was seen, and must be from a GET where ``needs_fetch``."""
     type_name = finding.block_type
     # A template is only ever replaced, which harms nothing that runs.
     changes: Sequence[Change] = () if is_kind(finding.resource, TEMPLATES) else finding.changes
@@ -71,90 +71,90 @@ def cure_of(finding: Finding, live: Resource | None = None) -> Cure:
     staying_open = [change.field for change in changes if put_back.stays_open(finding, change, live)]
     risky = {*left, *replacing, *staying_open}
     commands = {c.field: put_back.commands_for(finding, c, live) for c in changes if c.field in risky}
-    mended = [field for field, own in commands.items() if own]
+    handled = [field for field, own in commands.items() if own]
     by_gcloud = tuple(each for own in commands.values() for each in own)
-    return Cure(finding, left, replacing, staying_open, mended, by_gcloud)
+    return UndoPlan(finding, left, replacing, staying_open, handled, by_gcloud)
 
 
 def reads(findings: Sequence[Finding]) -> set[Read]:
     """Return the reads that only advice needs. Where one fails, the advice lacks a command, and there is no gap."""
     own = (f for f in findings if f.check in (DRIFT.name, WIDENED.name) and f.status is not Status.IGNORED)
     vms = (finding for finding in own if is_kind(finding.resource, INSTANCES))
-    return {Get(f.resource) for f in vms if any(map(put_back.needs_fetch, f.changes)) and cure_of(f).unmended}
+    return {Get(f.resource) for f in vms if any(map(put_back.needs_fetch, f.changes)) and plan_undo(f).remaining}
 
 
 def drifted(finding: Finding, context: Context) -> Advice:
     evidence, ref = context.evidence, finding.resource
-    cure = cure_of(finding, context.fetched.get(Get(ref), UNASKED).resources.get(ref) or evidence.live(ref))
-    if evidence.secrets(ref).are_in(word for command in cure.by_gcloud for word in command):
-        cure = replace(cure, mended=(), by_gcloud=())
+    plan = plan_undo(finding, context.fetched.get(Get(ref), UNASKED).resources.get(ref) or evidence.live(ref))
+    if evidence.secrets(ref).are_in(word for command in plan.by_gcloud for word in command):
+        plan = replace(plan, handled=(), by_gcloud=())
     # A block is written whole, so one with a field that forces a replacement is left out.
-    unsafe = {field.partition(".")[0] for field in cure.replacing}
-    pinned, code = declared_hcl(finding, [f for f in cure.to_pin if f.partition(".")[0] not in unsafe], evidence)
-    undo = Option(" ".join(_steps(cure, pinned)), _commands(cure, evidence), code, place_of(finding) if code else None)
+    unsafe = {field.partition(".")[0] for field in plan.replacing}
+    pinned, code = declared_hcl(finding, [f for f in plan.to_pin if f.partition(".")[0] not in unsafe], evidence)
+    undo = Option(" ".join(_steps(plan, pinned)), _commands(plan, evidence), code, place_of(finding) if code else None)
     condition = "Only if the wider access is meant to stay" if finding.check == WIDENED.name else ""
     keep = keep_option(finding, evidence, condition=condition)
-    return Advice(tuple(_dangers(cure, context.program(finding))), undo, keep)
+    return Advice(tuple(_dangers(plan, context.program(finding))), undo, keep)
 
 
-def _dangers(cure: Cure, program: str) -> Iterator[str]:
-    kind = kind_of(cure.finding.resource)
+def _dangers(plan: UndoPlan, program: str) -> Iterator[str]:
+    kind = kind_of(plan.finding.resource)
     replaces = f"`{program} apply` would replace this {kind.noun}{_LOST.get(kind, '')}."
-    if certain := [field for field in cure.replacing if field not in cure.left]:
+    if certain := [field for field in plan.replacing if field not in plan.left]:
         yield f"The provider cannot change {_named(certain)} in place, so {replaces}"
-    elif cure.replacing:
-        yield f"If the configuration sets {_named(cure.replacing)}, {replaces}"
-    if cure.left:
+    elif plan.replacing:
+        yield f"If the configuration sets {_named(plan.replacing)}, {replaces}"
+    if plan.left:
         yield (
-            f"Unless the configuration sets {_named(cure.left)}, an apply changes nothing there and copies the "
+            f"Unless the configuration sets {_named(plan.left)}, an apply changes nothing there and copies the "
             "drift into state, so do not apply or refresh first."
         )
-    if cure.staying_open:
+    if plan.staying_open:
         yield (
-            f"An apply does not remove the one range that is now in {_named(cure.staying_open)}. The rule would "
+            f"An apply does not remove the one range that is now in {_named(plan.staying_open)}. The rule would "
             "keep it and state would record it, so do not apply first."
         )
-    if "attached_disk" in cure.mended:
+    if "attached_disk" in plan.handled:
         yield "Unmount the added disk first, or detaching it can corrupt its data."
-    names = (change.attribute for change in cure.finding.changes)
+    names = (change.attribute for change in plan.finding.changes)
     if kind is INSTANCES and (fields := [name for name in names if name in _NEED_A_STOP]):
         yield f"To change {_named(fields)} Terraform stops the VM, and needs `allow_stopping_for_update = true`."
 
 
-def _steps(cure: Cure, pinned: Collection[str]) -> Iterator[str]:
+def _steps(plan: UndoPlan, pinned: Collection[str]) -> Iterator[str]:
     """Yield the sentences on putting the fields back. ``pinned`` has the fields that the HCL beside them sets."""
-    if is_kind(cure.finding.resource, TEMPLATES):
+    if is_kind(plan.finding.resource, TEMPLATES):
         yield "A template cannot be edited, so this one was created again. Replace it."
         return
-    if not cure.unmended:
-        yield f"Put it back {'with the commands below' if cure.mended else 'with an apply, after reading its plan'}."
+    if not plan.remaining:
+        yield f"Put it back {'with the commands below' if plan.handled else 'with an apply, after reading its plan'}."
         return
-    if cure.mended:
-        yield f"The commands below put back {_named(cure.mended)}."
+    if plan.handled:
+        yield f"The commands below put back {_named(plan.handled)}."
     if pinned:
         yield f"To put back {_named(pinned)}, see that the block has the HCL below, and only then apply."
-        if str(cure.finding.block).startswith("module."):
+        if plan.finding.is_in_module:
             yield "Pass those values to the module, since in its block they would reach every caller."
-    if by_hand := [field for field in cure.to_pin if field not in pinned]:
+    if by_hand := [field for field in plan.to_pin if field not in pinned]:
         yield f"If the configuration does not set {_named(by_hand)}, undo that by hand before you apply."
-    if still_open := [field for field in cure.unmended if field in cure.staying_open]:
+    if still_open := [field for field in plan.remaining if field in plan.staying_open]:
         yield f"Set {_named(still_open)} back by hand, with `gcloud compute firewall-rules update`."
-    if stuck := [field for field in cure.unmended if field in cure.replacing]:
+    if stuck := [field for field in plan.remaining if field in plan.replacing]:
         yield f"To avoid a replacement, change the configuration, or undo {_named(stuck)} by hand if Google allows."
-    if _BOOT_SIZE in cure.unmended:
+    if _BOOT_SIZE in plan.remaining:
         yield (
             "A disk cannot shrink, so change the configuration to match. With the old size in it, an apply fails "
             "or, with an older provider, would replace this VM."
         )
 
 
-def _commands(cure: Cure, evidence: Evidence) -> tuple[Command, ...]:
+def _commands(plan: UndoPlan, evidence: Evidence) -> tuple[Command, ...]:
     """An apply comes last, and only if nothing is then left that it could hide or replace the resource for."""
-    finding = cure.finding
-    if cure.unmended or len(cure.mended) == len(finding.changes):
-        return cure.by_gcloud
+    finding = plan.finding
+    if plan.remaining or len(plan.handled) == len(finding.changes):
+        return plan.by_gcloud
     targets = dict.fromkeys((finding.address, *_other_setters(finding, evidence)))
-    return (*cure.by_gcloud, terraform_apply(*(f"-target={address}" for address in targets)))
+    return (*plan.by_gcloud, terraform_apply(*(f"-target={address}" for address in targets)))
 
 
 def _other_setters(finding: Finding, evidence: Evidence) -> Iterator[str]:

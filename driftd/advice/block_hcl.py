@@ -36,7 +36,7 @@ def keep_option(finding: Finding, evidence: Evidence, without_hcl: str = "", con
     if finding.status is Status.IGNORED or not (claim and live and (code := _snippet(finding, evidence, claim, live))):
         return Option(without_hcl or f"{change} the configuration to match.")
     sentence = f"{merge} the HCL below into the configuration."
-    if str(finding.block).startswith("module."):
+    if finding.is_in_module:
         sentence += " Other instances may share its block, so prefer the module's inputs."
     elif finding.block != finding.address:
         sentence += " Its block may make other instances too."
@@ -48,7 +48,7 @@ def place_of(finding: Finding) -> str:
     block, location = str(finding.block), finding.location
     if location is None:
         return f"`{block}`"
-    return f"`{block}` (start at {location})" if block.startswith("module.") else f"`{block}` at {location}"
+    return f"`{block}` (start at {location})" if finding.is_in_module else f"`{block}` at {location}"
 
 
 def _own_claim(finding: Finding, evidence: Evidence) -> Claim | None:
@@ -61,13 +61,14 @@ def _own_claim(finding: Finding, evidence: Evidence) -> Claim | None:
 
 
 def _snippet(finding: Finding, evidence: Evidence, own: Claim, live: Resource) -> str | None:
-    usable = {change.field: change for change in finding.changes if _is_usable(change, own)}
-    missing = [change.field for change in finding.changes if change.field not in usable]
+    missing = {change.field: reason for change in finding.changes if (reason := _why_unusable(change, own))}
+    usable = {change.field: change for change in finding.changes if change.field not in missing}
     lines: list[Line] = []
     room = LONGEST
     for name, changes in by_first_step(usable).items():
+        is_shared = _is_set_elsewhere(name, own, evidence, live)
         try:
-            written = [] if _is_set_elsewhere(name, own, evidence, live) else _lines(name, changes, own, live)
+            written = [] if is_shared else _lines(name, changes, own, live)
         except UnwritableError:
             written = []
         size = len(text := "\n".join(hcl.aligned(written)))
@@ -75,20 +76,20 @@ def _snippet(finding: Finding, evidence: Evidence, own: Claim, live: Resource) -
             lines += written
             room -= size + 1
         else:
-            missing += [change.field for change in changes.values()]
+            reason = "another resource sets it" if is_shared else "too long" if size > room else "no safe HCL for it"
+            missing |= {change.field: reason for change in changes.values()}
     if lines and missing:
-        lines.append(hcl.comment(f"Not shown: {series(sorted(missing))}."))
+        lines.append(hcl.comment(f"Not shown: {series(f'{field} ({missing[field]})' for field in sorted(missing))}."))
     return "\n".join(hcl.aligned(lines)) or None
 
 
-def _is_usable(change: Change, claim: Claim) -> bool:
-    if change.digests or SENSITIVE in (change.expected, change.actual):
-        return False
-    if claim.sensitive and claim.is_sensitive(change.field):
-        return False
+def _why_unusable(change: Change, claim: Claim) -> str | None:
+    if change.digests or SENSITIVE in (change.expected, change.actual) or claim.is_sensitive(change.field):
+        return "sensitive"
     # A block can give one of the provider's default labels another value, but cannot take it away.
     is_lost_label = change.actual is None and labels.is_own(change)
-    return not (is_lost_label and change.field.removeprefix("labels.") in claim.default_labels)
+    is_default = is_lost_label and change.field.removeprefix("labels.") in claim.default_labels
+    return "set by default_labels" if is_default else None
 
 
 def _is_set_elsewhere(name: str, claim: Claim, evidence: Evidence, live: Resource) -> bool:

@@ -21,7 +21,7 @@ def deletes_in_use(finding: Finding, context: Context) -> Advice:
     if inside and item.actions == (DELETE, CREATE):
         steps.append("Have the new one created first, under a new name.")
         code = "\n".join(filter(None, (_new_name(item) if item.keeps_identity else None, _CREATE_FIRST)))
-    if stuck := [user.address for user in inside if user.will_use & item.spellings and not item.keeps_identity]:
+    if stuck := [user.address for user in inside if user.will_use & item.aliases and not item.keeps_identity]:
         target = "the new one by reference" if CREATE in item.actions else "something else"
         steps.append(f"Point {series(stuck)} at {target}, and drop any ignore_changes that holds it back.")
     if item.ref and item.ref.collection == "addresses" and CREATE in item.actions:

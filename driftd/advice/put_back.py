@@ -22,7 +22,7 @@ _ACCESS_CONFIG = re.compile(r"network_interface(?:\.(\d+))?\.access_config")
 
 
 def commands_for(finding: Finding, change: Change, live: Resource | None) -> Sequence[Command]:
-    """Return all the commands that undo one change, or none. ``live`` is as for ``cure_of``."""
+    """Return all the commands that undo one change, or none. ``live`` is as for ``plan_undo``."""
     if is_kind(finding.resource, FIREWALLS):
         return _firewall_ranges(finding, change, live)
     if is_kind(finding.resource, POOLS) and change.field == "instances":

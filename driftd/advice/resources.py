@@ -14,6 +14,7 @@ from driftd.catalog.registry import is_kind, kind_of, value_of
 from driftd.checks import labels
 from driftd.checks.unmanaged import UNMANAGED
 from driftd.compare.boot_disks import changed_resource
+from driftd.model.addresses import without_indices
 from driftd.model.advice import Advice, Command, Option
 from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding
@@ -60,7 +61,7 @@ def _import_addresses(context: Context) -> dict[Ref, str]:
     evidence = context.evidence
     lives = (evidence.live(finding.resource) for finding in context.findings if finding.check == UNMANAGED.name)
     types = {live.ref: _type_to_import(live) for live in lives if live}
-    taken = {claim.address.partition("[")[0] for state in evidence.estate.states for claim in state.claims}
+    taken = {without_indices(claim.address) for state in evidence.estate.states for claim in state.claims}
     sharing, addresses = Counter((type_name, ref.project, ref.name) for ref, type_name in types.items()), {}
     for ref, type_name in sorted(types.items()):
         words = [ref.name]

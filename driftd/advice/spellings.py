@@ -14,9 +14,7 @@ from driftd.catalog import values
 from driftd.catalog.overrides import Override
 from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.model.changes import Value
-from driftd.model.refs import Ref, relative_link
-
-_API = "https://www.googleapis.com/compute/v1/"
+from driftd.model.refs import LINK_ROOT, Ref, relative_link
 
 
 class UnwritableError(Exception):
@@ -25,7 +23,7 @@ class UnwritableError(Exception):
 
 def self_link(value: Any) -> Any:
     """The provider keeps a link as the API gives it, and not every attribute takes a shorter form as the same."""
-    return _API + value if isinstance(value, Ref) else value
+    return LINK_ROOT + value if isinstance(value, Ref) else value
 
 
 def _never(_: Any) -> Any:
@@ -44,15 +42,11 @@ def _scope(name: str) -> str:
     return f"https://www.googleapis.com/auth/{name}" if name else _never(name)
 
 
-def _pool_member(vm: Ref) -> str:
-    return f"{vm.location}/{vm.name}"
-
-
 # Each of these tables has globs of `KIND:PATH`, separated by spaces.
 _SPELLED: dict[str, Callable[[Any], Any]] = {
     "*description": _free_text,
     "*:service_account.scopes": _scope,
-    "targetPools:instances": _pool_member,
+    "targetPools:instances": lambda vm: f"{vm.location}/{vm.name}",
     # The catalog reduces these links to a name, and a configuration may give the name too.
     "*:machine_type *:guest_accelerator.type *:distribution_policy_zones disks:type routes:next_hop_gateway "
     "networkEndpointSets:*.instance": str,
@@ -79,13 +73,13 @@ class Spelling:
     """Spells a value, or one member of a set. Raises UnwritableError."""
     is_required: bool
     is_absent: bool
-    """Only other types of its kind, or older providers, have it."""
+    """This Terraform type lacks the attribute. It belongs to a related type, or to an older provider."""
     is_assigned: bool
     """Google may have chosen the value for now, so a configuration must not pin it."""
     needs_empty: bool
-    """Leaving it out would mean the provider's own default, so an empty value is written."""
+    """An empty value must be written out, because the provider would otherwise use a default that is not empty."""
     conflicts: bool
-    """It excludes a sibling, so an empty value is not written beside another change."""
+    """The provider rejects this attribute beside one of its siblings, so it is left out when it is empty."""
 
     def of(self, value: Value) -> Value:
         return tuple(map(self.member, value)) if isinstance(value, tuple) else value and self.member(value)

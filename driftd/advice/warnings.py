@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
-from driftd.advice.attributes import cure_of
+from driftd.advice.attributes import plan_undo
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import INSTANCES
@@ -63,7 +63,7 @@ class Warnings:
         return (*warnings, *self._of_pools(finding))
 
     def _of_pools(self, finding: Finding) -> Iterator[str]:
-        """The commands of all the findings count as run, since a person may run them all."""
+        """Warn if a pool would be left empty once this finding's commands and every other finding's have been run."""
         if own := _removals(finding, self._evidence):
             seen = self._pool_evidence
             pools = sorted({subject if is_kind(subject, POOLS) else Ref(key) for subject, key in own})
@@ -111,8 +111,8 @@ class Warnings:
 def _is_unsafe_to_apply(finding: Finding) -> bool:
     if finding.check not in (attributes.DRIFT.name, attributes.WIDENED.name):
         return False
-    cure = cure_of(finding)
-    return bool(cure.left or cure.replacing)
+    plan = plan_undo(finding)
+    return bool(plan.left or plan.replacing)
 
 
 def _removals(finding: Finding, evidence: Evidence) -> set[Removal]:

@@ -87,6 +87,10 @@ class Members(_Repeated):
         is_only_a_key = self.hides_values and labels[0] is None
         return replace(edit.below(member), listed_as=labels, is_shown_whole=edit.is_shown_whole and not is_only_a_key)
 
+    def member(self, entries: Any, key: str) -> dict[str, Any]:
+        """Return the attributes of the member that has this key."""
+        return {name: self._keyed(entries)[key][at] for name, at in self.places.items()}
+
     def _in_order(self, entries: Any) -> Any:
         keyed = self._keyed(entries)
         return [keyed[key] for key in sorted(keyed)]

@@ -13,7 +13,7 @@ from driftd.checks.compute import access, templates
 from driftd.compare.evidence import Evidence
 from driftd.compare.firewalls import is_default_rule, public_reach
 from driftd.compare.gke import Clusters
-from driftd.compare.template_ids import spellings
+from driftd.compare.template_ids import aliases
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import ListAll, Read
 from driftd.model.refs import Ref
@@ -75,8 +75,7 @@ def _unclaimed(evidence: Evidence, project: str, kind: Kind, clusters: Clusters)
     unclaimed = (
         resource
         for resource in evidence.listing(project, kind).resources.values()
-        if not _belongs_to_another(evidence, clusters, resource)
-        and evidence.estate.known.isdisjoint(spellings(resource))
+        if not _belongs_to_another(evidence, clusters, resource) and evidence.estate.known.isdisjoint(aliases(resource))
     )
     if kind.name not in _PARENTS:
         return unclaimed

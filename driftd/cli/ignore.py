@@ -29,7 +29,7 @@ def ignore(
     Its repairs stop at once. A running daemon stops its alerts at the next poll or scan.
     """
     from driftd.cli.ignore_list import emit_ignores
-    from driftd.ledger import ignoring
+    from driftd.ledger import ignores
     from driftd.ledger.database import Database
 
     if finding_id is None and (remove or span is not None or note is not None):
@@ -44,18 +44,18 @@ def ignore(
         return
     database = Database(settings.ledger_or_default, create=False, read_only=finding_id is None)
     if finding_id is None:
-        emit_ignores(ignoring.listed(database, now), form)
+        emit_ignores(ignores.listed(database, now), form)
     elif length is None:
-        emit_ignores([(ignoring.remove(database, finding_id), "removed")], form)
+        emit_ignores([(ignores.remove(database, finding_id), "removed")], form)
     else:
         # An argument can hold bytes that are not UTF-8, which the ledger cannot store.
         storable = note.encode(errors="replace").decode() if note else None
-        added = ignoring.add(database, finding_id, length, storable, now)
+        added = ignores.add(database, finding_id, length, storable, now)
         for action_id in added.repairs_under_way:
             print_note(
                 f"A repair was already being written. If `driftd journal` shows it made, run `driftd undo {action_id}`."
             )
-        emit_ignores([(added.ignore, ignoring.IgnoreStatus.ACTIVE)], form)
+        emit_ignores([(added.ignore, ignores.IgnoreStatus.ACTIVE)], form)
 
 
 def _length(span: str | None) -> timedelta:

@@ -181,16 +181,19 @@ def _live_members(evidence: Evidence, live: Resource, row: Setters) -> tuple[str
 def _destroyed_members(estate: Estate, claim: Claim, row: Setters, actual: tuple[str, ...]) -> dict[str, Ref]:
     """Return the members that are gone because Terraform destroyed the part that added them, each with that part."""
     parts = {
-        member: _adding_part(claim.ref, row, member)
+        member: _adding_part(claim.resource, row, member)
         for member in {*members_of(value_of(claim.resource, row.fields[0]))}.difference(actual)
     }
     return {m: part for m, part in parts.items() if part not in estate.shown_on_parents and estate.was_managed(part)}
 
 
-def _adding_part(ref: Ref, row: Setters, member: str) -> Ref:
+def _adding_part(resource: Resource, row: Setters, member: str) -> Ref:
+    ref, key, tree = resource.ref, tail(member), kind_of(resource.ref).attributes
+    if row.part_key and isinstance(node := tree.children[place := tree.places[row.fields[0]]], Members):
+        key = row.part_key.format_map(node.member(resource.attributes[place], member))
     # A MIG's named ports are parts of its instance group.
     parent = instance_group_of(ref) if is_kind(ref, GROUPS) else ref
-    return parent.part(KINDS[row.added_by].collection, re.sub(r"^name=(.*) port=", r"\1:", tail(member)))
+    return parent.part(KINDS[row.added_by].collection, key)
 
 
 def _member_field_changes(estate: Estate, claim: Claim, live: Resource, row: Setters) -> dict[str, Change]:
@@ -204,7 +207,7 @@ def _member_field_changes(estate: Estate, claim: Claim, live: Resource, row: Set
         for entries in (claim.resource.attributes[place], live.attributes[place])
     )
     for key in actual.keys() & filter(None, estate.shared_fields[claim.ref][field]):
-        if part := estate.shown_on_parents.get(_adding_part(claim.ref, row, key)):
+        if part := estate.shown_on_parents.get(_adding_part(claim.resource, row, key)):
             given = {node.places[name]: value_of(part.resource, name) for name in row.member_fields}
             expected[key] = tuple(given.get(at) or value for at, value in enumerate(expected.get(key, actual[key])))
     changes = {f"{field}.{name}": Change(f"{field}.{name}", (), ()) for name in row.member_fields}

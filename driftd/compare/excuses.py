@@ -21,7 +21,7 @@ from driftd.compare.boot_disks import boot_disk_of
 from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
 from driftd.compare.firewalls import as_rule
-from driftd.compare.template_ids import id_lists, spellings
+from driftd.compare.template_ids import aliases, id_lists
 from driftd.model.changes import Change, Edit
 from driftd.model.reads import Get, ListAll, Read
 from driftd.model.refs import Ref
@@ -157,14 +157,14 @@ def template_reads(evidence: Evidence, claim: Claim, live: Resource, change: Cha
 
 
 def template_by_id(evidence: Evidence, claim: Claim, live: Resource, change: Change) -> Change | None:
-    """State may name a template by its numeric ID where the API gives its name, or the other way round."""
+    """Drop the edits in which state and the API name the same template, one by numeric ID and the other by name."""
     lists = [evidence.listing(read.project, TEMPLATES) for read in id_lists([claim.resource, live])]
     if not all(answer.complete for answer in lists):
         return None
-    names: dict[str, str] = {s: t.ref for answer in lists for t in answer.resources.values() for s in spellings(t)}
+    names: dict[str, str] = {a: t.ref for answer in lists for t in answer.resources.values() for a in aliases(t)}
     expected, actual = (tuple(names.get(m, m) for m in members_of(side)) for side in (change.expected, change.actual))
-    respelled = set(expected) & set(actual)
-    return change.only(lambda edit: names.get(_key(edit), _key(edit)) not in respelled)
+    on_both_sides = set(expected) & set(actual)
+    return change.only(lambda edit: names.get(_key(edit), _key(edit)) not in on_both_sides)
 
 
 def armor_rule(estate: Estate, claim: Claim, live: Resource, key: str, is_added: bool) -> bool:

@@ -31,6 +31,8 @@ class Setters:
     """A part of this kind can own a member of the field. The member's drift is then a finding on the part."""
     added_by: str = ""
     """A part of this kind can add a member to the field. The member's drift is still a finding on the resource."""
+    part_key: str = ""
+    """This formats a member's attributes as the key of that part. By default, the key is the end of its link."""
     member_fields: tuple[str, ...] = ()
     """An ``added_by`` part also sets these fields of its member."""
     is_listed_apart: bool = False
@@ -75,6 +77,7 @@ SETTERS = (
             kind,
             ("named_port",),
             added_by="namedPorts",
+            part_key="{name}:{port}",
             types={"google_compute_instance_group_named_port": readers.named_port(kind)},
         )
         for kind in ("instanceGroups", "instanceGroupManagers")

@@ -8,7 +8,7 @@ from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 
 
-def spellings(template: Resource) -> set[Ref]:
+def aliases(template: Resource) -> set[Ref]:
     """Return the links to a template by name and by numeric ID."""
     ref = template.ref
     return {ref, Ref.of(ref.project, ref.scope, ref.collection, template.numeric_id or ref.name)}

@@ -13,7 +13,7 @@ from driftd.catalog.compute.fields import read_templates
 from driftd.catalog.entry import Kind, Neighbours
 from driftd.catalog.registry import is_kind, parts_of
 from driftd.catalog.tree import Document, pick
-from driftd.model.reads import EVERYWHERE, Reduced
+from driftd.model.reads import EVERYWHERE, Decoded
 from driftd.model.refs import PROJECTS, Ref, localise, parse_link
 from driftd.model.resources import Resource
 
@@ -43,14 +43,14 @@ def _digest(data: memoryview) -> bytes:
 class DecodeCache:
     """The resources decoded from one read's replies. Bytes that its earlier answer had are not decoded again."""
 
-    def __init__(self, earlier: Mapping[bytes, Reduced] | None = None) -> None:
+    def __init__(self, earlier: Mapping[bytes, Decoded] | None = None) -> None:
         self._earlier = earlier or {}
-        self.seen: dict[bytes, Reduced] = {}
+        self.seen: dict[bytes, Decoded] = {}
 
-    def of_item(self, item: msgspec.Raw, reduce: Callable[[msgspec.Raw], Reduced]) -> Reduced:
+    def of_item(self, item: msgspec.Raw, reduce: Callable[[msgspec.Raw], Decoded]) -> Decoded:
         digest = _digest(memoryview(item))
-        reduced = self.seen[digest] = self._earlier.get(digest) or reduce(item)
-        return reduced
+        decoded = self.seen[digest] = self._earlier.get(digest) or reduce(item)
+        return decoded
 
     def of_reply(self, decode: Callable[[bytes], DecodedPage]) -> Callable[[bytes], DecodedPage]:
         """Wrap ``decode`` to skip a known reply. Only a one-page answer is cached, since pages can add up."""
@@ -127,14 +127,14 @@ def decode_page(kind: Kind, body: bytes, *, aggregated: bool, cache: DecodeCache
     cache = cache or DecodeCache()
     neighbours: Neighbours = {}
 
-    def reduce(item: msgspec.Raw) -> Reduced:
+    def reduce(item: msgspec.Raw) -> Decoded:
         return _reduce_linked(kind, neighbours, of_item.decode(item))
 
-    reduced = [cache.of_item(item, reduce) for item in items]
-    found = [resource for resources, _ in reduced for resource in resources]
+    decoded = [cache.of_item(item, reduce) for item in items]
+    found = [resource for resources, _ in decoded for resource in resources]
     if not (found or _is_list_of(kind, page)):
         raise ValueError("the reply is no list")
-    inside = [part for _, parts in reduced for part in parts]
+    inside = [part for _, parts in decoded for part in parts]
     return DecodedPage(found, page.get("nextPageToken", ""), _incomplete_scopes(warnings), inside)
 
 
@@ -142,7 +142,7 @@ def _incomplete_scopes(warnings: Iterable[tuple[str, _Warning | None]]) -> tuple
     return tuple((scope, each.code) for scope, each in warnings if each and each.code != "NO_RESULTS_ON_PAGE")
 
 
-def _reduce(kind: Kind, ref: Ref, body: Document, neighbours: Neighbours | None = None) -> Reduced:
+def _reduce(kind: Kind, ref: Ref, body: Document, neighbours: Neighbours | None = None) -> Decoded:
     parts = [part for each in _embedded_kinds(kind) for part in each.parts_in(ref, body)]
     return (kind.from_api(ref, body, neighbours),), tuple(parts)
 
@@ -154,7 +154,7 @@ def _is_list_of(kind: Kind, page: Document) -> bool:
     return bool(re.fullmatch(r"compute#\w*List\w*", page.get("kind", "")))
 
 
-def _reduce_linked(kind: Kind, neighbours: Neighbours | None, body: Document) -> Reduced:
+def _reduce_linked(kind: Kind, neighbours: Neighbours | None, body: Document) -> Decoded:
     ref = parse_link(str(body.get("selfLink")))
     if ref is None:
         raise ValueError("a resource has no selfLink")

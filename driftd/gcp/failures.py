@@ -24,7 +24,7 @@ _API_DISABLED = Cause(
     "Enable compute.googleapis.com there.",
     Reason.API_DISABLED,
 )
-_PROJECT_MISSING = Cause("Google knows no {project}. Check its ID, and whether it was deleted.", Reason.API_ERROR)
+_PROJECT_MISSING = Cause("Google could not find {project}. Check its ID, and whether it was deleted.", Reason.API_ERROR)
 _IMPERSONATE = (
     " Or set compute.impersonate_service_account: driftd does not follow Terraform's "
     "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT unasked."
@@ -123,7 +123,7 @@ def _wider_cause(status: int, error: ApiError | None) -> Cause | None:
 
 def _from_cause(cause: Cause, subject: Subject) -> CallError:
     """The gap names no collection, so that a report has it once."""
-    message = cause.text.format(project=f"project {subject.project}")
+    message = cause.text.format(project=subject.place)
     project = subject.project if cause.is_about_one_project else None
     return CallError(Gap(cause.reason, message, project=project), retry=cause.retry)
 

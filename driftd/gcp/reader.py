@@ -34,7 +34,7 @@ _SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
 
 def answer(caller: Caller, read: Read, earlier: Answer | None = None) -> Answer:
     """Make every request of a read. An ``earlier`` answer to it only saves decoding the same bytes again."""
-    cache = DecodeCache(earlier.reduced if earlier else None)
+    cache = DecodeCache(earlier.decode_cache if earlier else None)
     call, decode = _first_call(read, cache)
     found: dict[Ref, Resource] = {}
     parts: dict[Ref, Resource] = {}
@@ -49,14 +49,15 @@ def answer(caller: Caller, read: Read, earlier: Answer | None = None) -> Answer:
             return Answer()
         return Answer(found, frozenset({EVERYWHERE}), (error.gap,), parts, cache.seen)
     if not warnings:
-        return Answer(found, parts=parts, reduced=cache.seen)
-    blind = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
-    return Answer(found, blind, (_incomplete(call.subject, blind, {code for _, code in warnings}),), parts, cache.seen)
+        return Answer(found, parts=parts, decode_cache=cache.seen)
+    unlisted = frozenset(match[1] if (match := _SCOPE.search(scope)) else EVERYWHERE for scope, _ in warnings)
+    gap = _incomplete(call.subject, unlisted, {code for _, code in warnings})
+    return Answer(found, unlisted, (gap,), parts, cache.seen)
 
 
 def timed_out(read: Read) -> Answer:
     """Return the answer to a read that was unfinished at the deadline."""
-    return Answer(blind=frozenset({EVERYWHERE}), gaps=(_first_call(read, DecodeCache())[0].subject.out_of_time(),))
+    return Answer(unlisted=frozenset({EVERYWHERE}), gaps=(_first_call(read, DecodeCache())[0].subject.out_of_time(),))
 
 
 def _pages(caller: Caller, call: Call | RawCall, decode: Callable[[bytes], DecodedPage]) -> Iterator[DecodedPage]:

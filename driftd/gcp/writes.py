@@ -21,14 +21,13 @@ from driftd.gcp.clients import Clients
 from driftd.gcp.failures import CallError, Subject
 from driftd.model.errors import MovedError, StaleError, WriteError
 from driftd.model.feed import OWN_REQUEST_PREFIX
-from driftd.model.refs import GLOBAL, Ref, localise, parse_link
+from driftd.model.refs import GLOBAL, LINK_ROOT, Ref, localise, parse_link
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.rate_limit import RateLimiter
 from driftd.runtime.retries import Result, Retries, RetryableError
 
 Body = dict[str, Any]
 
-_LINK_ROOT = "https://www.googleapis.com/compute/v1/"
 _LONGEST_POLL = 5.0
 _OPERATIONS = {"global": "globalOperations", "regions": "regionOperations", "zones": "zoneOperations"}
 
@@ -112,12 +111,12 @@ class ComputeWriter:
         self._write(ref, "setLabels", "POST", f"{ref}/setLabels", body, once=ref.scope_type != GLOBAL)
 
     def set_pools(self, group: Ref, pools: Iterable[str], fingerprint: str | None) -> None:
-        body = {"targetPools": [_LINK_ROOT + pool for pool in pools], "fingerprint": fingerprint}
+        body = {"targetPools": [LINK_ROOT + pool for pool in pools], "fingerprint": fingerprint}
         self._write(group, "update", "POST", f"{group}/setTargetPools", body)
 
     def move_members(self, pool: Ref, vms: Iterable[str], *, add: bool) -> None:
         verb = "addInstance" if add else "removeInstance"
-        members = [{"instance": _LINK_ROOT + vm} for vm in vms]
+        members = [{"instance": LINK_ROOT + vm} for vm in vms]
         try:
             self._write(pool, verb, "POST", f"{pool}/{verb}", {"instances": members})
         except _InvalidError as error:

@@ -215,6 +215,10 @@ class Finding:
         return self.address and without_indices(self.address)
 
     @property
+    def is_in_module(self) -> bool:
+        return (self.address or "").startswith("module.")
+
+    @property
     def block_type(self) -> str:
         """The Terraform type of its block, or an empty text if it has no address."""
         return (self.block or "").rpartition(".")[0].rpartition(".")[2]

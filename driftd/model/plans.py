@@ -25,7 +25,7 @@ class Planned:
     identity: Ref | None
     """The resource or part that it is, even where its type records no link."""
     name: str
-    spellings: frozenset[str]
+    aliases: frozenset[str]
     """The ways in which other objects may refer to it. This is empty if it can be deleted while in use."""
     keeps_identity: bool
     """Its replacement has the same name, in the same place."""

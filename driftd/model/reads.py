@@ -50,30 +50,30 @@ class ListParts(_OfResource):
 Read = ListAll | Get | ListMembers | ListParts
 
 
-Reduced = tuple[tuple[Resource, ...], tuple[Resource, ...]]
+Decoded = tuple[tuple[Resource, ...], tuple[Resource, ...]]
 """This pair holds the resources and the parts that one item of a reply describes."""
 
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """An answer holds what a read saw. A resource's absence from it means something only outside ``blind``."""
+    """An answer holds what a read saw. A resource's absence from it means something only outside ``unlisted``."""
 
     resources: Mapping[Ref, Resource] = field(default_factory=dict)
-    blind: frozenset[str] = frozenset()
+    unlisted: frozenset[str] = frozenset()
     """These zones and regions were not fully listed. EVERYWHERE stands for all of them."""
     gaps: tuple[Gap, ...] = ()
     parts: Mapping[Ref, Resource] = field(default_factory=dict)
-    reduced: Mapping[bytes, Reduced] = field(default_factory=dict, repr=False, compare=False)
-    """The next answer to the same read reuses these, by the digest of an item's bytes. They are not evidence."""
+    decode_cache: Mapping[bytes, Decoded] = field(default_factory=dict, repr=False, compare=False)
+    """Each item is kept by the digest of its bytes, so that the next read need not decode it. It is not evidence."""
 
     @property
     def complete(self) -> bool:
-        return not self.blind
+        return not self.unlisted
 
     def rules_out(self, ref: Ref) -> bool:
         """Return whether this answer shows that the resource does not exist."""
         is_seen = ref in self.resources or ref in self.parts
-        return not is_seen and self.blind.isdisjoint((EVERYWHERE, ref.scope, ref.region))
+        return not is_seen and self.unlisted.isdisjoint((EVERYWHERE, ref.scope, ref.region))
 
 
-UNASKED = Answer(blind=frozenset({EVERYWHERE}))
+UNASKED = Answer(unlisted=frozenset({EVERYWHERE}))

@@ -11,6 +11,7 @@ ZONES = "zones"
 REGIONS = "regions"
 PROJECTS = "projects"
 LOCATIONS = "locations"
+LINK_ROOT = "https://www.googleapis.com/compute/v1/"
 
 ORGANIZATION = "(organization)"
 """This stands for the project of what an organisation or folder owns. No project can have this ID."""

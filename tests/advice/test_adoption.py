@@ -139,13 +139,13 @@ WRITTEN = {
         "instance",
         {"metadata": {"token": "hush1"}, "can_ip_forward": False},
         items(token="hush2") | {"canIpForward": True},
-        "can_ip_forward = true\n# Not shown: metadata.token.",
+        "can_ip_forward = true\n# Not shown: metadata.token (sensitive).",
     ),
     "what stands beside a field that is too long": (
         "instance",
         {"tags": [], "can_ip_forward": False},
         {"tags": {"items": [f"tag-{number}" for number in range(LONGEST // 8)]}, "canIpForward": True},
-        "can_ip_forward = true\n# Not shown: tags.",
+        "can_ip_forward = true\n# Not shown: tags (too long).",
     ),
 }
 UNWRITTEN = {

@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from driftd import Config
-from driftd.ledger import ignoring
+from driftd.ledger import ignores
 from driftd.ledger.database import Database
 from driftd.report import prometheus
 from tests.daemon.test_daemon import monitor
@@ -86,10 +86,10 @@ def test_polls_scans_and_restarts_keep_the_labels_also_of_a_finding_that_an_igno
     edit(estate, vm)
     daemon.poll()
     [named] = series(daemon.published.metrics)
-    ignoring.add(ledger, named.labels["id"], timedelta(days=1), None, datetime.now(UTC))
+    ignores.add(ledger, named.labels["id"], timedelta(days=1), None, datetime.now(UTC))
     daemon.poll()
     assert times(daemon.published.metrics) == {}
-    ignoring.remove(ledger, named.labels["id"])
+    ignores.remove(ledger, named.labels["id"])
     daemon.poll()
     raised = times(daemon.published.metrics)["vm"]
     assert all(raised)

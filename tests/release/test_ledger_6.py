@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from driftd import Severity
-from driftd.ledger import ended, ignoring
+from driftd.ledger import ended, ignores
 from driftd.ledger.database import Database
 from driftd.report import Format, render
 from tests.estate import API, REGION, ZONE, labelled, read_json
@@ -135,7 +135,7 @@ def test_each_finding_is_explained_without_a_secret_or_a_change_to_the_file(time
 
 
 def test_its_ignores_are_listed_and_hold_until_they_end(timeline):
-    listed = ignoring.listed(Database(timeline.ledger, read_only=True), timeline.now)
+    listed = ignores.listed(Database(timeline.ledger, read_only=True), timeline.now)
     assert [(each.finding_id, each.note, standing) for each, standing in listed] == [
         (each["id"], each["note"], "active") for each in IGNORES
     ]

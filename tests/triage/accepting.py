@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from driftd.ledger import ignoring
+from driftd.ledger import ignores
 from driftd.ledger.database import Database
 
 OFFICE = "203.0.113.0/24"
@@ -27,5 +27,5 @@ def firewall(estate, *added_ranges):
 def ignore(timeline, report, span=timedelta(days=1), note=None):
     """The report's first finding. Returns its ID."""
     finding = report.findings[0]
-    ignoring.add(Database(timeline.ledger), finding.id, span, note, timeline.now)
+    ignores.add(Database(timeline.ledger), finding.id, span, note, timeline.now)
     return finding.id

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from driftd.ledger import ignoring
+from driftd.ledger import ignores
 from driftd.ledger.database import Database
 from driftd.sim import Fault
 from tests.daemon.watch.following import following
@@ -201,7 +201,7 @@ def test_what_terraform_destroys_under_its_lock_is_not_absorbed(estate, timeline
 def test_a_timed_ignore_does_not_let_a_refresh_end_it(estate, timeline):
     del estate.world[estate.vm("vm")]
     [finding] = timeline.scan().findings
-    ignoring.add(Database(timeline.ledger), finding.id, timedelta(days=1), None, timeline.now)
+    ignores.add(Database(timeline.ledger), finding.id, timedelta(days=1), None, timeline.now)
     assert timeline.statuses() == [("resource-missing", "ignored")]
     estate.resources.pop()
     assert timeline.statuses() == [("resource-missing", "ignored")]

@@ -113,7 +113,7 @@ def _kinds_in(collections: tuple[str, ...]) -> list[Kind]:
     return [kind for collection in collections for kind in whole if kind.collection == collection]
 
 
-def template_spellings(values: Document, ref: Ref) -> frozenset[str]:
+def template_aliases(values: Document, ref: Ref) -> frozenset[str]:
     """Return the links that can name a template in a plan: by its name, and by its numeric ID."""
     ids = (values.get("numeric_id"), str(values.get("self_link_unique")).partition("uniqueId=")[2])
     return frozenset({ref, *(Ref.of(ref.project, ref.scope, ref.collection, str(each)) for each in ids if each)})
@@ -126,7 +126,7 @@ def templates_held(kind: Kind, values: Document, owner: Ref) -> frozenset[str]:
     return read_templates([link for path in paths for link in pick(values, path)], owner)
 
 
-def spellings_of(held: Resource) -> frozenset[str]:
+def aliases_of(held: Resource) -> frozenset[str]:
     """Return the names that ``held_by`` may give a resource. Deleting a MIG also deletes its instance group."""
     ref = held.ref
     if ref.collection == GROUPS.collection:

@@ -11,7 +11,7 @@ from driftd.catalog.compute.storage import IMAGES
 from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
-from driftd.compare.template_ids import id_lists, spellings
+from driftd.compare.template_ids import aliases, id_lists
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Get, ListAll, ListMembers, Read
@@ -33,7 +33,7 @@ def _index(referrers: Iterable[Resource]) -> Mapping[Ref, set[Ref]]:
 
 
 def _users(index: Mapping[Ref, set[Ref]], template: Resource) -> set[Ref]:
-    return {user for spelling in spellings(template) for user in index.get(spelling, ())}
+    return {user for alias in aliases(template) for user in index.get(alias, ())}
 
 
 def _live_index(evidence: Evidence) -> Mapping[Ref, set[Ref]]:
@@ -70,7 +70,7 @@ def is_old(evidence: Evidence, template: Resource) -> bool:
 
 def remembered_owners(evidence: Evidence, template: Resource) -> list[str]:
     """Return the states outside this scan that held or referred to the template when the ledger last saw them."""
-    links = spellings(template)
+    links = aliases(template)
     return sorted(s.name for s in evidence.estate.unread_states if links & s.resources or links & s.templates)
 
 
@@ -82,7 +82,7 @@ def _unowned(evidence: Evidence) -> list[Resource]:
         if template.ref not in estate.known
         and template.ref.project in estate.projects
         and template.ref.project not in estate.uncertain
-        and estate.known.isdisjoint(spellings(template))
+        and estate.known.isdisjoint(aliases(template))
         and not template.service_owned
         and is_old(evidence, template)
     ]
@@ -192,7 +192,7 @@ def _describe_loss(evidence: Evidence, image: Ref) -> str:
 
 
 def _aliases(evidence: Evidence) -> dict[Ref, Ref]:
-    return {spelling: template.ref for template in evidence.listed(TEMPLATES) for spelling in spellings(template)}
+    return {alias: template.ref for template in evidence.listed(TEMPLATES) for alias in aliases(template)}
 
 
 def _named(resource: Resource, aliases: Mapping[Ref, Ref]) -> set[Ref]:

@@ -21,7 +21,7 @@ from driftd.model.text import series
 
 def deleted(plan: PlannedChanges) -> list[Planned]:
     """Return the objects that can be in use, and that the apply will get as far as deleting."""
-    return [item for item in plan.objects if item.spellings and DELETE in item.actions and not collides(item)]
+    return [item for item in plan.objects if item.aliases and DELETE in item.actions and not collides(item)]
 
 
 def outside_kinds(item: Planned) -> Sequence[Kind]:
@@ -32,7 +32,7 @@ def outside_kinds(item: Planned) -> Sequence[Kind]:
 def moved_off(plan: PlannedChanges) -> list[str]:
     """Return what is deleted while a user is updated off it. That needs create_before_destroy, which no plan shows."""
     left = {link for user in plan.objects if user.actions == (UPDATE,) for link in user.uses - user.will_use}
-    return [item.address for item in deleted(plan) if item.actions == (DELETE,) and item.spellings & left]
+    return [item.address for item in deleted(plan) if item.actions == (DELETE,) and item.aliases & left]
 
 
 def _in_use_reads(evidence: Evidence) -> Iterator[Read]:
@@ -43,9 +43,9 @@ def _in_use_reads(evidence: Evidence) -> Iterator[Read]:
 
 
 def _still_holds(user: Planned, item: Planned) -> bool:
-    if item.actions == (DELETE, CREATE) and user.uses & item.spellings and user.actions[:1] != (DELETE,):
+    if item.actions == (DELETE, CREATE) and user.uses & item.aliases and user.actions[:1] != (DELETE,):
         return True
-    return bool(user.will_use & item.spellings) and not item.keeps_identity
+    return bool(user.will_use & item.aliases) and not item.keeps_identity
 
 
 def _outside_users(evidence: Evidence) -> dict[str, set[Ref]]:
@@ -68,9 +68,9 @@ def in_use(evidence: Evidence) -> Iterator[tuple[Planned, list[Planned], list[Re
         for link in user.uses | user.will_use:
             users[link][user] = None
     for item in deleted(plan):
-        linked = {user: None for link in sorted(item.spellings) for user in users[link]}
+        linked = {user: None for link in sorted(item.aliases) for user in users[link]}
         inside = [user for user in linked if _still_holds(user, item)]
-        searched = item.spellings if outside_kinds(item) else ()
+        searched = item.aliases if outside_kinds(item) else ()
         outside = sorted({ref for link in searched for ref in outside_users.get(link, ())})
         if inside or outside:
             yield item, inside, outside
@@ -103,7 +103,7 @@ DELETES_IN_USE = Check(
 
 def collides(item: Planned) -> bool:
     """Return whether a replacement is created first, under the name that the old resource still has."""
-    is_covered = item.type.startswith("google_compute_") or bool(item.spellings)
+    is_covered = item.type.startswith("google_compute_") or bool(item.aliases)
     return is_covered and item.actions == (CREATE, DELETE) and item.keeps_identity
 
 

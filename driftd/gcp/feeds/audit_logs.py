@@ -40,9 +40,7 @@ _TYPES = {
 class _Subject(Subject):
     """Its ``project`` only names the request budget that all these calls share."""
 
-    @property
-    def place(self) -> str:
-        return "each project"
+    place = "each project"
 
     def gap(self, reason: Reason, cause: str, cure: str) -> Gap:
         return Gap(reason, f"Could not read audit logs: {cause}. {cure}", project=self.project)
@@ -151,7 +149,7 @@ def _problem(error: CallError) -> str:
         return "The Cloud Logging API is disabled for the credentials' quota project. Enable logging.googleapis.com."
     if error.throttled:
         return "The quota for reading logs is used up. Raise changes.poll, or set compute.quota_project."
-    return error.gap.message.replace(f"project {SUBJECT.project}", "such project")
+    return error.gap.message
 
 
 def _path(ref: Ref) -> str:

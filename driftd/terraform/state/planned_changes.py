@@ -15,9 +15,9 @@ from driftd.catalog.compute.references import (
     HOLDING,
     TEMPLATE_TYPES,
     Ip,
+    aliases_of,
     held_by,
-    spellings_of,
-    template_spellings,
+    template_aliases,
     templates_held,
 )
 from driftd.catalog.registry import TERRAFORM_TYPES
@@ -117,7 +117,7 @@ def _planned(address: str, entry: Document) -> Planned:
         ref=ref,
         identity=identity(type_name, before, project_of(before)) if type_name in TERRAFORM_TYPES else None,
         name=str(before.get("name", "")),
-        spellings=frozenset() if is_abandoned else _spellings(type_name, before, owner),
+        aliases=frozenset() if is_abandoned else _aliases(type_name, before, owner),
         keeps_identity=bool(before) and CREATE in actions and _is_same_place(before, after, () if ref else _PARENTS),
         has_name_prefix=type_name in (*TEMPLATE_TYPES, aws.LAUNCH_CONFIGURATION) or "name_prefix" in before,
         uses=used,
@@ -176,15 +176,15 @@ def _outside_edits(text: str, source: str) -> Iterator[OutsideEdit]:
             yield OutsideEdit(stored.resource, found.resource if found else None, planned)
 
 
-def _spellings(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
+def _aliases(type_name: str, values: Document, owner: Ref) -> frozenset[str]:
     """Return the ways in which others may refer to an object that cannot be deleted while in use."""
     if type_name == aws.LAUNCH_CONFIGURATION:
         return aws.configuration_names(type_name, values, owner)
     if type_name in TEMPLATE_TYPES:
-        return template_spellings(values, owner)
+        return template_aliases(values, owner)
     kind, _ = TERRAFORM_TYPES.get(type_name, (None, None))
     is_held = kind and kind.collection in HOLDERS and not kind.parent
-    return spellings_of(held) if is_held and (held := _resource(type_name, values, owner)) else frozenset()
+    return aliases_of(held) if is_held and (held := _resource(type_name, values, owner)) else frozenset()
 
 
 def _uses(type_name: str, values: Document, owner: Ref) -> frozenset[str]:

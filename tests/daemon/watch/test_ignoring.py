@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from driftd.ledger import ignoring
+from driftd.ledger import ignores
 from driftd.model.memory import LEDGER_LOST
 from driftd.sim import Fault
 from tests.daemon.watch.following import POLL, following
@@ -22,7 +22,8 @@ def status(daemon):
 
 @pytest.mark.parametrize("ending", ["removed", "expired"])
 @pytest.mark.parametrize("earlier", ["open", "absorbed"])
-def test_the_next_poll_takes_up_an_ignore_and_its_end_with_no_read(shop, ending, earlier):
+def test_the_next_poll_takes_up_an_ignore_and_its_end_with_no_read(shop, ending, earlier, caplog):
+    caplog.set_level("INFO", "driftd")
     vm = drifted_vm(shop.estate)
     with following(shop) as daemon:
         if earlier == "absorbed":
@@ -32,8 +33,9 @@ def test_the_next_poll_takes_up_an_ignore_and_its_end_with_no_read(shop, ending,
         before = daemon.report.findings
         finding_id = ignore(shop.timeline, daemon.report, POLL * (2 if ending == "expired" else 99))
         assert (daemon.poll(), status(daemon)) == ([], "ignored")
+        assert (caplog.messages.count("finding ignored"), caplog.messages.count("finding ended")) == (1, 0)
         if ending == "removed":
-            ignoring.remove(shop.ledger, finding_id)
+            ignores.remove(shop.ledger, finding_id)
         assert (daemon.poll(), status(daemon), daemon.report.findings) == ([], earlier, before)
 
 
@@ -82,7 +84,7 @@ def test_an_ignore_during_the_write_is_told_of_it(shop):
     shop.drift("restore-labels")
     finding, added = shop.daemon_scan(mode="dry-run").findings[0], []
     shop.sim.on_request = lambda _, path: (
-        path.endswith("Labels") and added.append(ignoring.add(shop.ledger, finding.id, POLL, None, shop.timeline.now))
+        path.endswith("Labels") and added.append(ignores.add(shop.ledger, finding.id, POLL, None, shop.timeline.now))
     )
     [action] = shop.fix().actions
     assert added[0].repairs_under_way == [action.id]
