@@ -68,6 +68,9 @@ class Reversal:
         """Whether the rules, or the policies that are attached, will certainly let no more traffic through."""
         if self.is_indivisible:
             return closing.only_closes(self.live, self.after, self.answers.get(read_for(self.claim.ref), UNASKED))
+        # A VM's tags choose the rules that apply to it, so adding one can allow traffic and removing one can too.
+        if any(change.field == "tags" for change in self.changes):
+            return False
         # Attaching a security policy is sure to filter more only where there is none now.
         return not any(change.actual for change in self.changes if change.field.endswith("security_policy"))
 

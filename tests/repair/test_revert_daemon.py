@@ -52,6 +52,12 @@ def test_an_ordinary_field_needs_a_glob(shop, glob, timeout):
     assert (shop.world[service]["timeoutSec"], shop.world[service]["description"]) == (timeout, "ours")
 
 
+@pytest.mark.parametrize("tags", [[], ["web", "quarantined"]])
+def test_no_glob_lets_the_daemon_change_which_rules_apply_to_a_vm(shop, tags):
+    shop.world[build.vm(shop.estate)]["tags"]["items"] = tags
+    assert (results(after_grace(shop, "*")), shop.writes) == ([("refused", "class")], [])
+
+
 def test_no_glob_lets_the_daemon_open_a_rule(shop):
     edits = {
         "narrowed": ("allow", {"sourceRanges": ["10.1.0.0/16"]}),
