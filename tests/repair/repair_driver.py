@@ -24,6 +24,10 @@ KNOWN = {"ignore_changes_known": True}
 POLICY = {"actions": ACTIONS, "match": ["*"], "complete_projects": ["acme"]}
 
 
+class Crash(BaseException):
+    """Like a kill, it passes every handler."""
+
+
 def results(report):
     return [(action.result, action.guard) for action in report.actions]
 
@@ -67,11 +71,20 @@ class RepairDriver:
             meanwhile()
             return proposal.apply()
 
-    def daemon_scan(self, *, after=timedelta(minutes=5), mode="enforce", policy=None, ledger=None, **settings):
+    def daemon_scan(
+        self,
+        *,
+        after=timedelta(minutes=5),
+        mode="enforce",
+        policy=None,
+        ledger=None,
+        meanwhile=lambda: None,
+        **settings,
+    ):
         self.timeline.now += after
         config = self.config(policy={"mode": mode} | (policy or {}), **settings)
         with closing(Scanner(config, ledger := ledger or self.ledger)) as scanner:
-            return flows.scan_and_repair(scanner, ledger, self.timeline.now)
+            return flows.scan_and_repair(scanner, ledger, self.timeline.now, before_writing=lambda _: meanwhile())
 
     def undo(self, action_id):
         config = Config(compute={"endpoint": self.sim.url, **QUICK})

@@ -1,6 +1,7 @@
 """A seeded walk through repairs, undos, faults, edits, applies, locks, crashes, and spoilt states, ledgers and clocks.
 
-WALK_SEEDS=2000 runs that many seeds in place of the usual few.
+Each seed walks two estates: the one here, of labels, pools and templates, and the one in revert_walk.py.
+WALK_SEEDS=2000 runs that many seeds in place of the usual few, and WALK_SEEDS=500:600 runs that range.
 """
 
 import copy
@@ -18,6 +19,8 @@ from driftd.gcp.clients import Clients
 from driftd.gcp.writes import ComputeWriter
 from driftd.sim import Fault
 from tests.estate import API, REGION, ZONE, labelled, lock
+from tests.repair.repair_driver import Crash
+from tests.repair.revert_walk import RevertWalk
 
 FAULTS = ["unavailable", "permission-denied", "reset", "partial", "unreachable", "operation-error", "no-effect"]
 FAULTS += ["unrelated", "not-ready", "rate-limit"]
@@ -25,14 +28,13 @@ PATHS = ["*", "*/instances", "*Managers", "*Templates", "*Pools", "*Labels", "*/
 PATHS += ["*/forwardingRules", "*/setTargetPools"]
 IGNORE = [{"field": "labels.billing"}, {"check": "target-pool-*", "resource": None}]
 MIN_AGE = timedelta(hours=3)
+SEEDS = range(*map(int, os.environ.get("WALK_SEEDS", "8").split(":")))
 POLICY = {"grace": "0s", "template_min_age": MIN_AGE}
 
 
-class Crash(BaseException):
-    """Like a kill, it passes every handler."""
-
-
 class Walk:
+    LENGTH = 36
+
     def __init__(self, shop, seed):
         self.shop, self.estate, self.world, self.random = shop, shop.estate, shop.world, random.Random(seed)
         self.vm = self.estate.vm("vm", env="prod", billing="1")
@@ -268,39 +270,39 @@ class Walk:
             ]
         )()
 
+    MOVES = {  # noqa: RUF012
+        enforce: 6,
+        enforce_with_a_state_left_out: 1,
+        enforce_in_one_project: 1,
+        enforce_from_a_backup: 0.7,
+        enforce_with_a_disagreeing_copy: 0.5,
+        enforce_with_a_folder_unmounted: 0.3,
+        enforce_without_the_ledger: 0.5,
+        undo_a_deletion: 1.5,
+        set_the_clock: 1,
+        watch: 2,
+        fault: 2,
+        arm_crash: 2,
+        edit_other_labels: 2,
+        label_by_hand: 5,
+        hide_and_put_right: 1,
+        refresh: 3,
+        apply: 2,
+        attach: 1,
+        leave_template: 2,
+        adopt_template: 2,
+        toggle_lock: 0.5,
+        spoil_state: 1,
+    }
 
-MOVES = {
-    Walk.enforce: 6,
-    Walk.enforce_with_a_state_left_out: 1,
-    Walk.enforce_in_one_project: 1,
-    Walk.enforce_from_a_backup: 0.7,
-    Walk.enforce_with_a_disagreeing_copy: 0.5,
-    Walk.enforce_with_a_folder_unmounted: 0.3,
-    Walk.enforce_without_the_ledger: 0.5,
-    Walk.undo_a_deletion: 1.5,
-    Walk.set_the_clock: 1,
-    Walk.watch: 2,
-    Walk.fault: 2,
-    Walk.arm_crash: 2,
-    Walk.edit_other_labels: 2,
-    Walk.label_by_hand: 5,
-    Walk.hide_and_put_right: 1,
-    Walk.refresh: 3,
-    Walk.apply: 2,
-    Walk.attach: 1,
-    Walk.leave_template: 2,
-    Walk.adopt_template: 2,
-    Walk.toggle_lock: 0.5,
-    Walk.spoil_state: 1,
-}
 
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WALK_SEEDS", "10"))))
-def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("kind", [Walk, RevertWalk], ids=["others", "revert"])
+def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, kind, seed):
     # Kept from scan to scan, as the daemon keeps them.
     clients = Clients(shop.config().compute)
     monkeypatch.setattr(pipeline, "Clients", lambda _: clients)
-    walk, write = Walk(shop, seed), ComputeWriter._write
+    walk, write = kind(shop, seed), ComputeWriter._make
 
     def crashing(*arguments, **options):
         if walk.crash != "before":
@@ -308,8 +310,8 @@ def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, seed):
         if walk.crash:
             raise Crash
 
-    monkeypatch.setattr(ComputeWriter, "_write", crashing)
-    for move in walk.random.choices(list(MOVES), list(MOVES.values()), k=36):
+    monkeypatch.setattr(ComputeWriter, "_make", crashing)
+    for move in walk.random.choices(list(kind.MOVES), list(kind.MOVES.values()), k=kind.LENGTH):
         move(walk)
         assert walk.violations == [], move.__name__
     # A walk in which nothing could be written would prove nothing.
