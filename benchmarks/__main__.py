@@ -3,12 +3,12 @@
 import argparse
 import sys
 
-from benchmarks import ROOT, growth
+from benchmarks import ROOT, growth, reverts
 from benchmarks.estates import Shape
 from benchmarks.pages import publish
 from benchmarks.results import Results
 from benchmarks.suite import Options, measure
-from benchmarks.tables import growth_tables, tables
+from benchmarks.tables import growth_tables, revert_tables, tables
 
 
 def _shape(text: str) -> Shape:
@@ -29,16 +29,20 @@ def main() -> None:
     add("--poll", type=float, default=usual.poll, metavar="SECONDS", help="the period while edits are timed")
     add("--no-terraform", action="store_true", help="measure driftd alone, on the generated estates")
     add("--only-growth", action="store_true", help="measure only many roots and many host rules")
+    add("--only-reverts", action="store_true", help="count only the requests that reverts make")
     add("--write", action="store_true", help="put the results in docs/performance.md and the README")
     given = parser.parse_args()
     shapes = tuple(given.sizes)
     large_states = usual.large_states if shapes == usual.shapes else None
     options = Options(shapes, given.repeats, given.turns, given.poll, not given.no_terraform, large_states)
-    if given.write and (options != usual or given.only_growth):
+    if given.write and (options != usual or given.only_growth or given.only_reverts):
         parser.error("--write takes no other option, since the docs describe the whole run")
 
     if given.only_growth:
         sys.stdout.write(growth_tables(Results(growth=growth.measure(options.growth, options.repeats))))
+        return
+    if given.only_reverts:
+        sys.stdout.write(revert_tables(Results(reverts=reverts.measure())))
         return
     results = measure(options)
     sys.stdout.write(tables(results))

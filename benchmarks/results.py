@@ -6,6 +6,7 @@ from benchmarks.daemon import Polling, Repeats
 from benchmarks.estates import Shape
 from benchmarks.every_type import EveryType
 from benchmarks.measures import Run
+from benchmarks.reverts import Reverts
 
 
 @dataclass(frozen=True)
@@ -55,5 +56,6 @@ class Results:
     large_states: Scans | None = None
     commands: dict[str, float] = field(default_factory=dict)
     every_type: EveryType | None = None
+    reverts: Reverts | None = None
     growth: dict[str, dict[int, Run]] = field(default_factory=dict)
     """Each shape has scans at two sizes, the smaller first."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks import ROOT, daemon, every_type, growth, measures, repository
+from benchmarks import ROOT, daemon, every_type, growth, measures, repository, reverts
 from benchmarks.estates import Seed, Shape, apply_seed, build_world, clean_vms, lists, planted, write_states
 from benchmarks.measures import Run, median
 from benchmarks.parsing import seconds_to_parse
@@ -59,6 +59,7 @@ def measure(options: Options) -> Results:
         with tempfile.TemporaryDirectory() as folder:
             results.every_type = every_type.measure(Path(folder), options.repeats)
     results.growth = growth.measure(options.growth, options.repeats)
+    results.reverts = reverts.measure()
     return results
 
 

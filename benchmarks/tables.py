@@ -8,16 +8,26 @@ from pathlib import Path
 
 from benchmarks.measures import Run
 from benchmarks.results import Results, Scans
-from benchmarks.targets import TIMES, Target, growth_targets, targets
+from benchmarks.targets import TIMES, Target, growth_targets, revert_targets, targets
 
 _TARGETS = "Measure | Target | Reached | Result"
+_REVERTS = "Revert of | Requests beyond the scan"
 _GROWTH = "Scan of | Wall | CPU | Peak memory | Requests"
 
 
 def summary(results: Results) -> str:
     """Return the one table that the manual shows, with the machine that it was measured on."""
     runs = _table("Resources | Run | Wall | CPU | Peak memory | Requests", _runs(results))
-    return "\n".join([_conditions(results), runs])
+    return "\n".join([_conditions(results), runs, *_revert_costs(results)])
+
+
+def _revert_costs(results: Results) -> Iterator[str]:
+    if reverts := results.reverts:
+        costs = reverts.alone.values()
+        yield (
+            f"A revert makes {min(costs)} to {max(costs)} requests beyond its scan. "
+            f"In one project, {len(costs)} reverts share one scan and add {reverts.together} requests.\n"
+        )
 
 
 def tables(results: Results) -> str:
@@ -28,12 +38,23 @@ def tables(results: Results) -> str:
             _table("Resources | Projects | States | `json.loads` | First scan | Repeat scan", _multiples(results)),
             _table("Between scans | Measured", _polling(results)),
             _table(_GROWTH, _growth(results)),
+            _table(_REVERTS, _reverts(results)),
         ]
     )
 
 
 def growth_tables(results: Results) -> str:
     return "\n".join([_table(_TARGETS, map(_target, growth_targets(results))), _table(_GROWTH, _growth(results))])
+
+
+def revert_tables(results: Results) -> str:
+    return "\n".join([_table(_TARGETS, map(_target, revert_targets(results))), _table(_REVERTS, _reverts(results))])
+
+
+def _reverts(results: Results) -> Iterator[str]:
+    if reverts := results.reverts:
+        yield from (f"`{name}` | {requests}" for name, requests in reverts.alone.items())
+        yield f"All {len(reverts.alone)}, after one scan of {reverts.scan} requests | {reverts.together}"
 
 
 def _growth(results: Results) -> Iterator[str]:

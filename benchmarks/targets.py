@@ -44,6 +44,7 @@ def targets(results: Results) -> Iterator[Target]:
         yield Target(f"Added by {FILES:,} `.tf` files", added, 3, " s")
     yield from _growth(estates)
     yield from growth_targets(results)
+    yield from revert_targets(results)
     for name, seconds in results.commands.items():
         yield Target(f"`driftd {name}`", seconds, 0.5, " s")
 
@@ -52,6 +53,14 @@ def growth_targets(results: Results) -> Iterator[Target]:
     for name, runs in results.growth.items():
         (fewer, before), (more, after) = runs.items()
         yield Target(f"{fewer:,} to {more:,} {name}: CPU", after.cpu / before.cpu, 11, TIMES)
+
+
+def revert_targets(results: Results) -> Iterator[Target]:
+    if reverts := results.reverts:
+        many = len(reverts.alone)
+        yield Target("One revert: requests beyond its scan, at most", max(reverts.alone.values()), 10)
+        yield Target(f"{many} reverts in one project: requests beyond one scan", reverts.together, 10 * many)
+        yield Target(f"{many} reverts in one project: lists read, to one scan's", reverts.scans_together, 2, TIMES)
 
 
 def _at_scale(size: int, estate: Estate) -> Iterator[Target]:

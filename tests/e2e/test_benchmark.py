@@ -12,6 +12,7 @@ from benchmarks.pages import publish
 from benchmarks.serving import served
 from benchmarks.suite import Options, measure
 from benchmarks.tables import tables
+from benchmarks.targets import revert_targets
 from tests.e2e.terraform import REPOSITORY, TERRAFORM, tool
 
 DISKS = "projects/acme/zones/us-central1-a/disks"
@@ -59,6 +60,8 @@ def test_a_small_run_finds_what_was_planted_and_writes_its_figures(tmp_path):
     assert "| 200 in 2 projects: repeat scan, to `json.loads` |" in printed
     assert "| Added by 1,000 `.tf` files | ≤ 3 s |" in printed
     assert "| 2 to 20 changed host rules of a URL map: CPU |" in printed
+    assert [target.is_met for target in revert_targets(results)] == [True] * 3
+    assert "10 reverts share one scan" in page
     assert "| 200 | `driftd scan` |" in page
     assert "| 155, one of each type | `driftd scan` |" in page
     assert "| Target |" not in page
