@@ -14,6 +14,7 @@ from driftd.catalog.undoing import undone
 from driftd.checks.existence import MISSING
 from driftd.compare import closing
 from driftd.compare.evidence import Evidence
+from driftd.compare.firewalls import POLICIES, is_widened
 from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding
 from driftd.model.globs import matches
@@ -51,6 +52,13 @@ class Reversal:
     def is_indivisible(self) -> bool:
         """A rule that is put back in part could let through what neither state nor the cloud does."""
         return kind_of(self.claim.ref) in closing.FILTERS
+
+    @property
+    def is_wider_than_both(self) -> bool:
+        """Whether a rule that keeps its accepted changes would let more through than in state and than it does now."""
+        is_one_rule = self.is_indivisible and kind_of(self.claim.ref) not in POLICIES
+        sides = (self.claim.resource, self.live)
+        return is_one_rule and all(side and is_widened(side, self.after) for side in sides)
 
     @property
     def reads(self) -> list[Read]:
@@ -134,6 +142,11 @@ def obstacle(finding: Finding, risks: Risks) -> str | None:
         return f"{reversal.why_never()} Follow the advice."
     if reversal.never and reversal.is_indivisible:
         return f"{reversal.why_never()} A {kind_of(claim.ref).noun} is never put back in part. Follow the advice."
+    if reversal.is_wider_than_both:
+        return (
+            "Some of its changes are accepted, and putting back only the others would let through traffic that neither "
+            "state nor the cloud does. Follow the advice."
+        )
     if reversal.live is None and claim.ref != claim.ref.whole and _is_parent_gone(claim, evidence):
         return f"Its {kind_of(claim.ref.whole).noun} is gone too. Run `terraform apply`."
     return None

@@ -11,6 +11,7 @@ from driftd.checks import attributes, existence
 from driftd.compare.comparisons import compare
 from driftd.compare.evidence import Evidence
 from driftd.model.actions import PRESENT, ActionName, Step, StepTarget
+from driftd.model.changes import Change, Member
 from driftd.model.findings import Finding
 from driftd.model.text import count, series
 from driftd.repair.actions.repair import Candidate, GuardContext, Repair, numeric_id
@@ -32,8 +33,32 @@ def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
         values = compare(claim.resource, kind_of(ref).from_api(claim.ref, {}), {})
         shown = attributes.DRIFT.without_secrets(attributes.DRIFT.finding(claim, changes=values), evidence)
         changes = tuple(replace(change, actual=() if change.is_set else None) for change in shown.changes)
-    for change in changes:
+    for change in map(_with_contents, changes):
         yield Step(StepTarget.FIELD, ref, change.field, change.actual, change.expected, whole_id)
+
+
+def _with_contents(change: Change) -> Change:
+    """Spell out each block that is added or removed whole, where a finding shows only its key, such as a priority."""
+    if change.digests or not (isinstance(change.expected, tuple) and isinstance(change.actual, tuple)):
+        return change
+    spelled = {}
+    for edit in change.edits:
+        member, block = edit.path[-1], edit.before or edit.after
+        if isinstance(member, Member) and isinstance(block, dict) and member.key in map(str, block.values()):
+            spelled[member.key] = f"{member.key} ({', '.join(_settings(block))})"
+    expected, actual = (tuple(spelled.get(key, key) for key in side) for side in (change.expected, change.actual))
+    return replace(change, expected=expected, actual=actual)
+
+
+def _settings(value: object, name: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _settings(each, key)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _settings(each, name)
+    else:
+        yield f"{name}={str(value).lower() if isinstance(value, bool) else value}"
 
 
 def _summary(steps: tuple[Step, ...]) -> str:
