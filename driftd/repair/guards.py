@@ -67,7 +67,7 @@ def unattended(candidate: Candidate, context: GuardContext) -> str | None:
         return None
     finding, policy = candidate.finding, context.policy
     if not is_matched(finding.resource, policy.match):
-        return f"Its name matches none of the {count(len(policy.match), 'glob')} in remediation.match."
+        return "Its name matches no glob in remediation.match."
     if not candidate.knows_ignore_changes:
         return (
             "Its block may ignore this change, and the daemon has not seen its code. Give the code under `repos`, "

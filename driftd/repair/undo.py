@@ -82,8 +82,10 @@ def _propose(session: WriteSession, action_id: str, now: datetime, read: goals.R
     undos = [other.result for other in entries if other.undoes == entry.id and not other.changed_nothing]
     if entry.undoes:
         return action.refused(Refusal(None, "That entry is itself an undo. To repair again, run `driftd fix`.")), None
-    if Result.DONE in undos or entry.changed_nothing:
-        return action.refused(Refusal(None, "It has been undone already, or was never made.")), None
+    if Result.DONE in undos:
+        return action.refused(Refusal(None, "It has been undone already.")), None
+    if entry.changed_nothing:
+        return action.refused(Refusal(None, "That action changed nothing, so there is nothing to undo.")), None
     # If the action or an earlier undo stopped part-way, the steps that are still in place are reversed.
     is_whole = entry.result is Result.DONE and not undos
     try:
