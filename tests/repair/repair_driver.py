@@ -61,10 +61,10 @@ class RepairDriver:
     def ledger(self):
         return Database(self.timeline.ledger)
 
-    def fix(self, *, findings=(), plans=(), meanwhile=lambda: None, **settings):
+    def fix(self, *, actions=None, findings=(), plans=(), meanwhile=lambda: None, **settings):
         self.timeline.now += timedelta(minutes=5)
         with closing(Scanner(self.config(**settings), ledger := self.ledger)) as scanner:
-            wanted = RepairFilter(findings=findings)
+            wanted = RepairFilter(actions, findings)
             proposal = flows.propose_repairs(
                 scanner, ledger, wanted, now=self.timeline.now, plans=list(map(str, plans))
             )

@@ -50,7 +50,7 @@ def test_a_detach_leaves_other_pools_and_members_alone(shop, scope):
     group = estate.group("web", estate.template("t"), pools=[stuck, kept], size=2, scope=scope)
     estate.attributes(group)["target_pools"] = [API + kept]
     shop.world[stuck]["instances"].append(API + estate.vm("other"))
-    assert results(shop.fix()) == DONE
+    assert results(shop.fix(actions=["detach-pool"])) == DONE
     assert shop.world[group]["targetPools"] == [API + kept]
     assert (len(shop.world[kept]["instances"]), shop.world[stuck]["instances"]) == (2, [API + estate.vm("other")])
 

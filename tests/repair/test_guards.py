@@ -5,8 +5,10 @@ from datetime import timedelta
 import pytest
 
 from driftd.repair import guards
+from driftd.repair.actions import revert
 from driftd.sim import Fault
 from tests.estate import API, REGION, ZONE, labelled, lock
+from tests.repair import revert_estate
 from tests.repair.repair_driver import ACTIONS, results
 from tests.terraform.state.test_plans import write_plan
 from tests.tls import https_server, write_certificate
@@ -161,7 +163,7 @@ def only_a_stopped_vm_stays(shop):
     pool = shop.drift("remove-pool-member")
     shop.world[pool]["instances"].append(API + shop.estate.live(ZONE, "instances", "off", status="TERMINATED"))
     shop.serve()
-    return shop.fix()
+    return shop.fix(actions=["remove-pool-member"])
 
 
 @refused_by("empty-pool", "--allow-empty-pool")
@@ -258,6 +260,20 @@ def members_added_by_hand(shop):
     return shop.daemon_scan(policy={"grace": "0s"})
 
 
+@refused_by("class", "remediation.fields")
+def an_ordinary_field_of_a_finding_that_is_not_named(shop):
+    shop.world[revert_estate.backend(shop.estate)]["timeoutSec"] = 99
+    return shop.fix()
+
+
+@refused_by("hazard", "has 3 VMs")
+def a_maximum_below_the_groups_size(shop):
+    group = shop.estate.group("web", shop.estate.template("t"), size=3)
+    shop.world[revert_estate.autoscaler(shop.estate, group, maximum=2)]["autoscalingPolicy"]["maxNumReplicas"] = 9
+    # The guard is asked again just before the write, by when the group has shrunk.
+    return shop.fix(policy={"fields": ["*"]}, meanwhile=lambda: shop.world[group].update(targetSize=2))
+
+
 @pytest.mark.parametrize(("guard", "says", "scenario"), SCENARIOS)
 def test_the_guard_refuses(shop, guard, says, scenario):
     actions = scenario(shop).actions
@@ -270,6 +286,8 @@ def test_the_guard_refuses(shop, guard, says, scenario):
 def test_nothing_else_would_have(shop, monkeypatch, guard, says, scenario):
     monkeypatch.delitem(guards.PER_ACTION if guard in guards.PER_ACTION else guards.PER_PROJECT, guard)
     monkeypatch.setattr(guards, "lock", lambda *_: None)
+    if guard == "class":
+        monkeypatch.setattr(revert, "lacks_consent", lambda *_, **__: None)
     assert set(results(scenario(shop))) == {("done", None)}
 
 
@@ -287,7 +305,7 @@ def test_a_pool_that_keeps_a_running_vm_may_lose_the_rest(shop):
     pool = shop.drift("remove-pool-member")
     shop.world[pool]["instances"].append(API + shop.estate.live(ZONE, "instances", "other", status="RUNNING"))
     shop.serve()
-    assert results(shop.fix()) == [("done", None)]
+    assert results(shop.fix(actions=["remove-pool-member"])) == [("done", None)]
 
 
 def test_the_cap_is_per_project(shop):

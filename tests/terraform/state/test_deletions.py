@@ -109,4 +109,5 @@ def test_fix_leaves_it_alone_and_repairs_the_rest(estate, shop):
     shop.drift("restore-labels")
     report = shop.fix(plans=[plan(estate, SQL)])
     assert ADDRESS in addresses(report)
-    assert [(action.action, action.result) for action in report.actions] == [("restore-labels", "done")]
+    outcomes = [(action.action, action.result) for action in report.actions]
+    assert outcomes == [("revert", "refused"), ("restore-labels", "done")]
