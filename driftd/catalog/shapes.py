@@ -1,6 +1,6 @@
 """The API's write methods and the shapes of their bodies, which `make generate` took from its discovery document."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -106,7 +106,7 @@ def _is_int64(value: Any) -> bool:
     return type(value) is int or (isinstance(value, str) and value.removeprefix("-").isdecimal())
 
 
-_SCALARS = {
+_SCALARS: dict[str, Callable[[Any], bool]] = {
     "string": lambda value: isinstance(value, str),
     "boolean": lambda value: isinstance(value, bool),
     "integer": lambda value: type(value) is int,

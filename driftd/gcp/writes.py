@@ -15,8 +15,8 @@ import msgspec
 from google.api_core.retry import exponential_sleep_generator
 
 from driftd.catalog.compute.instances import TEMPLATES
-from driftd.catalog.compute.permissions import permissions_for
 from driftd.catalog.registry import is_kind, kind_of
+from driftd.catalog.revert.permissions import permissions_for
 from driftd.gcp.calls import Caller, RawCall
 from driftd.gcp.clients import Clients
 from driftd.gcp.failures import CallError, Subject, named_permissions

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from msgspec import structs
 
-from driftd.catalog.compute import classes, hazards
-from driftd.catalog.compute.classes import Class, Verdict
 from driftd.catalog.registry import kind_of, read_for
+from driftd.catalog.revert import classes, hazards
+from driftd.catalog.revert.classes import Class, Verdict
 from driftd.catalog.tree import UNKNOWN
 from driftd.catalog.undoing import undone
 from driftd.checks.existence import MISSING

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from driftd.catalog.assembly import NOT_READ
-from driftd.catalog.compute.classes import ALLOWED, REPLACES, UNLISTED, Class, Verdict, When, classify_missing, listed
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import INDEX, facts_of
 from driftd.catalog.overrides import IDENTITY
 from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
+from driftd.catalog.revert.classes import ALLOWED, REPLACES, UNLISTED, Class, Verdict, When, classify_missing, listed
 from driftd.catalog.tree import Block, LeftOut, walk
 from scripts.generate import ROOT
 

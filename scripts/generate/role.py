@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from driftd.catalog.compute.classes import ALLOWED, Class, listed, method_of
 from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import TEMPLATES
-from driftd.catalog.compute.permissions import ACT_AS, permissions_in
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import Scope
 from driftd.catalog.registry import KINDS
+from driftd.catalog.revert.classes import ALLOWED, Class, listed, method_of
+from driftd.catalog.revert.permissions import ACT_AS, permissions_in
 from driftd.catalog.tree import LeftOut, walk
 from driftd.model.actions import ActionName
 from driftd.model.refs import LOCATIONS, PROJECTS

@@ -3,8 +3,8 @@
 import pytest
 
 from driftd.catalog.applies import forces_replacement
-from driftd.catalog.compute.classes import ALLOWED, Class, classify, classify_missing, listed
 from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
+from driftd.catalog.revert.classes import ALLOWED, Class, classify, classify_missing, listed
 from driftd.catalog.tree import Leaf, Map, walk
 from driftd.catalog.writes import provider_calls
 from driftd.model.changes import Change

@@ -8,9 +8,9 @@ from itertools import groupby
 import pytest
 
 from driftd.catalog.applies import may_be_left
-from driftd.catalog.compute.classes import Class, When, classify_missing, listed, method_of
-from driftd.catalog.compute.permissions import ACT_AS, permissions_for
 from driftd.catalog.registry import kind_of
+from driftd.catalog.revert.classes import Class, When, classify_missing, listed, method_of
+from driftd.catalog.revert.permissions import ACT_AS, permissions_for
 from driftd.catalog.writes import PATCH, PUT, provider_calls
 from driftd.model.refs import LOCATIONS
 from driftd.repair.revert.bodies import recreated, restored

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from driftd.catalog.compute import hazards
 from driftd.catalog.registry import kind_of, parts_of, read_for
+from driftd.catalog.revert import hazards
 from driftd.catalog.tree import Document, Leaf, Map, walk
 from driftd.catalog.values import as_digest
 from driftd.compare.evidence import Evidence

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from driftd.catalog.compute.classes import ALLOWED
 from driftd.catalog.registry import KINDS
+from driftd.catalog.revert.classes import ALLOWED
 from scripts.generate.catalog import api
 from scripts.generate.catalog.index import DATA, one_a_line
 

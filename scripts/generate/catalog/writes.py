@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from driftd.catalog.compute.classes import ALLOWED
 from driftd.catalog.registry import TERRAFORM_TYPES
+from driftd.catalog.revert.classes import ALLOWED
 from driftd.catalog.tree import Leaf, Map, walk
 from driftd.catalog.writes import REPLACE
 from scripts.generate.catalog import plugin

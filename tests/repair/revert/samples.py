@@ -7,9 +7,9 @@ import json
 from functools import cache, cached_property
 from importlib.resources import files
 
-from driftd.catalog.compute.classes import ALLOWED, Class
 from driftd.catalog.index import Fact, facts_of
 from driftd.catalog.registry import TERRAFORM_TYPES
+from driftd.catalog.revert.classes import ALLOWED, Class
 from driftd.catalog.tree import Leaf, Node, walk
 from driftd.model.refs import Ref
 from driftd.sim.compute.links import LINKS, OWN_LINKS

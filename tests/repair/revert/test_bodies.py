@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from driftd.catalog.compute.classes import ALLOWED
+from driftd.catalog.revert.classes import ALLOWED
 from driftd.model.refs import Ref
 from driftd.repair.revert import CannotRevertError, bodies, requests, undo_values
 from driftd.sim.compute import resources

@@ -2,8 +2,8 @@
 
 import pytest
 
-from driftd.catalog.compute.classes import ALLOWED
 from driftd.catalog.registry import KINDS
+from driftd.catalog.revert.classes import ALLOWED
 from driftd.repair.revert import CannotRevertError
 from driftd.sim.compute import resources
 from driftd.sim.compute.paths import Target, relative

@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from urllib.parse import urlsplit
 
-from driftd.catalog.compute import classes
 from driftd.catalog.registry import TERRAFORM_TYPES
+from driftd.catalog.revert import classes
 from driftd.model.refs import Ref
 from driftd.repair.revert import CannotRevertError, requests
 from driftd.terraform.state.objects import identity, project_of
