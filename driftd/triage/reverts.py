@@ -6,14 +6,15 @@ from functools import cached_property
 
 from msgspec import structs
 
-from driftd.catalog.compute import classes, hazards
-from driftd.catalog.compute.classes import Class, Verdict
 from driftd.catalog.registry import kind_of, read_for
+from driftd.catalog.revert import classes, hazards
+from driftd.catalog.revert.classes import Class, Verdict
 from driftd.catalog.tree import UNKNOWN
 from driftd.catalog.undoing import undone
 from driftd.checks.existence import MISSING
 from driftd.compare import closing
 from driftd.compare.evidence import Evidence
+from driftd.compare.firewalls import POLICIES, is_widened
 from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding
 from driftd.model.globs import matches
@@ -53,6 +54,13 @@ class Reversal:
         return kind_of(self.claim.ref) in closing.FILTERS
 
     @property
+    def is_wider_than_both(self) -> bool:
+        """Whether a rule that keeps its accepted changes would let more through than in state and than it does now."""
+        is_one_rule = self.is_indivisible and kind_of(self.claim.ref) not in POLICIES
+        sides = (self.claim.resource, self.live)
+        return is_one_rule and all(side and is_widened(side, self.after) for side in sides)
+
+    @property
     def reads(self) -> list[Read]:
         """The reads of other resources on which ``verdicts`` and ``hazard`` rest."""
         if self.live is None:
@@ -68,6 +76,9 @@ class Reversal:
         """Whether the rules, or the policies that are attached, will certainly let no more traffic through."""
         if self.is_indivisible:
             return closing.only_closes(self.live, self.after, self.answers.get(read_for(self.claim.ref), UNASKED))
+        # A VM's tags choose the rules that apply to it, so adding one can allow traffic and removing one can too.
+        if any(change.field == "tags" for change in self.changes):
+            return False
         # Attaching a security policy is sure to filter more only where there is none now.
         return not any(change.actual for change in self.changes if change.field.endswith("security_policy"))
 
@@ -131,6 +142,11 @@ def obstacle(finding: Finding, risks: Risks) -> str | None:
         return f"{reversal.why_never()} Follow the advice."
     if reversal.never and reversal.is_indivisible:
         return f"{reversal.why_never()} A {kind_of(claim.ref).noun} is never put back in part. Follow the advice."
+    if reversal.is_wider_than_both:
+        return (
+            "Some of its changes are accepted, and putting back only the others would let through traffic that neither "
+            "state nor the cloud does. Follow the advice."
+        )
     if reversal.live is None and claim.ref != claim.ref.whole and _is_parent_gone(claim, evidence):
         return f"Its {kind_of(claim.ref.whole).noun} is gone too. Run `terraform apply`."
     return None

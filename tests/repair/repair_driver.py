@@ -24,6 +24,10 @@ KNOWN = {"ignore_changes_known": True}
 POLICY = {"actions": ACTIONS, "match": ["*"], "complete_projects": ["acme"]}
 
 
+class Crash(BaseException):
+    """Like a kill, it passes every handler."""
+
+
 def results(report):
     return [(action.result, action.guard) for action in report.actions]
 
@@ -57,21 +61,30 @@ class RepairDriver:
     def ledger(self):
         return Database(self.timeline.ledger)
 
-    def fix(self, *, findings=(), plans=(), meanwhile=lambda: None, **settings):
+    def fix(self, *, actions=None, findings=(), plans=(), meanwhile=lambda: None, **settings):
         self.timeline.now += timedelta(minutes=5)
         with closing(Scanner(self.config(**settings), ledger := self.ledger)) as scanner:
-            wanted = RepairFilter(findings=findings)
+            wanted = RepairFilter(actions, findings)
             proposal = flows.propose_repairs(
                 scanner, ledger, wanted, now=self.timeline.now, plans=list(map(str, plans))
             )
             meanwhile()
             return proposal.apply()
 
-    def daemon_scan(self, *, after=timedelta(minutes=5), mode="enforce", policy=None, ledger=None, **settings):
+    def daemon_scan(
+        self,
+        *,
+        after=timedelta(minutes=5),
+        mode="enforce",
+        policy=None,
+        ledger=None,
+        meanwhile=lambda: None,
+        **settings,
+    ):
         self.timeline.now += after
         config = self.config(policy={"mode": mode} | (policy or {}), **settings)
         with closing(Scanner(config, ledger := ledger or self.ledger)) as scanner:
-            return flows.scan_and_repair(scanner, ledger, self.timeline.now)
+            return flows.scan_and_repair(scanner, ledger, self.timeline.now, before_writing=lambda _: meanwhile())
 
     def undo(self, action_id):
         config = Config(compute={"endpoint": self.sim.url, **QUICK})
