@@ -88,7 +88,7 @@ def test_every_state_of_a_tree_is_found_and_each_finding_has_its_line(sim, tmp_p
             True
         ] * 3
 
-        (config := tmp_path / "driftd.yaml").write_text(driftd(sim, repo, "discover", ".", expect=0))
+        (config := repo / "driftd.yaml").write_text(driftd(sim, repo, "discover", ".", expect=0))
         discovered = scan(sim, tmp_path, "--config", config, expect=1)["findings"]
         assert [(each["id"], each["changes"]) for each in discovered] == [
             (each["id"], each["changes"]) for each in findings

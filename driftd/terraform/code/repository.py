@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from driftd.config.schema import Config
@@ -20,12 +20,16 @@ from driftd.terraform.code.blocks import BlockIndex
 from driftd.terraform.code.files import text_or_empty
 from driftd.terraform.code.modules import Backend, FileLine, Module, read_module
 from driftd.terraform.code.root_backends import BackendFinder, backends_from_files, completes, is_empty
-from driftd.terraform.code.roots import Root, local_workspaces, notes_of
+from driftd.terraform.code.roots import Root, capped, local_workspaces, notes_of
 from driftd.terraform.code.search import Search
 from driftd.terraform.code.variables import Variables, is_auto_loaded, is_var_file, variables_in
 
 _WORKSPACE = re.compile(r"\b(terraform|tofu)\.workspace\b")
 _UNKNOWN = "so `ignore_changes` is unknown there and nothing of it is repaired."
+_UNCALLED = (
+    "has resources but no backend, provider or state, and nothing calls it. "
+    "If it is a root, run `terraform init` there or give its state as --state."
+)
 
 
 class Repository:
@@ -78,6 +82,10 @@ class Repository:
             notes.append(f"A link that makes a loop was not followed: {links}.")
         if links := series(map(path_text, self._search.outside_links)):
             notes.append(f"A link out of the repository was not searched for roots: {links}. Give it as --repo.")
+        uncalled, is_in_library = self._search.uncalled, self._search.is_in_library
+        notes += capped([f"{path_text(folder)} {_UNCALLED}" for folder in uncalled if not is_in_library(folder)])
+        if modules := series(path_text(folder) for folder in uncalled if is_in_library(folder)):
+            notes.append(f"A module that nothing here calls was not taken for a root: {modules}.")
         return notes
 
     def _roots(self, folder: Path) -> list[Root]:
@@ -89,7 +97,11 @@ class Repository:
                 "or set TG_DOWNLOAD_DIR if its cache is elsewhere."
             )
             return [Root(folder, problem=problem, is_remote=True)]
-        read = partial(self._module, is_opentofu=initialised.is_opentofu(working_folder))
+        is_opentofu, seen = initialised.is_opentofu(working_folder), dict[Path, Module]()
+
+        def read(each: Path) -> Module:
+            return seen.setdefault(each, self._module(each, is_opentofu=is_opentofu))
+
         blocks = BlockIndex(read, initialised.installed_modules(working_folder), self._location, self._describe)
         if place := unit and self._location(FileLine(folder / unit, 1)):
             blocks.locations[""] = place
@@ -99,6 +111,7 @@ class Repository:
             folder,
             is_terragrunt=bool(unit),
             has_code=bool(module.files),
+            files=[file for each in seen.values() for file in each.files],
             locations=blocks.locations,
             rules=blocks.rules,
             declarations=blocks.declarations,

@@ -34,6 +34,8 @@ class Root:
     needs_init: bool = False
     """A command must select this backend first."""
     has_code: bool = False
+    files: Collection[Path] = ()
+    """The configuration files of the root and of the modules that it calls."""
     may_be_unapplied: bool = False
     """If its remote backend has no state, nothing suggests that there is one elsewhere."""
     local_workspaces: Sequence[str] = ()
@@ -77,7 +79,10 @@ class Root:
 
 
 def notes_of(roots: Iterable[Root]) -> list[str]:
-    notes = list(dict.fromkeys(note for root in roots for note in root.notes))
+    return capped(list(dict.fromkeys(note for root in roots for note in root.notes)))
+
+
+def capped(notes: list[str]) -> list[str]:
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes on unread configuration are left out."]
     return notes

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from driftd.terraform.code.root_backends import may_be_backend_file
 from driftd.terraform.code.variables import is_auto_loaded, is_var_file, name_of
 
 _EXAMPLES = frozenset({"example", "examples", "fixtures", "tests"})
-_INSTALLED = (
+_LIBRARY = "modules"
+INSTALLED = (
     ".git",
     ".terraform",
     terragrunt.CACHE,
@@ -57,6 +58,8 @@ class Search:
     loops: list[Path] = field(default_factory=list)
     outside_links: list[Path] = field(default_factory=list)
     """These links lead to folders outside the repository."""
+    uncalled: list[Path] = field(default_factory=list)
+    """These folders have resources or module calls, but they are no roots and only examples call them."""
 
     def walk(self, *, is_deep: bool) -> None:
         """Search the folders. Without ``is_deep``, those below the top are searched only for settings files."""
@@ -90,7 +93,7 @@ class Search:
             subfolders[:] = [
                 name
                 for name in subfolders
-                if name not in _INSTALLED
+                if name not in INSTALLED
                 and not (moved and os.path.abspath(folder / name) in moved)  # noqa: PTH100
                 and not self._leaves_out(folder / name)
             ]
@@ -107,7 +110,7 @@ class Search:
                 self.gaps[link] = "is a link to a root outside the repository. Give it as --repo, or exclude it."
                 return
             is_deepest = len(folder.parts) - len(link.parts) >= _DEEPEST_BELOW_ONE_ROOT
-            subfolders[:] = [name for name in subfolders if not is_deepest and name not in _INSTALLED]
+            subfolders[:] = [name for name in subfolders if not is_deepest and name not in INSTALLED]
         self.outside_links.append(link)
 
     def _classify_files(self, folder: Path, files: Collection[str], owner: Path | None, *, with_states: bool) -> None:
@@ -129,7 +132,8 @@ class Search:
         """Yield the folders that are roots.
 
         A root is a Terragrunt unit, a folder that was initialised or applied, or one with a backend block. A folder
-        with a provider block or auto-loaded variables is one too, unless it is an example or is called as a module.
+        with a provider block or auto-loaded variables is one too, unless it is called as a module, is an example, or
+        lies in a `modules` folder.
         """
         units = {at: at / name for at, names in self.folders.items() if (name := terragrunt.unit_file(names))}
         below: dict[Path, list[Path]] = defaultdict(list)
@@ -138,8 +142,8 @@ class Search:
                 below[parent].append(file)
         templates = self._check_stacks()
         run_by_units = tuple(set(filter(None, map(terragrunt.module_source, units.values()))))
-        sources = ((folder, call.source) for folder in self.folders for call in self.module(folder).calls.values())
-        called = {os.path.realpath(folder / source) for folder, source in sources if source and is_local(source)}
+        called = self._called_by(self.folders)
+        in_use = self._called_by(folder for folder in self.folders if not self._is_example(folder))
         for folder, names in self.folders.items():
             module, real = self.module(folder), os.path.realpath(folder)
             if folder in units:
@@ -152,13 +156,25 @@ class Search:
             elif real.endswith(run_by_units) and not (module.backend and module.backend.settings):
                 is_root = False
             else:
-                is_example = not _EXAMPLES.isdisjoint(folder.relative_to(self.top).parts)
+                is_example = self._is_example(folder)
                 is_run = module.has_provider or (module.blocks and any(map(is_auto_loaded, names)))
                 # A file that was not read may hold the backend.
-                may_be = ((is_run and not is_example) or module.problems) and real not in called
-                is_root = bool(module.backend or may_be)
+                may_be = (is_run and not is_example and not self.is_in_library(folder)) or module.problems
+                is_root = bool(module.backend or (may_be and real not in called))
+                if module.blocks and not (is_root or is_example or real in in_use):
+                    self.uncalled.append(folder)
             if is_root:
                 yield folder
+
+    def is_in_library(self, folder: Path) -> bool:
+        return _LIBRARY in folder.relative_to(self.top).parts
+
+    def _is_example(self, folder: Path) -> bool:
+        return not _EXAMPLES.isdisjoint(folder.relative_to(self.top).parts)
+
+    def _called_by(self, folders: Iterable[Path]) -> set[str]:
+        sources = ((folder, call.source) for folder in folders for call in self.module(folder).calls.values())
+        return {os.path.realpath(folder / source) for folder, source in sources if source and is_local(source)}
 
     def shared_files(self, roots: Sequence[Path]) -> dict[Path, dict[Path, bool]]:
         """Map each root to the outside settings files that may be for it, and whether each is for it alone.
