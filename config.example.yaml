@@ -20,6 +20,7 @@ states: []
 # Folders of Terraform configuration, whose roots' states are scanned. See docs/repositories.md.
 #   - infra
 #   - {path: infra, assume_unlocked: true}
+#   - {path: /git/repo, sync_error_file: /git/error}    # while that file exists, the checkout may be out of date
 repos: []
 
 # Hosts, with any port, to which a repository's backend may have credentials sent.

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from driftd.checks import CHECKS, DEFAULT_CHECKS, toggled
 from driftd.config.schema import Config, SettingsFile
-from driftd.config.sources import StateSource
+from driftd.config.sources import Repo, StateSource
 from driftd.model.errors import ConfigError
 from driftd.model.rules import AnchoredSource, GapRule, IgnoreRule
 from driftd.model.text import nearest
@@ -77,9 +77,13 @@ def _from_file(path: Path) -> dict[str, Any]:
         workspaces = state.workspaces and anchor_source(state.workspaces, folder)
         return state.model_copy(update={"source": anchor_source(state.source, folder), "workspaces": workspaces})
 
+    def anchored_repo(repo: Repo) -> Repo:
+        paths = {"path": repo.path, "sync_error_file": repo.sync_error_file}
+        return repo.model_copy(update={key: Path(anchor(str(each), folder)) for key, each in paths.items() if each})
+
     return written | {
         "states": list(map(anchored, config.states)),
-        "repos": [repo.model_copy(update={"path": Path(anchor(str(repo.path), folder))}) for repo in config.repos],
+        "repos": list(map(anchored_repo, config.repos)),
         "baseline": config.baseline and anchor(str(config.baseline), folder),
         "exclude_states": [anchor_rule(rule, folder) for rule in config.exclude_states],
         "ledger": config.ledger and anchor(str(config.ledger), folder),

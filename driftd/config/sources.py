@@ -80,6 +80,8 @@ class Repo(Section):
     """A folder of Terraform configuration. Its other keys apply to every state that it leads to."""
 
     path: FilePath
+    sync_error_file: FilePath | None = None
+    """While this file exists the checkout may be out of date, as with git-sync's ``--error-file``."""
     assume_unlocked: bool = False
     encryption: Encryption | None = None
 

@@ -25,6 +25,7 @@ from driftd.report import json, prometheus
 from driftd.report.html import Past, StatusPage
 from driftd.runtime.garbage import Collector
 from driftd.runtime.logs import log
+from driftd.terraform.code.revisions import revision_of
 
 _WRITES_SHOWN = 20
 
@@ -69,6 +70,8 @@ class Monitor:
         self._scanner = Scanner(config, ledger)
         self._poller: Poller | None = None
         self._follower: Follower | None = None
+        self._revision: int | None = None
+        """The revision of the repositories when the latest scan began."""
         self._started, self._collector = time.time(), Collector()
         self._ledger, self._notice = ledger, notice
         self._totals = prometheus.Totals(config.project_filter)
@@ -102,6 +105,7 @@ class Monitor:
             return "The daemon was told to reload or stop." if self._is_signalled() else settings.stop_reason
 
         try:
+            self._revision = revision_of(settings.config.repos)
             if (config := settings.config) is not self._scanner.config:
                 self._scanner.close()
                 self._scanner, self._poller = Scanner(config, self._ledger), None
@@ -150,7 +154,15 @@ class Monitor:
         return self._follower.report if self._follower else scans.report
 
     def poll(self) -> None:
-        """Poll the change feed, if the last scheduled scan gave a report. This never raises or repairs."""
+        """Poll the change feed, if the last full scan gave a report. This never raises.
+
+        If a repository has changed, a full scan runs instead, since the old roots would misjudge what is new.
+        """
+        config = self._settings.config
+        if config is self._scanner.config and self._revision not in (None, revision_of(config.repos)):
+            log.info("repository changed")
+            self.scan()
+            return
         if self._refresh_past():
             self.published = replace(self.published, page=self.published.page.with_past(self._past))
         if (follower := self._follower) is None or self._settings.config is not self._scanner.config:

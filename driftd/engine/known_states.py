@@ -32,7 +32,7 @@ def split(
     ``found`` has the keys of what the scope's sources lead to now, if they have been searched.
     """
     patterns = {pattern for entry in scope.states for pattern in pattern_keys(entry)}
-    resolved = {each: each if is_url(each) else local.path_text(os.path.realpath(each)) for each in patterns}
+    resolved = {each: each if is_url(each) else local.path_text(local.stable_path(each)) for each in patterns}
     ours, others = [], []
     for state in known:
         if state.key in (found or ()):

@@ -9,6 +9,7 @@ from driftd.engine.states import Input, pattern_keys
 from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis, Finding
 from driftd.model.resources import State
+from driftd.terraform.backends.local import stable_path
 from driftd.terraform.code.roots import Root
 from driftd.terraform.code.sources import NO_FILE
 from driftd.terraform.code.variables import name_of
@@ -58,11 +59,11 @@ def origins(roots: Sequence[Root], items: Sequence[Input]) -> dict[str, Origin]:
     holders = {ref: item for item in reversed(own) if item.state for ref in item.state.refs}
     for item, state in rest:
         nearby = [root for root in _nearest_first(item, beside) if _has_blocks(root, state) or _is_unread(root)]
-        folders = {Path(item.key).parent, Path(item.name).parent.resolve()} if Path(item.key).is_absolute() else set()
+        folders = {Path(item.key).parent, stable_path(Path(item.name).parent)} if Path(item.key).is_absolute() else ()
         if overlapping := {holders[ref].name for ref in state.refs if ref in holders}:
             found[item.name] = found[min(overlapping)]
         elif likely := (
-            [root for root in nearby if root.folder.resolve() in folders]
+            [root for root in nearby if stable_path(root.folder) in folders]
             or [root for root in only if state.basis is Basis.PLAN and (_has_blocks(root, state) or _is_unread(root))]
             or [root for root in unlocated if _has_blocks(root, state)]
         ):
@@ -93,7 +94,7 @@ def _nearest_first(item: Input, beside: Mapping[str, Sequence[Root]]) -> list[Ro
     roots = beside.get(item.key if Path(item.key).is_absolute() else NO_FILE, ())
     above = Path(item.key).parents
     steps_up = {folder: steps for steps, folder in enumerate(above)}
-    return sorted(roots, key=lambda root: steps_up.get(root.folder.resolve(), len(above)))
+    return sorted(roots, key=lambda root: steps_up.get(stable_path(root.folder), len(above)))
 
 
 _Owners = dict[Input, list[tuple[Root, str | None]]]

@@ -161,8 +161,10 @@ class Applier:
             return replace(evidence, answers={**evidence.answers, **cloud.read(reads)})
 
     def _check_states(self, candidate: Candidate) -> Refusal | None:
-        """Refuse unless the states are still as they were read, and unlocked."""
+        """Refuse unless the code and the states are still as they were read, and the states are unlocked."""
         scanner, snapshot = self._scanner, self._plan.scan.snapshot
+        if snapshot.scope.has_new_code():
+            return Refusal("evidence", "The repository has changed since the scan. Scan again.")
         context = self._plan.context
         names = set(context.risks.states_behind(candidate.finding))
         watched = behind = [item for item in snapshot.items if item.state and item.name in names]

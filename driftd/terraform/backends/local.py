@@ -1,6 +1,7 @@
 """Read states from files, folders, globs and standard input."""
 
 import os
+import re
 import select
 import stat
 from collections.abc import Iterator, Sequence
@@ -19,11 +20,22 @@ from driftd.terraform.backends.folders import Found, find_states
 
 _LONGEST_POLL = 86400
 _MISSING = "does not exist. Check the path."
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 def path_text(path: str | Path) -> str:
     """Return a path as text that can be stored and printed. Bytes that are not UTF-8 are escaped."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def stable_path(path: str | Path) -> Path:
+    """Resolve a path's links, except one to a folder named after a commit, which git-sync moves at each commit."""
+    real, written = Path(os.path.realpath(path)), Path(path).absolute()
+    for link in (written, *written.parents) if _COMMIT.search(str(real)) else ():
+        target = Path(os.path.realpath(link))
+        if _COMMIT.fullmatch(target.name) and os.path.islink(link) and real.is_relative_to(target):  # noqa: PTH114
+            return Path(os.path.realpath(link.parent), link.name, real.relative_to(target))
+    return real
 
 
 class File(Found):
@@ -33,7 +45,7 @@ class File(Found):
 
     @cached_property
     def key(self) -> str:
-        return path_text(os.path.realpath(self.path))
+        return path_text(stable_path(self.path))
 
     def version(self) -> StateVersion:
         if self.problem:

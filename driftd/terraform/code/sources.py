@@ -9,12 +9,14 @@ from pathlib import Path
 
 from driftd.config.schema import Config
 from driftd.config.sources import Repo, StateSource
+from driftd.model.rules import UNKNOWN, IgnoreRule
 from driftd.model.urls import is_url
 from driftd.terraform.backends.folders import find_states
-from driftd.terraform.backends.local import is_excluded, path_text, source_name
+from driftd.terraform.backends.local import is_excluded, path_text, source_name, stable_path
 from driftd.terraform.code import terragrunt
 from driftd.terraform.code.modules import is_configuration
 from driftd.terraform.code.repository import Repository
+from driftd.terraform.code.revisions import is_behind, revision_of
 from driftd.terraform.code.roots import Root, local_workspaces, notes_of
 
 NO_FILE = "-"
@@ -22,7 +24,10 @@ NO_FILE = "-"
 _DEFAULT_STATE = "terraform.tfstate"
 _NO_ROOT = "holds no Terraform root: no folder with a backend, a provider block or a state. Check --repo."
 _UNSCANNED = "is a root whose state is in a remote backend, and no remote source is given. Give the folder as --repo."
+_UNSETTLED = "changed each time that it was read. Scan again when nothing is writing to it."
+_BEHIND = "may be out of date, since its sync_error_file exists. See the log of the tool that updates it."
 _MOST_FOLDERS_UP = 4
+_MOST_READINGS = 3
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,7 @@ class Sources:
 
 def sources_of(config: Config, *, has_plans: bool) -> Sources:
     if config.repos:
-        return _with_roots(config, [(repo, Repository(repo, config)) for repo in config.repos])
+        return _with_roots(config, [(repo, _read_whole(repo, config)) for repo in config.repos])
     if config.states or has_plans:
         folders = (os.path.expanduser(entry.source) for entry in config.states)  # noqa: PTH111 - never raises
         read = [Repository(Repo(path=Path(folder)), config) for folder in filter(os.path.isdir, folders)]
@@ -69,6 +74,20 @@ def with_code_beside(found: Sources, config: Config, plans: Sequence[str] = ()) 
     beside = _roots_beside(local, found.read, config, has_others=len(local) < len(patterns))
     notes = list(dict.fromkeys([*found.notes, *notes_of(beside)]))
     return replace(found, roots=[*found.roots, *beside], notes=notes)
+
+
+def _read_whole(repo: Repo, config: Config) -> Repository:
+    """Read a repository, again if it changes meanwhile. Code that may be mixed or old is a gap, and stops repairs."""
+    after = revision_of([repo])
+    for _ in range(_MOST_READINGS):
+        before, found, after = after, Repository(repo, config), revision_of([repo])
+        if before == after:
+            break
+    if problem := _UNSETTLED if before != after else _BEHIND if is_behind(repo) else None:
+        unknown = IgnoreRule(block="*", ignore_changes=UNKNOWN, note="the checkout may be out of date")
+        doubted = (replace(root, rules=[*root.rules, unknown]) for root in found.roots)
+        found.roots = [*doubted, Root(repo.path, problem=problem)]
+    return found
 
 
 def _with_roots(config: Config, read: Sequence[tuple[Repo, Repository]]) -> Sources:
@@ -111,7 +130,7 @@ def _roots_beside(patterns: Sequence[str], read: Sequence[Root], config: Config,
     owners = local_workspaces(roots, files)
     given: dict[int, dict[str, str | None]] = defaultdict(dict)
     for file in files:
-        real = os.path.realpath(file)
+        real = str(stable_path(file))
         nearby = (root for folder in _folders_near(file) for root in by_folder[os.path.realpath(folder)])
         for root, workspace in owners.get(file, ()):
             given[id(root)][path_text(real)] = workspace
