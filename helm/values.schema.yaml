@@ -25,6 +25,17 @@ properties:
   imagePullSecrets:
     type: array
     items: {properties: {name: *text}, required: [name]}
+  gitSync:
+    properties:
+      repo: *text
+      ref: {type: string, minLength: 1}
+      period: {type: string, pattern: "^([0-9]+[smh])+$"}
+      image: {type: string, minLength: 1}
+      sshSecret: *text
+      env: *objects
+      envFrom: *objects
+      resources:
+        properties: {requests: *quantities, limits: *quantities}
   baseline: *text
   # With more, a shard's name could pass 63 characters.
   shards: {<<: *positive, maximum: 1000}

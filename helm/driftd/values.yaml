@@ -12,7 +12,7 @@ imagePullSecrets: []
 
 # driftd's own settings, as in config.example.yaml, less `ledger`, `listen` and `shard`. A change restarts the pod.
 config:
-  # Required, such as [gs://BUCKET/**/*.tfstate].
+  # Required without `gitSync`, such as [gs://BUCKET/**/*.tfstate].
   states: []
   # Who last wrote to a drifted resource, and polling between scans. See docs/daemon.md. These are the defaults.
   # changes:
@@ -32,7 +32,7 @@ config:
   # Repairs. See docs/remediation.md. What is commented out shows its default.
   remediation:
     # disabled, dry-run or enforce. The last needs `persistence`, and the Terraform module's `repair_actions`.
-    # A declared resource is repaired only if its source has `ignore_changes_known: true`, as `driftd discover` prints.
+    # A declared resource is repaired only with `gitSync`, or if its source has `ignore_changes_known: true`.
     mode: disabled
     # Any of detach-pool, remove-pool-member, restore-labels and delete-template.
     actions: []
@@ -48,6 +48,28 @@ config:
     # max_actions: 10
     # Whether a pool that a forwarding rule serves may lose its last running VM.
     # allow_empty_pool: false
+
+# A git-sync sidecar keeps your Terraform repository at /git/repo, and the daemon takes up each commit at its next poll.
+# All of it is scanned, unless `config.repos` names folders such as /git/repo/envs/prod.
+gitSync:
+  # Such as https://HOST/acme/infra.git or git@HOST:acme/infra.git. Empty means no sidecar.
+  repo: ""
+  # A branch, tag or full commit hash. HEAD is the default branch.
+  ref: HEAD
+  period: 30s
+  image: registry.k8s.io/git-sync/git-sync:v4.7.1
+  # For SSH: an existing Secret with the keys `ssh` and `known_hosts`.
+  sshSecret: ""
+  # For HTTPS, set GITSYNC_USERNAME and GITSYNC_PASSWORD, such as with envFrom [{secretRef: {name: driftd-git}}].
+  # Only git-sync gets these.
+  env: []
+  envFrom: []
+  resources:
+    requests:
+      cpu: 10m
+      memory: 64Mi
+    limits:
+      memory: 256Mi
 
 # The text of a file from `driftd scan --write-baseline`: give it with --set-file baseline=driftd-baseline.json.
 # A change needs no restart. It must fit in a ConfigMap, which holds 1 MiB.
@@ -187,4 +209,5 @@ networkPolicy:
   # - Workload Identity: TCP to 169.254.169.252/32 on port 988, or with Dataplane V2 to 169.254.169.254/32 on port 80.
   #   With `google.keySecret`, oauth2.googleapis.com in its place.
   # - The states' hosts and compute.googleapis.com, and for `changes.source: audit-logs` also logging.googleapis.com.
+  # - The host of `gitSync.repo`, which for SSH is on port 22.
   egress: []

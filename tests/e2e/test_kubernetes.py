@@ -19,6 +19,7 @@ EVERYTHING = {
         "schedule": {"interval": "1m"},
         "remediation": {"mode": "enforce", "actions": ["restore-labels"], "match": ["*"]},
     },
+    "gitSync": {"repo": "git@git.example.com:acme/infra.git", "sshSecret": "deploy-key"},
     "imagePullSecrets": [{"name": "pull"}],
     "google": {"keySecret": {"name": "key"}},
     "env": [{"name": "AWS_REGION", "value": "us-east-1"}],

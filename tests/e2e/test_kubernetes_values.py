@@ -165,3 +165,42 @@ def test_an_override_reaches_both_rules_of_a_drift_alert():
 def test_staleness_follows_the_schedule(settings, stale_after, seconds):
     rules = alerts(config=STATES | settings, alerts={"staleAfter": stale_after})
     assert rules["DriftdScansStale"]["expr"].strip().endswith(f"> {seconds}")
+
+
+GIT = {"repo": "git@git.example.com:acme/infra.git"}
+
+
+def test_git_sync_fills_a_volume_that_the_daemon_only_reads_and_neither_gets_the_others_secrets():
+    tokens = [{"secretRef": {"name": "git"}}]
+    git = GIT | {"ref": "main", "sshSecret": "deploy-key", "envFrom": tokens}
+    rendered = render(config={}, gitSync=git, google={"keySecret": {"name": "key"}})
+    pod = pod_template(rendered["Deployment"])["spec"]
+    [clone], [daemon, sidecar] = pod["initContainers"], pod["containers"]
+    common = [f"--repo={GIT['repo']}", "--ref=main", "--period=30s", "--root=/git/root", "--link=/git/repo"]
+    assert clone["args"] == [*common, "--one-time"]
+    assert sidecar["args"] == [*common, "--max-failures=-1", "--error-file=/git/error"]
+    for each in (clone, sidecar):
+        assert (each["envFrom"], each["securityContext"]) == (tokens, daemon["securityContext"] | {"runAsUser": 65533})
+        assert [mount["name"] for mount in each["volumeMounts"]] == ["git", "git-tmp", "git-ssh"]
+    assert [mount for mount in daemon["volumeMounts"] if "git" in mount["name"]] == [
+        {"name": "git", "mountPath": "/git", "readOnly": True}
+    ]
+    assert "envFrom" not in daemon
+    [repo] = Config(**yaml.safe_load(rendered["ConfigMap"]["data"]["config.yaml"])).repos
+    assert (str(repo.path), str(repo.sync_error_file)) == ("/git/repo", "/git/error")
+
+
+def test_only_repos_in_the_checkout_get_its_error_file():
+    repos = ["/git/repo/a", {"path": "/git/repo/b", "assume_unlocked": True}, "/git/repository"]
+    config = yaml.safe_load(render(config={"repos": repos}, gitSync=GIT)["ConfigMap"]["data"]["config.yaml"])
+    assert config["repos"] == [
+        {"path": "/git/repo/a", "sync_error_file": "/git/error"},
+        {"path": "/git/repo/b", "assume_unlocked": True, "sync_error_file": "/git/error"},
+        {"path": "/git/repository"},
+    ]
+
+
+def test_git_sync_values_that_would_leak_or_do_nothing_are_refused():
+    assert "credentials out" in refusal(gitSync={"repo": "https://token@git.example.com/infra.git"})
+    assert "no gitSync.repo" in refusal(gitSync={"sshSecret": "deploy-key"})
+    assert "nothing in /git/repo" in refusal(gitSync=GIT, config={"repos": ["infra"]})

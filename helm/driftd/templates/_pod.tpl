@@ -14,6 +14,12 @@ securityContext:
 {{ toYaml (dict $key .) }}
 {{- end }}
 {{- end }}
+{{- if .Values.gitSync.repo }}
+# The first scan must not run without the checkout, or a restart would resolve the alerts.
+initContainers:
+  - name: git-clone
+    {{- include "driftd.gitSync" (merge (dict "Flags" (list "--one-time")) .) | nindent 4 }}
+{{- end }}
 containers:
   - name: driftd
     image: {{ include "driftd.image" . | quote }}
@@ -62,9 +68,17 @@ containers:
       {{- if .Values.google.keySecret.name }}
       - {name: google-key, mountPath: /var/run/secrets/google, readOnly: true}
       {{- end }}
+      {{- if .Values.gitSync.repo }}
+      - {name: git, mountPath: /git, readOnly: true}
+      {{- end }}
       {{- with .Values.extraVolumeMounts }}
       {{- toYaml . | nindent 6 }}
       {{- end }}
+  {{- if .Values.gitSync.repo }}
+  # If it exited on a failure, the pod would stop being ready. The daemon reports the error file as a gap instead.
+  - name: git-sync
+    {{- include "driftd.gitSync" (merge (dict "Flags" (list "--max-failures=-1" "--error-file=/git/error")) .) | nindent 4 }}
+  {{- end }}
 volumes:
   - name: config
     configMap:
@@ -83,6 +97,16 @@ volumes:
       defaultMode: 288 # 0440: the owner is root, and the pod reads through its fsGroup.
       items:
         - {key: {{ .Values.google.keySecret.key | quote }}, path: key.json}
+  {{- end }}
+  {{- if .Values.gitSync.repo }}
+  - {name: git, emptyDir: {}}
+  - {name: git-tmp, emptyDir: {}}
+  {{- end }}
+  {{- with .Values.gitSync.sshSecret }}
+  - name: git-ssh
+    secret:
+      secretName: {{ . | quote }}
+      defaultMode: 288
   {{- end }}
   {{- with .Values.extraVolumes }}
   {{- toYaml . | nindent 2 }}

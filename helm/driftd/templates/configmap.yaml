@@ -4,7 +4,7 @@ metadata:
   {{- include "driftd.metadata" . | nindent 2 }}
 data:
   config.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- include "driftd.config" . | nindent 4 }}
   {{- with .Values.baseline }}
   baseline.json: {{ toJson . }}
   {{- end }}

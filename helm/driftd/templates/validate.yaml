@@ -1,8 +1,14 @@
 {{- /* What the schema cannot say: values that are missing, or that contradict each other. */ -}}
 {{- with .Values }}
 {{- $_ := required "Set image.repository to where you pushed the image built from deploy/Dockerfile." .image.repository }}
-{{- if not .config.states }}
-{{- $_ = required "Set config.states to the Terraform states to read, such as gs://BUCKET/**/*.tfstate." "" }}
+{{- if not (or .config.states .config.repos .gitSync.repo) }}
+{{- $_ = required "Set config.states to the Terraform states to read, such as gs://BUCKET/**/*.tfstate, or set gitSync.repo." "" }}
+{{- end }}
+{{- if regexMatch "^[a-z]+://[^/]*:[^/]*@|^https?://[^/]*@" .gitSync.repo }}
+{{- fail "Take the credentials out of gitSync.repo, where anyone who can list pods would see them. Use gitSync.envFrom." }}
+{{- end }}
+{{- if and (not .gitSync.repo) (or .gitSync.sshSecret .gitSync.env .gitSync.envFrom) }}
+{{- fail "gitSync has credentials or variables, but no gitSync.repo." }}
 {{- end }}
 {{- if and .baseline .config.baseline }}
 {{- fail "Set baseline or config.baseline, not both: the first is a file's text, and the second a path in the pod." }}
