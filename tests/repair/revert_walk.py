@@ -38,6 +38,7 @@ class RevertWalk:
         self.serial, self.violations, self.crash, self.judged = 0, [], None, 0
         self.open, self.wanted, self.scanned_serial, self.is_unattended = set(), {}, 0, False
         self.race, self.due, self.unseen, self.writing, self.may_be_stale = [], [], {}, None, False
+        self.lock_file = self.estate.folder / ".terraform.tfstate.lock.info"
         self.write_state()
         shop.sim.on_request = self.inspect
 
@@ -92,14 +93,14 @@ class RevertWalk:
 
     def inspect(self, method, path):
         self.judge_last_write()
-        is_in_step = self.serial == self.scanned_serial
+        is_in_step = self.serial == self.scanned_serial and not self.lock_file.exists()
         if self.due and (event := self.due.pop()):
             event(self, next((each for each in self.edits if path.startswith(each)), None))
         if method == "GET":
             self.unseen[path], self.may_be_stale = set(), False
             return
         # A request that is sent again follows no new read, so an apply during the first try excuses it too.
-        self.expect(is_in_step or self.may_be_stale, "a write from a state that had been replaced")
+        self.expect(is_in_step or self.may_be_stale, "a write from a state that had been replaced or locked")
         self.may_be_stale = True
         with closing(sqlite3.connect(self.shop.timeline.ledger)) as ledger:
             entries = [json.loads(text) for (text,) in ledger.execute("SELECT action FROM journal")]
@@ -240,13 +241,17 @@ class RevertWalk:
         attributes["creation_timestamp"] = self.world[path]["creationTimestamp"]
         self.write_state()
 
+    def apply_elsewhere(self, _):
+        self.write_state()
+
     def take_lock(self, _):
         lock(self.estate)
 
     # What driftd does, and what is lined up to disturb it.
 
     def disturb(self):
-        events = {None: 9, RevertWalk.edit: 6, RevertWalk.apply: 0.7, RevertWalk.delete: 0.3, RevertWalk.take_lock: 0.3}
+        events = {None: 9, RevertWalk.edit: 6, RevertWalk.apply: 0.7, RevertWalk.delete: 0.3}
+        events |= {RevertWalk.apply_elsewhere: 0.4, RevertWalk.take_lock: 0.4}
         if self.random.random() < 0.6:
             self.race = self.random.choices(list(events), list(events.values()), k=8)
         if self.random.random() < 0.25:
@@ -265,7 +270,7 @@ class RevertWalk:
         self.judge_last_write()
         self.shop.sim.faults.clear()
         self.crash, self.race, self.due = None, [], []
-        (self.estate.folder / ".terraform.tfstate.lock.info").unlink(missing_ok=True)
+        self.lock_file.unlink(missing_ok=True)
         return report
 
     def daemon_scan(self, mode="enforce"):
