@@ -7,9 +7,9 @@ They go through the client's session as literal JSON. The client's own methods w
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 from google.api_core.retry import exponential_sleep_generator
@@ -56,24 +56,20 @@ class _Operation(msgspec.Struct, rename="camel"):
     http_error_status_code: int = 0
 
 
-class Request(Protocol):
-    """One call of an API method, such as ``patchRule``, which is its ``verb``."""
+@dataclass(frozen=True)
+class Write:
+    """One call to the API."""
 
-    @property
-    def method(self) -> str: ...
-    @property
-    def path(self) -> str: ...
-    @property
-    def query(self) -> Mapping[str, str]: ...
-    @property
-    def body(self) -> Body | None: ...
-    @property
-    def verb(self) -> str: ...
-    @property
-    def takes_request_id(self) -> bool: ...
-    @property
-    def otherwise(self) -> "Request | None":
-        """The request to make in its place, if the API rejects this one."""
+    method: str
+    """This is the HTTP method."""
+    path: str
+    query: Mapping[str, str]
+    body: Body | None = field(repr=False)
+    verb: str
+    """This is the API's name for the call, such as ``patch`` or ``setTags``."""
+    takes_request_id: bool
+    otherwise: "Write | None" = None
+    """This is to be sent if the API rejects the call."""
 
 
 class BusyError(WriteError, RetryableError):
@@ -158,7 +154,7 @@ class ComputeWriter:
         body: Body = {key: backup[key] for key in ("name", "description", "properties") if key in backup}
         self._write(ref, "create", "POST", ref.rpartition("/")[0], body, api="beta")
 
-    def send(self, ref: Ref, write: Request, *, may_hold_secrets: bool) -> None:
+    def send(self, ref: Ref, write: Write, *, may_hold_secrets: bool) -> None:
         """Make one request of a revert. Google's complaint is not quoted if the request may hold a secret."""
         needed = series(permissions_for(ref, write.verb))
         subject = Subject(ref.project, kind_of(ref).name, needed, "change", quotes_google=not may_hold_secrets)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 
-from driftd.gcp.writes import BusyError, StoppedError
+from driftd.gcp.writes import BusyError, StoppedError, Write
 from driftd.model.actions import UNDO, Action, Refusal, RefusedError, Result, Step
 from driftd.model.errors import MovedError, StaleError, WriteError
 from driftd.model.refs import Ref
@@ -190,7 +190,7 @@ class Execution:
             except StaleError as error:
                 _stop_if_last(error, tries := tries + 1)
 
-    def _next_write(self, goal: Goal, live: Body | None) -> tuple[Rewrite, requests.Write]:
+    def _next_write(self, goal: Goal, live: Body | None) -> tuple[Rewrite, Write]:
         """Return the whole change, which the first write fixes, and the next request towards it."""
         whole = self.action.resource.whole
         try:

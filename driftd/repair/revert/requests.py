@@ -1,7 +1,7 @@
 """Work out the API calls that take a resource from one body to another. Undo uses them too, with the bodies swapped."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from driftd.catalog import shapes
@@ -9,25 +9,11 @@ from driftd.catalog.compute.policies import DEFAULT_RULE
 from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import Document
 from driftd.compare.firewalls import is_widened
+from driftd.gcp.writes import Write
 from driftd.model.refs import Ref
 from driftd.repair.revert import Body, CannotRevertError, compute
 
 _FINGERPRINT = "fingerprint"
-
-
-@dataclass(frozen=True)
-class Write:
-    """One call to the API."""
-
-    method: str
-    path: str
-    query: Mapping[str, str]
-    body: Body | None = field(repr=False)
-    verb: str
-    """This is the API's name for the method, such as ``patch`` or ``setTags``."""
-    takes_request_id: bool
-    otherwise: "Write | None" = None
-    """This is to be sent if the API rejects the call."""
 
 
 def writes(whole: Ref, before: Document | None, after: Document | None) -> list[Write]:
