@@ -1,4 +1,4 @@
-"""The API's write methods and the shapes of their bodies, which `make generate` took from its discovery document."""
+"""The API methods that `revert` calls and the shapes of their bodies, generated from the discovery document."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
@@ -37,7 +37,6 @@ class Property(msgspec.Struct, frozen=True):
     many: str | None = None
     """This is ``list`` or ``map`` if the field holds several values of the type."""
     output_only: bool = False
-    is_fingerprint: bool = False
 
 
 class _Definitions(msgspec.Struct, frozen=True):
@@ -51,7 +50,7 @@ def _definitions() -> _Definitions:
 
 
 @cache
-def methods_at(scope_type: str, collection: str) -> Mapping[str, Method]:
+def _methods_at(scope_type: str, collection: str) -> Mapping[str, Method]:
     """Return a collection's write methods by the API's names, such as ``patch``, ``insert`` and ``setUrlMap``."""
     raw = _definitions().methods.get(f"{scope_type} {collection}")
     return msgspec.json.decode(raw, type=dict[str, Method]) if raw else {}
@@ -59,7 +58,7 @@ def methods_at(scope_type: str, collection: str) -> Mapping[str, Method]:
 
 def methods_of(ref: Ref) -> Mapping[str, Method]:
     """Return a resource's write methods. A part has those of its parent."""
-    return methods_at(*ref.place[:2])
+    return _methods_at(*ref.place[:2])
 
 
 @cache

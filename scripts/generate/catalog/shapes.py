@@ -7,13 +7,16 @@ from typing import Any
 
 from driftd.catalog.registry import KINDS
 from driftd.catalog.revert.classes import ALLOWED
+from driftd.repair.revert.compute import SETTERS
 from scripts.generate.catalog import api
 from scripts.generate.catalog.index import DATA, one_a_line
 
 SHAPES = DATA / "shapes.json"
 
-_WRITES = re.compile(r"insert|delete|patch|update|(add|patch|remove)Rule|(add|delete)AccessConfig|set\w+")
-_NOT_WRITTEN = ("setIamPolicy", "setLabels")
+_WRITES = {
+    *("insert", "delete", "patch", "addRule", "patchRule", "removeRule", "addAccessConfig", "deleteAccessConfig"),
+    *SETTERS.values(),
+}
 _OUTPUT_ONLY = re.compile(r"\s*\[?output[ -]only", re.IGNORECASE)
 
 
@@ -26,12 +29,12 @@ def files() -> dict[Path, str]:
             methods[f"{scope.type} {collection}"] = {
                 name: _method(method, service.argument if service else "")
                 for name, method in sorted(api.methods(service.name if service else collection).items())
-                if _WRITES.fullmatch(name) and name not in _NOT_WRITTEN
+                if name in _WRITES
             }
     wanted = [method["body"] for each in methods.values() for method in each.values() if "body" in method]
     while wanted:
         if (name := wanted.pop()) not in shapes:
-            shapes[name] = {key: _property(key, each) for key, each in sorted(api.message(name)["properties"].items())}
+            shapes[name] = {key: _property(each) for key, each in sorted(api.message(name)["properties"].items())}
             wanted += [each["type"] for each in shapes[name].values() if each["type"][0].isupper()]
     sections = (f"{json.dumps(key)}: {one_a_line(each)}" for key, each in (("methods", methods), ("shapes", shapes)))
     return {SHAPES: "{\n" + ",\n".join(section.rstrip() for section in sections) + "\n}\n"}
@@ -49,14 +52,13 @@ def _method(method: api.Schema, argument: str) -> dict[str, Any]:
     )
 
 
-def _property(name: str, field: api.Schema) -> dict[str, Any]:
+def _property(field: api.Schema) -> dict[str, Any]:
     member = field.get("items") or field.get("additionalProperties") or field
     type_ = member.get("$ref") or ("int64" if member.get("format") in ("int64", "uint64") else member["type"])
     return _given(
         type="any" if type_ == "object" else type_,
         many="list" if "items" in field else "map" if "additionalProperties" in field else None,
         output_only=bool(field.get("readOnly") or _OUTPUT_ONLY.match(field.get("description", ""))),
-        is_fingerprint=name.lower().endswith("fingerprint") and field.get("format") == "byte",
     )
 
 
