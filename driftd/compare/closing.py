@@ -6,10 +6,14 @@ writes, in whichever order they are made.
 
 from collections.abc import Iterable, Sequence
 
+from msgspec import structs
+
 from driftd.catalog.compute.networks import FIREWALLS
 from driftd.catalog.registry import kind_of, value_of
-from driftd.compare.firewalls import POLICIES, RULES, Rule, as_rule, covers, has_laxer_limit
+from driftd.catalog.repeated import Members
+from driftd.compare.firewalls import POLICIES, RULES, Rule, as_rule, covers, has_laxer_limit, is_widened
 from driftd.compare.traffic import shares_traffic
+from driftd.model.changes import Edit, Member
 from driftd.model.reads import UNASKED, Answer, ListAll
 from driftd.model.resources import Resource
 
@@ -55,6 +59,27 @@ def only_closes(live: Resource | None, after: Resource, around: Answer = UNASKED
         for at in {*before, *then}
         if before.get(at) != then.get(at)
     )
+
+
+def is_wider_than_both(declared: Resource, live: Resource, after: Resource, undone: Iterable[Edit]) -> bool:
+    """Return whether undoing only these edits makes a rule let more through than both state and the cloud do."""
+    if (kind := kind_of(live.ref)) not in FILTERS:
+        return False
+    rules = {edit.member for edit in undone} if kind in POLICIES else {None}
+    return any(
+        all(is_widened(_with_only(side, rule), _with_only(after, rule)) for side in (declared, live)) for rule in rules
+    )
+
+
+def _with_only(policy: Resource, rule: Member | None) -> Resource:
+    """Return a policy with only one of its rules."""
+    values = (
+        tuple(entry for entry in value if node.at((entry,), "") == (rule.key,))
+        if rule and isinstance(node, Members) and isinstance(value, tuple)
+        else value
+        for node, value in zip(kind_of(policy.ref).attributes.children, policy.attributes, strict=True)
+    )
+    return structs.replace(policy, attributes=tuple(values))
 
 
 def _by_priority(policy: Rule) -> dict[float, Rule]:

@@ -1,4 +1,4 @@
-"""Decide which of a finding's changes `revert` may put back, and on whose word."""
+"""Decide which of a finding's changes `revert` may put back, and which of them need the user to name it."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,6 @@ from driftd.catalog.undoing import undone
 from driftd.checks.existence import MISSING
 from driftd.compare import closing
 from driftd.compare.evidence import Evidence
-from driftd.compare.firewalls import POLICIES, is_widened
 from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding
 from driftd.model.globs import matches
@@ -56,9 +55,8 @@ class Reversal:
     @property
     def is_wider_than_both(self) -> bool:
         """Whether a rule that keeps its accepted changes would let more through than in state and than it does now."""
-        is_one_rule = self.is_indivisible and kind_of(self.claim.ref) not in POLICIES
-        sides = (self.claim.resource, self.live)
-        return is_one_rule and all(side and is_widened(side, self.after) for side in sides)
+        edits = (edit for change in self.changes for edit in change.edits)
+        return self.live is not None and closing.is_wider_than_both(self.claim.resource, self.live, self.after, edits)
 
     @property
     def reads(self) -> list[Read]:

@@ -5,15 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from msgspec import structs
-
 from driftd.catalog import shapes
-from driftd.catalog.compute.networks import FIREWALLS
 from driftd.catalog.registry import kind_of
-from driftd.catalog.repeated import Members
 from driftd.catalog.tree import Document
-from driftd.compare import firewalls
-from driftd.model.changes import Edit, Member
+from driftd.compare import closing
+from driftd.model.changes import Edit
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.repair.revert import Body, CannotRevertError
@@ -39,7 +35,7 @@ def restored(ref: Ref, live: Document, declared: Document, edits: Iterable[Edit]
             if not (odd := _odd_edit(wanted, result, kept)):
                 break
         _refuse_for(odd, kept)
-        if kept and _is_wider_than_both(wanted, found, result, undone):
+        if kept and closing.is_wider_than_both(wanted, found, result, undone):
             raise CannotRevertError(
                 "Putting back only the open changes would let through traffic that neither state nor the cloud does."
             )
@@ -137,25 +133,3 @@ def _refuse_for(edit: Edit | None, kept: Sequence[Edit]) -> None:
 def _check_shape(ref: Ref, live: Document, body: Document) -> None:
     if (shape := _shape(ref)) and (odd := {*shapes.misfits(shape, body)} - {*shapes.misfits(shape, live)}):
         raise CannotRevertError(f"State's value for the API's `{min(odd)}` does not fit the API's definition.")
-
-
-def _is_wider_than_both(wanted: Resource, found: Resource, result: Resource, undone: Sequence[Edit]) -> bool:
-    """Return whether a rule that mixes state's values with the cloud's lets more through than either of them does."""
-    if kind_of(wanted.ref) not in (FIREWALLS, *firewalls.WITH_RULES):
-        return False
-    rules = {edit.member for edit in undone} if kind_of(wanted.ref) in firewalls.POLICIES else {None}
-    return any(
-        all(firewalls.is_widened(_with_only(side, rule), _with_only(result, rule)) for side in (wanted, found))
-        for rule in rules
-    )
-
-
-def _with_only(policy: Resource, rule: Member | None) -> Resource:
-    """Return a policy with only one of its rules."""
-    values = (
-        tuple(entry for entry in value if node.at((entry,), "") == (rule.key,))
-        if rule and isinstance(node, Members) and isinstance(value, tuple)
-        else value
-        for node, value in zip(kind_of(policy.ref).attributes.children, policy.attributes, strict=True)
-    )
-    return structs.replace(policy, attributes=tuple(values))
