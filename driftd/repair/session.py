@@ -33,9 +33,9 @@ class WriteSession:
         with self.ledger.transaction() as connection:
             return journal.load(connection)
 
-    def backup(self, entry: Action) -> Body | None:
+    def backup(self, action_id: str) -> Body | None:
         with self.ledger.transaction() as connection:
-            return journal.load_backup(connection, entry.id)
+            return journal.load_backup(connection, action_id)
 
     def save(self, action: Action, backup: Body | None = None) -> Action:
         with self.ledger.transaction() as connection:
@@ -75,7 +75,7 @@ def _settle(session: WriteSession, entry: Action) -> None:
     try:
         if entry.rewrites_body:
             live = session.writer.fetch(entry.resource.whole)
-            rewrite = Rewrite.from_backup(entry.resource.whole, session.backup(entry), live)
+            rewrite = Rewrite.from_backup(entry.resource.whole, session.backup(entry.id), live)
             made, changing = rewrite.made(live), [swap for swap in rewrite.swaps if swap.before != swap.after]
             total, left = len(changing), sum(swap not in made for swap in changing)
             entry = entry if left else with_new_id(entry, live)

@@ -50,8 +50,7 @@ def undo(
             return action
         if goal:
             return Execution(session, action, goal=goal).run()
-        with ledger.transaction() as connection:
-            backup = journal.load_backup(connection, action_id)
+        backup = session.backup(action_id)
         if backup is None and any(STEP_KINDS[step.part].deletes for step in action.steps):
             return action.refused(Refusal(None, "The ledger has no backup of what was deleted."))
         return Execution(session, action, backup).run()
@@ -91,7 +90,7 @@ def _propose(session: WriteSession, action_id: str, now: datetime, read: goals.R
     try:
         if not entry.rewrites_body:
             return replace(action, steps=_steps_left(session, entry, is_whole=is_whole)), None
-        goal = goals.of_undo(entry, session.backup(entry), read, is_whole=is_whole)
+        goal = goals.of_undo(entry, session.backup(entry.id), read, is_whole=is_whole)
         live = session.writer.fetch(entry.resource.whole)
         requests.writes(entry.resource.whole, live, goal.body(live))
     except RefusedError as error:
