@@ -1,4 +1,4 @@
-"""Which fields `revert` may put back, and on whose word. A field that is not listed here is never written."""
+"""Which fields `revert` may put back, and which need a named finding. An unlisted field is never written."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field

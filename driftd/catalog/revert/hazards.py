@@ -43,7 +43,7 @@ def _new_limit(live: Resource, after: Resource) -> float | None:
     if not is_kind(live.ref, _AUTOSCALERS):
         return None
     old, new = (_number(side, _MAXIMUM) for side in (live, after))
-    starts = value_of(after, _MODE) == "ON" != value_of(live, _MODE)
+    starts = value_of(after, _MODE) == "ON" and value_of(live, _MODE) != "ON"
     return new if new < old or starts else None
 
 

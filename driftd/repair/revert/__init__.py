@@ -1,7 +1,9 @@
 """What `revert` writes.
 
-``bodies`` gives the body that a resource should have, ``requests`` the calls that lead to it, and ``undo_values`` what
-the journal keeps. They do no I/O. ``attributes`` walks the catalog's tree for them, and ``compute`` has the exceptions.
+``declared`` reads state's raw values, ``bodies`` gives the body that a resource should have, and ``requests`` the calls
+that lead to it. ``attributes`` walks the catalog's tree for ``bodies``, and ``compute`` has the API's exceptions.
+``goals`` checks each fresh body before a write. ``undo_values`` finds the values that a write swaps, and ``rewrite``
+keeps them for the journal.
 """
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""Work out, from a body that was just read, what a revert or its undo is to write. Each judges that body afresh."""
+"""Work out what a revert or its undo is to write, and check again that it is safe, from the body just read."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
