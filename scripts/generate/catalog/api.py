@@ -1,4 +1,4 @@
-"""The Compute API's own definitions, from its discovery document."""
+"""The APIs' own definitions, from their discovery documents. All but ``document`` is about Compute."""
 
 import functools
 import json
@@ -57,14 +57,14 @@ class Service:
 
 
 @functools.cache
-def _document() -> Schema:
-    return json.loads(get_static_doc("compute", "v1"))
+def document(name: str = "compute", version: str = "v1") -> Schema:
+    return json.loads(get_static_doc(name, version))
 
 
 @functools.cache
 def services() -> list[Service]:
     found = []
-    for name, resource in sorted(_document()["resources"].items()):
+    for name, resource in sorted(document()["resources"].items()):
         get = resource["methods"].get("get", {})
         if match := _GET.fullmatch(get.get("path", "")):
             scope, methods = match["scope"] or match["shared"], frozenset(resource["methods"])
@@ -77,8 +77,13 @@ def service_at(scope: str, collection: str) -> Service | None:
 
 
 def message(name: str) -> Schema:
-    return _document()["schemas"][name]
+    return document()["schemas"][name]
 
 
 def methods(service: str) -> dict[str, Schema]:
-    return _document()["resources"][service]["methods"]
+    return document()["resources"][service]["methods"]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """Return the values that are not empty, since a data file leaves the others to their defaults."""
+    return {key: value for key, value in values.items() if value}

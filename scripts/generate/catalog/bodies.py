@@ -29,15 +29,15 @@ _NEEDED = (
     *("*etadata.items.*", "*.IPProtocol", "backends.group", "rules.priority", "defaultNetworkTier"),
     *("*disks.source", "*ubnetworks.name", "rules.ruleNumber", "rules.match", "logConfig.metadata"),
 )
-_BOOKKEEPING = ("kind", "creationTimestamp", "zone", "region")
+_TEXT = {"type": "string"}
 _SKIPPED = object()
 
 
 class Bodies:
     """The bodies of one message. Each has the same values, apart from its flags."""
 
-    def __init__(self, message: str, unfilled: tuple[str, ...]) -> None:
-        self._message, self._unfilled = message, unfilled
+    def __init__(self, document: api.Schema, message: str, unfilled: tuple[str, ...]) -> None:
+        self._messages, self._message, self._unfilled = document["schemas"], message, unfilled
         self._numbers: dict[str, int] = {}
         self._flags: list[str] = []
         self.full = self._fill(lambda _: True)
@@ -70,10 +70,10 @@ class Bodies:
         return self._value({"$ref": self._message}, "", (), flag)
 
     def _value(self, field: api.Schema, path: str, above: tuple[str, ...], flag: Callable[[str], bool] | None) -> Any:
-        if path in (*_BOOKKEEPING, *self._unfilled) or field.get("$ref") in above:
+        if path in self._unfilled or field.get("$ref") in above:
             return _SKIPPED
         if name := field.get("$ref"):
-            return self._value(api.message(name), path, (*above, name), flag)
+            return self._value(self._messages[name], path, (*above, name), flag)
         if "properties" in field:
             values = {
                 key: self._value(child, f"{path}.{key}".lstrip("."), above, flag)
@@ -85,7 +85,7 @@ class Bodies:
             item = self._value({"description": field.get("description", "")} | field["items"], f"{path}[]", above, flag)
             return item if item is _SKIPPED else [item]
         if field["type"] == "object":
-            item = self._value(field["additionalProperties"], f"{path}{{}}", above, flag)
+            item = self._value(field.get("additionalProperties", _TEXT), f"{path}{{}}", above, flag)
             return item if item is _SKIPPED else {f"t{self._number(f'{path}{{}}.{{key}}')}": item}
         if flag is None and not any(fnmatchcase(re.sub(r"[][{}]", "", path), each) for each in _NEEDED):
             return _SKIPPED
@@ -97,7 +97,7 @@ class Bodies:
                 self._flags.append(path)
             return flag(path)
         number = self._number(path)
-        if field["type"] != "string":
+        if field["type"] in ("integer", "number"):
             return number if field["type"] == "integer" else number + 0.5
         if "int" in field.get("format", ""):
             return str(number)

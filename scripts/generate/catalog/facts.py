@@ -73,9 +73,9 @@ def _is_id(reading: ProbedType, value: Any) -> bool:
     return str(value).isdigit() and reading.bodies is not None and reading.bodies.source_of(value) == "id"
 
 
-def labels(reading: ProbedType) -> str | None:
+def labels(reading: ProbedType, attribute: str = "labels") -> str | None:
     """Return where the API keeps the resource's labels, if the type has any."""
-    sources = (_source(reading, name, Attribute("map")) for name in ("effective_labels", "labels"))
+    sources = (_source(reading, name, Attribute("map")) for name in ("effective_labels", attribute))
     return next(filter(None, sources), None)
 
 

@@ -27,7 +27,7 @@ def files(newest: Probe, oldest: Probe) -> dict[Path, str]:
     for kind, readings in sorted(by_kind.items()):
         older = [each for name, each in oldest.readings.items() if each.recipe.kind == kind and name in newest.types]
         index[kind] = _entry(readings, older)
-        attributes = _attributes(newest, readings, older)
+        attributes = attributes_of(newest, readings, older)
         written[DATA / "kinds" / f"{kind}.json"] = one_a_line(attributes)
         schemas |= {each.type.name: _schema(newest.types[each.type.name], attributes) for each in readings}
     return {DATA / "index.json": one_a_line(index), DATA / "schemas.json": one_a_line(schemas), **written}
@@ -85,7 +85,7 @@ def _scope(reading: ProbedType) -> dict[str, Any]:
     return scope
 
 
-def _attributes(newest: Probe, readings: list[ProbedType], older: list[ProbedType]) -> dict[str, Fact]:
+def attributes_of(newest: Probe, readings: list[ProbedType], older: list[ProbedType]) -> dict[str, Fact]:
     """Merge the attributes of all the kind's types. The newest provider decides any that it still has."""
     merged: dict[str, Fact] = {}
     for reading in readings:

@@ -32,6 +32,7 @@ provider "google" {{
   zone    = "{ZONE}"
 }}
 """
+_BOOKKEEPING = ("kind", "creationTimestamp", "zone", "region")
 _ASKED = re.compile(r"projects/[^/]+/(global|zones|regions)(?:/[^/]+)??/(\w+)/([^/]+)")
 
 
@@ -89,7 +90,11 @@ def probe(version: str, folder: Path) -> Probe:
         types = resource_types(provider_schema(terraform))
         wanted = [each for each in types.values() if version == OLDEST or each.name != ONLY_IN_OLDEST]
         recipes = _located(sim, terraform, wanted)
-        bodies = {name: Bodies(each.message, each.unfilled) for name, each in recipes.items() if each.message}
+        bodies = {
+            name: Bodies(api.document(), each.message, (*_BOOKKEEPING, *each.unfilled))
+            for name, each in recipes.items()
+            if each.message
+        }
         samples = {name: list(_samples(types[name], each, bodies.get(name))) for name, each in recipes.items()}
         states = _read(sim, terraform, [sample for each in samples.values() for sample in each])
     readings = {}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 _DONE = {"kind": "compute#operation", "name": "done", "status": "DONE"}
 
@@ -37,7 +37,8 @@ class Recorder(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.live: dict[str, Any] = {}
-        """Every read of a resource gets this body."""
+        """A read gets this body, unless its path ends in a key of ``bodies``."""
+        self.bodies: dict[str, dict[str, Any]] = {}
         self.writes: list[Write] = []
 
     def __enter__(self) -> Self:
@@ -56,7 +57,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_error(HTTPStatus.FORBIDDEN)
 
     def do_GET(self) -> None:
-        self._reply(_DONE if "/operations/" in self.path else self.server.live)
+        path = unquote(urlsplit(self.path).path)
+        own = (body for end, body in self.server.bodies.items() if path.endswith(f"/{end}"))
+        self._reply(_DONE if "/operations/" in path else next(own, self.server.live))
 
     def do_POST(self) -> None:
         url = urlsplit(self.path)

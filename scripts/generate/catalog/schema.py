@@ -40,11 +40,11 @@ def provider_schema(terraform: Terraform) -> dict[str, Any]:
     return provider
 
 
-def resource_types(provider: dict[str, Any]) -> dict[str, ResourceType]:
+def resource_types(provider: dict[str, Any], prefix: str | tuple[str, ...] = PREFIX) -> dict[str, ResourceType]:
     return {
         name: ResourceType(name, schema["version"], dict(sorted(_in_block(schema["block"], ""))))
         for name, schema in sorted(provider["resource_schemas"].items())
-        if name.startswith(PREFIX)
+        if name.startswith(prefix)
     }
 
 

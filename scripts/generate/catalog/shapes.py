@@ -43,7 +43,7 @@ def files() -> dict[Path, str]:
 def _method(method: api.Schema, argument: str) -> dict[str, Any]:
     query = sorted(name for name, each in method["parameters"].items() if each["location"] == "query")
     path = re.sub(r"\{(?!project|region|zone)\w+\}", "{name}", method["path"])
-    return _given(
+    return api.given(
         verb=method["httpMethod"],
         path=re.sub(r"\{(region|zone)\}", "{location}", path),
         body=method.get("request", {}).get("$ref"),
@@ -55,12 +55,8 @@ def _method(method: api.Schema, argument: str) -> dict[str, Any]:
 def _property(field: api.Schema) -> dict[str, Any]:
     member = field.get("items") or field.get("additionalProperties") or field
     type_ = member.get("$ref") or ("int64" if member.get("format") in ("int64", "uint64") else member["type"])
-    return _given(
+    return api.given(
         type="any" if type_ == "object" else type_,
         many="list" if "items" in field else "map" if "additionalProperties" in field else None,
         output_only=bool(field.get("readOnly") or _OUTPUT_ONLY.match(field.get("description", ""))),
     )
-
-
-def _given(**values: Any) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value}
