@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from driftd.catalog.registry import read_for
 from driftd.checks.compute.attachments import STILL_ATTACHED
@@ -19,6 +19,7 @@ from driftd.engine.state_reader import StateReader
 from driftd.engine.states import Input, pattern_keys
 from driftd.ledger import journal, tables
 from driftd.ledger.database import Database
+from driftd.model.code import Code
 from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
@@ -88,7 +89,8 @@ class Snapshot:
             *((n, f"has no state yet, so there is nothing to compare.{self._names_root(n)}") for n in unapplied),
             *((name, denied) for name in estate.unlisted_workspaces),
         )
-        return [(name, f"{name} {fact}") for name, fact in facts]
+        on_code = {note: name for name, code in estate.code.items() for note in code().values.notes}
+        return [*((name, f"{name} {fact}") for name, fact in facts), *((name, note) for note, name in on_code.items())]
 
     @property
     def gaps(self) -> list[Gap]:
@@ -188,6 +190,8 @@ def take_snapshot(
         estate = replace(
             _estate(inputs, project_filter, lost, lineages.split),
             without_rules=without_rules(roots),
+            code={name: partial(_code_of, origin) for name, origin in roots.items() if _is_known_code(origin)},
+            likely_code={name: partial(_code_of, origin) for name, origin in roots.items() if not origin.is_distant},
             unlisted_workspaces=[item.name for item in inputs.items if item.has_unlisted_workspaces],
             drifted_attachments=prior.drifted_attachments,
             found_missing=frozenset(ref for ref in prior.found_missing if ref.project in project_filter),
@@ -245,3 +249,12 @@ def _estate(
             f"Check --project, or add its state. The states mention: {series(sorted(mentioned)) or 'no project'}."
         )
     return assemble(inputs.states, project_filter, unread, split)
+
+
+def _code_of(origin: Origin) -> Code:
+    return origin.root.declarations.code
+
+
+def _is_known_code(origin: Origin) -> bool:
+    """Terragrunt's cache holds the code as it was at the last run there, which may be older than the state."""
+    return not origin.is_guess and {root.declarations.folder for root in origin.roots} == {origin.root.folder}

@@ -43,7 +43,7 @@ class Instance:
 class Source:
     """The place where a value is written. Two sources are equal if they are the same piece of text."""
 
-    key: Hashable = field(repr=False)
+    key: tuple[Hashable, ...] = field(repr=False)
     location: Location | None = field(compare=False)
     """This is ``None`` outside the repository, as in an installed module."""
     name: str = field(compare=False)
@@ -53,6 +53,8 @@ class Source:
     """The address of the module instance in which it is written, which is empty for the root."""
     is_literal: bool = field(compare=False)
     """The value is written out there, and not computed by a template, an operator or a function."""
+    is_whole: bool = field(compare=False)
+    """The value is the whole expression of what holds it, and not an element of that. In JSON it never is."""
 
 
 class Values(Protocol):
@@ -67,7 +69,10 @@ class Values(Protocol):
     def source(self, address: str, path: AttributePath) -> Source | None: ...
 
     def users(self, source: Source) -> Collection[str]:
-        """Return the addresses of the resources, of any type, whose values depend on a source."""
+        """Return the addresses of the resources, of any type, whose values depend on a source.
+
+        If there is too much code to tell, the one address is ``ANY_KEY``.
+        """
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,23 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from driftd.model.addresses import without_indices
+from driftd.model.code import Code
 from driftd.model.findings import Location
 from driftd.model.globs import matches
 from driftd.model.rules import UNKNOWN, IgnoreRule
+from driftd.terraform.code.evaluation.root import evaluate
+from driftd.terraform.code.initialised import Installed
 from driftd.terraform.code.modules import Declared, FileLine, Keys, Module, is_local
+from driftd.terraform.code.syntax import Definitions
 
 _STEP = re.compile(r'([^.\[]+\.[^.\[]+)(?:\[(\d+|"(?:\\.|[^"\\])*")\])?')
 _MOST_CALLS = 5000
 _DEEPEST = 50
+_OUTDATED = "is installed in another version, so its code is not compared with state. Run `terraform init`."
 
 
 @dataclass
@@ -26,6 +32,23 @@ class Declarations:
     read_modules: set[str] = field(default_factory=set)
     """The modules whose files were all read, each as the prefix of its blocks' addresses."""
     moves: list[tuple[str, str]] = field(default_factory=list)
+    location: Callable[[FileLine], Location | None] = lambda _: None
+    describe: Callable[[FileLine], str] = str
+    definitions: dict[str, Definitions] = field(default_factory=dict)
+    """Maps each of the ``read_modules`` to what it defines, unless an outdated copy of it is installed."""
+    notes: list[str] = field(default_factory=list)
+    folder: Path | None = None
+    """The root module was read here, which may be in Terragrunt's cache."""
+
+    @cached_property
+    def code(self) -> Code:
+        """What the code fixes. It is worked out on first use."""
+        return evaluate(
+            self.definitions,
+            lambda written: self.location(FileLine(Path(written.file), written.line)),
+            lambda written: self.describe(FileLine(Path(written.file), written.line)),
+            self.notes,
+        )
 
     def may_include(self, address: str) -> bool:
         """Return False only if the code is known not to declare this instance, here or where it was moved to."""
@@ -64,7 +87,7 @@ def _is_left_out(key: str, keys: frozenset[int | str] | range) -> bool:
 @dataclass
 class BlockIndex:
     module: Callable[[Path], Module]
-    installed: Mapping[str, Path]
+    installed: Mapping[str, Installed]
     location: Callable[[FileLine], Location | None]
     """This function returns ``None`` for a file outside the repository."""
     describe: Callable[[FileLine], str]
@@ -80,14 +103,19 @@ class BlockIndex:
     declarations: Declarations = field(default_factory=Declarations)
     _calls: int = 0
 
+    def __post_init__(self) -> None:
+        self.declarations.location, self.declarations.describe = self.location, self.describe
+
     def add(self, folder: Path, prefix: str = "", above: tuple[str, ...] = ()) -> None:
         """Add a module. ``prefix`` starts its blocks' addresses, and ``above`` holds the folders of its callers."""
         module, above = self.module(folder), (*above, os.path.realpath(folder))
+        self.declarations.folder = self.declarations.folder or folder
         if module.problems:
             self.unread_files |= module.problems
             self._mark_unknown(f"{prefix}*", f"{next(iter(module.problems)).name} was not read")
         elif module.files:
             self.declarations.read_modules.add(prefix)
+            self.declarations.definitions[prefix] = module.definitions
         self.declarations.moves += [(prefix + old, prefix + new) for old, new in module.moves]
         for name, block in module.blocks.items():
             self.declarations.blocks[prefix + name] = module.keys.get(name)
@@ -105,7 +133,8 @@ class BlockIndex:
 
     def _follow(self, address: str, call: Declared, caller: Path, above: tuple[str, ...]) -> None:
         key = ".".join(address.split(".")[1::2])
-        folder = caller / call.source if call.source and is_local(call.source) else self.installed.get(key)
+        installed = None if is_local(call.source) else self.installed.get(key)
+        folder = Path(installed.dir) if installed else caller / str(call.source) if is_local(call.source) else None
         self._calls += 1
         if folder is None:
             cause = "is not installed"
@@ -115,6 +144,9 @@ class BlockIndex:
             cause = f"is past the limit of {_MOST_CALLS:,} calls, {_DEEPEST} deep"
         else:
             self.add(Path(os.path.realpath(folder)), f"{address}.", above)
+            if installed and not installed.is_current(call.source, call.version):
+                self.declarations.definitions.pop(f"{address}.", None)
+                self.declarations.notes.append(f"{self.describe(call.place)}: {address} {_OUTDATED}")
             return
         self.unread_calls[address] = cause
         self._mark_unknown(f"{address}.*", f"the module {cause}")

@@ -28,15 +28,16 @@ def read_json(path: Path) -> Any:
         return json.loads(read_text(path))
 
 
-def read_text(path: Path) -> str:
-    """Raises UnreadableError."""
+def read_text(path: Path, *, newline: str | None = None) -> str:
+    """Raises UnreadableError. ``newline`` is that of `open`."""
     with _as_unreadable():
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise UnreadableError("is not a regular file")
         if status.st_size > LARGEST_FILE:
             raise UnreadableError(f"is larger than the limit of {LARGEST_FILE >> 20} MiB")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig", newline=newline) as file:
+            return file.read()
 
 
 def text_or_empty(path: Path) -> str:
@@ -73,7 +74,9 @@ def _parse(path: Path, shape: Shape, _version: object) -> Block:
     # Imported here, so that a folder of states alone does not wait for tree-sitter.
     from driftd.terraform.code import hcl, hcl_json
 
-    return (hcl_json.parse if path.suffix == ".json" else hcl.parse)(read_text(path), shape)
+    # A heredoc's value includes its line ends, so they are kept as they are.
+    parse = hcl_json.parse if path.suffix == ".json" else hcl.parse
+    return parse(read_text(path, newline=""), shape, os.path.realpath(path))
 
 
 @contextmanager

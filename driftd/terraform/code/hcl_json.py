@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from typing import Any
 
 from driftd.model.errors import UnreadableError
-from driftd.terraform.code.syntax import Block, Shape
+from driftd.terraform.code.syntax import Block, Body, Shape, Written
 
 _STRING = re.compile(r'("(?:[^"\\\n]|\\.)*+")(\s*:)?')
 
 
-def parse(text: str, shape: Shape) -> Block:
+def parse(text: str, shape: Shape, file: str) -> Block:
     """Return the file as one block. Raises UnreadableError."""
     try:
         json.loads(text)
     except ValueError as error:
         raise UnreadableError(f"is not valid JSON, from line {getattr(error, 'lineno', 1)}") from None
     body = json.loads(_with_lines_in_keys(text))
-    return Block("", (), 1, _values(body, shape), list(_blocks(body, shape)))
+    return Block("", (), 1, _values(body, shape), list(_blocks(body, shape, file)))
 
 
 def _with_lines_in_keys(text: str) -> str:
@@ -44,20 +44,41 @@ def _entries(value: Any) -> Iterator[tuple[int, str, Any]]:
                 yield int(line), name, item
 
 
-def _blocks(parent: Any, shape: Shape) -> Iterator[Block]:
+def _blocks(parent: Any, shape: Shape, file: str) -> Iterator[Block]:
     for line, kind, value in _entries(parent):
         # A block of which nothing is read may be an attribute of the same name, and is then among the values.
         if (inner := shape.blocks.get(kind)) and not (inner.is_empty and shape.has(kind)):
-            yield from _labelled(kind, (), line, value, inner)
+            yield from _labelled(kind, (), line, value, inner, file)
 
 
-def _labelled(kind: str, labels: tuple[str, ...], line: int, value: Any, shape: Shape) -> Iterator[Block]:
+def _labelled(kind: str, labels: tuple[str, ...], line: int, value: Any, shape: Shape, file: str) -> Iterator[Block]:
     if len(labels) < shape.labels:
         for inner_line, label, inner in _entries(value):
-            yield from _labelled(kind, (*labels, label), inner_line, inner, shape)
+            yield from _labelled(kind, (*labels, label), inner_line, inner, shape, file)
         return
     for body in value if isinstance(value, list) else [value]:
-        yield Block(kind, labels, line, _values(body, shape), list(_blocks(body, shape)))
+        values, blocks = _values(body, shape), list(_blocks(body, shape, file))
+        start = Written(None, file, line, (line, *labels), is_json=True)
+        whole = _body(kind, labels, _written(body or {}, start)) if shape.is_evaluated else None
+        yield Block(kind, labels, line, values, blocks, whole)
+
+
+def _written(value: Any, place: Written) -> Written:
+    if isinstance(value, dict):
+        keys = ((key.split(":", 2), each) for key, each in value.items())
+        value = {name: _written(each, place._replace(line=int(line), offset=at)) for (line, at, name), each in keys}
+    elif isinstance(value, list):
+        value = [_written(each, place._replace(offset=(place.offset, i))) for i, each in enumerate(value)]
+    return place._replace(content=value)
+
+
+def _body(kind: str, labels: tuple[str, ...], written: Written) -> Body:
+    """Only a schema tells a nested block from an attribute, so all but ``lifecycle`` are kept as attributes."""
+    attributes = dict(written.content) if isinstance(written.content, dict) else {}
+    attributes.pop("//", None)
+    lifecycle = attributes.pop("lifecycle", None) if kind in ("resource", "removed") else None
+    blocks = [] if not lifecycle else lifecycle.content if isinstance(lifecycle.content, list) else [lifecycle]
+    return Body(kind, labels, written, attributes, [_body("lifecycle", (), each) for each in blocks])
 
 
 def _values(body: Any, shape: Shape) -> dict[str, Any]:

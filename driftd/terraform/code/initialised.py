@@ -1,10 +1,13 @@
 """Read what `terraform init` leaves in a root."""
 
 import os
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from operator import eq, ge, gt, le, lt, ne
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import msgspec
 
@@ -13,6 +16,8 @@ from driftd.terraform.code.files import read_json, text_or_empty
 from driftd.terraform.code.modules import Backend
 
 _LARGEST_SETTINGS = 1 << 16
+_CONSTRAINT = re.compile(r"(~>|[<>!]=|[<>=])?\s*v?(\d{1,9}(?:\.\d{1,9}){0,2})")
+_COMPARISONS = {"=": eq, "!=": ne, "<": lt, "<=": le, ">": gt, ">=": ge, "~>": ge}
 
 
 class _Backend(msgspec.Struct):
@@ -24,13 +29,32 @@ class _Settings(msgspec.Struct):
     backend: _Backend | None = None
 
 
-class _Installed(msgspec.Struct, rename="pascal"):
+class Installed(msgspec.Struct, rename="pascal"):
     key: str
     dir: str
+    source: str = ""
+    version: str = ""
+
+    def is_current(self, source: str | None, versions: str | None) -> bool:
+        """Return whether this is still what a call asks for. `init` adds to a source what its short form leaves out."""
+        (address, _, query), (own_address, _, own_query) = (source or "").partition("?"), self.source.partition("?")
+        own_words = iter(re.findall(r"\w+", own_address.lower()))
+        is_same = all(word in own_words for word in re.findall(r"\w+", address.lower()))
+        is_same &= sorted(unquote(query).split("&")) == sorted(unquote(own_query).split("&"))
+        return is_same and (not versions or all(_allows(each.strip(), self.version) for each in versions.split(",")))
+
+
+def _allows(constraint: str, version: str) -> bool:
+    asked, has = _CONSTRAINT.fullmatch(constraint), _CONSTRAINT.fullmatch(version)
+    if not (asked and has):
+        return constraint.lstrip("= v") == version
+    bound, own = ([int(each) for each in match[2].split(".")] for match in (asked, has))
+    fixed = len(bound) - 1 if asked[1] == "~>" else 0
+    return own[:fixed] == bound[:fixed] and bool(_COMPARISONS[asked[1] or "="]([*own, 0, 0][:3], [*bound, 0, 0][:3]))
 
 
 class _Manifest(msgspec.Struct, rename="pascal"):
-    modules: list[_Installed] = []
+    modules: list[Installed] = []
 
 
 def data_folder(root: Path) -> Path:
@@ -62,13 +86,14 @@ def backend(data: Path) -> Backend | None:
     return Backend(found.type, found.config or {}) if found else None
 
 
-def installed_modules(root: Path) -> Mapping[str, Path]:
-    """Return each installed module's folder, keyed by the names of the calls that lead to it, joined by dots."""
+def installed_modules(root: Path) -> Mapping[str, Installed]:
+    """Return each installed module, keyed by the names of the calls that lead to it, joined by dots."""
     try:
         manifest = msgspec.convert(read_json(data_folder(root) / "modules" / "modules.json"), _Manifest)
     except (UnreadableError, ValueError):
         return {}
-    return {each.key: root / each.dir for each in manifest.modules if os.path.isdir(root / each.dir)}  # noqa: PTH112
+    found = (msgspec.structs.replace(each, dir=str(root / each.dir)) for each in manifest.modules)
+    return {each.key: each for each in found if os.path.isdir(each.dir)}  # noqa: PTH112
 
 
 def selected_workspace(root: Path) -> str:

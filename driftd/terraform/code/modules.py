@@ -10,7 +10,7 @@ from driftd.model.addresses import attribute_path, without_indices
 from driftd.model.errors import UnreadableError
 from driftd.model.rules import ALL, UNKNOWN
 from driftd.terraform.code.files import read_file
-from driftd.terraform.code.syntax import Block, Expression
+from driftd.terraform.code.syntax import Block, Definitions, Expression
 
 Keys = frozenset[int | str] | range | None
 """The instance keys of a block. ``None`` unless a literal ``count`` or ``for_each`` fixes them."""
@@ -32,6 +32,7 @@ class Declared:
 
     place: FileLine
     source: str | None = field(default=None, repr=False)
+    version: str | None = None
     ignore_changes: str | tuple[str, ...] = ()
     ignored_at: FileLine | None = None
     has_rules: bool = False
@@ -57,6 +58,7 @@ class Module:
     files: list[Path] = field(default_factory=list)
     problems: dict[Path, str] = field(default_factory=dict)
     """Maps each unread file to the reason."""
+    definitions: Definitions = field(default_factory=Definitions)
 
     @property
     def calls(self) -> dict[str, Declared]:
@@ -105,6 +107,8 @@ def _in_order(names: Collection[str], is_opentofu: bool) -> Iterable[str]:
 
 def _add(module: Module, block: Block, file: Path) -> None:
     """Add a block to the module. If it is there already, override it and keep its first location."""
+    if block.body:
+        module.definitions.add(block.body)
     if block.type in ("module", "resource") and block.values.keys() & {"count", "for_each"}:
         module.keys[("module." if block.type == "module" else "") + ".".join(block.labels)] = _keys_of(block.values)
     match block.type:
@@ -122,7 +126,9 @@ def _add(module: Module, block: Block, file: Path) -> None:
             call = module.blocks.get(address := f"module.{block.labels[0]}") or Declared(FileLine(file, block.line))
             source = block.values.get("source", call.source)
             module.blocks[address] = replace(
-                call, source=source if isinstance(source, str) and source.isprintable() else None
+                call,
+                source=source if isinstance(source, str) and source.isprintable() else None,
+                version=_written(block.values.get("version")) or call.version,
             )
         case "resource":
             resource = module.blocks.get(address := ".".join(block.labels)) or Declared(FileLine(file, block.line))

@@ -1,8 +1,8 @@
 """Describe the few blocks of a configuration file that driftd reads, in either syntax."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -10,6 +10,69 @@ class Expression:
     """A value that is not a literal."""
 
     text: str = field(repr=False)
+
+
+class Written(NamedTuple):
+    """An expression that has not been parsed yet, and where it is."""
+
+    content: Any
+    """This is its text, or else a JSON value, in which each element is written in turn."""
+    file: str
+    line: int
+    offset: Hashable
+    """This tells it from others in the file."""
+    is_json: bool = False
+
+    def __repr__(self) -> str:
+        return f"Written({self.file}:{self.line})"
+
+    @property
+    def text(self) -> str:
+        """Return the text of a type, a keyword or an address, which JSON writes as a string."""
+        return str(self.content).lower() if isinstance(self.content, bool) else str(self.content)
+
+
+class Body(NamedTuple):
+    """A block with everything that is in it, for evaluation."""
+
+    type: str
+    labels: tuple[str, ...]
+    start: Written
+    attributes: Mapping[str, Written]
+    blocks: Sequence["Body"]
+
+    @property
+    def name(self) -> str:
+        """Return the attribute that a nested block sets."""
+        return self.labels[0] if self.type == "dynamic" and self.labels else self.type
+
+    def overridden(self, by: "Body") -> "Body":
+        """Nested blocks replace all those of their name, except ``lifecycle``, whose settings are merged."""
+        names = {*by.attributes, *(each.name for each in by.blocks)} - {"lifecycle"}
+        kept = {name: each for name, each in self.attributes.items() if name not in names}
+        blocks = [each for each in self.blocks if each.name not in names]
+        return self._replace(attributes={**kept, **by.attributes}, blocks=[*blocks, *by.blocks])
+
+
+@dataclass
+class Definitions:
+    """What a module defines, with its override files merged in."""
+
+    bodies: dict[str, Body] = field(default_factory=dict)
+    """The keys are ``TYPE.NAME``, ``module.NAME``, ``var.NAME`` and ``output.NAME``."""
+    locals: dict[str, Written] = field(default_factory=dict)
+    statements: list[Body] = field(default_factory=list)
+    """The ``moved``, ``removed`` and ``import`` blocks."""
+
+    def add(self, body: Body) -> None:
+        if body.type == "locals":
+            self.locals |= body.attributes
+        elif not body.labels:
+            self.statements.append(body)
+        else:
+            kind = {"resource": (), "variable": ("var",)}.get(body.type, (body.type,))
+            name = ".".join((*kind, *body.labels))
+            self.bodies[name] = self.bodies[name].overridden(body) if name in self.bodies else body
 
 
 @dataclass(frozen=True)
@@ -20,6 +83,7 @@ class Block:
     values: Mapping[str, Any] = field(repr=False)
     """Each value is a string, a boolean, a list, a map or an expression."""
     blocks: Sequence["Block"]
+    body: Body | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +94,8 @@ class Shape:
     attributes: Collection[str] | None = ()
     """``None`` means that all attributes are read."""
     blocks: Mapping[str, "Shape"] = field(default_factory=dict)
+    is_evaluated: bool = False
+    """The block's whole ``body`` is kept too."""
 
     @property
     def is_empty(self) -> bool:
@@ -51,9 +117,11 @@ FILE = Shape(
         # `source` is Terragrunt's.
         "terraform": Shape(0, ("source",), _BACKENDS),
         "provider": Shape(1),
-        "variable": Shape(1),
-        "resource": Shape(2, ("count", "for_each", "rule", "rules"), _IN_A_RESOURCE),
-        "module": Shape(1, ("source", "count", "for_each")),
-        "moved": Shape(0, ("from", "to")),
+        "variable": Shape(1, is_evaluated=True),
+        "output": Shape(1, is_evaluated=True),
+        "resource": Shape(2, ("count", "for_each", "rule", "rules"), _IN_A_RESOURCE, is_evaluated=True),
+        "module": Shape(1, ("source", "version", "count", "for_each"), is_evaluated=True),
+        "moved": Shape(0, ("from", "to"), is_evaluated=True),
+        **dict.fromkeys(("locals", "removed", "import"), Shape(is_evaluated=True)),
     }
 )

@@ -1,0 +1,4 @@
+"""Work out the values that a root's code fixes by itself. Nothing here reads a file or runs a program.
+
+Whatever is in doubt is unknown, since a false value is worse than a missed one.
+"""
