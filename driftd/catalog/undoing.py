@@ -53,7 +53,10 @@ def _in_entry(block: Block, entry: Any, path: Sequence[Step], content: Any) -> A
     return (*entry[:place], _put(block.children[place], entry[place], path[1:], content), *entry[place + 1 :])
 
 
-def _entry(block: Block, content: dict[str, Any]) -> tuple[Any, ...]:
+def _entry(block: Block, content: Any) -> tuple[Any, ...]:
+    if not isinstance(content, dict):
+        # A member that another resource adds is known only by its key.
+        raise TypeError("The edit does not have the whole block.")
     return tuple(_value(child, content.get(child.name)) for child in block.children)
 
 
