@@ -53,9 +53,7 @@ def still_attached(finding: Finding, context: Context) -> Advice:
     evidence, group = context.evidence, finding.resource
     keep = keep_option(finding, evidence, without_hcl="Add the pool to target_pools.")
     if finding.basis is Basis.HISTORY:
-        fix = ("driftd", "fix", "--finding", finding.id, "--apply", *context.fix_flags)
-        sentence = "If a refresh hid it, `driftd fix` detaches the pool, after showing what it would write."
-        return Advice(undo=Option(sentence, (fix,)), keep=keep)
+        return Advice(undo=Option("If a refresh hid it, detach the pool and take the MIG's VMs out."), keep=keep)
     sentence, commands = "Detach the pool.", _set_pools(finding)
     if group.scope_type == REGIONS:
         sentence += " A regional MIG may leave its VMs in the pool, so remove them too, and then scan again."

@@ -27,8 +27,9 @@ class Context:
     earlier: Mapping[str, Advice] = field(default_factory=dict)
     """The advice that the last report gave, by finding ID."""
     ack_flags: Command = ()
-    fix_flags: Command = ()
-    """The flags that let `driftd fix` run as copied from any folder. ``ack_flags`` does the same for `driftd ack`."""
+    """The flags that let `driftd ack` run as copied from any folder."""
+    fixes: Mapping[str, Command] = field(default_factory=dict)
+    """The `driftd fix` command for each finding that it would repair, by finding ID."""
     warnings: Callable[[Finding, tuple[Command, ...]], Sequence[str]] = lambda *_: ()
     """Returns the risks of running a finding's commands, which are given before they are fitted to a root."""
 

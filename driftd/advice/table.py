@@ -12,6 +12,7 @@ from driftd.compare import masking
 from driftd.model.advice import Advice, Command, Option
 from driftd.model.findings import Basis, Finding
 from driftd.model.text import series
+from driftd.triage import repairable
 
 BY_CHECK: dict[str, Callable[[Finding, Context], Advice | None]] = {
     "attribute-drift": attributes.drifted,
@@ -56,7 +57,21 @@ def advised(finding: Finding, context: Context) -> Finding:
         advice = masking.in_advice(replace(earlier, warnings=advice.warnings), secrets, check.cure)
         commands += advice.commands
     warnings = (*context.warnings(finding, commands), *advice.warnings)
-    return replace(finding, advice_parts=replace(advice, warnings=warnings))
+    fix = _fix(finding, context)
+    if secrets.are_in([fix.sentence, *(word for command in fix.commands for word in command)]):
+        fix = Option()
+    return replace(finding, advice_parts=replace(advice, warnings=warnings, fix=fix))
+
+
+def _fix(finding: Finding, context: Context) -> Option:
+    if not (command := context.fixes.get(finding.id)):
+        return Option()
+    sentence = "driftd can repair this. It shows the change and asks first."
+    if left := repairable.left(finding, context.evidence):
+        sentence = f"driftd can repair all of this but {series(left)}. It shows the change and asks first."
+    if finding.basis is Basis.HISTORY:
+        sentence = f"If a refresh hid it, {sentence}"
+    return Option(sentence, (command,))
 
 
 def _from_last_report(finding: Finding, context: Context) -> Advice | None:

@@ -9,7 +9,7 @@ from driftd.ledger import ended, ignores, tables
 from driftd.ledger.database import Database
 from driftd.model.advice import Advice, Option
 from driftd.model.errors import LedgerError
-from driftd.model.findings import AcceptedBy, Finding
+from driftd.model.findings import AcceptedBy, Finding, Status
 from driftd.model.memory import Ended, Record, Reported
 from driftd.triage.accepted import Acceptances
 
@@ -51,4 +51,6 @@ def finding(ledger: Database, wanted: str, now: datetime) -> Finding | Ended:
     judged = Acceptances(None, timed, now).applied(found)
     if judged.status is found.status and not judged.ignored_by:
         return found
+    if judged.status is Status.IGNORED:
+        judged = replace(judged, advice_parts=found.advice_parts.without_fix())
     return judged if judged.values == found.values else replace(judged, advice_parts=found.advice_parts.without_code())

@@ -1,4 +1,4 @@
-"""What to do about a finding, in three labelled parts: warning, undo and keep."""
+"""What to do about a finding, in labelled parts: warning, fix, undo and keep."""
 
 import shlex
 from collections.abc import Iterator
@@ -36,20 +36,27 @@ class Advice:
     """How to put the cloud back as it was declared."""
     keep: Option = Option()
     """How to keep the change, whether it is in the cloud or in a plan."""
+    fix: Option = Option()
+    """How to have driftd put the cloud back, if it would. It is shown first, and ``undo`` is then the other way."""
 
     @property
     def options(self) -> list[tuple[str, Option]]:
         """The options that exist, each after its label."""
-        return [(label, option) for label, option in (("Undo", self.undo), ("Keep", self.keep)) if option]
+        labelled = (("Fix", self.fix), ("Undo", self.undo), ("Keep", self.keep))
+        return [(label, option) for label, option in labelled if option]
 
     @property
     def commands(self) -> tuple[Command, ...]:
+        """The commands of ``undo`` and then of ``keep``."""
         return (*self.undo.commands, *self.keep.commands)
 
     def without_code(self) -> "Advice":
         """Drop the commands and HCL, for a finding whose changes are no longer those that they were written for."""
         undo, keep = (replace(option, commands=(), hcl=None, place=None) for option in (self.undo, self.keep))
-        return replace(self, undo=undo, keep=keep)
+        return Advice(self.warnings, undo, keep)
+
+    def without_fix(self) -> "Advice":
+        return replace(self, fix=Option())
 
     def lines(self, *, with_code: bool = True) -> Iterator[str]:
         """Yield each part under its label, and after it any HCL and commands of its own."""

@@ -20,7 +20,7 @@ _VARIES = "(listed with each resource)"
 
 @dataclass(frozen=True, slots=True)
 class GroupOption:
-    """The undo or the keep of a group's advice, with the HCL and commands of its first few findings."""
+    """The fix, undo or keep of a group's advice, with the HCL and commands of its first few findings."""
 
     label: str
     text: str
@@ -150,5 +150,5 @@ def _group_key(finding: Finding) -> Hashable:
         for change in finding.changes
     )
     advice = finding.advice_parts
-    sentences = (advice.warnings, advice.undo.sentence, advice.keep.sentence)
+    sentences = (advice.warnings, advice.fix.sentence, advice.undo.sentence, advice.keep.sentence)
     return finding.check, finding.severity, finding.basis, finding.message, changes, sentences

@@ -1,15 +1,25 @@
-"""Tell from a scan alone whether a finding can be repaired. Planning refuses by this, and advice can ask it too."""
+"""Tell whether a finding can be repaired. Planning refuses by this, and advice offers `fix` by it."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
-from driftd.catalog.compute.instances import TEMPLATES
+from driftd.catalog.compute.balancers import FORWARDING_RULES
+from driftd.catalog.compute.groups import GROUPS, POOLS
+from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
 from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks import attributes, existence, labels
 from driftd.checks.compute import attachments, pools, templates
+from driftd.compare.evidence import Evidence
 from driftd.model.actions import ActionName
 from driftd.model.findings import Finding, Status
-from driftd.triage import reverts
-from driftd.triage.risks import Risks
+from driftd.model.globs import matches
+from driftd.model.reads import UNASKED, Answer, ListAll, ListMembers, ListParts, Read
+from driftd.model.refs import GLOBAL, Ref
+from driftd.model.resources import Resource
+from driftd.triage import reverts, vanished
+from driftd.triage.differences import split
+from driftd.triage.reverts import Reversal
+from driftd.triage.risks import Risks, empty_pool
 
 ACTIONS = {
     attachments.STILL_ATTACHED.name: ActionName.DETACH_POOL,
@@ -22,6 +32,7 @@ ACTIONS = {
 }
 """The action that repairs each check's findings."""
 
+_ON_POOLS = (ActionName.DETACH_POOL, ActionName.REMOVE_POOL_MEMBER)
 _SENSITIVE = "State marks the value as sensitive, so driftd does not keep it. Run `terraform apply`."
 
 
@@ -30,19 +41,109 @@ def obstacle(finding: Finding, risks: Risks) -> str | None:
     return _OBSTACLES.get(ACTIONS[finding.check], _masked)(finding, risks)
 
 
-def would_revert(finding: Finding, risks: Risks, assumed_unlocked: Container[str]) -> bool:
-    """Return whether `driftd fix --finding ID` would revert something, as far as this scan shows."""
-    if ACTIONS.get(finding.check) is not ActionName.REVERT or finding.status in (Status.IGNORED, Status.PROVISIONAL):
+@dataclass(frozen=True, kw_only=True)
+class Consents:
+    """What the settings allow a repair that a person asks for."""
+
+    assumed_unlocked: Container[str]
+    allow_empty_pool: bool
+    may_delete: Callable[[Ref], bool]
+
+
+def is_candidate(finding: Finding, risks: Risks, consents: Consents) -> bool:
+    """Return whether `driftd fix --finding ID` passes the guards that need no further read."""
+    if finding.check not in ACTIONS or finding.status in (Status.IGNORED, Status.PROVISIONAL):
+        return False
+    if ACTIONS[finding.check] is ActionName.DELETE_TEMPLATE and not consents.may_delete(finding.resource):
         return False
     # Naming a finding answers the ``basis`` guard.
     if obstacle(finding, risks) or any(risk.guard != "basis" for risk in risks.of(finding)):
         return False
-    if any(
-        not risks.versions[name].lock_visible and name not in assumed_unlocked for name in risks.states_behind(finding)
-    ):
+    if finding.check != existence.MISSING.name and not risks.evidence.live(finding.subject):
         return False
-    fields = reverts.Reversal.of(finding, risks.evidence).chosen(["*"])
-    return not reverts.Reversal.of(finding, risks.evidence, fields).hazard
+    states = risks.states_behind(finding)
+    return all(risks.versions[name].lock_visible or name in consents.assumed_unlocked for name in states)
+
+
+def reads(finding: Finding, evidence: Evidence) -> set[Read]:
+    """Return the reads that ``would_repair`` needs for a candidate."""
+    action = ACTIONS[finding.check]
+    served = [ListAll(finding.project, FORWARDING_RULES.name)] if action in _ON_POOLS else []
+    grants = policy_reads(finding) if action is ActionName.DELETE_TEMPLATE else []
+    return {*_READS[action](finding, evidence), *served, *grants}
+
+
+def would_repair(finding: Finding, evidence: Evidence, consents: Consents) -> bool:
+    """Return whether a candidate passes the other guards too, given the answers to its ``reads``."""
+    action = ACTIONS[finding.check]
+    if not all(evidence.answers.get(read, UNASKED).complete for read in _READS[action](finding, evidence)):
+        return False
+    if action is ActionName.REVERT:
+        reversal = Reversal.of(finding, evidence, Reversal.of(finding, evidence).chosen(["*"]))
+        # With its ignored changes kept, a rule could let through more than either side, and the write is then refused.
+        may_widen = finding.is_partial and reversal.is_indivisible and not reversal.narrows
+        return not (may_widen or reversal.hazard)
+    if action is ActionName.DELETE_TEMPLATE:
+        policies = [evidence.answers.get(read, UNASKED) for read in policy_reads(finding)]
+        is_shared = any(grants_in(policy) or not policy.complete for policy in policies)
+        live = evidence.live(finding.resource) or Resource(finding.resource)
+        return not is_shared and not templates.users_of(evidence, live)
+    if action in _ON_POOLS and not consents.allow_empty_pool:
+        extra = extra_members(finding)
+        touched = extra if action is ActionName.DETACH_POOL else [finding.resource]
+        return not empty_pool(touched, {(finding.resource, member) for member in extra}, evidence)
+    return True
+
+
+def left(finding: Finding, evidence: Evidence) -> list[str]:
+    """Return the fields that the repair of a named finding leaves as they are."""
+    if ACTIONS[finding.check] is ActionName.REVERT:
+        return Reversal.of(finding, evidence).never
+    if ACTIONS[finding.check] is ActionName.RESTORE_LABELS:
+        return [change.field for change in finding.changes if not (labels.is_own(change) and change.expected)]
+    return []
+
+
+def is_matched(ref: Ref, globs: Sequence[str]) -> bool:
+    """Match a glob against the resource's name, or against its whole path if the glob has a slash."""
+    return any(matches(glob, ref if "/" in glob else ref.name) for glob in globs)
+
+
+def label_reads(finding: Finding, _: Evidence) -> Iterator[Read]:
+    yield ListAll(finding.project, kind_of(finding.resource).name)
+
+
+def pool_reads(finding: Finding, _: Evidence) -> Iterator[Read]:
+    yield from (ListAll(finding.project, kind.name) for kind in (GROUPS, POOLS, INSTANCES))
+    yield from map(ListMembers, groups_of(finding))
+
+
+def groups_of(finding: Finding) -> list[Ref]:
+    return [ref for ref in (finding.resource, *finding.related) if is_kind(ref, GROUPS)]
+
+
+def extra_members(finding: Finding) -> list[Ref]:
+    """Return the members of a set that the finding says should not be there."""
+    return [Ref(difference.member) for difference in split(finding) if difference.member]
+
+
+def template_reads(finding: Finding, evidence: Evidence) -> Iterator[Read]:
+    yield ListAll(finding.project, TEMPLATES.name)
+    yield from templates.referrer_reads(evidence, {finding.project})
+    # A user of the template may be in any project, even one outside the scan or in a state that was not read.
+    estate = evidence.estate
+    projects = estate.all_projects.union(estate.uncertain, *(state.projects for state in estate.unread_states))
+    yield from (ListAll(project, kind.name) for project in projects for kind in (GROUPS, INSTANCES))
+    yield from vanished.reads(vanished.missed_states(finding.project, estate))
+
+
+def policy_reads(finding: Finding) -> list[Read]:
+    """Only a global template has an IAM policy."""
+    return [ListParts(finding.resource, "getIamPolicy")] if finding.resource.scope_type == GLOBAL else []
+
+
+def grants_in(policy: Answer) -> int:
+    return sum(kind_of(part).name == f"{TEMPLATES.name}.iamMembers" for part in policy.parts)
 
 
 def _masked(finding: Finding, _: Risks) -> str | None:
@@ -68,3 +169,11 @@ _OBSTACLES: dict[ActionName, Callable[[Finding, Risks], str | None]] = {
     ActionName.RESTORE_LABELS: _of_labels,
     ActionName.REVERT: reverts.obstacle,
 }
+_READS: dict[ActionName, Callable[[Finding, Evidence], Iterable[Read]]] = {
+    ActionName.DETACH_POOL: pool_reads,
+    ActionName.REMOVE_POOL_MEMBER: pool_reads,
+    ActionName.RESTORE_LABELS: label_reads,
+    ActionName.DELETE_TEMPLATE: template_reads,
+    ActionName.REVERT: lambda finding, evidence: Reversal.of(finding, evidence).reads,
+}
+"""The reads that must be complete before each action runs."""

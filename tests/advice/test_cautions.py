@@ -70,7 +70,7 @@ def test_unread_forwarding_rules_are_a_warning_and_no_gap(estate):
 def test_a_plain_finding_has_no_caution(estate, timeline):
     relabelled(estate)
 
-    assert advice(timeline.scan(), "label-drift").startswith("Undo: Put the labels back")
+    assert advice(timeline.scan(), "label-drift").startswith("Fix: ")
 
 
 def test_a_locked_state(estate):

@@ -30,7 +30,7 @@ def only(findings, check):
 
 def hcl(finding):
     """The advice's HCL, without its sentences and commands."""
-    return re.sub(r"(?m)^(Warning:|Undo:|Keep:|terraform|gcloud) .*\n?", "", finding["advice"])
+    return re.sub(r"(?m)^(Warning:|Fix:|Undo:|Keep:|driftd|terraform|gcloud) .*\n?", "", finding["advice"])
 
 
 def passes(check, terraform):

@@ -1,15 +1,10 @@
 """`driftd fix` and `driftd undo` with the `revert` action."""
 
 import json
-from contextlib import closing
 
 import pytest
 
-from driftd.engine.pipeline import Scanner
-from driftd.engine.risks import risks_of
-from driftd.engine.scope import ScanScope
 from driftd.sim import Fault
-from driftd.triage.repairable import would_revert
 from tests.estate import API, lock
 from tests.repair import revert_estate as build
 from tests.repair.repair_driver import results
@@ -262,21 +257,6 @@ def test_a_creation_that_a_crash_left_pending_is_settled_by_the_next_run(shop, m
             fix_named(shop)
     assert [entry.result for entry in shop.journal()] == ["pending"]
     assert (list(shop.fix().findings), [entry.result for entry in shop.journal()]) == ([], ["done"])
-
-
-def test_a_scan_can_tell_which_findings_fix_would_revert(shop):
-    build.opened_firewall(shop.estate)
-    shop.world[build.backend(shop.estate)]["timeoutSec"] = 99
-    shop.world[build.vm(shop.estate)]["canIpForward"] = True
-    shop.world[build.opened_firewall(shop.estate, "new")]["creationTimestamp"] = "2026-05-01T00:00:00.000-08:00"
-    group = shop.estate.group("web", shop.estate.template("t"), size=3)
-    shop.world[build.autoscaler(shop.estate, group, maximum=2)]["autoscalingPolicy"]["maxNumReplicas"] = 9
-    with closing(Scanner(config := shop.config(), None)) as scanner:
-        scan = scanner.run(ScanScope.of(config), now=shop.timeline.now)
-    findings = [finding for finding in scan.report.findings if finding.check != "resource-replaced"]
-    told = {finding.resource.name for finding in findings if would_revert(finding, risks_of(scan, config), ())}
-    actions = shop.fix(findings=[finding.id for finding in findings]).actions
-    assert told == {action.resource.name for action in actions if action.result == "done"} == {"ssh", "api"}
 
 
 def test_ten_reverts_share_one_scan(shop):

@@ -209,12 +209,13 @@ def test_an_unreadable_state_ends_no_finding(estate, timeline, everything, spoil
     before = timeline.scan(source)
     spoil(state)
     during = timeline.scan(source)
-    # The warnings are this scan's own.
+    # The warnings and the offer of a fix are this scan's own.
     was, now = (
-        [replace(f, advice_parts=replace(f.advice_parts, warnings=())) for f in each.findings]
+        [replace(f, advice_parts=replace(f.advice_parts.without_fix(), warnings=())) for f in each.findings]
         for each in (before, during)
     )
     assert (now, reasons(during)) == (was, ["state-unreadable"])
+    assert [any(f.advice_parts.fix for f in each.findings) for each in (before, during)] == [True, False]
 
 
 def test_an_unrelated_gap_keeps_nothing_open(estate, timeline, vm):

@@ -64,5 +64,7 @@ def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, al
 def _reapplied(finding: Finding, accepted: Acceptances) -> Finding:
     """Apply the acceptances again. If the finding's changes differ, drop its commands and HCL until a scan runs."""
     judged = accepted.applied(finding)
-    is_same = judged.values == finding.values or judged.status is Status.IGNORED
+    if judged.status is Status.IGNORED:
+        return replace(judged, advice_parts=judged.advice_parts.without_fix())
+    is_same = judged.values == finding.values
     return judged if is_same else replace(judged, advice_parts=judged.advice_parts.without_code())
