@@ -86,5 +86,9 @@ def test_the_ledgers_format_is_the_one_described():
 
 
 def test_the_readme_shows_what_the_demo_prints(driftd):
-    sample = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), flags=re.S)[1]
-    assert sample in driftd("demo").out
+    def without_action_ids(text):
+        return re.sub(r"(?m)^(revert .*)\w{12}$", r"\1", text)
+
+    samples = re.findall(r"```text\n(.*?)```", without_action_ids((ROOT / "README.md").read_text()), flags=re.S)
+    shown = without_action_ids(driftd("demo").out)
+    assert [sample in shown for sample in samples] == [True, True]

@@ -15,8 +15,8 @@ def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Run the daemon on it, with its status page.")] = False,
     listen: options.Listen = None,
 ) -> None:
-    """Scan a small simulated estate. Needs no credentials or network."""
-    from driftd.demo import NOTICE, simulated_estate
+    """Scan a small simulated estate, and close its opened firewall. Needs no credentials or network."""
+    from driftd.demo import NOTICE, repair, simulated_estate, with_short_fixes
     from driftd.engine import pipeline
     from driftd.runtime import logs
 
@@ -29,7 +29,12 @@ def demo(
         daemon = {"ledger": f"{folder.name}/ledger.db", "listen": listen, "schedule": {"interval": "5s"}}
         with folder, simulated_estate(**daemon) as settings:
             lifecycle.serve(settings, NOTICE, folder.cleanup)
-    with simulated_estate() as settings, progress() as show_progress:
-        report = pipeline.scan(settings, progress=show_progress)
-    emit(report, form)
+    with simulated_estate() as settings:
+        with progress() as show_progress:
+            report = pipeline.scan(settings, progress=show_progress)
+        emit(with_short_fixes(report), form)
+        if form is Format.TABLE:
+            [opened] = (finding for finding in report.findings if finding.check == "firewall-widened")
+            typer.echo(f"\nNow the demo closes the firewall:\n\n$ driftd fix --finding {opened.id} --apply --yes")
+            emit(repair(settings, opened.id), form)
     raise typer.Exit(report.exit_code(None))

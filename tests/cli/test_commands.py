@@ -12,13 +12,14 @@ from driftd.checks import CHECKS
 DRIFTD = [sys.executable, "-m", "driftd"]
 
 
-def test_the_demo_shows_the_three_headline_findings_and_exits_0(driftd, monkeypatch):
+def test_the_demo_shows_the_headline_findings_and_exits_0(driftd, monkeypatch):
     monkeypatch.setenv("DRIFTD_PROJECTS", '["unrelated"]')
     result = driftd("demo")
     assert result.code == 0
     assert "simulated" in result.out
+    assert "Repairs: 1 done." in result.out
     checks = [finding["check"] for finding in driftd("demo", "--format=json").report["findings"]]
-    assert checks == ["target-pool-still-attached", "label-drift", "template-orphaned"]
+    assert checks == ["firewall-widened", "target-pool-still-attached", "label-drift", "template-orphaned"]
 
 
 @pytest.mark.parametrize(("level", "code"), [("info", 1), ("warning", 1), ("critical", 0), ("never", 0)])
