@@ -12,7 +12,8 @@ from driftd.model.memory import LEDGER_LOST
 from driftd.model.reads import UNASKED, Read
 from driftd.model.text import count, duration
 from driftd.repair.actions import REPAIRS, STEP_KINDS
-from driftd.repair.actions.repair import Candidate, Guard, GuardContext, JointGuard, is_matched
+from driftd.repair.actions.repair import Candidate, Guard, GuardContext, JointGuard
+from driftd.triage.repairable import is_matched
 
 MOST_REPAIRS_A_DAY = 3
 

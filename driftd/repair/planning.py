@@ -19,9 +19,9 @@ from driftd.model.memory import Record
 from driftd.model.text import series
 from driftd.repair import guards
 from driftd.repair.actions import REPAIRS
-from driftd.repair.actions.repair import Candidate, GuardContext, is_matched
+from driftd.repair.actions.repair import Candidate, GuardContext
 from driftd.runtime.deadline import Deadline
-from driftd.triage.repairable import obstacle
+from driftd.triage.repairable import is_matched, obstacle
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks import attributes, existence, labels
 from driftd.checks.compute import attachments, pools, templates
 from driftd.compare.evidence import Evidence
+from driftd.compare.firewalls import POLICIES
 from driftd.model.actions import ActionName
 from driftd.model.findings import Finding, Status
 from driftd.model.globs import matches
@@ -80,8 +81,8 @@ def would_repair(finding: Finding, evidence: Evidence, consents: Consents) -> bo
         return False
     if action is ActionName.REVERT:
         reversal = Reversal.of(finding, evidence, Reversal.of(finding, evidence).chosen(["*"]))
-        # With its ignored changes kept, a rule could let through more than either side, and the write is then refused.
-        may_widen = finding.is_partial and reversal.is_indivisible and not reversal.narrows
+        # With its accepted changes kept, a policy's rule could be wider than either side. Only a write checks that.
+        may_widen = finding.is_partial and kind_of(reversal.claim.ref) in POLICIES and not reversal.narrows
         return not (may_widen or reversal.hazard)
     if action is ActionName.DELETE_TEMPLATE:
         policies = [evidence.answers.get(read, UNASKED) for read in policy_reads(finding)]

@@ -4,40 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from driftd.catalog.compute.groups import GROUPS
-from driftd.catalog.compute.instances import INSTANCES, TEMPLATES
-from driftd.catalog.registry import kind_of
 from driftd.checks.compute import templates
 from driftd.compare.evidence import Evidence
-from driftd.config.schema import Remediation
 from driftd.model.actions import PRESENT, ActionName, Step, StepTarget
 from driftd.model.findings import Finding
-from driftd.model.reads import UNASKED, ListAll, ListParts, Read
-from driftd.model.refs import GLOBAL
+from driftd.model.reads import UNASKED
 from driftd.model.resources import Resource
 from driftd.model.text import count, series
-from driftd.repair.actions.repair import Candidate, GuardContext, Repair, StepGroup, StepKind, is_matched, numeric_id
-from driftd.triage import vanished
+from driftd.repair.actions.repair import Candidate, GuardContext, Repair, StepGroup, StepKind, numeric_id
+from driftd.triage.repairable import grants_in, is_matched, policy_reads, template_reads
 
 if TYPE_CHECKING:
     from driftd.gcp.writes import ComputeWriter
-
-_GRANTS = f"{TEMPLATES.name}.iamMembers"
-
-
-def _reads(finding: Finding, evidence: Evidence) -> Iterator[Read]:
-    yield ListAll(finding.project, TEMPLATES.name)
-    yield from templates.referrer_reads(evidence, {finding.project})
-    # A user of the template may be in any project, even one outside the scan or in a state that was not read.
-    estate = evidence.estate
-    projects = estate.all_projects.union(estate.uncertain, *(state.projects for state in estate.unread_states))
-    yield from (ListAll(project, kind.name) for project in projects for kind in (GROUPS, INSTANCES))
-    yield from vanished.reads(vanished.missed_states(finding.project, estate))
-
-
-def _policy_reads(finding: Finding, _: Remediation) -> list[Read]:
-    """Only a global template has an IAM policy."""
-    return [ListParts(finding.resource, "getIamPolicy")] if finding.resource.scope_type == GLOBAL else []
 
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
@@ -64,7 +42,7 @@ def _may_delete(candidate: Candidate, context: GuardContext) -> str | None:
     if reason := context.risk("template", candidate.finding):
         return reason
     if not is_matched(ref, policy.match):
-        return f"Its name matches none of the {count(len(policy.match), 'glob')} in --match or remediation.match."
+        return "Its name matches no glob in --match or remediation.match."
     if ref.project not in policy.complete_projects:
         return (
             f"Another state may own it. If driftd has every state of {ref.project}, say so with "
@@ -75,11 +53,11 @@ def _may_delete(candidate: Candidate, context: GuardContext) -> str | None:
 
 def _has_grants(candidate: Candidate, context: GuardContext) -> str | None:
     """A deletion takes the IAM policy with it, and a grant suggests a user that driftd cannot see."""
-    for read in _policy_reads(candidate.finding, context.policy):
+    for read in policy_reads(candidate.finding):
         answer = context.evidence.answers.get(read, UNASKED)
         if not answer.complete:
             return f"Its IAM policy could not be read. {' '.join(gap.message for gap in answer.gaps)}"
-        if grants := sum(kind_of(part).name == _GRANTS for part in answer.parts):
+        if grants := grants_in(answer):
             return (
                 f"Its IAM policy has {count(grants, 'grant')}, so it may be in use elsewhere, and an undo would not "
                 "bring the policy back. Remove the grants first."
@@ -100,13 +78,13 @@ _EXISTENCE = StepKind(
 REPAIR = Repair(
     name=ActionName.DELETE_TEMPLATE,
     check=templates.ORPHANED,
-    reads=_reads,
+    reads=template_reads,
     steps=_steps,
     step_kinds=(_EXISTENCE,),
     summary=lambda _: "Save the template in the ledger, then delete it.",
     objection=_in_use,
     guards={"template": _may_delete},
-    guard_reads=_policy_reads,
+    guard_reads=lambda finding, _: policy_reads(finding),
     grace_setting="template_min_age",
     checks_match_itself=True,
 )

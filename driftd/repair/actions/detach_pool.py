@@ -14,11 +14,10 @@ from driftd.repair.actions.remove_pool_member import (
     attached_again,
     empty_pool,
     empty_pool_reads,
-    extra_members,
     last_reads,
-    pool_reads,
 )
 from driftd.repair.actions.repair import Repair, StepGroup, StepKind, numeric_id
+from driftd.triage.repairable import extra_members, pool_reads
 
 if TYPE_CHECKING:
     from driftd.gcp.writes import ComputeWriter

@@ -1,40 +1,24 @@
-"""``remove-pool-member``: take a detached MIG's VMs out of a pool. ``detach-pool`` shares its guard and reads."""
+"""``remove-pool-member``: take a detached MIG's VMs out of a pool. ``detach-pool`` shares its guard."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import GROUPS, POOLS
-from driftd.catalog.compute.instances import INSTANCES
-from driftd.catalog.registry import is_kind
 from driftd.checks.compute import pools
 from driftd.compare.evidence import Evidence
 from driftd.config.schema import Remediation
 from driftd.model.actions import PRESENT, ActionName, Step, StepTarget
 from driftd.model.findings import Finding
-from driftd.model.reads import Get, ListAll, ListMembers, Read
+from driftd.model.reads import Get, ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.text import count, series
 from driftd.repair.actions.repair import Candidate, GuardContext, Repair, StepGroup, StepKind, numeric_id
 from driftd.triage import risks
-from driftd.triage.differences import split
+from driftd.triage.repairable import extra_members, groups_of, pool_reads
 
 if TYPE_CHECKING:
     from driftd.gcp.writes import ComputeWriter
-
-
-def pool_reads(finding: Finding, _: Evidence) -> Iterator[Read]:
-    yield from (ListAll(finding.project, kind.name) for kind in (GROUPS, POOLS, INSTANCES))
-    yield from map(ListMembers, _groups(finding))
-
-
-def _groups(finding: Finding) -> list[Ref]:
-    return [ref for ref in (finding.resource, *finding.related) if is_kind(ref, GROUPS)]
-
-
-def extra_members(finding: Finding) -> list[Ref]:
-    """Return the members of a set that the finding says should not be there."""
-    return [Ref(difference.member) for difference in split(finding) if difference.member]
 
 
 def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
@@ -64,7 +48,7 @@ def empty_pool_reads(finding: Finding, policy: Remediation) -> list[Read]:
 
 
 def last_reads(finding: Finding, policy: Remediation) -> Iterator[Read]:
-    yield from map(Get, _groups(finding))
+    yield from map(Get, groups_of(finding))
     if not policy.allow_empty_pool:
         yield from (ListAll(finding.project, kind.name) for kind in (GROUPS, POOLS))
 
@@ -72,7 +56,7 @@ def last_reads(finding: Finding, policy: Remediation) -> Iterator[Read]:
 def attached_again(finding: Finding, evidence: Evidence, steps: Sequence[Step]) -> str | None:
     """A MIG that lists the pool by now is meant to have its VMs there."""
     pools = {step.subject for step in steps if step.part is StepTarget.MEMBER}
-    for group in _groups(finding):
+    for group in groups_of(finding):
         if any(pools & (live.pools or set()) for live in evidence.lookup(group).resources.values()):
             return f"MIG {group.name} has been attached to the pool again, so its VMs were left there."
     return None

@@ -12,7 +12,6 @@ from driftd.config.schema import Remediation
 from driftd.model.actions import Action, ActionName, Step, StepTarget
 from driftd.model.changes import Change
 from driftd.model.findings import Finding
-from driftd.model.globs import matches
 from driftd.model.memory import Record
 from driftd.model.reads import Read
 from driftd.model.refs import Ref
@@ -171,11 +170,6 @@ class GuardContext:
     def risk(self, guard: str, finding: Finding) -> str | None:
         """Return the refusal for the first of the finding's risks that this guard refuses."""
         return next((risk.refusal for risk in self.risks.of(finding) if risk.guard == guard), None)
-
-
-def is_matched(ref: Ref, globs: Sequence[str]) -> bool:
-    """Match a glob against the resource's name, or against its whole path if the glob has a slash."""
-    return any(matches(glob, ref if "/" in glob else ref.name) for glob in globs)
 
 
 def numeric_id(evidence: Evidence, ref: Ref) -> str | None:

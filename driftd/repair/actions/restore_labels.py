@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from driftd.catalog.registry import kind_of
 from driftd.checks import labels
 from driftd.compare.evidence import Evidence
 from driftd.model.actions import ActionName, Step, StepTarget
 from driftd.model.findings import Finding
-from driftd.model.reads import ListAll
 from driftd.model.text import count
 from driftd.repair.actions.repair import Repair, StepGroup, StepKind, numeric_id
+from driftd.triage.repairable import label_reads
 
 if TYPE_CHECKING:
     from driftd.gcp.writes import ComputeWriter
@@ -33,7 +32,7 @@ def _write(writer: "ComputeWriter", group: StepGroup) -> None:
 REPAIR = Repair(
     name=ActionName.RESTORE_LABELS,
     check=labels.DRIFT,
-    reads=lambda finding, _: [ListAll(finding.project, kind_of(finding.resource).name)],
+    reads=label_reads,
     steps=_steps,
     covers=labels.is_own,
     step_kinds=(StepKind(part=StepTarget.LABEL, value=lambda live, key: (live.labels or {}).get(key), write=_write),),
