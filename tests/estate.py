@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -19,6 +20,11 @@ QUICK = {"retries": 2, "backoff": "1ms", "requests_per_minute": 10**7}
 
 def found(report):
     return sorted((finding.check, finding.resource.name) for finding in report.findings)
+
+
+def without_fixes(report):
+    """The findings, apart from their `driftd fix` commands, which carry the scan's own flags."""
+    return [replace(finding, advice_parts=finding.advice_parts.without_fix()) for finding in report.findings]
 
 
 def reasons(report):

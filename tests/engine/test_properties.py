@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftd.sim import Fault, Simulator
-from tests.estate import API, CASES, read_json, scan
+from tests.estate import API, CASES, read_json, scan, without_fixes
 
 NAMES = sorted(path.parent.name for path in CASES.glob("*/expected.json") if read_json(path)[0]["needs"] == "scan")
 HOSTS = [API, "https://compute.googleapis.com/compute/v1/", "https://www.googleapis.com/compute/beta/", ""]
@@ -82,7 +82,7 @@ def test_spelling_order_and_page_size_never_change_the_findings(tmp_path, name, 
     ids = {path: body["id"] for path, body in world.items()}
     changed = (shuffled(respelled(document, random, ids), random) for document in (state, world))
     report = outcome(tmp_path, *changed, page_size=page_size)
-    assert report.findings == undisturbed(tmp_path, name).findings
+    assert without_fixes(report) == without_fixes(undisturbed(tmp_path, name))
     assert report.complete
 
 
@@ -104,4 +104,4 @@ def test_no_failure_adds_a_finding_or_hides_one_in_a_complete_scan(tmp_path, nam
     truth = undisturbed(tmp_path, name)
     report = outcome(tmp_path, *load(name), faults, page_size)
     assert {finding.id for finding in report.findings} <= {finding.id for finding in truth.findings}
-    assert report.findings == truth.findings or report.exit_code() == 2
+    assert without_fixes(report) == without_fixes(truth) or report.exit_code() == 2

@@ -6,7 +6,7 @@ from driftd import ConfigError, load_config
 from driftd.model.refs import shard_of
 from driftd.report import Format, render
 from driftd.sim import Simulator
-from tests.estate import CASES, read_json, scan, stuck_pool
+from tests.estate import CASES, read_json, scan, stuck_pool, without_fixes
 from tests.repair.repair_driver import RepairDriver
 
 ALL = {"checks": {"enable": ["*"]}}
@@ -15,7 +15,7 @@ ALL = {"checks": {"enable": ["*"]}}
 def assert_shards_add_up(run, shards):
     whole, parts = run(), [run(shard=f"{number}/{shards}") for number in range(shards)]
     assert whole.findings
-    assert Counter(finding for part in parts for finding in part.findings) == Counter(whole.findings)
+    assert Counter(finding for part in parts for finding in without_fixes(part)) == Counter(without_fixes(whole))
     assert sum((Counter(part.coverage.compared) for part in parts), Counter()) == Counter(whole.coverage.compared)
     return whole
 
