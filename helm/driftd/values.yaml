@@ -34,8 +34,10 @@ config:
     # disabled, dry-run or enforce. The last needs `persistence`, and the Terraform module's `repair_actions`.
     # A declared resource is repaired only if its source has `ignore_changes_known: true`, as `driftd discover` prints.
     mode: disabled
-    # Any of detach-pool, remove-pool-member, restore-labels and delete-template.
+    # Any of detach-pool, remove-pool-member, restore-labels, delete-template and revert.
     actions: []
+    # Globs on TYPE.FIELD, such as google_compute_url_map.*, that revert puts back besides the closing changes.
+    # fields: []
     # Globs on the names of the resources that may be repaired. Empty matches nothing.
     match: []
     # Projects for which `states` lists every state. Templates are deleted only there.
