@@ -1,14 +1,15 @@
 """Advice on changed attributes, which depends on whether an apply would put one back, leave it or replace the resource.
 
-State does not tell which fields the configuration sets, so the advice holds either way.
+The code or a plan tells which fields the configuration sets. Where there is neither, the advice holds either way.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from driftd.advice import put_back
-from driftd.advice.block_hcl import declared_hcl, keep_option, place_of
+from driftd.advice.block_hcl import declared_hcl, keep_option
 from driftd.advice.commands import terraform_apply
+from driftd.advice.configured import block_in_code, is_enforced
 from driftd.advice.context import Context
 from driftd.catalog import applies
 from driftd.catalog.compute.instances import BOOT_PARAMS, INSTANCES, TEMPLATES
@@ -41,19 +42,32 @@ class UndoPlan:
 
     finding: Finding
     left: Sequence[str]
-    """Unless the configuration sets one of these, an apply only copies it into state."""
+    """An apply only copies these into state, or may do so if they are ``in_doubt``."""
+    in_doubt: Sequence[str]
+    """Neither the code nor a plan says whether the configuration sets these."""
+    adopted: Sequence[str]
+    """The code already has the live value of these."""
     replacing: Sequence[str]
-    """An apply replaces the resource to change one of these."""
+    """An apply replaces the resource to change one of these, or would once the configuration set it."""
     staying_open: Sequence[str]
     """An apply leaves an added range in these, whatever the configuration sets."""
     handled: Sequence[str]
-    """The fields from the three lists above that ``by_gcloud`` puts back."""
+    """The fields from the lists above that ``by_gcloud`` puts back."""
     by_gcloud: tuple[Command, ...]
 
     @property
     def remaining(self) -> list[str]:
-        risky = dict.fromkeys((*self.replacing, *self.left, *self.staying_open))
+        risky = dict.fromkeys((*self.replacing, *self.left, *self.staying_open, *self._boot_size))
         return [field for field in risky if field not in self.handled]
+
+    @property
+    def _boot_size(self) -> list[str]:
+        changes = () if is_kind(self.finding.resource, TEMPLATES) else self.finding.changes
+        return [change.field for change in changes if change.field == _BOOT_SIZE]
+
+    @property
+    def is_unsafe_to_apply(self) -> bool:
+        return bool(self.left or self.replacing or self._boot_size)
 
     @property
     def to_pin(self) -> list[str]:
@@ -61,37 +75,50 @@ class UndoPlan:
         return [field for field in self.remaining if field not in (*self.replacing, *self.staying_open, _BOOT_SIZE)]
 
 
-def plan_undo(finding: Finding, live: Resource | None = None) -> UndoPlan:
+def plan_undo(finding: Finding, evidence: Evidence, live: Resource | None = None) -> UndoPlan:
     """Plan the undo. ``live`` is the resource if it was seen, and must be from a GET where ``needs_fetch``."""
     type_name = finding.block_type
     # A template is only ever replaced, which harms nothing that runs.
     changes: Sequence[Change] = () if is_kind(finding.resource, TEMPLATES) else finding.changes
-    left = [change.field for change in changes if applies.may_be_left(type_name, change.field)]
+    block = block_in_code(finding, evidence)
+    adopted = [change.field for change in changes if block and block.has_live_value(change)]
+    enforced = {c.field: c.field not in adopted and is_enforced(finding, c, evidence) for c in changes}
+    left = [field for field, answer in enforced.items() if not answer]
+    in_doubt = [field for field, answer in enforced.items() if answer is None]
     replacing = [change.field for change in changes if applies.forces_replacement(type_name, change.field)]
     staying_open = [change.field for change in changes if put_back.stays_open(finding, change, live)]
-    risky = {*left, *replacing, *staying_open}
+    risky = {*left, *staying_open, *(field for field in enforced if _is_risky(type_name, field))}
     commands = {c.field: put_back.commands_for(finding, c, live) for c in changes if c.field in risky}
     handled = [field for field, own in commands.items() if own]
     by_gcloud = tuple(each for own in commands.values() for each in own)
-    return UndoPlan(finding, left, replacing, staying_open, handled, by_gcloud)
+    return UndoPlan(finding, left, in_doubt, adopted, replacing, staying_open, handled, by_gcloud)
 
 
 def reads(findings: Sequence[Finding]) -> set[Read]:
     """Return the reads that only advice needs. Where one fails, the advice lacks a command, and there is no gap."""
     own = (f for f in findings if f.check in (DRIFT.name, WIDENED.name) and f.status is not Status.IGNORED)
     vms = (finding for finding in own if is_kind(finding.resource, INSTANCES))
-    return {Get(f.resource) for f in vms if any(map(put_back.needs_fetch, f.changes)) and plan_undo(f).remaining}
+    gained = ((f, change) for f in vms for change in f.changes if put_back.needs_fetch(change))
+    return {Get(f.resource) for f, change in gained if _is_risky(f.block_type, change.field)}
+
+
+def _is_risky(type_name: str, field: str) -> bool:
+    """Return whether gcloud is the safer way back. An apply skips a computed field, or drops what others added."""
+    return applies.may_be_left(type_name, field) or applies.forces_replacement(type_name, field)
 
 
 def drifted(finding: Finding, context: Context) -> Advice:
     evidence, ref = context.evidence, finding.resource
-    plan = plan_undo(finding, context.fetched.get(Get(ref), UNASKED).resources.get(ref) or evidence.live(ref))
+    live = context.fetched.get(Get(ref), UNASKED).resources.get(ref) or evidence.live(ref)
+    plan = plan_undo(finding, evidence, live)
     if evidence.secrets(ref).are_in(word for command in plan.by_gcloud for word in command):
         plan = replace(plan, handled=(), by_gcloud=())
     # A block is written whole, so one with a field that forces a replacement is left out.
     unsafe = {field.partition(".")[0] for field in plan.replacing}
-    pinned, code = declared_hcl(finding, [f for f in plan.to_pin if f.partition(".")[0] not in unsafe], evidence)
-    undo = Option(" ".join(_steps(plan, pinned)), _commands(plan, evidence), code, place_of(finding) if code else None)
+    to_pin = [field for field in plan.to_pin if field.partition(".")[0] not in unsafe]
+    pinned, code, place = declared_hcl(finding, to_pin, evidence)
+    steps = " ".join(_steps(plan, pinned, place.sharing))
+    undo = Option(steps, _commands(plan, evidence), code, place.block if code else None)
     condition = "Only if the wider access is meant to stay" if finding.check == WIDENED.name else ""
     keep = keep_option(finding, evidence, condition=condition)
     return Advice(tuple(_dangers(plan, context.program(finding))), undo, keep)
@@ -102,13 +129,15 @@ def _dangers(plan: UndoPlan, program: str) -> Iterator[str]:
     replaces = f"`{program} apply` would replace this {kind.noun}{_LOST.get(kind, '')}."
     if certain := [field for field in plan.replacing if field not in plan.left]:
         yield f"The provider cannot change {_named(certain)} in place, so {replaces}"
-    elif plan.replacing:
-        yield f"If the configuration sets {_named(plan.replacing)}, {replaces}"
-    if plan.left:
-        yield (
-            f"Unless the configuration sets {_named(plan.left)}, an apply changes nothing there and copies the "
-            "drift into state, so do not apply or refresh first."
-        )
+    elif possible := [field for field in plan.replacing if field in plan.in_doubt]:
+        yield f"If the configuration sets {_named(possible)}, {replaces}"
+    copies = "an apply changes nothing there and copies the drift into state"
+    if plan.adopted:
+        yield f"The code already has the live value of {_named(plan.adopted)}, so {copies}."
+    if unset := [field for field in plan.left if field not in (*plan.in_doubt, *plan.adopted)]:
+        yield f"The configuration does not set {_named(unset)}, so {copies}: do not apply or refresh first."
+    if plan.in_doubt:
+        yield f"Unless the configuration sets {_named(plan.in_doubt)}, {copies}, so do not apply or refresh first."
     if plan.staying_open:
         yield (
             f"An apply does not remove the one range that is now in {_named(plan.staying_open)}. The rule would "
@@ -121,7 +150,7 @@ def _dangers(plan: UndoPlan, program: str) -> Iterator[str]:
         yield f"To change {_named(fields)} Terraform stops the VM, and needs `allow_stopping_for_update = true`."
 
 
-def _steps(plan: UndoPlan, pinned: Collection[str]) -> Iterator[str]:
+def _steps(plan: UndoPlan, pinned: Collection[str], sharing: str) -> Iterator[str]:
     """Yield the sentences on putting the fields back. ``pinned`` has the fields that the HCL beside them sets."""
     if is_kind(plan.finding.resource, TEMPLATES):
         yield "A template cannot be edited, so this one was created again. Replace it."
@@ -133,13 +162,19 @@ def _steps(plan: UndoPlan, pinned: Collection[str]) -> Iterator[str]:
         yield f"The commands below put back {_named(plan.handled)}."
     if pinned:
         yield f"To put back {_named(pinned)}, see that the block has the HCL below, and only then apply."
-        if plan.finding.is_in_module:
-            yield "Pass those values to the module, since in its block they would reach every caller."
-    if by_hand := [field for field in plan.to_pin if field not in pinned]:
-        yield f"If the configuration does not set {_named(by_hand)}, undo that by hand before you apply."
+        if sharing:
+            yield sharing
+    by_hand = [field for field in plan.to_pin if field not in pinned]
+    if certain := [field for field in by_hand if field not in plan.in_doubt]:
+        yield f"Put {_named(certain)} back by hand before you apply."
+    if possible := [field for field in by_hand if field in plan.in_doubt]:
+        yield f"If the configuration does not set {_named(possible)}, undo that by hand before you apply."
     if still_open := [field for field in plan.remaining if field in plan.staying_open]:
         yield f"Set {_named(still_open)} back by hand, with `gcloud compute firewall-rules update`."
-    if stuck := [field for field in plan.remaining if field in plan.replacing]:
+    stuck = [field for field in plan.remaining if field in plan.replacing]
+    if spared := [field for field in stuck if field in plan.left and field not in plan.in_doubt]:
+        yield f"Put {_named(spared)} back by hand if Google allows, since Terraform would need a replacement."
+    if stuck := [field for field in stuck if field not in spared]:
         yield f"To avoid a replacement, change the configuration, or undo {_named(stuck)} by hand if Google allows."
     if _BOOT_SIZE in plan.remaining:
         yield (

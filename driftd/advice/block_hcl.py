@@ -1,12 +1,16 @@
 """Choose the HCL for a finding's block: the live values to keep a change, or the declared ones to undo it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, count
 from operator import ne
 
+from msgspec.structs import replace
+
 from driftd.advice import hcl
+from driftd.advice.configured import BlockInCode, block_in_code, own_claim
 from driftd.advice.hcl import Line
+from driftd.advice.places import Place, place_of, without_code
 from driftd.advice.snippets import Changes, HclWriter, by_first_step, map_entries
 from driftd.advice.spellings import UnwritableError, self_link
 from driftd.catalog import applies
@@ -30,50 +34,68 @@ LONGEST = 4000
 
 
 def keep_option(finding: Finding, evidence: Evidence, without_hcl: str = "", condition: str = "") -> Option:
-    """Say how to keep the changes to a block's own attributes, with HCL if some can be written."""
-    claim, live = _own_claim(finding, evidence), evidence.live(finding.resource)
+    """Say how to keep the changes to a block's own attributes: where each value is written, and HCL that fits there."""
     change, merge = (f"{condition}, change", f"{condition}, merge") if condition else ("Change", "Merge")
-    if finding.status is Status.IGNORED or not (claim and live and (code := _snippet(finding, evidence, claim, live))):
-        return Option(without_hcl or f"{change} the configuration to match.")
-    sentence = f"{merge} the HCL below into the configuration."
-    if finding.is_in_module:
-        sentence += " Other instances may share its block, so prefer the module's inputs."
-    elif finding.block != finding.address:
-        sentence += " Its block may make other instances too."
-    return Option(sentence, hcl=code, place=place_of(finding))
+    sentence = without_hcl or f"{change} the configuration to match."
+    if finding.status is Status.IGNORED:
+        return Option(sentence)
+    block = block_in_code(finding, evidence)
+    if block and finding.changes and all(map(block.has_live_value, finding.changes)):
+        return Option("The code already has the live value, so it needs no edit.")
+    by_place: dict[Place, list[Change]] = defaultdict(list)
+    for each in finding.changes:
+        by_place[place_of(each.field, each, block, evidence.estate) if block else without_code(finding)].append(each)
+    claim, live = _claim(finding, block, evidence), evidence.live(finding.resource)
+    snippets = {
+        place: code
+        for place, changes in by_place.items()
+        if place.block and claim and live and (code := _snippet(changes, place, evidence, claim, live))
+    }
+    notes = [note for place, changes in by_place.items() for note in _notes(place, changes, place in snippets)]
+    if not snippets:
+        return Option(" ".join([sentence, *dict.fromkeys(notes if block else ())]))
+    code, place = _joined(snippets)
+    return Option(" ".join([f"{merge} the HCL below into the configuration.", *dict.fromkeys(notes)]), (), code, place)
 
 
-def place_of(finding: Finding) -> str:
-    """Name a finding's block and its location. For a block in a module, the location may be that of a call."""
-    block, location = str(finding.block), finding.location
-    if location is None:
-        return f"`{block}`"
-    return f"`{block}` (start at {location})" if finding.is_in_module else f"`{block}` at {location}"
+def _notes(place: Place, changes: Iterable[Change], has_hcl: bool) -> Iterator[str]:
+    if origin := place.origin or ("" if has_hcl else place.block):
+        yield f"The value of {series(f'`{change.field}`' for change in changes)} comes from {origin}."
+    if place.sharing:
+        yield place.sharing
 
 
-def _own_claim(finding: Finding, evidence: Evidence) -> Claim | None:
-    """Return the claim of the finding's own block, with the sensitive marks of all objects that share it."""
-    claim = evidence.estate.managed.get(finding.resource)
-    if claim is None:
-        return None
-    own = next((each for each in claim.joined or (claim,) if each.address == finding.address), None)
-    return claim.with_joined_secrets(own) if own and claim.joined else own
+def _joined(snippets: dict[Place, str]) -> tuple[str, str | None]:
+    """Return the HCL and its block. HCL for several places has a comment above each piece."""
+    if len(snippets) == 1:
+        [(place, code)] = snippets.items()
+        return code, place.block
+    return "\n\n".join(f"{hcl.comment(f'In {place.block}:')}\n{code}" for place, code in snippets.items()), None
 
 
-def _snippet(finding: Finding, evidence: Evidence, own: Claim, live: Resource) -> str | None:
-    missing = {change.field: reason for change in finding.changes if (reason := _why_unusable(change, own))}
-    usable = {change.field: change for change in finding.changes if change.field not in missing}
+def _claim(finding: Finding, block: BlockInCode | None, evidence: Evidence) -> Claim | None:
+    """Return the finding's own claim, with the marks of what only the code calls sensitive."""
+    claim = own_claim(finding, evidence)
+    return replace(claim, sensitive=claim.sensitive | block.instance.sensitive) if claim and block else claim
+
+
+def _snippet(all_changes: Sequence[Change], place: Place, evidence: Evidence, own: Claim, live: Resource) -> str | None:
+    missing = {change.field: reason for change in all_changes if (reason := _why_unusable(change, own))}
+    usable = {change.field: change for change in all_changes if change.field not in missing}
     lines: list[Line] = []
     room = LONGEST
     for name, changes in by_first_step(usable).items():
         is_shared = _is_set_elsewhere(name, own, evidence, live)
         try:
-            written = [] if is_shared else _lines(name, changes, own, live)
+            written = [] if is_shared else _lines(name, changes, own, live, place.name)
         except UnwritableError:
             written = []
+        # Two fields that take one value cannot each be given their own.
+        if place.name and lines and written != lines:
+            return None
         size = len(text := "\n".join(hcl.aligned(written)))
         if 0 < size <= room and not evidence.secrets(own.ref).are_in([text]):
-            lines += written
+            lines = written if place.name else lines + written
             room -= size + 1
         else:
             reason = "another resource sets it" if is_shared else "too long" if size > room else "no safe HCL for it"
@@ -103,26 +125,33 @@ def _is_set_elsewhere(name: str, claim: Claim, evidence: Evidence, live: Resourc
     return name in evidence.estate.shared_fields.get(claim.ref, ())
 
 
-def _lines(name: str, changes: Changes, claim: Claim, live: Resource) -> list[Line]:
+def _lines(name: str, changes: Changes, claim: Claim, live: Resource, holder: str) -> list[Line]:
+    """Write a changed attribute. With a ``holder``, write only the changed value in it, under that name."""
     tree = TERRAFORM_TYPES[claim.type][0].attributes
     if (place := tree.places.get(name)) is not None:
-        want, have = claim.resource.attributes[place], live.attributes[place]
-        return HclWriter(claim.type, live.ref, claim.is_sensitive).changed(
-            tree.children[place], want, have, changes, name
-        )
+        writer, node = HclWriter(claim.type, live.ref, claim.is_sensitive), tree.children[place]
+        if holder:
+            return writer.held(holder, node, live.attributes[place], changes, name)
+        return writer.changed(node, claim.resource.attributes[place], live.attributes[place], changes, name)
     if name == "labels":
-        return map_entries(name, live.labels or {}, changes)
+        return map_entries(holder or name, live.labels or {}, changes)
     if name == "target_pools":
-        return hcl.attribute(name, tuple(map(self_link, sorted(live.pools or ()))))
+        return hcl.attribute(holder or name, tuple(map(self_link, sorted(live.pools or ()))))
     raise UnwritableError
 
 
-def declared_hcl(finding: Finding, fields: Sequence[str], evidence: Evidence) -> tuple[list[str], str | None]:
-    """Return those of ``fields`` that HCL can hold at their declared values, and that HCL."""
-    claim, live = _own_claim(finding, evidence), evidence.live(finding.resource)
+def declared_hcl(finding: Finding, fields: Sequence[str], evidence: Evidence) -> tuple[list[str], str | None, Place]:
+    """Return those of ``fields`` that HCL can hold at their declared values, that HCL, and where it goes."""
+    block = block_in_code(finding, evidence)
+    claim, live, own_place = _claim(finding, block, evidence), evidence.live(finding.resource), without_code(finding)
+    if block:
+        # An attribute is written whole, so all of it must be in the block itself.
+        places = {field: place_of(field.partition(".")[0], None, block, evidence.estate) for field in fields}
+        fields = [field for field in fields if places[field].block and not places[field].name]
+        own_place = places[fields[0]] if fields else own_place
     # State no longer holds the declared value of an absorbed finding.
     if not (fields and claim and live) or finding.status is Status.IGNORED or finding.basis is Basis.HISTORY:
-        return [], None
+        return [], None, own_place
     tree, room = TERRAFORM_TYPES[claim.type][0].attributes, LONGEST
     # The HCL would also undo what is ignored or is a controller's, and give this value to the block's other instances.
     unreported = {c.attribute for c in evidence.differences(claim, live) if c not in finding.changes}
@@ -147,7 +176,7 @@ def declared_hcl(finding: Finding, fields: Sequence[str], evidence: Evidence) ->
         size = len(text := "\n".join(hcl.aligned(written)))
         if 0 < size <= room and not evidence.secrets(claim.ref).are_in([text]):
             done, lines, room = done + own, lines + written, room - size
-    return done, "\n".join(hcl.aligned(lines)) or None
+    return done, "\n".join(hcl.aligned(lines)) or None, own_place
 
 
 def _has_unchanged_copies(finding: Finding, claim: Claim, name: str) -> bool:

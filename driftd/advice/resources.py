@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from driftd.advice import hcl
 from driftd.advice.block_hcl import keep_option
 from driftd.advice.commands import PLAIN, TERRAFORM, gcloud, terraform_apply
+from driftd.advice.configured import is_declared
 from driftd.advice.context import Context, once_per_report
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind, kind_of, value_of
@@ -23,8 +24,11 @@ from driftd.model.resources import Resource
 
 
 def missing(finding: Finding, context: Context) -> Advice:
+    if (declared := is_declared(finding, context.evidence)) is False:
+        keep = Option("The code no longer declares it, so it needs no edit.")
+        return Advice(undo=Option("Declare it again, and apply."), keep=keep)
     undo = "Create it again."
-    if finding.basis is Basis.HISTORY:
+    if finding.basis is Basis.HISTORY and not declared:
         undo = f"If the configuration still declares it, `{context.program(finding)} apply` creates it again."
     return Advice(
         undo=Option(undo, (terraform_apply(f"-target={finding.address}"),)),

@@ -73,6 +73,24 @@ class HclWriter:
             return [hcl.comment(f"Remove {node.name}.")]
         return hcl.attribute(node.name, spelled.of(have))
 
+    def held(self, holder: str, node: Node, have: Any, changes: Changes, path: str) -> list[Line]:
+        """Write the one value that changed below a node as that of a local or an input called ``holder``."""
+        if have is UNKNOWN or have is None or isinstance(node, Members):
+            raise UnwritableError
+        if isinstance(node, Block):
+            step, below = _only_step(changes)
+            if isinstance(node, Blocks):
+                index, (step, below) = (int(step), _only_step(below)) if step.isdecimal() else (0, (step, below))
+                have = have[index] if index < len(have) else None
+            if have is None or (place := node.places.get(step)) is None:
+                raise UnwritableError
+            return self.held(holder, node.children[place], have[place], below, f"{path}.{step}")
+        if isinstance(node, Map) and not node.secret:
+            return map_entries(holder, have, changes)
+        if not isinstance(node, Leaf) or node.secret or path in _TRAFFIC or spelling(self.type, path).is_assigned:
+            raise UnwritableError
+        return hcl.attribute(holder, spelling(self.type, path).of(have))
+
     def _body(self, node: Block, want: Any, have: _Entry, changes: Changes, path: str) -> list[Line]:
         lines: list[Line] = []
         for name, below in (groups := by_first_step(changes)).items():
@@ -180,6 +198,12 @@ class HclWriter:
 
     def _empty(self, node: Node) -> Any:
         return node.reduce(None, ReadContext(self.owner, is_state=False))
+
+
+def _only_step(changes: Changes) -> tuple[str, Changes]:
+    if len(groups := by_first_step(changes)) != 1:
+        raise UnwritableError
+    return groups.popitem()
 
 
 def _is_every_change(node: Block, want: Any, have: _Entry, changes: Changes) -> bool:

@@ -75,7 +75,7 @@ class Warnings:
         """An apply acts on the whole resource, and so on its other findings too."""
         others = [each for each in self._open.get(finding.resource, ()) if each.check != finding.check]
         if not any("-refresh-only" in command for command in applies):
-            others = [each for each in others if _is_unsafe_to_apply(each)]
+            others = [each for each in others if self._is_unsafe_to_apply(each)]
         if others:
             checks = series(f"`{each.check}`" for each in others)
             yield f"See to its {checks} first: this apply could hide that drift, or replace the resource for it."
@@ -105,14 +105,12 @@ class Warnings:
     @cached_property
     def _unsafe(self) -> dict[Ref, str]:
         """The state of each resource that an apply could replace, or whose drift it could hide."""
-        return {ref: str(each.source) for ref, own in self._open.items() for each in own if _is_unsafe_to_apply(each)}
+        unsafe = (each for own in self._open.values() for each in own if self._is_unsafe_to_apply(each))
+        return {each.resource: str(each.source) for each in unsafe}
 
-
-def _is_unsafe_to_apply(finding: Finding) -> bool:
-    if finding.check not in (attributes.DRIFT.name, attributes.WIDENED.name):
-        return False
-    plan = plan_undo(finding)
-    return bool(plan.left or plan.replacing)
+    def _is_unsafe_to_apply(self, finding: Finding) -> bool:
+        is_drift = finding.check in (attributes.DRIFT.name, attributes.WIDENED.name)
+        return is_drift and plan_undo(finding, self._evidence).is_unsafe_to_apply
 
 
 def _removals(finding: Finding, evidence: Evidence) -> set[Removal]:

@@ -99,6 +99,8 @@ class Claim(msgspec.Struct, frozen=True):
     """The parents on which this part's drift is reported, where a state manages one of them."""
     configured: frozenset[str] = frozenset()
     """The dotted paths that its block is known to set. Only a plan records them."""
+    written: Mapping[str, bool | None] | None = None
+    """Maps each path that a plan shows in its block to whether that sets a value, or to ``None`` if it may be null."""
     joined: tuple["Claim", ...] = ()
     """The claims that were merged into this one, where several objects each set some fields of the resource."""
 

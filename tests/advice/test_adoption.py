@@ -301,7 +301,7 @@ def test_keeping_a_widening_is_put_as_a_choice(estate):
             'module.db["x"]',
             None,
             Location("a.tf", 3),
-            "Other instances may share its block, so prefer the module's inputs. "
+            "Its block is in a module, so an edit there reaches every call. "
             "The block is `module.db.google_compute_disk.thing` (start at a.tf:3).",
         ),
     ],

@@ -131,11 +131,11 @@ def test_no_value_is_pinned_on_a_block_whose_instances_differ_in_it(estate, othe
     assert ("timeout_sec = 30" in finding.snippet, "by hand" in finding.advice) == (is_pinned, not is_pinned)
 
 
-def test_a_value_that_is_pinned_in_a_module_is_to_be_passed_in(estate):
+def test_a_value_that_is_pinned_in_a_module_is_said_to_reach_every_call(estate):
     plant(estate, "backend_service", {"timeout_sec": 30}, {"timeoutSec": 45})
     estate.resources[0]["module"] = "module.lb"
 
-    assert "Pass those values to the module" in only(estate.scan()).advice
+    assert "an edit there reaches every call" in only(estate.scan()).advice_parts.undo.sentence
 
 
 def test_a_block_is_not_pinned_over_a_change_that_is_ignored(estate):

@@ -109,6 +109,7 @@ def _claim(
         is_partial=item.type in PARTIAL_TYPES,
         outlives_destroy=item.type in PARTIAL_TYPES or outlives_destroy(item.type),
         configured=item.configured,
+        written=item.written,
         default_labels=_default_labels(item),
         shown_on=tuple(share.subject for share in shares) if shares and is_reported_on_parent(item.type) else (),
     )

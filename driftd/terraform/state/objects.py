@@ -31,6 +31,8 @@ class Object(msgspec.Struct, frozen=True):
     """A plan found it deleted outside Terraform, and the configuration still wants it."""
     configured: frozenset[str] = frozenset()
     """The dotted paths that its block is known to set."""
+    written: Mapping[str, bool | None] | None = None
+    """This is as in ``Claim``."""
 
 
 class _ProjectFields(msgspec.Struct):

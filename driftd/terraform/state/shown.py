@@ -11,7 +11,7 @@ from driftd.model.addresses import without_indices
 from driftd.model.errors import UnreadableError
 from driftd.model.resources import Role
 from driftd.terraform.state.objects import NULL, Object, address_of, decode_attributes, identity, project_of, role_of
-from driftd.terraform.state.unenforced import Arguments, Unenforced, arguments_by_block, arguments_set
+from driftd.terraform.state.unenforced import Arguments, Unenforced, arguments_by_block, arguments_set, with_refresh
 
 _STATE_KEYS = {"format_version", "terraform_version", "values", "checks"}
 
@@ -100,9 +100,14 @@ def shown_plan(text: str) -> Iterator[Object]:
             continue
         entry, edit = changes.get(prior.address), drift.get(prior.address)
         planned = _planned(prior, entry)
-        arguments = arguments_set(by_block.get(without_indices(prior.address), ()), planned.attributes)
-        item = _enforced(_stored(prior, edit), prior, entry, arguments) if edit else planned
-        yield replace(item, configured=arguments)
+        block = by_block.get(without_indices(prior.address))
+        configured = arguments_set(block, planned.attributes) if block else frozenset()
+        item, written = planned, block.written if block else None
+        if edit:
+            stored = _stored(prior, edit)
+            item = _enforced(stored, prior, entry, configured)
+            written = written and with_refresh(written, stored.attributes, prior.attributes, planned.attributes)
+        yield replace(item, configured=configured, written=written)
 
     created = {address: entry for address, entry in changes.items() if entry.change.actions == ["create"]}
     for entry in plan.resource_drift or ():

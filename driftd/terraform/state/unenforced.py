@@ -13,8 +13,16 @@ from driftd.catalog.registry import TERRAFORM_TYPES
 
 Values = Mapping[str, Any]
 
-Arguments = Sequence[tuple[str, Any]]
-"""A block's dotted paths, without indices, each with the value of the variable that it depends on, or else None."""
+
+@dataclass(frozen=True)
+class Arguments:
+    """The arguments of one block, by their dotted paths without indices."""
+
+    values: Sequence[tuple[str, Any]]
+    """The paths that may have a known value, each with that of the variable that it depends on, or else None."""
+    written: Mapping[str, bool | None]
+    """This is as in ``Claim``."""
+
 
 _UNSET = (None, "")
 """The provider takes an empty text for null. An empty list or map is enforced."""
@@ -36,15 +44,47 @@ def arguments_set(arguments: Arguments, planned: Values) -> frozenset[str]:
     """
     return frozenset(
         path
-        for path, variable in arguments
+        for path, variable in arguments.values
         if variable is None or _scalars(variable) in map(_scalars, _values_at(planned, path.split(".")))
     )
+
+
+def with_refresh(
+    written: Mapping[str, bool | None], stored: Values, refreshed: Values, planned: Values
+) -> Mapping[str, bool | None]:
+    """Add what a plan does about an outside edit. A field that it changes is set, and any other may be null."""
+    known = dict(written)
+    for path in {*written, *stored}:
+        old, found, new = (list(_values_at(side, path.split("."))) for side in (stored, refreshed, planned))
+        if old != found != new:
+            known[path] = True
+        elif old != found and known.get(path):
+            known[path] = None
+    return known
+
+
+def _written(expressions: Values, prefix: str) -> Iterator[tuple[str, bool | None]]:
+    for name, expression in expressions.items():
+        if isinstance(expression, list):
+            yield prefix + name, True
+            for block in expression:
+                yield from _written(block, f"{prefix}{name}.")
+        elif references := expression.get("references"):
+            # Modules pass on optional inputs, which are often null.
+            yield prefix + name, None if any(each.startswith(("var.", "each.")) for each in references) else True
+        else:
+            # A function of constants has neither references nor a value.
+            yield prefix + name, expression.get("constant_value", True) not in _UNSET
 
 
 def _blocks(module: Values, prefix: str, known: Values) -> Iterator[tuple[str, Arguments]]:
     """Yield each block's arguments. ``known`` has the value of each ``var.NAME``, or None if that is unknown."""
     for entry in module.get("resources") or ():
-        yield prefix + entry["address"], list(_paths(entry.get("expressions") or {}, "", known))
+        expressions = entry.get("expressions") or {}
+        yield (
+            prefix + entry["address"],
+            Arguments(list(_paths(expressions, "", known)), dict(_written(expressions, ""))),
+        )
     for name, call in (module.get("module_calls") or {}).items():
         inner, given = call.get("module") or {}, call.get("expressions") or {}
         inner_known = {

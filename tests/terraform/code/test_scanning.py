@@ -266,7 +266,7 @@ def test_a_command_first_selects_its_environments_backend(estate, store, monkeyp
     del estate.world[estate.vm("vm")]
     store["prod/default.tfstate"] = estate.save().read_bytes()
     files = {
-        "main.tf": backend("gcs", bucket="b"),
+        "main.tf": backend("gcs", bucket="b") + resource("vm"),
         "prod.tfbackend": 'prefix = "prod"',
         "new.tfbackend": 'prefix = "new"',
     }
