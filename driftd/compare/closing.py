@@ -4,14 +4,24 @@ Whatever cannot be proved counts as opening. Each rule of a policy is judged alo
 writes, in whichever order they are made.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import structs
 
 from driftd.catalog.compute.networks import FIREWALLS
 from driftd.catalog.registry import kind_of, value_of
 from driftd.catalog.repeated import Members
-from driftd.compare.firewalls import POLICIES, RULES, Rule, as_rule, covers, has_laxer_limit, is_widened
+from driftd.compare.firewalls import (
+    POLICIES,
+    RULE_LISTS,
+    RULES,
+    Rule,
+    as_rule,
+    covers,
+    has_laxer_limit,
+    is_widened,
+    rules_of,
+)
 from driftd.compare.traffic import shares_traffic
 from driftd.model.changes import Edit, Member
 from driftd.model.reads import UNASKED, Answer, ListAll
@@ -51,8 +61,11 @@ def only_closes(live: Resource | None, after: Resource, around: Answer = UNASKED
     if kind in RULES:
         siblings = (part for ref, part in around.parts.items() if ref.whole == live.ref.whole and kind_of(ref) is kind)
         return _rule_closes(old, new, [as_rule(part) for part in siblings if int(part.ref.name) > int(live.ref.name)])
-    # The declared rules are taken as they are, since a live rule in the same position may be another rule.
-    before, then = _by_priority(old), _by_priority(as_rule(after))
+    # A policy has its rules under both names, and ``after`` may have changed only under the one that state uses.
+    return all(_rules_close(rules_of(live, field), rules_of(after, field, live)) for field in RULE_LISTS)
+
+
+def _rules_close(before: Mapping[float, Rule], then: Mapping[float, Rule]) -> bool:
     rules = [*before.values(), *then.values()]
     return all(
         _rule_closes(before.get(at), then.get(at), [rule for rule in rules if rule.priority > at])
@@ -80,10 +93,6 @@ def _with_only(policy: Resource, rule: Member | None) -> Resource:
         for node, value in zip(kind_of(policy.ref).attributes.children, policy.attributes, strict=True)
     )
     return structs.replace(policy, attributes=tuple(values))
-
-
-def _by_priority(policy: Rule) -> dict[float, Rule]:
-    return {rule.priority: rule for rule in map(Rule, policy["rule rules"])}
 
 
 def _does(rule: Rule, action: str) -> bool:

@@ -21,6 +21,8 @@ RULES = (*FIREWALL_RULES, KINDS["securityPolicyRules"], KINDS["organizationSecur
 POLICIES = (*FIREWALL_POLICIES, KINDS["securityPolicies"], KINDS["organizationSecurityPolicies"])
 WITH_RULES = (*FIREWALL_POLICIES, KINDS["securityPolicies"], *RULES)
 """These kinds are a policy's rule, or a policy that can list its rules."""
+RULE_LISTS = ("rule", "rules")
+"""A policy's Terraform types list its rules under one of these names."""
 
 _LETTING_PASS = ("allow", "goto_next")
 """``goto_next`` skips the denies that follow it in its policy."""
@@ -107,6 +109,14 @@ def as_rule(resource: Resource, fallback: Resource | None = None) -> Rule:
     return Rule(_filled(_named(resource), _named(fallback) if fallback else None))
 
 
+def rules_of(policy: Resource, field: str, fallback: Resource | None = None) -> dict[float, Rule]:
+    """Return a policy's rules by priority. What a state does not record is taken from ``fallback``'s same rule."""
+    listed, others = _named(policy).get(field), rules_of(fallback, field) if fallback else {}
+    known = {priority: rule.values for priority, rule in others.items()}
+    rules = (Rule(_filled(each, known.get(each["priority"]))) for each in (listed if isinstance(listed, list) else ()))
+    return {rule.priority: rule for rule in rules}
+
+
 def public_reach(resource: Resource) -> Reach:
     """Return how much of the internet a live VPC rule lets in."""
     rule = as_rule(resource)
@@ -130,7 +140,7 @@ def is_widened(declared: Resource, live: Resource) -> bool:
     old, new = _named(declared), _named(live)
     if kind_of(declared.ref) in (FIREWALLS, *RULES):
         return _lets_more_through(old, new)
-    return any(_any_widened(old[field], new[field]) for field in ("rule", "rules") if isinstance(old.get(field), list))
+    return any(_any_widened(old[field], new[field]) for field in RULE_LISTS if isinstance(old.get(field), list))
 
 
 def is_reordered(declared: Resource, live: Resource, others: Iterable[tuple[Resource, Resource]]) -> bool:
