@@ -167,6 +167,7 @@ class Execution:
         writer, whole, tries = self.session.writer, self.action.resource.whole, 0
 
         def attempt() -> None:
+            nonlocal tries
             live = writer.fetch(whole)
             while True:
                 rewrite, write = self._next_write(goal, live)
@@ -179,6 +180,7 @@ class Execution:
                 if all(swap in before for swap in made):
                     raise failure or WriteError(_NOT_SHOWN)
                 self.action, self._has_written, self._begun = with_new_id(self.action, live), True, rewrite
+                tries = 0
                 if len(made) == len(rewrite.swaps):
                     return
                 if any(swap not in made for swap in before):

@@ -227,6 +227,13 @@ _FIREWALL_ENDS = (
     *("destinationRanges", "targetTags", "targetServiceAccounts"),
 )
 
+RULE_FIELDS = (
+    *_FIREWALL_ENDS,
+    *("action", "allowed", "denied", "direction", "disabled", "match", "networkMatch", "preview", "priority"),
+    *("targetForwardingRules", "targetResources", "targetSecureTags"),
+)
+"""Together these fields decide what a firewall, or a policy's rule, lets through."""
+
 
 def companions(changed: Collection[str]) -> tuple[str, ...]:
     """Return the lists that must be written with these fields. A firewall with no source or target covers them all."""

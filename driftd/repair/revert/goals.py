@@ -8,7 +8,7 @@ from driftd.catalog.revert import hazards
 from driftd.catalog.tree import Document, Leaf, Map, walk
 from driftd.catalog.values import as_digest
 from driftd.compare.evidence import Evidence
-from driftd.model.actions import Action, Refusal, RefusedError
+from driftd.model.actions import Action, Refusal, RefusedError, Result, StepTarget
 from driftd.model.reads import Answer, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
@@ -21,6 +21,7 @@ Reader = Callable[[Iterable[Read]], Mapping[Read, Answer]]
 
 CHANGED_SINCE = Refusal("evidence", "The resource has changed since, so it was left alone.")
 NOTHING_LEFT = Refusal("evidence", "Nothing of it is left to undo.")
+NOT_OURS = Refusal("evidence", "driftd did not see its creation succeed, so the one there now may be someone else's.")
 
 
 def of_revert(
@@ -69,6 +70,8 @@ def of_undo(entry: Action, backup: Body | None, read: Reader, *, is_whole: bool)
             raise RefusedError(CHANGED_SINCE)
         if all(swap.before == swap.after for swap in made):
             raise RefusedError(NOTHING_LEFT)
+        if _is_unconfirmed_creation(entry):
+            raise RefusedError(NOT_OURS)
         if has_sealed(earlier := undo_values.undone(whole, live, made)):
             raise RefusedError(CHANGED_SINCE)
         before, after = _resource(whole, live), _resource(whole, earlier)
@@ -77,6 +80,13 @@ def of_undo(entry: Action, backup: Body | None, read: Reader, *, is_whole: bool)
         return earlier
 
     return Goal(body, Rewrite.from_backup(whole, backup, None).may_hold_secrets, lambda text: sealed(text) in stored)
+
+
+def _is_unconfirmed_creation(entry: Action) -> bool:
+    """A whole resource is known by the ID that was read back. A part has no ID, so only the result can show it."""
+    first = entry.steps[0]
+    is_confirmed = first.subject_id if entry.resource == entry.resource.whole else entry.result is Result.DONE
+    return first.part is StepTarget.RESOURCE and not is_confirmed
 
 
 def _resource(ref: Ref, whole: Body | None) -> Resource | None:

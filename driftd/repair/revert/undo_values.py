@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +11,7 @@ from driftd.catalog.tree import Document, Node, walk
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.repair.revert import Body, CannotRevertError
-from driftd.repair.revert.compute import MEMBER_KEYS, SENT_WHOLE, companions
+from driftd.repair.revert.compute import MEMBER_KEYS, RULE_FIELDS, SENT_WHOLE, companions
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,32 @@ def swaps(before: Document | None, after: Document | None) -> tuple[Swap, ...]:
     if before is not None and after is not None:
         changed = {str(swap.path[0]) for swap in found}
         found += (Swap((key,), before.get(key), after.get(key)) for key in companions(changed) if key not in changed)
+        found += _rest_of_rules(before, found)
     return tuple(found)
+
+
+def _rest_of_rules(before: Document, found: Sequence[Swap]) -> list[Swap]:
+    """Return the unchanged values of each changed rule. With other values there, an undo could open far more."""
+    rules: list[tuple[tuple[str | Entry, ...], Any]] = [((), before)] if before.keys() & {"allowed", "denied"} else []
+    by_key = _by_key("rules", before.get("rules")) or {}
+    for position, ((priority,), rule) in enumerate(by_key.items()):
+        rules.append((("rules", Entry({"priority": priority}, position)), rule))
+    paths = [swap.path for swap in found]
+    return [
+        Swap(path, value, value)
+        for at, rule in rules
+        if any(each[: len(at) + 1] == (*at, key) for each in paths for key in RULE_FIELDS)
+        for path, value in _leaves(at, {key: rule[key] for key in RULE_FIELDS if key in rule})
+        if not any(path[: len(each)] == each for each in paths)
+    ]
+
+
+def _leaves(path: tuple[str | Entry, ...], value: Any) -> Iterator[tuple[tuple[str | Entry, ...], Any]]:
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _leaves((*path, key), each)
+    else:
+        yield path, value
 
 
 def is_written(whole: Ref, live: Document | None, written: Iterable[Swap]) -> bool:
