@@ -25,7 +25,7 @@ def ledger(candidate: Candidate, context: GuardContext) -> str | None:
 def evidence(candidate: Candidate, context: GuardContext) -> str | None:
     finding, seen = candidate.finding, context.evidence
     if finding.status in (Status.IGNORED, Status.PROVISIONAL):
-        return f"The finding is {finding.status}."
+        return f"The finding is {finding.status}. {context.risk('lock', finding) or ''}".strip()
     if reason := context.risk("evidence", finding):
         return reason
     if reason := failed_read(candidate.repair.reads(finding, seen), seen) or candidate.repair.objection(

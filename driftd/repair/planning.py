@@ -11,7 +11,7 @@ from driftd.engine.pipeline import Scanner
 from driftd.engine.risks import BlockRules, risks_of
 from driftd.ledger import journal, tables
 from driftd.ledger.database import Database
-from driftd.model.actions import Action, Refusal, Result
+from driftd.model.actions import Action, ActionName, Refusal, Result, Step
 from driftd.model.errors import ConfigError
 from driftd.model.findings import Finding, Status
 from driftd.model.gaps import Gap
@@ -22,6 +22,7 @@ from driftd.repair.actions import REPAIRS
 from driftd.repair.actions.repair import Candidate, GuardContext
 from driftd.runtime.deadline import Deadline
 from driftd.triage.repairable import is_matched, obstacle
+from driftd.triage.risks import Risks
 
 
 @dataclass(frozen=True)
@@ -103,13 +104,22 @@ def plan_repairs(scanner: Scanner, ledger: Database, scan: ScanResult, wanted: R
         globs = ["*"] if is_named else config.remediation.fields
         steps = repair.steps_for(repair.chosen(finding, evidence, globs), evidence)
         candidates[action.id] = Candidate(repair, record, steps, is_named, blocks.is_known(finding))
-        message = f"{repair.summary(steps)} {repair.leaves(finding, evidence, steps)}".strip()
-        actions.append(replace(action, steps=steps, message=message))
+        sentences = (repair.summary(steps), repair.leaves(finding, evidence, steps), _absorbed(finding, steps, risks))
+        actions.append(replace(action, steps=steps, message=" ".join(filter(None, sentences))))
 
     refused = guards.refusals(list(candidates.values()), context)
     judged = (a.refused(why) if (why := refused.get(a.finding_id)) else a for a in actions)
     gaps = (gap for read in reads for gap in evidence.answers[read].gaps)
     return RepairPlan(scan, context, tuple(judged), candidates, tuple(sorted(set(gaps), key=repr)))
+
+
+def _absorbed(finding: Finding, steps: Sequence[Step], risks: Risks) -> str:
+    """Name the absorbed drift that a revert leaves, since a finding with newer drift does not show it."""
+    if REPAIRS[finding.check].name is not ActionName.REVERT:
+        return ""
+    written = {step.key for step in steps}
+    fields = [field for field in risks.absorbed_fields(finding.resource) if field not in written]
+    return f"It leaves {series(fields)}, where state has absorbed earlier drift." if fields else ""
 
 
 def _check_finding_ids(

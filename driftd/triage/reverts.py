@@ -67,7 +67,7 @@ class Reversal:
 
     @property
     def hazard(self) -> str | None:
-        return hazards.of(self.live, self.after, self.answers) if self.live else None
+        return hazards.of(self.live, self.after, self.answers) if self.live else hazards.of_creating(self.after)
 
     @cached_property
     def narrows(self) -> bool:

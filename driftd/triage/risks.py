@@ -10,10 +10,11 @@ from enum import Enum, auto
 
 from driftd.catalog.compute.balancers import FORWARDING_RULES
 from driftd.catalog.compute.groups import GROUPS, POOLS
-from driftd.catalog.registry import is_kind
+from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks import CHECKS, existence
 from driftd.checks.compute import access, templates
 from driftd.compare.evidence import Evidence
+from driftd.compare.firewalls import RULE_LISTS, RULES
 from driftd.model.findings import Basis, Finding
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource, StateVersion
@@ -23,6 +24,8 @@ from driftd.triage.differences import split
 
 Removal = tuple[Ref, str]
 """A MIG and a pool that it is to leave, or a pool and a VM that it is to lose."""
+
+_GIVE_STATE = "Give driftd that state too. The ledger forgets one that it has not seen for `retention`."
 
 
 class RiskKind(Enum):
@@ -73,7 +76,12 @@ class Risks:
 
     def of(self, finding: Finding) -> list[Risk]:
         """Return a finding's risks, except ``empty_pool``, which depends on what else is changed with it."""
-        return [*self._of_states(finding), *self._of_evidence(finding), *self._of_unmanaged(finding)]
+        sorts = (self._of_states, self._of_evidence, self._of_rules, self._of_unmanaged)
+        return [risk for sort in sorts for risk in sort(finding)]
+
+    def absorbed_fields(self, ref: Ref) -> list[str]:
+        """Return the fields of a resource whose value in state came from drift."""
+        return sorted({field for resource, field, _ in self.absorbed if resource == ref})
 
     def states_behind(self, finding: Finding) -> list[str]:
         """Return the states whose next apply could overturn a finding."""
@@ -152,19 +160,34 @@ class Risks:
                 "The live resource is not the one that state recorded, so check that it is Terraform's.",
             )
 
+    def _of_rules(self, finding: Finding) -> Iterator[Risk]:
+        """Yield the risk that a policy's extra rule belongs to a state which this scan was not given."""
+        if not any(change.field.partition(".")[0] in RULE_LISTS for change in finding.changes):
+            return
+        seen = self.evidence
+        if owners := sorted(
+            state.name
+            for state in vanished.missed_states(finding.project, seen.estate)
+            if any(
+                ref.whole == finding.resource and kind_of(ref) in RULES
+                for ref in vanished.remaining(state, seen.answers)
+            )
+        ):
+            fact = f"This scan did not read {series(owners)}, which managed a rule of this policy."
+            yield Risk(RiskKind.EARLIER_OWNER, "evidence", f"{fact} {_GIVE_STATE}", f"{fact} Scan with it first.")
+
     def _of_unmanaged(self, finding: Finding) -> Iterator[Risk]:
         """Yield the risks of deleting a resource that no state in this scan manages."""
         if finding.check not in (templates.ORPHANED.name, access.FIREWALL_UNMANAGED.name):
             return
         seen, is_template = self.evidence, finding.check == templates.ORPHANED.name
         live = seen.live(finding.resource) or Resource(finding.resource)
-        cure = "Give driftd that state too. The ledger forgets one that it has not seen for `retention`."
         # The ledger knows only names, and the resource may have been created again since. So the finding stays.
         if owners := templates.remembered_owners(seen, live):
             yield Risk(
                 RiskKind.EARLIER_OWNER,
                 "template",
-                f"The ledger last saw it in {series(owners)}, which this scan did not read. {cure}",
+                f"The ledger last saw it in {series(owners)}, which this scan did not read. {_GIVE_STATE}",
                 f"This scan did not read {series(owners)}, which managed a {'template' if is_template else 'rule'} "
                 "of this name. Scan with it first.",
             )
@@ -175,7 +198,7 @@ class Risks:
             yield Risk(
                 RiskKind.POSSIBLE_OWNER,
                 "template",
-                f"{missed[0]} manages resources in {finding.project}, and this scan did not read it. {cure}",
+                f"{missed[0]} manages resources in {finding.project}, and this scan did not read it. {_GIVE_STATE}",
                 f"This scan did not read {series(missed)}, which may manage it.",
             )
         if unlisted := seen.estate.unlisted_workspaces:

@@ -1,4 +1,4 @@
-"""Changes that are safe for most resources, and that delete or recreate VMs for some."""
+"""Changes that are safe for most resources, and that delete VMs or cannot work for some."""
 
 from collections.abc import Mapping
 
@@ -11,6 +11,8 @@ from driftd.model.text import count, series
 
 _AUTOSCALERS = KINDS["autoscalers"]
 _HEALTH_CHECKS = (KINDS["healthChecks"], KINDS["httpHealthChecks"], KINDS["httpsHealthChecks"])
+_NATS = KINDS["routerNats"]
+_DRAINING = ("drain_nat_ips", "source_nat_drain_ips", "source_nat_drain_ranges")
 _MAXIMUM, _MODE = "autoscaling_policy.max_replicas", "autoscaling_policy.mode"
 
 
@@ -34,8 +36,24 @@ def of(live: Resource, after: Resource, answers: Mapping[Read, Answer]) -> str |
             if is_same_link(value_of(group, "auto_healing_policies.health_check"), live.ref)
         ]
         if healed:
-            return f"This health check heals MIG {series(sorted(healed))}, so changing it could recreate their VMs."
+            return f"This health check heals MIG {series(sorted(healed))}, so changing it could recreate VMs."
     return None
+
+
+def of_creating(declared: Resource) -> str | None:
+    """Return why a deleted resource cannot be created as state has it."""
+    if is_kind(declared.ref, _NATS) and _drains(_NATS.attributes.named(declared.attributes)):
+        return "State has addresses that this NAT was draining, and a new NAT cannot have any. Follow the advice."
+    return None
+
+
+def _drains(value: object, name: str = "") -> bool:
+    """Return whether a NAT, or one of its rules, has something to drain."""
+    if isinstance(value, dict):
+        return any(_drains(each, key) for key, each in value.items())
+    if isinstance(value, list | tuple):
+        return any(_drains(each, name) for each in value)
+    return name in _DRAINING and isinstance(value, str)
 
 
 def _new_limit(live: Resource, after: Resource) -> float | None:
