@@ -273,11 +273,12 @@ def doubling(first, step, times=30):
         (doubling("1", "@", 500), "100 levels"),
         ([f"l0 = {'[' * 150}{']' * 150}"], "100 levels"),
         (["r = range(1000)", "l0 = [for a in local.r : [for b in local.r : 1 if false]]"], "5,000 steps"),
+        (["r = range(60)", "l0 = [for a in local.r : [for b in local.r : 1 if false]]"], "3,000 steps"),
     ],
 )
 def test_locals_without_end_give_one_note(tmp_path, monkeypatch, lines, cause):
-    if "steps" in cause:
-        monkeypatch.setattr("driftd.terraform.code.evaluation.expressions.MOST_STEPS", 5000)
+    if limit := {"5,000 steps": "MOST_STEPS", "3,000 steps": "MOST_STEPS_AT_ONCE"}.get(cause):
+        monkeypatch.setattr(f"driftd.terraform.code.evaluation.expressions.{limit}", int(cause[0]) * 1000)
     code = code_of(tmp_path, {"main.tf": "locals {\n" + "\n".join(lines) + "\n}\n" + block("a", "name = local.l0")})
     assert code.instance(f"{FW}.a").attributes == {"name": UNKNOWN}
     (note,) = code.values.notes

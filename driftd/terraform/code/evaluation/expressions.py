@@ -25,6 +25,8 @@ from driftd.terraform.code.syntax import Written
 
 MOST_STEPS = 1_000_000
 """One root may take this many steps, each of which is about one operator, reference or element."""
+MOST_STEPS_AT_ONCE = 200_000
+"""One local or block may take this many, with all that it is the first to use."""
 DEEPEST = 100
 """Expressions may be nested this deep, counting those that they refer to."""
 TOO_DEEP = f"is nested past the limit of {DEEPEST} levels"
@@ -71,6 +73,8 @@ def tree_of(written: Written, *, is_template: bool = True) -> Node:
 class Evaluator:
     def __init__(self) -> None:
         self.steps = 0
+        self.started_at = 0
+        """The outermost value that is being evaluated began at this count of steps."""
         self._depth = 0
         self._unknowns = 0
         """Counts the unknown results so far. Any of them might have been an error, which `try` would catch."""
@@ -84,6 +88,8 @@ class Evaluator:
         self.steps += steps
         if self.steps > MOST_STEPS:
             raise LimitError(f"takes its root past the limit of {MOST_STEPS:,} steps")
+        if self.steps > self.started_at + MOST_STEPS_AT_ONCE:
+            raise LimitError(f"takes more than the limit of {MOST_STEPS_AT_ONCE:,} steps")
 
     def apart(self, compute: Callable[[], Value]) -> Value:
         """Compute a value whose errors and unknown parts are no concern of a `try` around its use."""
@@ -156,7 +162,7 @@ class Evaluator:
 
     def _splat(self, context: Context, owner: Node, each: Node) -> Value:
         value = self.evaluate(owner, context)
-        if value.data is UNKNOWN or (value.data is None and value.type is not Type.SCALAR):
+        if value.data is UNKNOWN or (value.data is None and value.type not in (Type.SCALAR, Type.NULL_STRING)):
             raise UnsureError
         is_list = isinstance(value.data, list)
         elements = value.elements() if is_list else [] if value.data is None else [value]
@@ -186,7 +192,7 @@ class Evaluator:
         if other.data is UNKNOWN or (other.data is None and other.type is Type.SET):
             self.spend(value.size // 4)
             value = perhaps_a_set(value)
-        elif other.data or value.type not in (Type.LIST, Type.MAP):
+        elif other.data not in ([], {}) or value.type not in (Type.LIST, Type.MAP):
             self.spend((value.size + other.size) // 4)
             value = unified([value, other])[0]
         return _chosen_by(flag, value).marked(other.is_sensitive)
@@ -199,6 +205,7 @@ class Evaluator:
         if collection.data is UNKNOWN or (collection.type is Type.UNORDERED_SET and (is_grouped or not key)):
             inner = context._replace(bound={**context.bound, **dict.fromkeys(names, NOT_KNOWN)})
             return self._unknown(inner, *filter(None, (key, body, condition)))
+        self.spend(len(collection.children))
         groups: dict[str, list[Value]] = {}
         is_sensitive = collection.is_sensitive
         for entry in collection.entries():

@@ -103,6 +103,7 @@ def _coalesce(*values: Value) -> Value:
 
 
 def _coalescelist(*lists: Value) -> Value:
+    _require(all(each.data is UNKNOWN or each.type in (Type.TUPLE, Type.LIST) for each in lists))
     for each in lists:
         if each.data is not None and _indexed(each):
             return each

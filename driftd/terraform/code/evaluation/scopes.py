@@ -110,6 +110,8 @@ class Scope:
             if all(each.startswith("local.") for _, each in pending[pending.index((self, name)) :]):
                 self.run.note(name, written, "depends on itself")
             return NOT_KNOWN
+        if not pending:
+            self.run.evaluator.started_at = self.run.evaluator.steps
         pending.append((self, name))
         try:
             value = self.run.evaluator.apart(compute)
@@ -218,6 +220,7 @@ class Scope:
 
     def is_affordable(self) -> bool:
         """Count the steps that listing this instance's blocks takes, and return whether they are within the limit."""
+        self.run.evaluator.started_at = self.run.evaluator.steps
         try:
             self.run.evaluator.spend(len(self.definitions.bodies))
         except LimitError as error:

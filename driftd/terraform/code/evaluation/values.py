@@ -30,6 +30,8 @@ class LimitError(Exception):
 
 class Type(Enum):
     SCALAR = auto()
+    NULL_STRING = auto()
+    """A null that is known to be a string turns the numbers that it is unified with into strings."""
     TUPLE = auto()
     LIST = auto()
     SET = auto()
@@ -203,7 +205,9 @@ def unified(values: Sequence[Value]) -> list[Value]:
     """Convert values to one type, as Terraform does with a list's elements and a condition's branches."""
     known = [each for each in values if each.data is not UNKNOWN and each.data is not None]
     forms = {int if type(each.data) is Fraction else type(each.data) for each in known}
-    if not known[1:]:
+    if any(each.type is Type.NULL_STRING for each in values):
+        forms.add(str)
+    elif not known[1:]:
         return list(values)
     if forms <= {str, int, bool} and (str in forms or len(forms) == 1):
         done = [each.holding(each.of(str)) for each in known] if len(forms) > 1 else known
@@ -239,7 +243,7 @@ def perhaps_a_set(value: Value) -> Value:
     if value.type is not Type.TUPLE or not value.data:
         return value
     elements = unified(value.data)
-    if elements[1:] and ((members := as_set(value, elements)).type is not Type.SET or members.data != elements):
+    if elements[1:] and as_set(value, elements).data != value.data:
         return value.as_unknown()
     return value.holding(elements, Type.LIST_OR_SET)
 
@@ -255,7 +259,7 @@ def converted(value: Value, type_: Node, evaluate: Callable[[Node], Value] = lam
     if name == "any" or value.data is UNKNOWN:
         return value
     if value.data is None:
-        return value.holding(None, _COLLECTIONS.get(name, Type.SCALAR))
+        return value.holding(None, Type.NULL_STRING if name == "string" else _COLLECTIONS.get(name, Type.SCALAR))
     try:
         if name in _SCALARS:
             return value.holding(value.of(_SCALARS[name]))
