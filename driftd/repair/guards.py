@@ -12,7 +12,8 @@ from driftd.model.memory import LEDGER_LOST
 from driftd.model.reads import UNASKED, Read
 from driftd.model.text import count, duration
 from driftd.repair.actions import REPAIRS, STEP_KINDS
-from driftd.repair.actions.repair import Candidate, Guard, GuardContext, JointGuard, is_matched
+from driftd.repair.actions.repair import Candidate, Guard, GuardContext, JointGuard
+from driftd.triage.repairable import is_matched
 
 MOST_REPAIRS_A_DAY = 3
 
@@ -24,7 +25,7 @@ def ledger(candidate: Candidate, context: GuardContext) -> str | None:
 def evidence(candidate: Candidate, context: GuardContext) -> str | None:
     finding, seen = candidate.finding, context.evidence
     if finding.status in (Status.IGNORED, Status.PROVISIONAL):
-        return f"The finding is {finding.status}."
+        return f"The finding is {finding.status}. {context.risk('lock', finding) or ''}".strip()
     if reason := context.risk("evidence", finding):
         return reason
     if reason := failed_read(candidate.repair.reads(finding, seen), seen) or candidate.repair.objection(
