@@ -10,5 +10,6 @@
    100 s of CPU.
 6. For the types that `revert` can write, it also applies each of those plans to a server that records the requests.
 
-An attribute that no value reaches is left out as not read back.
+An attribute that no value reaches is left out as not read back. The services beside Compute take steps 1, 3 and 4, with
+the paths that ``services/covered.py`` gives.
 """

@@ -36,8 +36,11 @@ _SKIPPED = object()
 class Bodies:
     """The bodies of one message. Each has the same values, apart from its flags."""
 
-    def __init__(self, document: api.Schema, message: str, unfilled: tuple[str, ...]) -> None:
+    def __init__(
+        self, document: api.Schema, message: str, unfilled: tuple[str, ...], needed: tuple[str, ...] = ()
+    ) -> None:
         self._messages, self._message, self._unfilled = document["schemas"], message, unfilled
+        self._needed = (*_NEEDED, *needed)
         self._numbers: dict[str, int] = {}
         self._flags: list[str] = []
         self.full = self._fill(lambda _: True)
@@ -87,7 +90,7 @@ class Bodies:
         if field["type"] == "object":
             item = self._value(field.get("additionalProperties", _TEXT), f"{path}{{}}", above, flag)
             return item if item is _SKIPPED else {f"t{self._number(f'{path}{{}}.{{key}}')}": item}
-        if flag is None and not any(fnmatchcase(re.sub(r"[][{}]", "", path), each) for each in _NEEDED):
+        if flag is None and not any(fnmatchcase(re.sub(r"[][{}]", "", path), each) for each in self._needed):
             return _SKIPPED
         return self._scalar(field, path, flag or (lambda _: True))
 

@@ -10,7 +10,6 @@ from scripts.generate.catalog import api
 from scripts.generate.catalog.services.covered import SERVICES, Kind, Service
 
 _PARTIAL = ("unreachable", "missingZones", "warnings")
-_POLICY_VERSION = 3
 # These reads take another permission than the one that is named after them.
 _PERMISSIONS = {
     "bigquery.datasets list": "bigquery.datasets.get",
@@ -85,8 +84,9 @@ class Collection:
         if (method := self.methods.get("getIamPolicy")) is None:
             return None
         suffix = self._path(method).rpartition("}")[2]
-        query = {key: str(_POLICY_VERSION) for key in method["parameters"] if key.endswith("equestedPolicyVersion")}
-        body = {"options": {"requestedPolicyVersion": _POLICY_VERSION}} if "request" in method else None
+        version = self.kind.policy_version
+        query = {key: str(version) for key in method["parameters"] if key.endswith("equestedPolicyVersion")}
+        body = {"options": {"requestedPolicyVersion": version}} if "request" in method else None
         return self._call("getIamPolicy", self.kind.path + suffix, query) | api.given(body=body)
 
     def _call(self, name: str, path: str, query: dict[str, str]) -> dict[str, Any]:

@@ -32,6 +32,8 @@ class Kind:
     query: dict[str, str] = field(default_factory=dict)
     """Both ``get`` and ``list`` need this query to return every field."""
     get_query: dict[str, str] = field(default_factory=dict)
+    policy_version: int = 3
+    """Only version 3 has conditions. A kind whose policies cannot have any may know only version 1."""
     labels: str = "labels"
     """This attribute holds the labels, if the type has it."""
     state: dict[str, Any] = field(default_factory=dict)
@@ -40,6 +42,10 @@ class Kind:
     """These fields of a sample must have these values."""
     unfilled: tuple[str, ...] = ()
     """The provider fails on a made-up value in these fields."""
+    needed: tuple[str, ...] = ()
+    """The provider fails without the fields that match these patterns."""
+    hiding: tuple[str, ...] = ()
+    """The provider ignores other fields while these are set, so only the full body has them."""
 
     @property
     def collection(self) -> str:
@@ -159,6 +165,7 @@ SERVICES = {
                 "b/{name}",
                 "storage_bucket",
                 "buckets",
+                body={"id": "NAME"},
                 state={"project": "probe"},
                 permission="storage.buckets",
                 list_query={"project": "{project}"},
@@ -172,14 +179,14 @@ SERVICES = {
         "v1",
         ("dns_",),
         (
-            Kind(f"{_P}/managedZones/{{name}}", "dns_managed_zone"),
+            Kind(f"{_P}/managedZones/{{name}}", "dns_managed_zone", needed=("*.networkUrl", "*.ipv4Address")),
             Kind(
                 f"{_P}/managedZones/{{managed_zone}}/rrsets/{{name}}/{{type}}",
                 "dns_record_set",
                 body={"type": "A"},
                 permission="dns.resourceRecordSets",
             ),
-            Kind(f"{_P}/policies/{{name}}", "dns_policy"),
+            Kind(f"{_P}/policies/{{name}}", "dns_policy", needed=("*.networkUrl", "*.ipv4Address")),
         ),
         bare_names=True,
     ),
@@ -245,9 +252,19 @@ SERVICES = {
         "v1",
         ("container_cluster", "container_node_pool"),
         (
-            Kind(f"{_L}/clusters/{{name}}", "container_cluster", any_location=True, labels="resource_labels"),
             Kind(
-                f"{_L}/clusters/{{cluster}}/nodePools/{{name}}", "container_node_pool", permission="container.clusters"
+                f"{_L}/clusters/{{name}}",
+                "container_cluster",
+                hiding=("maintenancePolicy.window.dailyMaintenanceWindow",),
+                unfilled=("instanceGroupUrls", "nodePools[].instanceGroupUrls"),
+                any_location=True,
+                labels="resource_labels",
+            ),
+            Kind(
+                f"{_L}/clusters/{{cluster}}/nodePools/{{name}}",
+                "container_node_pool",
+                unfilled=("instanceGroupUrls",),
+                permission="container.clusters",
             ),
         ),
         bare_names=True,
@@ -299,6 +316,7 @@ SERVICES = {
             Kind(
                 f"{_P}/datasets/{{dataset}}/tables/{{name}}",
                 "bigquery_table",
+                policy_version=1,
                 state={"dataset_id": "dataset", "table_id": "NAME"},
                 body={"tableReference": {"projectId": "probe", "datasetId": "dataset", "tableId": "NAME"}},
                 item_path=f"{_P}/datasets/{{dataset}}/tables/{{tableReference.tableId}}",
@@ -388,6 +406,7 @@ SERVICES = {
             Kind(
                 f"{_P}/uptimeCheckConfigs/{{name}}",
                 "monitoring_uptime_check_config",
+                needed=("resourceGroup.groupId",),
                 state={"name": "PATH"},
                 labels="user_labels",
             ),

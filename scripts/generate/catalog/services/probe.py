@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from scripts.generate.catalog.services.covered import SERVICES
 _PREFIXES = tuple(f"google_{prefix}" for service in SERVICES.values() for prefix in service.prefixes)
 _NUMBER = "700000000001"
 _VARIABLES = {"project": PROJECT, "project_number": _NUMBER, "location": REGION, "type": "A"}
+# The provider would wait for more requests to batch with each list of a project's services.
+_SETTINGS = {"project": PROJECT, "batching": [{"enable_batching": False, "send_after": "0s"}]}
 # Before it reads some types, the provider makes sure that their project or their SQL instance is in use.
 _PARENTS = {
     f"projects/{PROJECT}": {"projectId": PROJECT, "projectNumber": _NUMBER, "lifecycleState": "ACTIVE"},
@@ -75,7 +78,7 @@ def probe(version: str, folder: Path) -> Probe:
         # The server is also the provider's proxy, and refuses whatever is not sent to one of these endpoints.
         settings = (key for key in schema["provider"]["block"]["attributes"] if key.endswith("_custom_endpoint"))
         with plugin.started(version, schema, terraform.environment) as provider:
-            provider.configure({"project": PROJECT} | dict.fromkeys(settings, f"{server.url}/api/v1/"))
+            provider.configure(_SETTINGS | dict.fromkeys(settings, f"{server.url}/api/v1/"))
             wanted = (each for each in collections() if not each.kind.only_grants and each.terraform_type in types)
             readings = [_reading(provider, server, each, types[each.terraform_type]) for each in wanted]
     return Probe(types, {each.type.name: each for each in readings})
@@ -84,10 +87,11 @@ def probe(version: str, folder: Path) -> Probe:
 def _reading(provider: plugin.Plugin, server: Recorder, collection: Collection, type_: ResourceType) -> ProbedType:
     kind = collection.kind
     recipe = Recipe(collection.name, message=collection.message, state=kind.state, body=kind.body)
-    bodies = Bodies(collection.document, recipe.message, kind.unfilled)
+    bodies = Bodies(collection.document, recipe.message, kind.unfilled, ("selfLink", *kind.needed))
+    coded = [reduce(_without, kind.hiding, body) for body in bodies.coded]
     samples = [
         ServiceSample(type_, recipe, f"{kind.type.replace('_', '-')[-20:].strip('-')}-{number}", body, collection)
-        for number, body in enumerate((bodies.full, bodies.bare, *bodies.coded))
+        for number, body in enumerate((bodies.full, bodies.bare, *coded))
     ]
     return ProbedType(type_, recipe, bodies, [*samples], [_read(provider, server, each) for each in samples])
 
@@ -105,6 +109,11 @@ def _read(provider: plugin.Plugin, server: Recorder, sample: ServiceSample) -> d
     if not state:
         raise SystemExit(f"The provider did not find {sample.name}. Correct it in covered.py.")
     return state
+
+
+def _without(body: Body, path: str) -> Body:
+    key, _, below = path.partition(".")
+    return body | {key: _without(body[key], below)} if below else {name: body[name] for name in body if name != key}
 
 
 def _merged(body: Body, fixed: Body) -> Body:

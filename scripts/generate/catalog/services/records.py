@@ -1,18 +1,25 @@
 """The files of ``data/services/``, in the form that ``driftd.catalog.records`` reads."""
 
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
 from scripts.generate.catalog import api, facts, index
-from scripts.generate.catalog.probe import Probe
+from scripts.generate.catalog.probe import NEWEST, OLDEST, Probe
 from scripts.generate.catalog.schema import ResourceType
 from scripts.generate.catalog.services.calls import Collection, collections
 from scripts.generate.catalog.services.covered import SERVICES
+from scripts.generate.catalog.services.probe import probe
 
 DATA = index.DATA / "services"
 
 _GRANTS = ("member", "binding", "policy", "audit_config")
+
+
+def learn() -> dict[Path, str]:
+    with tempfile.TemporaryDirectory() as newest, tempfile.TemporaryDirectory() as oldest:
+        return files(probe(NEWEST, Path(newest)), probe(OLDEST, Path(oldest)))
 
 
 def files(newest: Probe, oldest: Probe) -> dict[Path, str]:
