@@ -1,4 +1,4 @@
-"""What the API does to any JSON that it is given: merge, drop empty values and fingerprint."""
+"""What the API does to any JSON that it is given: merge, drop empty values, fingerprint and hide conditions."""
 
 import base64
 import copy
@@ -10,6 +10,8 @@ from typing import Any
 
 from driftd.sim.errors import stale
 from driftd.sim.messages import Body
+
+EMPTY_ETAG = "ACAB"
 
 
 def merge_patch(base: Any, patch: Any) -> Any:
@@ -64,3 +66,22 @@ def fingerprint(value: object) -> str:
 def check_fingerprint(current: Body, sent: Body, field: str = "fingerprint", *, required: bool = True) -> None:
     if field in current and (required or sent.get(field)) and sent.get(field) != current[field]:
         raise stale(field)
+
+
+def policy_in_version(stored: Body, version: str) -> Body:
+    """Return an IAM policy as a caller sees it who asks for this version. Only version 3 has conditions."""
+    policy: Body = {"etag": EMPTY_ETAG} | stored
+    bindings = policy.get("bindings", [])
+    if not any("condition" in binding for binding in bindings):
+        return policy
+    if version == "3":
+        return policy | {"version": 3}
+    return policy | {"version": 1, "bindings": [without_condition(binding) for binding in bindings]}
+
+
+def without_condition(binding: Body) -> Body:
+    if "condition" not in binding:
+        return binding
+    digest = hashlib.sha256(json.dumps(binding["condition"], sort_keys=True).encode()).hexdigest()[:20]
+    rest = {key: value for key, value in binding.items() if key != "condition"}
+    return rest | {"role": f"{binding['role']}_withcond_{digest}"}

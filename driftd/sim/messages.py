@@ -6,8 +6,6 @@ from typing import Any, Self
 
 Body = dict[str, Any]
 
-"""The path of the one Cloud Logging method that the simulator serves."""
-
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -21,6 +19,8 @@ class Request:
     status: int = 0
     is_beta: bool = False
     is_write: bool = False
+    version: str = ""
+    """A service beside Compute had this between its host and the path, as in `storage/v1/`."""
 
 
 @dataclass(frozen=True, slots=True)

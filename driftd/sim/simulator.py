@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Protocol, Self
 
 from driftd.sim.compute import api as compute
@@ -17,15 +18,13 @@ from driftd.sim.errors import ApiError
 from driftd.sim.faults import LIST_FAULTS, REFUSALS, Fault, FaultKind, api_disabled, choose
 from driftd.sim.logging import api as logging
 from driftd.sim.messages import Body, Request, Response
+from driftd.sim.rest import api as rest
+from driftd.sim.rest.quirks import asks_for_secret
 from driftd.sim.server import Server
 
 
 class Service(Protocol):
-    """The `api` module in a service's folder. It is given the requests whose paths start with `PREFIX`."""
-
-    NAME: str
-    TITLE: str
-    PREFIX: str
+    """The `api` module in a service's folder."""
 
     def parse(self, request: Request, /) -> Request:
         """Return the request as it is logged and matched against faults."""
@@ -33,14 +32,23 @@ class Service(Protocol):
     def list_faults(self, request: Request, /) -> frozenset[FaultKind]:
         """Return those of `LIST_FAULTS` that `answer` can apply to this request."""
 
-    def deny(self, store: "Simulator", request: Request, /) -> Response:
-        """Refuse the request for lack of a permission."""
-
     def answer(self, store: "Simulator", request: Request, fault: Fault | None, /) -> Response:
         """Serve the request, or raise `ApiError`."""
 
 
-_SERVICES: tuple[Service, ...] = (compute, logging)
+class PrefixedService(Service, Protocol):
+    """This service is given the requests whose paths start with `PREFIX`, and words its refusals as Compute does."""
+
+    NAME: str
+    TITLE: str
+    PREFIX: str
+
+    def deny(self, store: "Simulator", request: Request, /) -> Response:
+        """Refuse the request for lack of a permission."""
+
+
+_PREFIXED: tuple[PrefixedService, ...] = (compute, logging)
+_COMPUTE = "//compute.googleapis.com/"
 
 
 def _now() -> datetime:
@@ -54,6 +62,9 @@ class Simulator(Cloud):
     between requests, or from `on_request`, which is called with the method and path before each one is served.
     `abandoned` holds the paths of VMs that have left their group but keep its metadata, and `grouped` maps the
     path of each unmanaged instance group to those of its VMs.
+
+    A path of another service is `//HOST/PATH`, in the world, in `requests` and in a fault's glob. It is served at
+    `/HOST/VERSION/PATH`, for reading only. An IAM policy is at `RESOURCE/iamPolicy`.
 
     Each write is recorded as made by `caller`, in `operations` (by path) and `log_entries`. Past operations that the
     given world holds, at `projects/P/SCOPE/operations/NAME`, are moved to `operations` and logged at the start.
@@ -73,7 +84,8 @@ class Simulator(Cloud):
         port: int = 0,
     ) -> None:
         # Through JSON, since `deepcopy` is slower and would keep a list that two bodies share shared.
-        super().__init__(json.loads(json.dumps(dict(world or {}))), clock, page_size)
+        bodies = {path.removeprefix(_COMPUTE): body for path, body in (world or {}).items()}
+        super().__init__(json.loads(json.dumps(bodies)), clock, page_size)
         operations.load_past(self)
         self.latency = latency
         self.date: Callable[[], datetime] = lambda: max(_now(), self.clock())
@@ -93,6 +105,11 @@ class Simulator(Cloud):
     def __exit__(self, *_: object) -> None:
         self._server.stop()
 
+    @property
+    def secret_reads(self) -> list[Request]:
+        """These requests asked for a secret's payload, a key or an auth string, whatever the answer was."""
+        return list(filter(asks_for_secret, self.requests))
+
     def record(
         self, path: str, operation: str = "patch", *, caller: str | None = None, agent: str = "", failed: bool = False
     ) -> Body:
@@ -109,7 +126,8 @@ class Simulator(Cloud):
             return operations.record(self, call, failed=failed)
 
     def _serve(self, request: Request) -> tuple[Response, Fault | None]:
-        service = next((each for each in _SERVICES if request.path.startswith(each.PREFIX)), _SERVICES[0])
+        service: Service = rest if rest.serves(request.path) else _by_prefix(request.path)
+        refuse = rest.refuse if service is rest else partial(_refuse, _by_prefix(request.path))
         request = service.parse(request)
         # Both are outside the lock, so that requests wait side by side as they do on a real network.
         if self.on_request:
@@ -119,7 +137,7 @@ class Simulator(Cloud):
         with self._lock:
             inapplicable = LIST_FAULTS - service.list_faults(request)
             fault = choose((each for each in self.faults if each.kind not in inapplicable), request, self._seen)
-            response = self._answer(service, request, fault)
+            response = (fault and refuse(self, request, fault.kind)) or self._answer(service, request, fault)
             kind = fault.kind if fault else None
             if kind == FaultKind.GARBAGE:
                 response = Response.html(200, "Sign in to this network")
@@ -127,13 +145,19 @@ class Simulator(Cloud):
         return response, fault
 
     def _answer(self, service: Service, request: Request, fault: Fault | None) -> Response:
-        if fault and fault.kind == FaultKind.PERMISSION_DENIED:
-            return service.deny(self, request)
-        if fault and fault.kind == FaultKind.API_DISABLED:
-            return api_disabled(request, service.NAME, service.TITLE)
         if fault and fault.kind in REFUSALS:
             return REFUSALS[fault.kind](request)
         try:
             return service.answer(self, request, fault)
         except ApiError as error:
             return error.response
+
+
+def _by_prefix(path: str) -> PrefixedService:
+    return next((each for each in _PREFIXED if path.startswith(each.PREFIX)), _PREFIXED[0])
+
+
+def _refuse(service: PrefixedService, store: Simulator, request: Request, kind: str) -> Response | None:
+    if kind == FaultKind.API_DISABLED:
+        return api_disabled(request, service.NAME, service.TITLE)
+    return service.deny(store, request) if kind == FaultKind.PERMISSION_DENIED else None

@@ -11,10 +11,11 @@ from typing import Any
 
 from googleapiclient.discovery_cache import get_static_doc
 
-from scripts.generate import ROOT
+from scripts.generate import ROOT, simulated_apis
 
 COLLECTIONS = ROOT / "driftd" / "sim" / "compute" / "collections.json"
 REQUESTS = COLLECTIONS.with_name("requests.json")
+METHODS = ROOT / "driftd" / "sim" / "rest" / "methods.json"
 
 _PATH = re.compile(
     r"(?:projects/\{project\}/(?P<scope>global|aggregated|regions|zones)(?:/\{(?:region|zone)\})?|locations/global)"
@@ -28,7 +29,7 @@ Json = dict[str, Any]
 
 def files() -> dict[Path, str]:
     v1, beta = (json.loads(get_static_doc("compute", version)) for version in ("v1", "beta"))
-    return {COLLECTIONS: _collections(v1), REQUESTS: _requests(v1, beta)}
+    return {COLLECTIONS: _collections(v1), REQUESTS: _requests(v1, beta), METHODS: simulated_apis.table()}
 
 
 def _collections(document: Json) -> str:

@@ -1,46 +1,29 @@
 """The IAM policy of a resource, which a world keeps at `RESOURCE/iamPolicy`."""
 
 import base64
-import hashlib
-import json
 
-from driftd.sim.bodies import pruned
+from driftd.sim.bodies import EMPTY_ETAG, policy_in_version, pruned
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.paths import Target
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.errors import ApiError, invalid
 from driftd.sim.messages import Body
 
-_EMPTY_ETAG = "ACAB"
-
 
 def get_policy(cloud: Cloud, target: Target, query: dict[str, str]) -> Body:
     version = query.get("optionsRequestedPolicyVersion", "0")
     if version not in ("0", "1", "3"):
         raise invalid("optionsRequestedPolicyVersion", version)
-    policy: Body = {"etag": _EMPTY_ETAG} | cloud.world.get(_path(cloud, target), {})
-    bindings = policy.get("bindings", [])
-    if not any("condition" in binding for binding in bindings):
-        return policy
-    if version == "3":
-        return policy | {"version": 3}
-    return policy | {"version": 1, "bindings": [_without_condition(binding) for binding in bindings]}
+    return policy_in_version(cloud.world.get(_path(cloud, target), {}), version)
 
 
 def _path(cloud: Cloud, target: Target) -> str:
     return f"{cloud.locate(target).path}/iamPolicy"
 
 
-def _without_condition(binding: Body) -> Body:
-    if "condition" not in binding:
-        return binding
-    digest = hashlib.sha256(json.dumps(binding["condition"], sort_keys=True).encode()).hexdigest()[:20]
-    return {"role": f"{binding['role']}_withcond_{digest}", "members": binding.get("members", [])}
-
-
 def set_policy(write: WriteRequest) -> Body:
     path, sent = _path(write.cloud, write.target), write.sent.get("policy") or {}
-    if sent.get("etag") not in (None, write.cloud.world.get(path, {}).get("etag", _EMPTY_ETAG)):
+    if sent.get("etag") not in (None, write.cloud.world.get(path, {}).get("etag", EMPTY_ETAG)):
         raise ApiError(409, "aborted", "There were concurrent policy changes.", status="ABORTED")
     bindings = [
         binding | {"members": sorted(set(binding["members"]))}
