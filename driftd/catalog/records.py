@@ -151,4 +151,9 @@ def _each_filled(templates: Iterable[str], values: Mapping[str, Any]) -> Iterato
 
 @cache
 def _pattern(template: str) -> re.Pattern[str]:
-    return re.compile(_VARIABLE.sub(lambda found: f"(?P<{found[2]}>{'.' if found[1] else '[^/]'}+)", template))
+    def group(variable: re.Match[str]) -> str:
+        # A variable ends at the first slash, or at the first of whatever follows it within its segment.
+        end = re.escape(template[variable.end() : variable.end() + 1])
+        return f"(?P<{variable[2]}>.+)" if variable[1] else f"(?P<{variable[2]}>[^/{end}]+)"
+
+    return re.compile(_VARIABLE.sub(group, template))

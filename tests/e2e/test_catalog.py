@@ -16,6 +16,7 @@ from driftd.terraform.state.objects import identity, project_of
 from scripts.generate import simulator
 from scripts.generate.catalog import applies, facts, index, shapes, writes
 from scripts.generate.catalog.probe import NEWEST, OLDEST, ONLY_IN_OLDEST
+from scripts.generate.catalog.services import records
 from scripts.generate.role import READ_PERMISSIONS
 from tests.e2e.edits import edited
 from tests.estate import API, scan
@@ -55,7 +56,7 @@ def probed(request, probes, tmp_path):
 
 
 def test_the_generated_facts_are_not_stale(probes):
-    files = index.files(probes[NEWEST], probes[OLDEST]) | shapes.files() | simulator.files()
+    files = index.files(probes[NEWEST], probes[OLDEST]) | shapes.files() | simulator.files() | records.learn()
 
     assert [path.name for path, text in files.items() if path.read_text() != text] == [], "run `make generate`"
     assert set(index.DATA.rglob("*.json")) <= {*files, index.APPLIES, writes.WRITES}

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from scripts.generate.catalog import api
-from scripts.generate.catalog.services.covered import SERVICES, Kind, Service
+from scripts.generate.catalog.services.covered import SERVICES
+from scripts.generate.catalog.services.declare import Kind, Service
 
 _PARTIAL = ("unreachable", "missingZones", "warnings")
 # These reads take another permission than the one that is named after them.

@@ -1,75 +1,19 @@
-"""The services and kinds that are covered, with what neither the provider nor a discovery document says of them.
+"""The services and kinds that are covered, with what neither the provider nor a discovery document says of them."""
 
-Templates are those of ``driftd.catalog.records``. In ``state`` and ``body``, NAME stands for a sample's own name, PATH
-for its path, and PARENT for its parent's.
-"""
-
-from dataclasses import dataclass, field
-from typing import Any
-
-
-@dataclass(frozen=True)
-class Kind:
-    path: str
-    type: str = ""
-    """This is the Terraform type without ``google_``. The types of its grants are named after it."""
-    name: str = ""
-    """The name defaults to the last collection in the path."""
-    only_grants: bool = False
-    permission: str = ""
-    """This is ``PERMISSION`` in ``PERMISSION.get``. It defaults to the API's name and the kind's collection."""
-    version: str = ""
-    """The version defaults to the service's."""
-    state_path: str = ""
-    """State gives the path in this way, where its ID is no path and its attributes are not the path's variables."""
-    grant_path: str = "{+id}"
-    item_path: str = ""
-    """This defaults to the path, so that an item's ``name`` gives the last segment."""
-    listed: bool = True
-    any_location: bool = False
-    page_size: int = 1000
-    list_query: dict[str, str] = field(default_factory=dict)
-    query: dict[str, str] = field(default_factory=dict)
-    """Both ``get`` and ``list`` need this query to return every field."""
-    get_query: dict[str, str] = field(default_factory=dict)
-    policy_version: int = 3
-    """Only version 3 has conditions. A kind whose policies cannot have any may know only version 1."""
-    labels: str = "labels"
-    """This attribute holds the labels, if the type has it."""
-    state: dict[str, Any] = field(default_factory=dict)
-    """The provider needs these attributes to find a sample, beside its ID and the variables of its path."""
-    body: dict[str, Any] = field(default_factory=dict)
-    """These fields of a sample must have these values."""
-    unfilled: tuple[str, ...] = ()
-    """The provider fails on a made-up value in these fields."""
-    needed: tuple[str, ...] = ()
-    """The provider fails without the fields that match these patterns."""
-    hiding: tuple[str, ...] = ()
-    """The provider ignores other fields while these are set, so only the full body has them."""
-
-    @property
-    def collection(self) -> str:
-        return [step for step in self.path.split("/") if "{" not in step][-1]
-
-
-@dataclass(frozen=True)
-class Service:
-    title: str
-    api: str
-    version: str
-    prefixes: tuple[str, ...]
-    kinds: tuple[Kind, ...]
-    iam_name: str = ""
-    """Permissions and audit logs call the API this, if not by its own name."""
-    bare_names: bool = False
-    """A body's ``name`` is the last segment of its path, not the whole."""
-
+from scripts.generate.catalog.services.declare import Kind, Service
 
 _P = "projects/{project}"
 _L = f"{_P}/locations/{{location}}"
 _POOLS = f"{_P}/locations/global/workloadIdentityPools"
 _MAPS = f"{_P}/locations/global/certificateMaps"
+_NETWORK = "projects/probe/global/networks/NAME"
 _FULL = {"view": "FULL"}
+
+
+def _above_projects(name: str, attribute: str, version: str = "") -> Kind:
+    path, grant_path, permission = f"{name}s/{{name}}", f"{name}s/{{{attribute}}}", f"resourcemanager.{name}s"
+    return Kind(path, name, only_grants=True, permission=permission, version=version, grant_path=grant_path)
+
 
 SERVICES = {
     "projects": Service(
@@ -87,21 +31,8 @@ SERVICES = {
                 grant_path=_P,
                 listed=False,
             ),
-            Kind(
-                "folders/{name}",
-                "folder",
-                only_grants=True,
-                permission="resourcemanager.folders",
-                version="v3",
-                grant_path="folders/{folder}",
-            ),
-            Kind(
-                "organizations/{name}",
-                "organization",
-                only_grants=True,
-                permission="resourcemanager.organizations",
-                grant_path="organizations/{org_id}",
-            ),
+            _above_projects("folder", "folder", "v3"),
+            _above_projects("organization", "org_id"),
         ),
     ),
     "serviceusage": Service(
@@ -144,13 +75,18 @@ SERVICES = {
                 permission="iam.serviceAccountKeys",
                 list_query={"keyTypes": "USER_MANAGED"},
             ),
-            Kind(f"{_POOLS}/{{name}}", "iam_workload_identity_pool", state={"workload_identity_pool_id": "NAME"}),
+            Kind(
+                f"{_POOLS}/{{name}}",
+                "iam_workload_identity_pool",
+                permission="iam.googleapis.com/workloadIdentityPools",
+                state={"workload_identity_pool_id": "NAME"},
+            ),
             Kind(
                 f"{_POOLS}/{{pool}}/providers/{{name}}",
                 "iam_workload_identity_pool_provider",
                 "workloadIdentityPoolProviders",
                 state={"workload_identity_pool_id": "pool", "workload_identity_pool_provider_id": "NAME"},
-                permission="iam.workloadIdentityPoolProviders",
+                permission="iam.googleapis.com/workloadIdentityPoolProviders",
                 page_size=100,
             ),
         ),
@@ -352,10 +288,7 @@ SERVICES = {
             Kind(
                 "services/{service}/connections/{project_number}-{network}",
                 "service_networking_connection",
-                state={
-                    "id": "projects/probe/global/networks/NAME:service",
-                    "network": "projects/probe/global/networks/NAME",
-                },
+                state={"id": f"{_NETWORK}:service", "network": _NETWORK},
                 body={"network": "projects/700000000001/global/networks/NAME", "service": "services/service"},
                 list_query={"network": "projects/{project_number}/global/networks/{network}"},
             ),
