@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from driftd.advice import attributes, compute, plans, resources
+from driftd.advice import attributes, compute, plans, resources, unapplied
 from driftd.advice.commands import TERRAFORM, needs_variables
 from driftd.advice.context import Context
 from driftd.checks import CHECKS
@@ -23,6 +23,7 @@ BY_CHECK: dict[str, Callable[[Finding, Context], Advice | None]] = {
     "resource-replaced": resources.replaced,
     "resource-claimed-twice": resources.claimed_twice,
     "resource-unmanaged": resources.unmanaged,
+    "code-not-applied": unapplied.not_applied,
     "firewall-unmanaged": compute.unmanaged_rule,
     "ssh-key-added": compute.added_key,
     "target-pool-still-attached": compute.still_attached,

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import msgspec
 
+from driftd.catalog.index import facts_of
 from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
 from driftd.catalog.tree import Block, Node
 
@@ -15,6 +16,8 @@ class _Applies(msgspec.Struct, frozen=True):
 
     computed: frozenset[str] = frozenset()
     replacing: frozenset[str] = frozenset()
+    defaults: dict[str, str | bool | int | float] = {}
+    """The provider sets these values where the configuration leaves them out. Empty ones are not listed."""
 
 
 _NEITHER = _Applies()
@@ -41,6 +44,23 @@ def paths_to(type_name: str, field: str) -> list[str]:
 def is_computed(type_name: str, path: str) -> bool:
     """Return whether this attribute or block keeps its live value where the configuration leaves it out."""
     return path in _by_type().get(type_name, _NEITHER).computed
+
+
+@cache
+def may_be_computed(type_name: str, path: str) -> bool:
+    """Return whether any probed provider may fill in this attribute or block where the configuration leaves it out."""
+    kind = TERRAFORM_TYPES[type_name][0]
+    # A kind's facts join those of its types, and a type that copies another resource computes everything.
+    return is_computed(type_name, path) or (not kind.aliases and path in _ever_computed(kind.name))
+
+
+@cache
+def _ever_computed(kind: str) -> frozenset[str]:
+    return frozenset(path for path, fact in facts_of(kind).items() if fact.computed or fact.retired)
+
+
+def default_of(type_name: str, path: str) -> str | bool | int | float | None:
+    return _by_type().get(type_name, _NEITHER).defaults.get(path)
 
 
 def may_be_left(type_name: str, field: str, configured: Container[str] = ()) -> bool:

@@ -36,7 +36,7 @@ def _report(check: Check, claim: Claim, changes: list[Change]) -> Iterator[Findi
         yield check.finding(claim.with_joined_secrets(setter) if setter else claim, changes=changes)
 
 
-def _is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
+def is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
     if (kind := kind_of(claim.ref)) is FIREWALLS:
         rules = _with_declared(evidence, claim.ref.project)
         return firewalls.is_widened(claim.resource, live) or firewalls.is_reordered(claim.resource, live, rules)
@@ -53,14 +53,14 @@ def _with_declared(evidence: Evidence, project: str) -> Iterator[tuple[Resource,
 def _drift(evidence: Evidence) -> Iterator[Finding]:
     for kind in evidence.estate.kinds:
         for claim, live in allowances.suspects(evidence, kind):
-            if not (WIDENED.name in evidence.checks and _is_widening(evidence, claim, live)):
+            if not (WIDENED.name in evidence.checks and is_widening(evidence, claim, live)):
                 yield from _report(DRIFT, claim, allowances.unexcused(evidence, claim, live))
 
 
 def _widened(evidence: Evidence) -> Iterator[Finding]:
     for kind in _FILTERS:
         for claim, live in allowances.suspects(evidence, kind):
-            if _is_widening(evidence, claim, live):
+            if is_widening(evidence, claim, live):
                 yield from _report(WIDENED, claim, allowances.unexcused(evidence, claim, live))
 
 
@@ -71,7 +71,7 @@ def rejudged(finding: Finding, evidence: Evidence) -> Finding:
     left, nodes = {change.attribute for change in finding.changes}, kind_of(claim.ref).attributes.children
     sides = zip(nodes, claim.resource.attributes, live.attributes, strict=True)
     values = tuple(have if node.name in left or want is UNKNOWN else want for node, want, have in sides)
-    if DRIFT.name not in evidence.checks or _is_widening(evidence, claim, structs.replace(live, attributes=values)):
+    if DRIFT.name not in evidence.checks or is_widening(evidence, claim, structs.replace(live, attributes=values)):
         return finding
     return DRIFT.with_changes(replace(finding, check=DRIFT.name, severity=DRIFT.severities[0]), finding.changes)
 

@@ -11,10 +11,12 @@ import msgspec
 from driftd import checks
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind
+from driftd.checks import unapplied
 from driftd.checks.attributes import WIDENED, rejudged
 from driftd.checks.check import Check
 from driftd.checks.existence import MISSING
 from driftd.compare.evidence import Evidence
+from driftd.compare.unapplied import coverage as code_coverage
 from driftd.config.schema import Config
 from driftd.engine.snapshot import Snapshot
 from driftd.model.accepted import TimedIgnore
@@ -95,6 +97,8 @@ def triage(
         return accepted.applied(ignore.applied(rules.with_severity(unaccepted(finding), severities)))
 
     def judged(finding: Finding) -> Finding:
+        if finding.check == unapplied.NOT_APPLIED.name and (rest := ignore.applied(finding)).changes != finding.changes:
+            return replace(finding, severity=unapplied.rejudged(rest, evidence).severity)
         is_narrowed = finding.check == WIDENED.name and (rest := ignore.applied(finding)).changes != finding.changes
         return milder if is_narrowed and (milder := rejudged(rest, evidence)) is not rest else finding
 
@@ -102,7 +106,11 @@ def triage(
         origin = snapshot.origins.get(source)
         return not origin or origin.is_guess or any(root.declarations.may_include(address) for root in origin.roots)
 
-    memory, given, found = before or Memory(), found, list(map(judged, found))
+    def still_planned(finding: Finding) -> Finding | None:
+        rest = ignore.in_code(finding) if finding.check == unapplied.NOT_APPLIED.name else finding
+        return rest if rest is None or rest is finding else unapplied.rejudged(rest, evidence)
+
+    memory, given, found = before or Memory(), found, list(map(judged, filter(None, map(still_planned, found))))
     waits = ApplyWaits(snapshot.lock_hidden, writes, config.changes.terraform_principals, evidence, memory, clock.stamp)
     candidates = [apply_rules(finding) for finding in found] if scope.touched or writes else []
     in_progress = WorkInProgress(
@@ -216,6 +224,7 @@ def _coverage(evidence: Evidence) -> Coverage:
         by_project={project: dict(sorted(counts.items())) for project, counts in by_project.items()},
         not_compared=dict(sorted(not_compared.items())),
         attributes_not_compared={name: len(keys) for name, keys in sorted(attributes.items()) if keys},
+        code_by_project=code_coverage(estate) if unapplied.NOT_APPLIED.name in evidence.checks else {},
     )
 
 

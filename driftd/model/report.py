@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime
 
 from driftd.model.actions import Action
@@ -20,6 +20,20 @@ class StateInfo:
 
 
 @dataclass(frozen=True, slots=True)
+class CodeCoverage:
+    """How much `code-not-applied` could judge of the states whose code is known."""
+
+    resources: int = 0
+    """The objects of compared types in those states."""
+    resources_judged: int = 0
+    """The objects whose block was evaluated, or is known to be gone."""
+    values: int = 0
+    """The arguments that the evaluated blocks set."""
+    values_judged: int = 0
+    """The arguments whose value is known, and that driftd compares."""
+
+
+@dataclass(frozen=True, slots=True)
 class Coverage:
     """Counts of managed resources and of their attributes, by Terraform type."""
 
@@ -27,6 +41,13 @@ class Coverage:
     """The resources that were compared in each scanned project."""
     not_compared: Mapping[str, int]
     attributes_not_compared: Mapping[str, int]
+    code_by_project: Mapping[str, CodeCoverage] = field(default_factory=dict)
+
+    @property
+    def code(self) -> CodeCoverage | None:
+        """The sum over all projects, or ``None`` if no state was compared with its code."""
+        columns = zip(*map(astuple, self.code_by_project.values()), strict=True)
+        return CodeCoverage(*map(sum, columns)) if self.code_by_project else None
 
     @property
     def compared(self) -> dict[str, int]:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from driftd.model.changes import short_slow_digest
+from driftd.model.changes import Change, short_slow_digest
 from driftd.model.findings import Basis
 from driftd.model.refs import Ref
 
@@ -140,6 +140,17 @@ class Deletion:
     """This is empty if the object records no project. It only decides which scan reports it."""
 
 
+@dataclass(frozen=True, slots=True)
+class PendingChange:
+    """A managed object, of any type, that a plan would create, update, replace or delete."""
+
+    address: str
+    actions: tuple[str, ...]
+    is_deposed: bool
+    changes: tuple[Change, ...]
+    """The top-level attributes that an update or a replacement changes, with their texts masked."""
+
+
 @dataclass(frozen=True)
 class State:
     """A state or plan. Only a raw state file records a lineage and serial."""
@@ -162,6 +173,9 @@ class State:
     """The IDs of the projects that it names both by ID and by number, by number."""
     deletions: tuple[Deletion, ...] = ()
     is_opentofu: bool = False
+    unclaimed_addresses: tuple[str, ...] = ()
+    """The addresses of the objects that ``unclaimed`` counts."""
+    pending: tuple[PendingChange, ...] = ()
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property

@@ -31,6 +31,7 @@ def as_data(report: Report) -> dict[str, Any]:
             "compared": report.planned_changes or report.coverage.compared,
             "not_compared": report.coverage.not_compared,
             "attributes_not_compared": report.coverage.attributes_not_compared,
+            "code": report.coverage.code and asdict(report.coverage.code),
             "disabled_checks": report.disabled_checks,
             "excluded_states": report.excluded,
         },

@@ -84,6 +84,11 @@ def coverage(report: Report) -> str:
         f"Compared {count(sum(covered.compared.values()), 'resource')} from {count(len(report.states), 'state')} "
         f"in {projects(report)}, in {report.duration_seconds:.1f} s."
     )
+    if code := covered.code:
+        text += (
+            f" Judged the code of {code.resources_judged:,} of {count(code.resources, 'resource')}, and "
+            f"{code.values_judged:,} of the {count(code.values, 'value')} that it sets."
+        )
     left_out = []
     if report.planned_changes is not None:
         text = f"Checked {count(sum(report.planned_changes.values()), 'planned change')}."

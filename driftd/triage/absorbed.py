@@ -1,8 +1,8 @@
 """Keep track of drift that a refresh has absorbed: copied into state, so that the checks no longer find it.
 
-A difference is absorbed when the cloud still has the drifted value, state now has it too, no plan says otherwise, and
-it is critical or ``absorbed_ttl`` has not run out. An old copy of a state does not overrule what was learnt from a
-newer one. A widening needs more than a comparison of values: see ``widenings``.
+A difference is absorbed when the cloud still has the drifted value, state now has it too, no plan says otherwise, the
+code has not adopted it, and it is critical or ``absorbed_ttl`` has not run out. An old copy of a state does not
+overrule what was learnt from a newer one. A widening needs more than a comparison of values: see ``widenings``.
 
 A refresh can also hide a finding without making any compared value agree. It drops a deleted resource from state, and
 takes an added SSH key or label for the resource's own. Such a finding counts as absorbed too.
@@ -20,6 +20,8 @@ from driftd.checks import CHECKS, labels
 from driftd.checks.attributes import DRIFT, WIDENED
 from driftd.checks.compute import access
 from driftd.checks.existence import MISSING
+from driftd.compare.coded import Coded
+from driftd.compare.unapplied import states_beside_code
 from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.memory import AbsorbedValue, Difference, Memory, Record
@@ -58,6 +60,8 @@ class Absorption:
         standing = {}
         for value in (*self.memory.absorbed_values, *fresh):
             claim = evidence.estate.managed.get(value.resource)
+            if self._is_adopted(value.resource, value.difference) and not value.corrected:
+                continue
             if claim and claim.basis is Basis.STATE:
                 if has_actual_value(claim.resource, value.difference):
                     value = replace(value, last_seen=self.now)
@@ -163,8 +167,23 @@ class Absorption:
         if (widening := self._widenings.get(old.finding.id)) and widening.finding:
             wider = (*widening.in_state, *split(widening.finding))
             still = (replace(each, absorbed_at=self.now) for each in wider if identity(each) not in found_again)
-            return tuple({identity(each): each for each in (*surviving, *still)}.values())
-        return tuple(surviving)
+            surviving = list({identity(each): each for each in (*surviving, *still)}.values())
+        return tuple(each for each in surviving if not (each.absorbed_at and self._is_adopted(ref, each)))
+
+    def _coded(self, ref: Ref, field: str) -> Resource | None:
+        """Return a resource as its code has it, if the code decides this field."""
+        claim = self.visibility.evidence.estate.managed.get(ref)
+        own = claim and self._code_values.get(claim.source, {}).get(claim.address)
+        return own.claim.resource if own and own.fixes(field) else None
+
+    def _is_adopted(self, ref: Ref, difference: Difference) -> bool:
+        """Return whether the code now has the value that the cloud had drifted to."""
+        own = self._coded(ref, difference.change.field)
+        return own is not None and has_actual_value(own, difference)
+
+    @cached_property
+    def _code_values(self) -> dict[str, dict[str, Coded]]:
+        return {state.source: beside.values for state, beside in states_beside_code(self.visibility.evidence.estate)}
 
     def _is_overruled(self, ref: Ref, difference: Difference) -> bool:
         """Return whether only an old copy of the state showed the difference, and this scan read the newest."""
@@ -198,9 +217,14 @@ class Absorption:
         claim, live = evidence.estate.managed.get(finding.subject), evidence.live(finding.subject)
         if not (claim and live) or Basis.PLAN in (finding.basis, claim.basis):
             return None
-        if changes := tuple(_hidden_additions(finding, claim, live)):
+        hidden = _hidden_additions(finding, claim, live)
+        if changes := tuple(change for change in hidden if not self._is_in_code(claim, change.field)):
             return self._as_absorbed(replace(finding, changes=changes, address=claim.address, source=claim.source))
         return None
+
+    def _is_in_code(self, claim: Claim, field: str) -> bool:
+        own = self._coded(claim.ref, field)
+        return own is not None and value_of(own, field) == value_of(claim.resource, field) is not None
 
     def _still_missing(self, record: Record) -> Finding | None:
         """Keep a missing resource's finding, unless the code shows that its removal from state was meant."""

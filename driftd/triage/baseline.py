@@ -27,7 +27,7 @@ class AcceptedVisibility:
             return False
         owners = estate.owners.get(ref, ())
         if not ref:
-            plans = (state.source for state in estate.states if state.basis is Basis.PLAN)
+            plans = (state.source for state in estate.states if state.basis is accepted.basis)
             source = next((p for p in plans if accepted.plan == (baseline.plan_name(p) if baseline else p)), None)
         elif owners:
             source = owners[0].source if accepted.basis is not Basis.PLAN or owners[0].basis is Basis.PLAN else None

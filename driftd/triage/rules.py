@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from itertools import accumulate, product
 
-from driftd.checks import CHECKS, labels
+from driftd.checks import CHECKS, labels, unapplied
 from driftd.checks.compute import access
 from driftd.compare.estate import Estate
 from driftd.model.addresses import AttributePath, attribute_path
 from driftd.model.changes import Change, Edit, Member, Step
-from driftd.model.findings import Finding, Severity, Status
+from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.globs import fixed_start, is_glob, matches
 from driftd.model.rules import ALL, UNKNOWN, GapRule, IgnoreRule
@@ -49,6 +50,21 @@ class IgnoreRules:
         starts = {"", *accumulate((finding.source or "").split("/"), lambda start, step: f"{start}/{step}")}
         found = (each for key in product({None, finding.block}, starts) for each in self._index.get(key, ()))
         return [rule for _, rule in sorted(found, key=lambda each: (bool(each[1].id), each[0]))]
+
+    def in_code(self, finding: Finding) -> Finding | None:
+        """Reduce a `code-not-applied` finding to what `ignore_changes` leaves, since Terraform plans nothing else."""
+        changes = finding.changes
+        if finding.basis is Basis.PLAN or unapplied.NO_BLOCK in changes or unapplied.NO_OBJECT in changes:
+            return finding
+        for ignored in (rule.ignore_changes for rule in self.covering(finding) if rule.ignore_changes):
+            if ignored in (ALL, UNKNOWN):
+                return None
+            for path in map(attribute_path, ignored):
+                changes = tuple(filter(None, (change.only(partial(_is_beside, path)) for change in changes)))
+        rest = replace(finding, changes=changes)
+        if rest.values == finding.values:
+            return finding
+        return unapplied.NOT_APPLIED.with_changes(finding, changes) if changes else None
 
     def applied(self, finding: Finding) -> Finding:
         """Return the finding as ignored, or without its ignored changes."""
@@ -90,6 +106,13 @@ def _still_planned(finding: Finding, ignored: str | Sequence[str], estate: Estat
         return not any(is_ignored_by(path, edit) for path in paths)
 
     return tuple(filter(None, (change.only(is_planned) for change in finding.changes)))
+
+
+def _is_beside(ignored: AttributePath, edit: Edit) -> bool:
+    """Return whether an edit is certainly outside an ignored path. The code's order of blocks need not be state's."""
+    first = "labels" if ignored[0] in ("effective_labels", "terraform_labels") else ignored[0]
+    names = ([step for step in path if isinstance(step, str)] for path in ((first, *ignored[1:]), edit.path))
+    return any(one != other for one, other in zip(*names, strict=False))
 
 
 def _leads_to(ignored: AttributePath, path: Sequence[Step]) -> bool:

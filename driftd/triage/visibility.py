@@ -10,8 +10,10 @@ from driftd.checks import attributes, labels
 from driftd.checks.check import Check
 from driftd.checks.compute import access
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
+from driftd.checks.unapplied import NOT_APPLIED
 from driftd.compare.evidence import Evidence
 from driftd.compare.setters import PARTIAL_TYPES
+from driftd.compare.unapplied import reports_blocks
 from driftd.model.feed import Touched
 from driftd.model.findings import Basis
 from driftd.model.memory import Record
@@ -71,9 +73,11 @@ class Visibility:
         check = self._checks.get(record.finding.check)
         if record.finding.id in self.left_alone:
             return View.BLOCKED
+        origin = self.origin(record)
+        if check is NOT_APPLIED and (view := self._view_of_code(record, origin)):
+            return view
         if self.touched is not None and ref not in self.touched:
             return View.OUT_OF_SCOPE
-        origin = self.origin(record)
         if check and not ref:
             return self._view_of_deletion(record)
         if check is None or ref.project not in self.project_filter:
@@ -108,6 +112,21 @@ class Visibility:
             return bool(live.ssh_keys)
         differing = {change.field for change in self.evidence.differences(claim, live)}
         return any(change.field in differing for change in record.finding.changes)
+
+    def _view_of_code(self, record: Record, origin: str | None) -> View | None:
+        """Judge what a finding on unapplied code needs besides the cloud. ``None`` leaves it to its resource."""
+        estate, finding = self.evidence.estate, record.finding
+        if origin in self.blocked_sources:
+            return None if finding.resource else View.BLOCKED
+        state = next((state for state in estate.states if self.keys[state.source] == origin), None)
+        if state is None or not (finding.resource or reports_blocks(estate, state)):
+            return View.OUT_OF_SCOPE
+        if state.basis is Basis.STATE:
+            if finding.basis is Basis.PLAN or (code := estate.code_of(state.source)) is None:
+                return View.OUT_OF_SCOPE
+            if "" not in code.read_modules:
+                return View.BLOCKED
+        return None if finding.resource else View.CLEAR
 
     def _view_of_deletion(self, record: Record) -> View:
         """Judge a deleted resource outside the catalog. Only the plan that recorded it can show that it is over."""

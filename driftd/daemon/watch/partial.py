@@ -25,7 +25,7 @@ from driftd.model.feed import Touched
 from driftd.model.findings import Finding, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.reads import Answer, Get, ListAll, Read
-from driftd.model.refs import Ref
+from driftd.model.refs import ProjectFilter, Ref
 from driftd.model.report import Coverage, Report
 from driftd.runtime.deadline import Deadline
 
@@ -175,7 +175,7 @@ class PartialScans:
             scope, clock = replace(scope, touched=renewed), clock.checked(fetcher.api_offset)
             snapshot = take_snapshot(inputs, cloud, scope, prior, clock, scanner.comparisons)
             kept.answers |= snapshot.evidence.answers
-            found = [f for f in judge(scope.checks, snapshot.evidence) if f.project in scope.project_filter]
+            found = [f for f in judge(scope.checks, snapshot.evidence) if _is_in(f, scope.project_filter)]
             clock, due = snapshot.clock, self._to_confirm(found, projects, renewed)
             # A relational finding does not name all that it rests on, and any state may be about to own its resource.
             unsure = {f.project for f in found if CHECKS[f.check].relational and f.id not in self._found} - read_whole
@@ -189,7 +189,8 @@ class PartialScans:
         kept.restore_failures()
         scanner.inputs = inputs.as_read
         scanner.answers.update(snapshot.evidence.answers)
-        result = scanner.conclude(snapshot, [f for f in found if f.resource in renewed], cloud, deadline, polled)
+        fresh = [f for f in found if f.resource in renewed or not f.resource]
+        result = scanner.conclude(snapshot, fresh, cloud, deadline, polled)
         closed = _gaps(self._answers) - _gaps(kept.answers)
         judged = {item.name for item in changed}
         self.report = _merged(self.report, result, judged, closed)
@@ -218,7 +219,7 @@ class PartialScans:
         """
         names = {item.name for item in changed}
         waiting = (f for f in self.report.findings if f.source in names or (changed and _awaits_an_owner(f)))
-        return frozenset(finding.project for finding in waiting).union(*(item.touched_projects for item in changed))
+        return frozenset(f.project for f in waiting if f.resource).union(*(item.touched_projects for item in changed))
 
     def _to_confirm(self, found: Sequence[Finding], projects: Collection[str], renewed: Touched) -> set[Ref]:
         """Return the resources that must be read again before these findings can replace the earlier ones."""
@@ -250,6 +251,11 @@ class PartialScans:
         failed = {(item.key, self.versions[item.key]) for item in snapshot.items if item.source and not item.state}
         self.versions |= {key: None for key, _ in failed - self._failed}
         self._failed = failed
+
+
+def _is_in(finding: Finding, projects: ProjectFilter) -> bool:
+    """A finding with no resource rests on a state and its code alone. Its check gives it only if it is in scope."""
+    return not finding.resource or finding.project in projects
 
 
 def _readable(items: Iterable[Input]) -> set[str]:
@@ -284,7 +290,8 @@ def _merged(old: Report, result: ScanResult, changed: Collection[str], closed: C
     outside = (
         finding
         for finding in old.findings
-        if finding.id not in judged and (finding.resource not in scope.touched or finding.id in remembered)
+        if finding.id not in judged
+        and (finding.id in remembered or (finding.resource and finding.resource not in scope.touched))
     )
     reported_again = {*changed, *(gap.source for gap in new.gaps)}
 
@@ -295,6 +302,7 @@ def _merged(old: Report, result: ScanResult, changed: Collection[str], closed: C
         return gap.reason is not Reason.STATE_UNREADABLE and gap.source not in reported_again
 
     compared = {p: counts for p, counts in old.coverage.by_project.items() if p not in scope.project_filter}
+    code = {p: counts for p, counts in old.coverage.code_by_project.items() if p not in scope.project_filter}
     # ``not_compared`` is not kept by project. The higher count never overstates what was compared.
     left_out = Counter(old.coverage.not_compared) | Counter(new.coverage.not_compared if changed else {})
     return replace(
@@ -304,6 +312,7 @@ def _merged(old: Report, result: ScanResult, changed: Collection[str], closed: C
             dict(sorted({**compared, **new.coverage.by_project}.items())),
             dict(sorted(left_out.items())),
             new.coverage.attributes_not_compared,
+            dict(sorted({**code, **new.coverage.code_by_project}.items())),
         ),
         findings=in_order([*outside, *new.findings]),
         gaps=tuple(sorted({*filter(still_stands, old.gaps), *new.gaps}, key=repr)),

@@ -27,7 +27,7 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
     shared_fields: list[SharedField] = []
     projects: set[str] = set()
     mentioned: set[str] = set()
-    unclaimed: Counter[str] = Counter()
+    unclaimed: list[tuple[str, str]] = []
     recorded: dict[str, set[str]] = defaultdict(set)
     unidentified: list[str] = []
     project_ids: dict[str, str] = {}
@@ -50,7 +50,7 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
             # A part's parent may be in another project. The part does not bring that project into the scan.
             project = own if ref and not kind.parent else project
         if ref is None and item.role is Role.MANAGED:
-            unclaimed[item.type] += 1
+            unclaimed.append((item.type, item.address))
         if item.is_deleted:
             deletions.append(Deletion(item.type, item.address, source, project))
         if (number := text_of(item.attributes, "project")).isdigit() and not project.isdigit():
@@ -69,7 +69,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         shared_fields=tuple(shared_fields),
         projects=frozenset(projects - {"", ORGANIZATION}),
         mentioned_projects=frozenset(mentioned - {""}),
-        unclaimed=unclaimed,
+        unclaimed=Counter(name for name, _ in unclaimed),
+        unclaimed_addresses=tuple(address for _, address in unclaimed),
         unread_attributes={
             name: frozenset(keys - TERRAFORM_TYPES[name][0].state_keys - _IDENTITY) for name, keys in recorded.items()
         },

@@ -47,6 +47,8 @@ def parse(data: bytes, source: str, basis: Basis) -> State:
         text = _text(data)
         header = msgspec.json.decode(text, type=_Header)
         state = to_state(_reader(header, basis)(text), source, basis, header.lineage or None, header.serial)
+        if basis is Basis.PLAN:
+            state = replace(state, pending=tuple(shown.pending_changes(text)))
         return replace(state, is_opentofu=True) if _is_from_opentofu(text) else state
 
 

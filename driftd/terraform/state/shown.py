@@ -9,8 +9,10 @@ from msgspec.structs import replace
 from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.model.addresses import without_indices
 from driftd.model.errors import UnreadableError
-from driftd.model.resources import Role
+from driftd.model.plans import CREATE, DELETE, UPDATE
+from driftd.model.resources import PendingChange, Role
 from driftd.terraform.state.objects import NULL, Object, address_of, decode_attributes, identity, project_of, role_of
+from driftd.terraform.state.pending import changed_attributes
 from driftd.terraform.state.unenforced import Arguments, Unenforced, arguments_by_block, arguments_set, with_refresh
 
 _STATE_KEYS = {"format_version", "terraform_version", "values", "checks"}
@@ -120,6 +122,18 @@ def shown_plan(text: str) -> Iterator[Object]:
                 yield replace(gone, is_deleted=is_current)
     for entry in created.values():
         yield replace(entry.as_object(entry.change.after, NULL), exists=False)
+
+
+def pending_changes(text: str) -> Iterator[PendingChange]:
+    """Yield each create, update, replacement and delete in a plan."""
+    for entry in msgspec.json.decode(text, type=_Plan).resource_changes or ():
+        change = entry.change
+        if entry.mode == "managed" and not {CREATE, UPDATE, DELETE}.isdisjoint(change.actions):
+            raws = change.before, change.after, change.after_unknown, change.before_sensitive, change.after_sensitive
+            changes = changed_attributes(*map(msgspec.json.decode, raws))
+            yield PendingChange(
+                entry.address_in(entry.module_address), (*change.actions,), bool(entry.deposed), changes
+            )
 
 
 def edited_objects(text: str) -> Iterator[tuple[Object, Object | None, Object]]:

@@ -1,7 +1,7 @@
 """What an apply does about a change, which the provider's schema tells only in part.
 
-The schema does not say which blocks are computed, nor what forces a replacement. So the provider plans, for each type,
-from a state that has every attribute to configurations that differ from it in one.
+The schema does not say which blocks are computed, what forces a replacement, nor the defaults. So the provider plans,
+for each type, from a state that has every attribute to configurations that differ from it in one.
 """
 
 import copy
@@ -36,7 +36,7 @@ _SPECIAL: dict[str, tuple[Any, Any]] = {
 """These attributes need a pair of their own, because the provider looks into the value."""
 
 
-def learn(folder: Path, only: Collection[str] = ()) -> dict[str, dict[str, list[str]]]:
+def learn(folder: Path, only: Collection[str] = ()) -> dict[str, dict[str, Any]]:
     """Return each type's facts, as ``driftd.catalog.applies`` reads them."""
     with Simulator() as sim:
         terraform = start_terraform(sim, folder, NEWEST)
@@ -69,12 +69,24 @@ class Trials:
         """Return the configuration with another value for one attribute."""
         return _with(self._config, path, self._samples(path)[1] or not _at(self.state, path))
 
-    def outcome(self) -> dict[str, list[str]]:
+    def outcome(self) -> dict[str, Any]:
         blocks = [path for path, each in self._attributes.items() if each.type in BLOCKS]
         computed = {path for path, each in self._attributes.items() if each.computed} | {*filter(self._is_kept, blocks)}
         replacing = {path for path in self._attributes.keys() - blocks if self._change_replaces(path)}
         replacing |= {path for path in blocks if self._addition_replaces(path, replacing)}
-        return {"computed": sorted(computed), "replacing": sorted(replacing)}
+        defaults = {path: self._default(path) for path in sorted(self._attributes.keys() - computed - {*blocks})}
+        defaults = {path: value for path, value in defaults.items() if value}
+        return {"computed": sorted(computed), "replacing": sorted(replacing), "defaults": defaults}
+
+    def _default(self, path: str) -> Any:
+        """Return what the provider plans for an attribute that the configuration leaves out."""
+        if self._attributes[path].required or self._attributes[path].type in ("texts", "map"):
+            return None
+        config = _with(self._config, path, None)
+        try:
+            return _at(self._plan(config, config).values, path)
+        except plugin.RefusedError:
+            return None
 
     def _is_kept(self, block: str) -> bool:
         return bool(_at(self._plan(self.state, _with(self._config, block, [])).values, block))
