@@ -155,6 +155,7 @@ def _plan_sets(claim: Claim, path: str, change: Change) -> bool | None:
         fact = facts_of(TERRAFORM_TYPES[claim.type][0].name).get(path)
         is_plain = fact is not None and fact.type not in ("block", "list", "set")
         return False if is_plain and (not parent or parent in claim.written) else None
+    is_set = path in claim.configured or claim.written[path]
     # A plan's paths do not say which of several blocks sets one.
     is_numbered = any(step.isdecimal() for step in change.field.split("."))
-    return None if parent and is_numbered else path in claim.configured or claim.written[path]
+    return None if is_set and parent and is_numbered else is_set

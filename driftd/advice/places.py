@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from driftd.advice.configured import ABSENT, BlockInCode, Spot
 from driftd.catalog.tree import Block
@@ -119,9 +120,13 @@ def _sharing(sources: list[Source], estate: Estate, within: str = "") -> str:
     """Name all who share a value, so that their findings get the same words and are shown together."""
     # A plan takes the place of its state, and both have the same code.
     current = {state.source for state in estate.states}
-    users = {user for source in sources for user in estate.users_of(source) if user[0] in current}
+    return _sharers(frozenset(user for each in sources for user in estate.users_of(each) if user[0] in current), within)
+
+
+@lru_cache(maxsize=64)
+def _sharers(users: frozenset[tuple[str, str]], within: str) -> str:
     if within:
-        users = {user for user in users if without_indices(user[1]).startswith(within)}
+        users = frozenset(user for user in users if without_indices(user[1]).startswith(within))
     if len(users) < 2 and not any(ANY_KEY in address for _, address in users):
         return ""
     is_one_state = len({state for state, _ in users}) == 1

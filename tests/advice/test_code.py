@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from driftd.sim import Simulator
 from tests.advice.test_adoption import only
 from tests.checks.test_attributes import plant
-from tests.estate import scan
+from tests.estate import CASES, read_json, scan
 from tests.terraform.state.test_plans import entry, write_plan
 
 SERVICE = "google_compute_backend_service"
@@ -208,3 +209,12 @@ def test_a_plan_says_whether_a_field_is_set(slow, expression, start):
     plan = write_plan(slow, [entry(slow.resources[0], ["no-op"])], configuration=configuration)
 
     assert only(scan(slow.sim.url, [], plans=[plan])).advice.removeprefix("Warning: ").startswith(start)
+
+
+def test_a_recorded_plan_leaves_nothing_in_doubt():
+    case = CASES / "plan-hides-edits"
+    with Simulator(read_json(case / "world.json")) as sim:
+        said = "".join(each.advice for each in scan(sim.url, [], plans=[case / "plan.json"]).findings)
+
+    assert "The configuration does not set `network_interface.access_config`" in said
+    assert ("Unless the" in said, "If the configuration" in said) == (False, False)

@@ -52,15 +52,21 @@ def arguments_set(arguments: Arguments, planned: Values) -> frozenset[str]:
 def with_refresh(
     written: Mapping[str, bool | None], stored: Values, refreshed: Values, planned: Values
 ) -> Mapping[str, bool | None]:
-    """Add what a plan does about an outside edit. A field that it changes is set, and any other may be null."""
+    """Add what a plan does about an outside edit: a field that it changes is set, and one that it leaves is not."""
     known = dict(written)
-    for path in {*written, *stored}:
+    for path in {*_all_paths(stored, ""), *_all_paths(refreshed, "")}:
         old, found, new = (list(_values_at(side, path.split("."))) for side in (stored, refreshed, planned))
-        if old != found != new:
-            known[path] = True
-        elif old != found and known.get(path):
-            known[path] = None
+        if old != found:
+            # A value that is unknown until the apply also looks as if it were left.
+            known[path] = True if new != found else None if written.get(path) else False
     return known
+
+
+def _all_paths(values: Values, prefix: str) -> Iterator[str]:
+    for name, value in values.items():
+        yield prefix + name
+        for block in value if isinstance(value, list) else ():
+            yield from _all_paths(block, f"{prefix}{name}.") if isinstance(block, dict) else ()
 
 
 def _written(expressions: Values, prefix: str) -> Iterator[tuple[str, bool | None]]:
