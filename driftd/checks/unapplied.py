@@ -66,8 +66,9 @@ def _changes(evidence: Evidence, claim: Claim, own: Coded, live: Resource) -> It
             yield rest
     for field in ("target_pools", *(f"labels.{key}" for key in {*(held.labels or ()), *(wanted.labels or ())})):
         new, old, actual = (value_of(each, field) for each in (wanted, held, live))
-        if new != old == actual:
-            yield Change(field, new, old)
+        # A refresh records a label that is gone as an empty one.
+        if (new or None) != (old or None) == (actual or None):
+            yield Change(field, new, actual)
     yield from own.moved
 
 
