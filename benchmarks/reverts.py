@@ -54,10 +54,10 @@ def _fix(shop: Any, findings: list[str]) -> int:
 
 @contextmanager
 def _drifted() -> Iterator[Any]:
-    """Serve a project with ten edited resources. As at Google, each write's operation must be polled."""
+    """Serve a project with ten edited resources. As at Google, each write's operation takes a while."""
     with TemporaryDirectory() as folder, Simulator() as simulator:
         estate, world = Estate(simulator, Path(folder)), simulator.world
-        simulator.faults.append(Fault("slow-operation"))
+        simulator.faults.append(Fault("slow-operation", seconds=30))
         build.opened_firewall(estate, "opened-firewall")
         world[build.firewall(estate, "reordered-firewall")]["priority"] = 10
         del world[build.firewall(estate, "deleted-firewall")]

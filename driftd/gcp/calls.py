@@ -107,6 +107,8 @@ class RawCall:
     """The client whose session sends the call. Any client will do."""
     api: str = "v1"
     """The edition of the API: for Compute, ``v1`` or ``beta``."""
+    held_for: float = 0.0
+    """Google may hold the reply back for this many seconds, which do not count towards the request timeout."""
 
     def continued(self, token: str) -> "RawCall":
         return replace(self, query={**self.query, "pageToken": token})
@@ -184,7 +186,8 @@ class Caller:
         # No wait holds a slot, so a project that is throttled takes none from the others.
         time.sleep(wait or 0)
         with self._slots.held():
-            timeout = min(self._deadline.remaining, self._settings.request_timeout.total_seconds())
+            held_for = call.held_for if isinstance(call, RawCall) else 0
+            timeout = min(self._deadline.remaining, held_for + self._settings.request_timeout.total_seconds())
             if timeout <= 0:
                 raise CallError(call.subject.out_of_time())
             before_sending()

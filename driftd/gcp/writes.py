@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any
 
 import msgspec
-from google.api_core.retry import exponential_sleep_generator
 
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind, kind_of
@@ -30,7 +29,9 @@ from driftd.runtime.retries import Result, Retries, RetryableError
 
 Body = dict[str, Any]
 
-_LONGEST_POLL = 5.0
+_LONGEST_PAUSE = 16.0
+_LONGEST_WAIT = 120.0
+"""Google answers a ``wait`` once the operation is done, or after about this many seconds."""
 _OPERATIONS = {
     "global": "globalOperations",
     "regions": "regionOperations",
@@ -105,8 +106,8 @@ class ComputeWriter:
         # Writes have their own rate limit, since a wait between checking and writing would make the check stale.
         self._caller = Caller(clients, deadline, RateLimiter(clients.settings.requests_per_minute))
         self._deadline = deadline
-        self._first_poll = clients.settings.backoff.total_seconds()
-        self._retries = Retries(clients.settings.retries, self._first_poll)
+        self._first_pause = clients.settings.backoff.total_seconds()
+        self._retries = Retries(clients.settings.retries, self._first_pause)
         self.operations: list[str] = []
         """The names of the operations that this writer has started."""
 
@@ -202,20 +203,31 @@ class ComputeWriter:
             raise failure(f"Google's operation failed ({said or status}).{cure}", rejected_by_api=True)
 
     def _finished(self, operation: _Operation, ref: Ref) -> _Operation:
-        if ref.scope_type == LOCATIONS:
-            where = Ref(f"{LOCATIONS}/{GLOBAL}/operations/{operation.name}")
-        else:
-            where = parse_link(operation.self_link) or Ref.of(ref.project, ref.scope, "operations", operation.name)
-        collection = _OPERATIONS[where.scope_type]
-        poll = RawCall("GET", where, Subject(ref.project, collection, f"compute.{collection}.get"))
-        waits = exponential_sleep_generator(self._first_poll, _LONGEST_POLL)
+        call = _outcome_call(operation, ref)
+        # A `wait` may return early, even at once, so only the first goes without a pause.
+        pause = 0.0 if call.held_for else self._first_pause
         while operation.status != "DONE":
-            time.sleep(min(next(waits), self._deadline.remaining))
+            time.sleep(min(pause, self._deadline.remaining))
+            pause = min(2 * pause or self._first_pause, _LONGEST_PAUSE)
             try:
-                operation = self._caller.make(poll, msgspec.json.Decoder(_Operation).decode)
+                operation = self._caller.make(call, msgspec.json.Decoder(_Operation).decode)
             except CallError as error:
                 raise WriteError(error.gap.message, may_have_landed=True) from None
         return operation
+
+
+def _outcome_call(operation: _Operation, ref: Ref) -> RawCall:
+    """Return the call that asks how an operation ended. An organisation's operations have no ``wait``."""
+    if ref.scope_type == LOCATIONS:
+        where = Ref(f"{LOCATIONS}/{GLOBAL}/operations/{operation.name}")
+    else:
+        where = parse_link(operation.self_link) or Ref.of(ref.project, ref.scope, "operations", operation.name)
+    collection = _OPERATIONS[where.scope_type]
+    # Both methods need the permission to get.
+    subject = Subject(ref.project, collection, f"compute.{collection}.get")
+    if where.scope_type == LOCATIONS:
+        return RawCall("GET", where, subject)
+    return RawCall("POST", f"{where}/wait", subject, held_for=_LONGEST_WAIT)
 
 
 def _decode_body(ref: Ref, reply: bytes) -> Body:

@@ -45,7 +45,9 @@ class FaultKind(StrEnum):
     NO_EFFECT = "no-effect"
     """The operation is DONE, and nothing was changed."""
     SLOW_OPERATION = "slow-operation"
-    """The operation is RUNNING until it is polled."""
+    """The operation is RUNNING for `seconds` of simulated time, which only a `get` or `wait` of it moves on."""
+    EARLY_WAIT = "early-wait"
+    """A `wait` returns at once, as it may when Google is overloaded."""
 
 
 LIST_FAULTS = frozenset({FaultKind.UNREACHABLE, FaultKind.PARTIAL, FaultKind.EMPTY_PAGE, FaultKind.OMIT})
@@ -58,7 +60,7 @@ class Fault:
 
     `scope` is the zone or region that is `unreachable`, or a glob of the paths to `omit`; without it, all are. A log
     entry is omitted by its `resourceName`.
-    `seconds` is the length of a `stall` or `drip`.
+    `seconds` is the length of a `stall`, `drip` or `slow-operation`.
     """
 
     kind: str
@@ -74,6 +76,8 @@ class Fault:
 
     def matches(self, request: Request) -> bool:
         if self.kind in _WRITES_ONLY and not request.is_write:
+            return False
+        if self.kind == FaultKind.EARLY_WAIT and not request.path.endswith("/wait"):
             return False
         return fnmatchcase(request.path, self.path) and fnmatchcase(request.method, self.method)
 

@@ -48,7 +48,7 @@ def test_the_write_role_is_exactly_what_an_action_and_its_undo_add_to_the_reads(
     shop = RepairDriver(estate, timeline)
     drift_everywhere(shop, action)
     # An operation that is done at once is never polled.
-    shop.sim.faults.append(Fault("slow-operation"))
+    shop.sim.faults.append(Fault("slow-operation", seconds=5))
 
     made = shop.fix(policy={"max_actions": len(TERRAFORM_TYPES)}).actions
     assert {(each.action, each.result) for each in made} == {(action, "done")}

@@ -160,3 +160,20 @@ def test_a_world_may_hold_past_operations(sim):
         assert reloaded.world == sim.world
         assert list(reloaded.operations.values()) == [operation]
         assert reloaded.log_entries == sim.log_entries
+
+
+def test_a_slow_operation_outlasts_polls_and_a_wait_of_two_minutes(sim, api):
+    sim.faults += [Fault("slow-operation", seconds=240), Fault("early-wait", times=1)]
+    operation = api.write(WALL, {"priority": 1}, "PATCH")
+    url = f"{sim.url}/compute/v1/{SHOP}/global/operations/{operation['name']}"
+
+    seen = [operation, requests.get(url, timeout=5).json()]
+    seen += (requests.post(f"{url}/wait", timeout=5).json() for _ in range(3))
+    assert [(each["status"], "endTime" in each) for each in seen] == [("RUNNING", False)] * 4 + [("DONE", True)]
+
+
+def test_an_organisations_operation_has_no_wait(sim):
+    sim.operations[path := "locations/global/operations/org-1"] = {"name": "org-1", "status": "DONE"}
+
+    assert requests.get(f"{sim.url}/compute/v1/{path}", timeout=5).ok
+    assert not requests.post(f"{sim.url}/compute/v1/{path}/wait", timeout=5).ok

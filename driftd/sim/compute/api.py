@@ -12,6 +12,7 @@ from driftd.sim.compute.families import children, iam, lookups, policies, projec
 from driftd.sim.compute.families.members import list_instances, list_managed_instances
 from driftd.sim.compute.families.networking import drain
 from driftd.sim.compute.listing import list_collection
+from driftd.sim.compute.operations import follow
 from driftd.sim.compute.paths import ROOT, Target
 from driftd.sim.compute.writes import log_denial, perform
 from driftd.sim.errors import ApiError, not_found, unsupported
@@ -110,7 +111,7 @@ def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
             case "GET", ["projects", project, "getXpnHost"]:
                 return lookups.xpn_host(cloud, project)
             case "POST", ["projects", project, verb]:
-                return perform(cloud, request, Target(project, "global", "", verb=verb), fault.kind if fault else None)
+                return perform(cloud, request, Target(project, "global", "", verb=verb), fault)
             case "GET", _:
                 return lookups.place(cloud, request.path)
         raise not_found(request.path)
@@ -132,14 +133,15 @@ def _route(cloud: Cloud, request: Request, fault: Fault | None) -> Body:
             return list_collection(cloud, target, request.query, fault)
         case "GET", Target(collection="images", name="family", verb=family) if family:
             return cloud.world[lookups.newest_in_family(cloud, target.project, family)]
-        case ("GET", Target(collection="operations", verb="")) | ("POST", Target(collection="operations", verb="wait")):
-            if target.path not in cloud.operations:
-                raise not_found(target.path)
-            return cloud.operations[target.path]
+        case "GET", Target(collection="operations", verb=""):
+            return follow(cloud, target, returns_early=False)
+        # An organisation's operations have no `wait`.
+        case "POST", Target(collection="operations", verb="wait") if target.project:
+            return follow(cloud, target, returns_early=bool(fault and fault.kind == FaultKind.EARLY_WAIT))
         case "GET", Target(verb=""):
             return lookups.built_in(target) if target.collection in lookups.BUILT_IN else cloud.get(target)
         case "GET", Target(verb="getIamPolicy") if target.verb in collection_or_default(target).methods:
             return iam.get_policy(cloud, target, request.query)
         case _ if request.is_write:
-            return perform(cloud, request, target, fault.kind if fault else None)
+            return perform(cloud, request, target, fault)
     raise unsupported(request.method, request.path)

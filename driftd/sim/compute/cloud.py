@@ -24,6 +24,8 @@ class Cloud(Store):
     # The VMs that a finished operation has yet to take out of each pool.
     leaving: dict[str, list[str]] = field(default_factory=dict)
     operations: dict[str, Body] = field(default_factory=dict)
+    # The simulated seconds that each slow operation has left, by its name.
+    running: dict[str, float] = field(default_factory=dict)
     # The operation that each method, path and `requestId` got, which a retry gets again.
     answered: dict[tuple[str, str, str | None], Body] = field(default_factory=dict)
     _indexed: list[str] = field(default_factory=list)

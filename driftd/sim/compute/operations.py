@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 
 from driftd.sim.compute.cloud import Cloud
 from driftd.sim.compute.paths import Target, relative, singular, snake_case
+from driftd.sim.errors import not_found
 from driftd.sim.messages import Body, Response
 from driftd.sim.store import project_number
 
@@ -15,6 +16,9 @@ _QUALIFIED = frozenset({"", "instanceGroupManagers", "instanceGroups", "instance
 # The `google.rpc.Code` that stands for each HTTP status.
 _CODES = {400: 3, 403: 7, 404: 5, 409: 6, 412: 3}
 _INTERNAL = 13
+# The simulated seconds that a `get` of an operation stands for, and the most that Google lets a `wait` last.
+_POLL, _LONGEST_WAIT = 5, 120
+_OUTCOME = ("endTime", "error", "httpErrorStatusCode", "httpErrorMessage")
 # Google's own agents name a project by its number.
 _AGENTS = ("@cloudservices.gserviceaccount.com", "@compute-system.iam.gserviceaccount.com")
 _RESOURCE_TYPES = {"": "project", "firewalls": "firewall_rule", "addresses": "reserved_address"}
@@ -70,6 +74,23 @@ def record(cloud: Cloud, call: Call, *, failed: bool = False, request_id: str | 
     return operation
 
 
+def progress(cloud: Cloud, operation: Body) -> Body:
+    """Return an operation as its caller sees it, which is without an outcome while it has time left."""
+    if cloud.running.get(operation["name"], 0) <= 0:
+        return operation
+    shown = {key: value for key, value in operation.items() if key not in _OUTCOME}
+    return shown | {"status": "RUNNING", "progress": 0}
+
+
+def follow(cloud: Cloud, target: Target, *, returns_early: bool) -> Body:
+    """Answer a `get` or `wait` of an operation. The time that it would take is skipped, and not slept."""
+    if target.path not in cloud.operations:
+        raise not_found(target.path)
+    if target.name in cloud.running and not returns_early:
+        cloud.running[target.name] -= _LONGEST_WAIT if target.verb == "wait" else _POLL
+    return progress(cloud, cloud.operations[target.path])
+
+
 def _prefix(cloud: Cloud, call: Call) -> str:
     """Return the start of an operation's name. gcloud reads the organisation's ID from it."""
     if not call.target.project:
@@ -105,8 +126,7 @@ def log_operation(cloud: Cloud, call: Call, operation: Body) -> None:
     if call.is_system_event:
         _log(cloud, call, start, target_id, {}, shared | {"first": True, "last": True})
         return
-    outcome = ("endTime", "error", "httpErrorStatusCode", "httpErrorMessage")
-    response = {key: value for key, value in operation.items() if key not in (*outcome, "kind")}
+    response = {key: value for key, value in operation.items() if key not in (*_OUTCOME, "kind")}
     response |= {"@type": "type.googleapis.com/operation", "status": "RUNNING", "progress": "0"}
     _log(cloud, call, start, target_id, {"response": response}, shared | {"first": True})
     if operation.get("status") == "DONE":

@@ -15,14 +15,14 @@ from driftd.sim.compute.paths import Target
 from driftd.sim.compute.resources import WriteRequest
 from driftd.sim.compute.shapes import method_of, read_body
 from driftd.sim.errors import ApiError, unsupported
-from driftd.sim.faults import FaultKind
+from driftd.sim.faults import Fault, FaultKind
 from driftd.sim.messages import Body, Request, Response
 
 # A template belongs to no zone, so it keeps machine types and disks as bare names, and its image as it was spelled.
 _TEMPLATE_LINKS = frozenset({"network", "subnetwork"})
 
 
-def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -> Body:
+def perform(cloud: Cloud, request: Request, target: Target, fault: Fault | None) -> Body:
     verb, handler = verb_of(request.method, target), handler_of(request.method, target)
     method = method_of(request.method, target)
     if handler is None or method is None:
@@ -31,14 +31,15 @@ def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -
     request_id = request.query.get("requestId") if method.takes_request_id else None
     attempt = (request.method, request.path, request_id)
     if request_id and attempt in cloud.answered:
-        return cloud.answered[attempt]
+        return operations.progress(cloud, cloud.answered[attempt])
 
+    kind = fault.kind if fault else None
     try:
         with _refusing_bad_bodies():
             target = _subject(cloud, target, verb, json.loads(request.body or b"{}"), request.query)
             sent = read_body(request, method)
             response = None
-            if fault not in (FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT):
+            if kind not in (FaultKind.OPERATION_ERROR, FaultKind.NO_EFFECT):
                 # The path says where a resource is, so Compute ignores a body's own `zone`, however it is spelled.
                 fields = {field: value for field, value in sent.items() if field != "zone"}
                 linked = with_links(cloud, target, fields, _links(target))
@@ -51,10 +52,12 @@ def perform(cloud: Cloud, request: Request, target: Target, fault: str | None) -
     if response is not None:
         operations.log_immediate(cloud, call)
         return response
-    operation = operations.record(cloud, call, failed=fault == FaultKind.OPERATION_ERROR, request_id=request_id)
+    operation = operations.record(cloud, call, failed=kind == FaultKind.OPERATION_ERROR, request_id=request_id)
     if request_id:
         cloud.answered[attempt] = operation
-    return operation | {"status": "RUNNING"} if fault == FaultKind.SLOW_OPERATION else operation
+    if fault and kind == FaultKind.SLOW_OPERATION:
+        cloud.running[operation["name"]] = fault.seconds
+    return operations.progress(cloud, operation)
 
 
 def log_denial(cloud: Cloud, request: Request, response: Response) -> None:
