@@ -58,6 +58,11 @@ class Warnings:
             # Terraform reads the configuration itself. Only gcloud is given values that driftd took from a plan.
             skipped.add(RiskKind.PLAN)
         warnings = [risk.warning for risk in risks if risk.kind not in skipped]
+        if finding.status is Status.OPEN and (behind := self._risks.absorbed_behind.get(finding.id)):
+            warnings.append(
+                f"State has absorbed earlier drift in {series(behind)}, which the cloud still has. It is shown once "
+                "this newer drift ends, and `driftd ignore` would silence both."
+            )
         if applies := [command for command in commands if command[:2] == ("terraform", "apply")]:
             warnings += (*self._of_same_resource(finding, applies), *self._of_other_resources(finding, applies))
         return (*warnings, *self._of_pools(finding))

@@ -31,6 +31,11 @@ def risks_of(scan: ScanResult, config: Config) -> Risks:
         changing={state.source for state in snapshot.busy},
         old_copies=snapshot.lineages.old_copies | snapshot.lineages.unproven,
         absorbed={(each.resource, each.difference.change.field, each.difference.member) for each in absorbed},
+        absorbed_behind={
+            record.finding.id: fields
+            for record in scan.memory.records
+            if (fields := sorted({each.change.field for each in record.differences if each.absorbed_at}))
+        },
         why_code_unread=BlockRules(config, snapshot).why_unread,
         template_min_age=config.remediation.template_min_age,
     )

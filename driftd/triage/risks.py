@@ -70,6 +70,8 @@ class Risks:
     """States whose serial is lower than one seen before."""
     absorbed: Collection[tuple[str, str, str | None]]
     """Each resource, field and member whose value in state came from drift, and was not acknowledged."""
+    absorbed_behind: Mapping[str, Collection[str]]
+    """The fields with absorbed drift that the cloud still has, by the ID of the finding that they belong to."""
     why_code_unread: Callable[[Finding], str | None]
     """Says why the `ignore_changes` of a finding's block could not be read, or returns ``None``."""
     template_min_age: timedelta

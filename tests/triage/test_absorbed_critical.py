@@ -58,6 +58,17 @@ def test_its_alert_keeps_its_labels_and_so_is_not_sent_again(reports):
     assert after == before | {"status": "absorbed"}
 
 
+def test_a_newer_widening_names_it_and_does_not_end_it(estate, timeline, firewall, reports):
+    said = "State has absorbed earlier drift in source_ranges"
+    estate.world[firewall]["allowed"].append({"IPProtocol": "udp"})
+    report = timeline.scan(after=timedelta(days=30))
+    assert [(f.status, f.severity) for f in report.findings] == [("open", "critical")]
+    assert said in " ".join(table.render(report).split())
+    estate.world[firewall]["allowed"].pop()
+    assert critical(report := timeline.scan()) == [("absorbed", [("source_ranges", ("0.0.0.0/0",))])]
+    assert said not in as_json.render(report)
+
+
 def test_it_does_not_expire(timeline, reports):
     assert timeline.scan(after=timedelta(days=400)).exit_code() == 1
 
