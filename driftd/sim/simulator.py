@@ -19,6 +19,7 @@ from driftd.sim.faults import LIST_FAULTS, REFUSALS, Fault, FaultKind, api_disab
 from driftd.sim.logging import api as logging
 from driftd.sim.messages import Body, Request, Response
 from driftd.sim.rest import api as rest
+from driftd.sim.rest import changes
 from driftd.sim.rest.quirks import asks_for_secret
 from driftd.sim.server import Server
 
@@ -124,6 +125,26 @@ class Simulator(Cloud):
         call = Call(target, operation, self.caller if caller is None else caller, agent)
         with self._lock:
             return operations.record(self, call, failed=failed)
+
+    def edit(
+        self, path: str, patch: Body, *, verb: str = "", caller: str = "", agent: str = "", logged: bool = True
+    ) -> None:
+        """Merge a patch into the body at a `//HOST/PATH`, which is made if absent, and log that as its service does.
+
+        In the patch, `None` removes a key and a list replaces a list. The log says `create` or `update`, or `verb`.
+        """
+        with self._lock:
+            verb = verb or ("update" if path in self.world else "create")
+            changes.edit(self, path, patch)
+            if logged:
+                changes.log(self, path, verb, caller or self.caller, agent)
+
+    def delete(self, path: str, *, caller: str = "", agent: str = "", logged: bool = True) -> None:
+        """Delete the body at a `//HOST/PATH` with all that is below it, and log that as its service does."""
+        with self._lock:
+            if logged:
+                changes.log(self, path, "delete", caller or self.caller, agent)
+            changes.delete(self, path)
 
     def _serve(self, request: Request) -> tuple[Response, Fault | None]:
         service: Service = rest if rest.serves(request.path) else _by_prefix(request.path)

@@ -24,6 +24,34 @@ PROVIDERS = ("4.84.0", "7.33.0")
 # Only google-beta has these, and conda-forge has no google-beta.
 BETA_ONLY = {"google_compute_instance_from_machine_image"}
 
+# The provider's name for each endpoint beside Compute's. It has several for some APIs, one for each of its clients.
+ENDPOINTS = {
+    name: f"{api}.googleapis.com/{version}".rstrip("/")
+    for api, version, names in (
+        ("artifactregistry", "v1", "ARTIFACT_REGISTRY"),
+        ("bigquery", "bigquery/v2", "BIG_QUERY"),
+        ("certificatemanager", "v1", "CERTIFICATE_MANAGER"),
+        ("cloudbilling", "v1", "CLOUD_BILLING CORE_BILLING"),
+        ("cloudkms", "v1", "KMS"),
+        ("cloudresourcemanager", "v1", "RESOURCE_MANAGER CLOUD_RESOURCE_MANAGER"),
+        ("cloudresourcemanager", "v3", "RESOURCE_MANAGER_V3 RESOURCE_MANAGER3"),
+        ("container", "v1", "CONTAINER"),
+        ("dns", "dns/v1", "DNS"),
+        ("iam", "v1", "IAM IAM_BETA"),
+        ("logging", "v2", "LOGGING"),
+        ("monitoring", "", "MONITORING"),
+        ("pubsub", "v1", "PUBSUB"),
+        ("redis", "v1", "REDIS"),
+        ("run", "v2", "CLOUD_RUN_V2"),
+        ("secretmanager", "v1", "SECRET_MANAGER"),
+        ("servicenetworking", "v1", "SERVICE_NETWORKING"),
+        ("serviceusage", "v1", "SERVICE_USAGE"),
+        ("sqladmin", "sql/v1beta4", "SQL"),
+        ("storage", "storage/v1", "STORAGE"),
+    )
+    for name in names.split()
+}
+
 # Only to end a hung run: the slowest command takes under a tenth of this.
 TIMEOUT_SECONDS = 300
 
@@ -69,6 +97,7 @@ class Terraform:
             "GOOGLE_OAUTH_ACCESS_TOKEN": "simulated",
             "GOOGLE_COMPUTE_CUSTOM_ENDPOINT": f"{sim.url}/compute/v1/",
             "GOOGLE_COMPUTE_BETA_CUSTOM_ENDPOINT": f"{sim.url}/compute/beta/",
+            **{f"GOOGLE_{name}_CUSTOM_ENDPOINT": f"{sim.url}/{root}/" for name, root in ENDPOINTS.items()},
         }
 
     def copy_case(self, name):

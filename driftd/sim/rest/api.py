@@ -68,6 +68,9 @@ def _method(request: Request) -> methods.Method | None:
 def _checked_query(request: Request, method: methods.Method) -> dict[str, str]:
     """Refuse what the method does not take. The older APIs would ignore it, which is no better for the caller."""
     query = {camel(key): value for key, value in request.query.items()}
+    # The provider also puts the version in the query where the method has it in the body. Google tolerates that.
+    if request.method == "POST" and _POLICY_VERSIONS[0] not in method.parameters:
+        query.pop(_POLICY_VERSIONS[0], None)
     for key, value in query.items():
         if key not in method.parameters and key not in _STANDARD_PARAMETERS:
             raise refusals.invalid(request.path, f'Unknown name "{key}": Cannot bind query parameter.')

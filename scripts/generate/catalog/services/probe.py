@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -69,8 +70,8 @@ class ServiceSample(Sample):
         return json.loads(text.replace("PARENT", self.collection.parent_of(self.path)))
 
 
-def probe(version: str, folder: Path) -> Probe:
-    """Read every covered type that this version of the provider has."""
+def probe(version: str, folder: Path, services: Container[str] = SERVICES) -> Probe:
+    """Read every covered type of these services that this version of the provider has."""
     with Recorder() as server:
         terraform = start_terraform(server, folder, version)
         schema = provider_schema(terraform)
@@ -79,7 +80,8 @@ def probe(version: str, folder: Path) -> Probe:
         settings = (key for key in schema["provider"]["block"]["attributes"] if key.endswith("_custom_endpoint"))
         with plugin.started(version, schema, terraform.environment) as provider:
             provider.configure(_SETTINGS | dict.fromkeys(settings, f"{server.url}/api/v1/"))
-            wanted = (each for each in collections() if not each.kind.only_grants and each.terraform_type in types)
+            own = (each for each in collections() if each.service_name in services)
+            wanted = (each for each in own if not each.kind.only_grants and each.terraform_type in types)
             readings = [_reading(provider, server, each, types[each.terraform_type]) for each in wanted]
     return Probe(types, {each.type.name: each for each in readings})
 
