@@ -60,6 +60,12 @@ def imported(terraform, ids):
     return {each["address"]: each["change"]["before"] for each in changes}
 
 
+def refused(sim):
+    """The provider also tries to learn who it is. The simulator, as its proxy and metadata server, refuses that."""
+    own = (each for each in sim.requests if not each.path.startswith(("openidconnect.", "/computeMetadata/")))
+    return [(each.path, each.status) for each in own if each.status != 200]
+
+
 @dataclass
 class Imported:
     types: list
@@ -73,7 +79,7 @@ def grants(request, tmp_path_factory):
     with Simulator(with_parents({key: body for _, _, world in rows for key, body in world.items()})) as sim:
         terraform = start_terraform(sim, tmp_path_factory.mktemp("grants"), NEWEST)
         terraform.state.write_text(state_of(imported(terraform, {name: id_ for name, id_, _ in rows}).items()))
-        assert [request.path for request in sim.requests if request.method == "CONNECT"] == []
+        assert refused(sim) == []
         same = scan(sim.url, [terraform.state])
         for body in sim.world.values():
             for key in ("bindings", "auditConfigs", "access"):
@@ -102,7 +108,13 @@ def test_terraform_refreshes_grants_accounts_and_buckets_against_the_simulator(t
     account, bucket = f"projects/probe/serviceAccounts/{email}", "//storage.googleapis.com/b/assets"
     world = {
         f"//iam.googleapis.com/{account}": {"name": account, "email": email, "projectId": "probe", "uniqueId": "11"},
-        bucket: {"name": "assets", "id": "assets", "projectNumber": NUMBER, "location": "US"},
+        bucket: {
+            "name": "assets",
+            "id": "assets",
+            "projectNumber": NUMBER,
+            "location": "US",
+            "storageClass": "STANDARD",
+        },
         "//cloudresourcemanager.googleapis.com/projects/probe/iamPolicy": POLICY,
     }
     ids = {
@@ -121,4 +133,4 @@ def test_terraform_refreshes_grants_accounts_and_buckets_against_the_simulator(t
 
     drift = json.loads(terraform.show("plan.json", "plan.bin").read_text())["resource_drift"]
     assert {each["type"] for each in drift} == ids.keys()
-    assert [(request.path, request.status) for request in sim.requests if request.status != 200] == []
+    assert refused(sim) == []
