@@ -11,7 +11,7 @@ from driftd.sim import Simulator
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m driftd.sim", description="Simulate the Compute API on loopback.")
+    parser = argparse.ArgumentParser(prog="python -m driftd.sim", description="Simulate Google Cloud on loopback.")
     parser.add_argument("world", type=Path, help="JSON map from relative resource path to API body")
     parser.add_argument("--port", type=int, default=0, help="default: any free port")
     parser.add_argument("--latency", type=float, default=0.0, metavar="SECONDS", help="delay before each response")

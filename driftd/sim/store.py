@@ -68,7 +68,7 @@ class Store:
                 self._collections[name] += members
         for members in self._collections.values():
             members.sort()
-        projects = {found[1] for name in held if (found := re.match(r"//[^/]+/projects/([^/]+)", name))}
+        projects = {start[1] for name in held if (start := re.match(r"//[^/]+/projects/([^/]+)", name))}
         projects.update(path.rpartition("/")[2] for path in held[_PROJECTS])
         self._numbered = {self.number_of(each): each for each in projects}
 

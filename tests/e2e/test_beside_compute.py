@@ -21,7 +21,7 @@ from tests.services.worlds import NUMBER, state_of, with_parents
 pytestmark = [each_service, pytest.mark.xdist_group("beside-compute")]
 
 # Made-up bodies have labels and grants that no configuration has.
-CHECKS = {"disable": ["label-unmanaged", "grant-unmanaged"]}
+CHECKS = {"disable": ["*-unmanaged"]}
 # With a value in one of these, a body is that of a deleted resource.
 TOMBSTONES = ("deleted", "deleteTime")
 
