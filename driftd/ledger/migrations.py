@@ -90,4 +90,6 @@ MIGRATIONS: tuple[tuple[Step, ...], ...] = (
     ),
     # No table changes, but the journal may now hold steps of `revert`, which an older driftd would take for damage.
     (),
+    # Rows may now name resources beside Compute too, which an older driftd cannot place.
+    ("CREATE TABLE accesses (project TEXT, permission TEXT, PRIMARY KEY (project, permission))",),
 )
