@@ -38,8 +38,17 @@ projects: []
 # Scan only the projects that fall to shard I of N, counting from 0. Every shard reads every state.
 shard: 0/1
 
+# The services to compare: auto, or a list such as [compute, iam, projects, storage].
+# Under auto, a service beside Compute that refuses access is left out with a note,
+# unless the ledger has seen that access given. A listed one that refuses is a gap.
+services: auto
+# Takes the place of a service's https://HOST, as in {storage: https://proxy.example/storage}.
+endpoints: {}
+
 compute:
-  # The API's root. With http://, no credentials are looked up or sent.
+  # The API's root. With http://, no credentials are looked up or sent, and each other
+  # service is at ENDPOINT/HOST. With https://, they need `endpoints`, unless it is
+  # Google's own or a Private Service Connect name.
   endpoint: null
   # Requests in flight at once. If all have stalled for 5s or more, two more may go.
   concurrency: 32

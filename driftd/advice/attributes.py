@@ -15,7 +15,7 @@ from driftd.catalog import applies
 from driftd.catalog.compute.instances import BOOT_PARAMS, INSTANCES, TEMPLATES
 from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.registry import is_kind, kind_of
-from driftd.checks.attributes import DRIFT, WIDENED
+from driftd.checks.attributes import DRIFT, WIDENINGS
 from driftd.compare.evidence import Evidence
 from driftd.model.advice import Advice, Command, Option
 from driftd.model.changes import Change
@@ -96,7 +96,7 @@ def plan_undo(finding: Finding, evidence: Evidence, live: Resource | None = None
 
 def reads(findings: Sequence[Finding]) -> set[Read]:
     """Return the reads that only advice needs. Where one fails, the advice lacks a command, and there is no gap."""
-    own = (f for f in findings if f.check in (DRIFT.name, WIDENED.name) and f.status is not Status.IGNORED)
+    own = (f for f in findings if f.check in (DRIFT.name, *WIDENINGS) and f.status is not Status.IGNORED)
     vms = (finding for finding in own if is_kind(finding.resource, INSTANCES))
     gained = ((f, change) for f in vms for change in f.changes if put_back.needs_fetch(change))
     return {Get(f.resource) for f, change in gained if _is_risky(f.block_type, change.field)}
@@ -119,7 +119,7 @@ def drifted(finding: Finding, context: Context) -> Advice:
     pinned, code, place = declared_hcl(finding, to_pin, evidence)
     steps = " ".join(_steps(plan, pinned, place.sharing))
     undo = Option(steps, _commands(plan, evidence), code, place.block if code else None)
-    condition = "Only if the wider access is meant to stay" if finding.check == WIDENED.name else ""
+    condition = "Only if the wider access is meant to stay" if finding.check in WIDENINGS else ""
     keep = keep_option(finding, evidence, condition=condition)
     return Advice(tuple(_dangers(plan, context.program(finding))), undo, keep)
 

@@ -134,7 +134,7 @@ def _lines(name: str, changes: Changes, claim: Claim, live: Resource, holder: st
             return writer.held(holder, node, live.attributes[place], changes, name)
         return writer.changed(node, claim.resource.attributes[place], live.attributes[place], changes, name)
     if name == "labels":
-        return map_entries(holder or name, live.labels or {}, changes)
+        return map_entries(holder or TERRAFORM_TYPES[claim.type][0].labels_attribute, live.labels or {}, changes)
     if name == "target_pools":
         return hcl.attribute(holder or name, tuple(map(self_link, sorted(live.pools or ()))))
     raise UnwritableError

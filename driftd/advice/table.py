@@ -17,6 +17,7 @@ from driftd.triage import repairable
 BY_CHECK: dict[str, Callable[[Finding, Context], Advice | None]] = {
     "attribute-drift": attributes.drifted,
     "firewall-widened": attributes.drifted,
+    "access-widened": attributes.drifted,
     "label-drift": resources.label_drift,
     "label-unmanaged": resources.label_unmanaged,
     "resource-missing": resources.missing,

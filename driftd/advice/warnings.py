@@ -114,7 +114,7 @@ class Warnings:
         return {each.resource: str(each.source) for each in unsafe}
 
     def _is_unsafe_to_apply(self, finding: Finding) -> bool:
-        is_drift = finding.check in (attributes.DRIFT.name, attributes.WIDENED.name)
+        is_drift = finding.check in (attributes.DRIFT.name, *attributes.WIDENINGS)
         return is_drift and plan_undo(finding, self._evidence).is_unsafe_to_apply
 
 

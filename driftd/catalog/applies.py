@@ -7,7 +7,7 @@ from importlib.resources import files
 import msgspec
 
 from driftd.catalog.index import facts_of
-from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
+from driftd.catalog.registry import KINDS, TERRAFORM_TYPES, is_service_type
 from driftd.catalog.tree import Block, Node
 
 
@@ -30,6 +30,13 @@ def _by_type() -> dict[str, _Applies]:
     return by_type | {alias: by_type[name] for kind in KINDS.values() for alias, name in kind.aliases.items()}
 
 
+@cache
+def _of_type(type_name: str) -> _Applies:
+    if not is_service_type(type_name):
+        return _by_type().get(type_name, _NEITHER)
+    return _Applies(_ever_computed(TERRAFORM_TYPES[type_name][0].name))
+
+
 def paths_to(type_name: str, field: str) -> list[str]:
     """Return the path of each block around a change's field, then the field's own, without indices or map keys."""
     node: Node = TERRAFORM_TYPES[type_name][0].attributes
@@ -43,12 +50,15 @@ def paths_to(type_name: str, field: str) -> list[str]:
 
 def is_computed(type_name: str, path: str) -> bool:
     """Return whether this attribute or block keeps its live value where the configuration leaves it out."""
-    return path in _by_type().get(type_name, _NEITHER).computed
+    return path in _of_type(type_name).computed
 
 
 @cache
 def may_be_computed(type_name: str, path: str) -> bool:
     """Return whether any probed provider may fill in this attribute or block where the configuration leaves it out."""
+    # Beside Compute, no probe has shown which omissions the provider takes for its default or overlooks.
+    if is_service_type(type_name):
+        return True
     kind = TERRAFORM_TYPES[type_name][0]
     # A kind's facts join those of its types, and a type that copies another resource computes everything.
     return is_computed(type_name, path) or (not kind.aliases and path in _ever_computed(kind.name))
@@ -60,7 +70,7 @@ def _ever_computed(kind: str) -> frozenset[str]:
 
 
 def default_of(type_name: str, path: str) -> str | bool | int | float | None:
-    return _by_type().get(type_name, _NEITHER).defaults.get(path)
+    return _of_type(type_name).defaults.get(path)
 
 
 def may_be_left(type_name: str, field: str, configured: Container[str] = ()) -> bool:
@@ -70,4 +80,4 @@ def may_be_left(type_name: str, field: str, configured: Container[str] = ()) -> 
 
 def forces_replacement(type_name: str, field: str) -> bool:
     """Return whether the provider can put this field back only by deleting the resource and creating it again."""
-    return not _by_type().get(type_name, _NEITHER).replacing.isdisjoint(paths_to(type_name, field)[-1:])
+    return not _of_type(type_name).replacing.isdisjoint(paths_to(type_name, field)[-1:])

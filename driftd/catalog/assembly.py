@@ -17,8 +17,9 @@ NOT_READ = LeftOut("The provider does not read it back, so no plan shows a chang
 LABELS = LeftOut("Compared by `label-drift` and `label-unmanaged`")
 
 
-def tree_of(kind: str, overrides: Table, *, has_labels: bool) -> Block:
-    table = {**overrides, **({"labels": LABELS} if has_labels else {})}
+def tree_of(kind: str, overrides: Table, *, labels: str | None) -> Block:
+    """``labels`` names the attribute that the checks of labels compare instead."""
+    table = {**overrides, **({labels: LABELS} if labels else {})}
     added = {
         path: Fact(each.type)
         for path, each in table.items()

@@ -14,7 +14,8 @@ from driftd.catalog.overrides import Table
 from driftd.catalog.parts import PartLayout
 from driftd.catalog.tree import UNKNOWN, Block, Document, LeftOut, ReadContext, pick, walk
 from driftd.model.changes import Value
-from driftd.model.refs import GLOBAL, PROJECTS, Ref
+from driftd.model.reads import Get, ListAll, ListParts, Read
+from driftd.model.refs import COMPUTE_HOST, GLOBAL, PROJECTS, Ref
 from driftd.model.resources import Resource
 
 
@@ -98,10 +99,15 @@ class Kind:
     """The resources of these Terraform types start with labels that the configuration does not name."""
     is_permanent: bool = False
     """`terraform destroy` leaves the resource in place."""
+    labels_attribute: str = "labels"
+    """A configuration sets the labels in this attribute. A change to one is named ``labels.KEY`` all the same."""
+    confirms: bool = False
+    """A list's item may hold less than a GET returns, so a GET has to confirm any difference."""
     gcloud: str | None = None
     """This names the gcloud command group, if its ``update`` command can set labels."""
     console_pages: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """This maps a type of scope to a page of the Cloud console. Google does not promise these URLs."""
+    host: str = COMPUTE_HOST
 
     @cached_property
     def aggregated(self) -> bool:
@@ -124,12 +130,27 @@ class Kind:
         """`attribute-drift` compares this tree. It is built on first use, so a scan pays only for its own kinds."""
         if not self.scopes[0].terraform_types:
             return Block(children=())
-        return tree_of(self.name, self.overrides, has_labels=self.has_labels)
+        return tree_of(self.name, self.overrides, labels=self.labels_attribute if self.has_labels else None)
+
+    def variables(self, ref: Ref) -> dict[str, str]:
+        """Return the parts of a whole resource's path, by name."""
+        return {"project": ref.project, "location": ref.location, "name": ref.name}
+
+    def outlives_destroy(self, attributes: Document) -> bool:
+        """Return whether the resource with these attributes in state is still there after `terraform destroy`."""
+        return self.is_permanent
+
+    def read_for(self, ref: Ref) -> Read:
+        """Return the read that shows a resource of this kind, or shows that it is gone."""
+        if self.part and (request := self.part.request):
+            return ListParts(ref.whole, request.method, ref.name if request.key_parameter else "")
+        whole = self.parent or self
+        return ListAll(ref.project, whole.name) if whole.is_listed else Get(ref.whole)
 
     def value_of(self, resource: Resource, name: str) -> Value:
         if name in self.derived_values:
             return self.derived_values[name](resource)
-        if name.startswith("labels."):
+        if name.startswith("labels.") and "labels" not in self.attributes.places:
             return (resource.labels or {}).get(name.removeprefix("labels."))
         return self.attributes.at(resource.attributes, name) if resource.attributes else None
 

@@ -57,4 +57,13 @@ INDEX = msgspec.json.decode((_DATA / "index.json").read_bytes(), type=dict[str, 
 
 def facts_of(kind: str) -> dict[str, Fact]:
     """Return the attributes of all the kind's Terraform types together, by dotted path."""
-    return msgspec.json.decode((_DATA / "kinds" / f"{kind}.json").read_bytes(), type=dict[str, Fact])
+    match [kind] if kind in INDEX else kind.split("."):
+        case [service, name]:
+            file = _DATA / "services" / service / f"{name}.json"
+        case [_, _, grants]:
+            # The provider has one schema for the grants on any parent, apart from the attributes that name it.
+            shared = facts_of(f"images.{grants}") if f"images.{grants}" in INDEX else {}
+            return {path: fact for path, fact in shared.items() if path != "image"}
+        case _:
+            file = _DATA / "kinds" / f"{kind}.json"
+    return msgspec.json.decode(file.read_bytes(), type=dict[str, Fact])

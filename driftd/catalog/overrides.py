@@ -63,3 +63,10 @@ def default(value: Value) -> Override:
 def link(collection: str, scope: Callable[[Ref], str] = lambda _: GLOBAL) -> Override:
     """Read the attribute as a link that checks follow. ``scope`` says, given the owner, where a bare name is."""
     return Override(convert=values.to_link(collection, scope))
+
+
+def switch(key: str) -> Override:
+    """Read a block that turns something on even when it is empty, which the API gives as ``{}`` under this key."""
+    return Override(
+        is_switch=True, api=key, in_api=lambda parent, _: None if parent.get(key) is None else [parent[key]]
+    )

@@ -1,49 +1,103 @@
-"""Every kind of resource that driftd reads, and how to find the kind of a path or a Terraform type."""
+"""Every kind of resource that driftd reads, and how to find the kind of a path or a Terraform type.
 
-from functools import cache
+A service beside Compute is loaded when one of its types, kinds or paths is first looked up.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, lru_cache
+from typing import Any, TypeVar
 
 from driftd.catalog.compute.service import COMPUTE
-from driftd.catalog.entry import Kind, KindSet
+from driftd.catalog.entry import Kind
+from driftd.catalog.index import Scope
 from driftd.model.changes import Value
-from driftd.model.reads import Get, ListAll, ListParts, Read
-from driftd.model.refs import Ref
+from driftd.model.reads import Read
+from driftd.model.refs import Ref, ServiceRef
 from driftd.model.resources import Resource
 
-_SERVICES = (COMPUTE,)
-_ALL = KindSet(kind for service in _SERVICES for kind in service.by_name.values())
+Found = TypeVar("Found")
 
-KINDS = _ALL.by_name
-TERRAFORM_TYPES = {
-    name: (kind, scope) for kind in KINDS.values() for scope in kind.scopes for name in scope.terraform_types
+
+class _Table(Mapping[str, Found]):
+    """A table that finds the entries of any service. Iterating over it gives only Compute's, and so loads nothing."""
+
+    def __init__(self, compute: dict[str, Found], find_other: Callable[[str], Found | None]) -> None:
+        self._compute, self._find_other = compute, find_other
+
+    def __getitem__(self, name: str) -> Found:
+        if (found := self._compute.get(name) or self._find_other(name)) is None:
+            raise KeyError(name)
+        return found
+
+    def __contains__(self, name: Any) -> bool:
+        return name in self._compute or self._find_other(name) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._compute)
+
+    def __len__(self) -> int:
+        return len(self._compute)
+
+
+@cache
+def _other_type(type_name: str) -> tuple[Kind, Scope] | None:
+    if not type_name.startswith("google_") or type_name.startswith("google_compute_"):
+        return None
+    from driftd.catalog.rest.loading import kind_of_type
+
+    return kind_of_type(type_name)
+
+
+@cache
+def _other_kind(name: str) -> Kind | None:
+    from driftd.catalog.rest.loading import kind_named
+
+    return kind_named(name)
+
+
+@lru_cache(maxsize=16384)
+def _other_kind_in(folder: str, part: str) -> Kind:
+    """The path up to the last segment decides the kind. An estate has far fewer of those than resources."""
+    from driftd.catalog.rest.loading import kind_in
+
+    return kind_in(folder, part)
+
+
+def is_service_type(type_name: str) -> bool:
+    """Return whether a Terraform type is a covered one of a service beside Compute."""
+    return _other_type(type_name) is not None
+
+
+_TYPES = {
+    name: (kind, scope) for kind in COMPUTE.by_name.values() for scope in kind.scopes for name in scope.terraform_types
 }
-TERRAFORM_TYPES |= {alias: TERRAFORM_TYPES[name] for kind in KINDS.values() for alias, name in kind.aliases.items()}
+_TYPES |= {alias: _TYPES[name] for kind in COMPUTE.by_name.values() for alias, name in kind.aliases.items()}
+
+KINDS = _Table(COMPUTE.by_name, _other_kind)
+TERRAFORM_TYPES = _Table(_TYPES, _other_type)
 
 
 def is_kind(ref: Ref, wanted: Kind) -> bool:
-    return _ALL.by_place.get(ref.place) is wanted
+    if type(ref) is ServiceRef:
+        return wanted.host == ref.host and kind_of(ref) is wanted
+    return COMPUTE.by_place.get(ref.place) is wanted
 
 
 def kind_of(ref: Ref) -> Kind:
-    return _ALL.by_place[ref.place]
+    if type(ref) is ServiceRef:
+        return _other_kind_in(ref.whole.rpartition("/")[0], ref.place[2])
+    return COMPUTE.by_place[ref.place]
 
 
 @cache
 def parts_of(whole: Kind) -> list[Kind]:
+    """Return the kinds of part that one of Compute's kinds has."""
     return [kind for kind in KINDS.values() if kind.parent is whole]
-
-
-def outlives_destroy(type_name: str) -> bool:
-    """Return whether a resource of this type's kind is still there after `terraform destroy`."""
-    return TERRAFORM_TYPES[type_name][0].is_permanent
 
 
 def read_for(ref: Ref) -> Read:
     """Return the read that shows a resource, or shows that it is gone."""
-    own = kind_of(ref)
-    if own.part and (request := own.part.request):
-        return ListParts(ref.whole, request.method, ref.name if request.key_parameter else "")
-    whole = own.parent or own
-    return ListAll(ref.project, whole.name) if whole.is_listed else Get(ref.whole)
+    return kind_of(ref).read_for(ref)
 
 
 def value_of(resource: Resource, field: str) -> Value:
@@ -51,7 +105,10 @@ def value_of(resource: Resource, field: str) -> Value:
     return kind_of(resource.ref).value_of(resource, field)
 
 
-def console_page(ref: Ref) -> str | None:
-    """Return a resource's page in the Cloud console, as a template of ``project``, ``location`` and ``name``."""
-    kind = _ALL.by_place.get(ref.place)
-    return kind.console_pages.get(ref.scope_type) if kind else None
+def console_page(ref: Ref) -> tuple[str | None, Mapping[str, str]]:
+    """Return a resource's page in the Cloud console as a template, and the values that fill it."""
+    try:
+        kind = kind_of(ref)
+    except KeyError:
+        return None, {"name": ref.name}
+    return kind.console_pages.get(ref.scope_type), kind.variables(ref)

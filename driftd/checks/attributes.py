@@ -1,20 +1,22 @@
 """Checks of every compared field that no other check reports and no other owner may change."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from msgspec import structs
 
 from driftd.catalog.compute.networks import FIREWALLS
+from driftd.catalog.entry import Kind
 from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import UNKNOWN
 from driftd.checks.check import Check
-from driftd.compare import allowances, firewalls
+from driftd.compare import allowances, firewalls, meanings
 from driftd.compare.estate import setter_of
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Read
+from driftd.model.refs import COMPUTE_HOST
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
 
@@ -22,9 +24,9 @@ _FILTERS = (FIREWALLS, *firewalls.WITH_RULES)
 """The kinds that decide what traffic gets through."""
 
 
-def _reads(evidence: Evidence) -> Iterator[Read]:
-    yield from evidence.reads_of(evidence.estate.kinds)
-    for kind in evidence.estate.kinds:
+def _reads(kinds: Collection[Kind], evidence: Evidence) -> Iterator[Read]:
+    yield from evidence.reads_of(kinds)
+    for kind in kinds:
         for claim, live in allowances.suspects(evidence, kind):
             yield from allowances.reads(evidence, claim, live)
 
@@ -37,6 +39,8 @@ def _report(check: Check, claim: Claim, changes: list[Change]) -> Iterator[Findi
 
 
 def is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
+    if claim.ref.host != COMPUTE_HOST:
+        return meanings.is_widened(evidence, claim, live)
     if (kind := kind_of(claim.ref)) is FIREWALLS:
         rules = _with_declared(evidence, claim.ref.project)
         return firewalls.is_widened(claim.resource, live) or firewalls.is_reordered(claim.resource, live, rules)
@@ -52,21 +56,22 @@ def _with_declared(evidence: Evidence, project: str) -> Iterator[tuple[Resource,
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
     for kind in evidence.estate.kinds:
+        graver = WIDENED if kind.host == COMPUTE_HOST else ACCESS_WIDENED
         for claim, live in allowances.suspects(evidence, kind):
-            if not (WIDENED.name in evidence.checks and is_widening(evidence, claim, live)):
+            if not (graver.name in evidence.checks and is_widening(evidence, claim, live)):
                 yield from _report(DRIFT, claim, allowances.unexcused(evidence, claim, live))
 
 
-def _widened(evidence: Evidence) -> Iterator[Finding]:
-    for kind in _FILTERS:
+def _widened(check: Check, kinds: Iterable[Kind], evidence: Evidence) -> Iterator[Finding]:
+    for kind in kinds:
         for claim, live in allowances.suspects(evidence, kind):
             if is_widening(evidence, claim, live):
-                yield from _report(WIDENED, claim, allowances.unexcused(evidence, claim, live))
+                yield from _report(check, claim, allowances.unexcused(evidence, claim, live))
 
 
 def rejudged(finding: Finding, evidence: Evidence) -> Finding:
     """Turn a widening into plain drift if its changes that are not ignored let nothing more through."""
-    claim, live = evidence.estate.managed[finding.resource], evidence.live(finding.resource)
+    claim, live = evidence.estate.managed[finding.subject], evidence.live(finding.subject)
     assert live is not None
     left, nodes = {change.attribute for change in finding.changes}, kind_of(claim.ref).attributes.children
     sides = zip(nodes, claim.resource.attributes, live.attributes, strict=True)
@@ -80,6 +85,8 @@ def _summary(finding: Finding) -> str:
     fields, noun = [change.field for change in finding.changes], kind_of(finding.resource).noun
     if finding.check == WIDENED.name:
         return f"This {noun} now lets more through. Changed: {series(fields)}."
+    if finding.check == ACCESS_WIDENED.name:
+        return f"This {noun} now gives more access. Changed: {series(fields)}."
     return f"{count(len(fields), 'field')} of this {noun} drifted: {series(fields)}."
 
 
@@ -95,21 +102,37 @@ DRIFT = Check(
         "Follow the finding's advice, since an apply may leave the field as it is or replace the resource. Or change "
         "the configuration. For a field that another tool owns, add an ignore rule."
     ),
-    reads=_reads,
+    reads=lambda evidence: _reads(evidence.estate.kinds, evidence),
     findings=_drift,
     describe=_summary,
     absorbs=True,
     follow_ups=allowances.reads,
 )
 
-WIDENED = Check(
+WIDENED: Check = Check(
     name="firewall-widened",
     severities=(Severity.CRITICAL,),
     meaning="A firewall rule, firewall policy or Cloud Armor policy differs from state and lets more traffic through.",
     causes="Someone opened a range or port to debug, or disabled or previewed a deny rule, and did not put it back.",
     cure="Ask its last writers who needs it. Then put it back as the finding says, or put it in the configuration.",
     reads=lambda evidence: evidence.reads_of(_FILTERS),
-    findings=_widened,
+    findings=lambda evidence: _widened(WIDENED, _FILTERS, evidence),
     describe=_summary,
     absorbs=True,
 )
+
+ACCESS_WIDENED: Check = Check(
+    name="access-widened",
+    severities=(Severity.CRITICAL,),
+    meaning="A resource beside Compute differs from state, and admits more callers or gives them more.",
+    causes="Someone gave a role or opened access by hand, and did not take it back.",
+    cure="Ask its last writers who needs it. Then put it back as the finding says, or put it in the configuration.",
+    reads=lambda evidence: _reads(meanings.kinds_that_widen(evidence), evidence),
+    findings=lambda evidence: _widened(ACCESS_WIDENED, meanings.kinds_that_widen(evidence), evidence),
+    describe=_summary,
+    absorbs=True,
+    follow_ups=allowances.reads,
+)
+
+WIDENINGS = {check.name: check for check in (WIDENED, ACCESS_WIDENED)}
+"""These checks report in place of `attribute-drift`."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from driftd.catalog.compute.instances import BOOT_PARAMS
 from driftd.catalog.compute.marks import is_service_label
-from driftd.catalog.registry import KINDS
+from driftd.catalog.entry import Kind
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change
@@ -14,11 +14,14 @@ from driftd.model.resources import Claim
 from driftd.model.text import count, series
 
 _PREFIX = "labels."
-_LABELLED = [kind for kind in KINDS.values() if kind.has_labels]
+
+
+def _labelled(evidence: Evidence) -> list[Kind]:
+    return [kind for kind in evidence.estate.kinds if kind.has_labels]
 
 
 def _reads(evidence: Evidence) -> Iterator[Read]:
-    return (read for kind in _LABELLED for read in evidence.lists_for(kind, kind))
+    return evidence.reads_to_find(_labelled(evidence))
 
 
 def is_own(change: Change) -> bool:
@@ -27,7 +30,7 @@ def is_own(change: Change) -> bool:
 
 
 def _differing(evidence: Evidence) -> Iterator[tuple[Claim, Mapping[str, str], Mapping[str, str]]]:
-    for kind in _LABELLED:
+    for kind in _labelled(evidence):
         for claim, live in evidence.pairs(kind):
             if claim.resource.labels is not None and claim.resource.labels != live.labels:
                 yield claim, claim.resource.labels, live.labels or {}

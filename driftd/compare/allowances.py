@@ -13,18 +13,21 @@ from driftd.catalog.registry import KINDS, is_kind, kind_of, value_of
 from driftd.catalog.repeated import Members
 from driftd.catalog.sets import between, members_of, tail
 from driftd.catalog.tree import UNKNOWN, Block, Node
+from driftd.compare import meanings
 from driftd.compare.comparisons import compare
 from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
 from driftd.compare.setters import SETTERS, Setters, setters_of
 from driftd.model.changes import Change
 from driftd.model.reads import ListMembers, Read
-from driftd.model.refs import Ref
+from driftd.model.refs import COMPUTE_HOST, Ref
 from driftd.model.resources import Claim, Resource
 
 
 def suspects(evidence: Evidence, kind: Kind) -> Iterable[tuple[Claim, Resource]]:
     """Return the pairs for which ``reads`` or ``unexcused`` can give anything. Most pairs agree, and are skipped."""
+    if kind.host != COMPUTE_HOST:
+        return meanings.suspects(evidence, kind)
     if any(row.is_listed_apart or row.owned_by for row in setters_of(kind.name).values()):
         return evidence.pairs(kind)
     if not (shared := evidence.estate.shared_fields):
@@ -35,6 +38,9 @@ def suspects(evidence: Evidence, kind: Kind) -> Iterable[tuple[Claim, Resource]]
 
 def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
     """Yield the further reads that ``unexcused`` needs for one resource."""
+    if claim.ref.host != COMPUTE_HOST:
+        yield from meanings.reads(evidence, claim, live)
+        return
     if any(row.is_listed_apart for row in _rows(claim).values()):
         yield ListMembers(claim.ref)
     for change in evidence.differences(claim, live):
@@ -44,6 +50,8 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
 
 def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
     """Return the changes that are drift: drop the members that parts own, count in those they add, then excuse."""
+    if claim.ref.host != COMPUTE_HOST:
+        return meanings.unexcused(evidence, claim, live)
     expected, actual = own_sides(evidence.estate, claim, live)
     own = (
         evidence.differences(claim, live) if actual is live else compare(expected, actual, evidence.estate.project_ids)

@@ -16,8 +16,12 @@ from driftd.model.addresses import without_indices
 from driftd.model.code import Code, Source
 from driftd.model.findings import Basis
 from driftd.model.memory import KnownState
-from driftd.model.refs import ORGANIZATION, ProjectFilter, Ref
+from driftd.model.reads import Read
+from driftd.model.refs import COMPUTE_HOST, ORGANIZATION, ProjectFilter, Ref
 from driftd.model.resources import Claim, Deletion, Role, State, once_per_state
+
+_SHAREABLE = ("_iam_member", "_vpc_host_project", "google_project_service")
+"""The types with these endings set no value that two states could disagree on."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,16 @@ class Estate:
         """Return the managed resources of a kind, in the order of ``claims``."""
         return self._refs_by_kind.get(kind.name, ())
 
+    def reads_for(self, kind: Kind) -> Collection[Read]:
+        """Return the reads that show the managed resources of a kind. Many may share one, as a policy's grants do."""
+        if kind not in self._reads:
+            self._reads[kind] = dict.fromkeys(map(kind.read_for, self.refs(kind)))
+        return self._reads[kind]
+
+    @cached_property
+    def _reads(self) -> dict[Kind, Collection[Read]]:
+        return {}
+
     @property
     def kinds(self) -> list[Kind]:
         """The kinds that have a managed resource."""
@@ -186,11 +200,11 @@ def assemble(
         (superseded if is_behind and state.source not in split else states).append(state)
 
     everywhere = project_filter.only or frozenset(project for state in states for project in state.projects)
-    everywhere -= {ORGANIZATION}
+    everywhere = everywhere - {ORGANIZATION} if project_filter.has_service(COMPUTE_HOST) else frozenset()
     scanned = frozenset(project for project in everywhere if project in project_filter)
     touched = frozenset(project for state in states for project in state.touched_projects)
     in_scope = frozenset(project for project in touched if project in project_filter)
-    owners, on_parents = _ownership(states, in_scope)
+    owners, on_parents = _ownership(states, in_scope, project_filter.hosts)
     unsharded = ProjectFilter(project_filter.only)
     deletions = [each for state in states for each in state.unclaimed_deletions if _covers(unsharded, each)]
     return Estate(
@@ -209,11 +223,11 @@ def assemble(
 
 
 def _ownership(
-    states: Sequence[State], projects: frozenset[str]
+    states: Sequence[State], projects: frozenset[str], hosts: frozenset[str]
 ) -> tuple[dict[Ref, tuple[Claim, ...]], dict[Ref, Claim]]:
     """Return an estate's ``owners`` and ``shown_on_parents``."""
     groups = [
-        (state, [claim for claim in claims if claim.role is Role.MANAGED])
+        (state, [claim for claim in claims if claim.role is Role.MANAGED and (not hosts or claim.ref.host in hosts)])
         for state in states
         for project, claims in state.claims_by_project.items()
         if project in projects
@@ -251,8 +265,7 @@ def _owners(claimants: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
     for state, claim in claimants:
         by_fields[claim.type if claim.is_partial else ""].append((state, claim))
     setters = [_distinct_claims(each) for _, each in sorted(by_fields.items())]
-    # These types set no value that two states could disagree on.
-    setters = [each[:1] if each[0].type.endswith(("_iam_member", "_vpc_host_project")) else each for each in setters]
+    setters = [each[:1] if each[0].type.endswith(_SHAREABLE) else each for each in setters]
     if len(setters) == 1 or max(map(len, setters)) > 1:
         return max(setters, key=len)
     return (_joined([claim for (claim,) in setters]),)

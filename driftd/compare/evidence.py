@@ -17,7 +17,7 @@ from driftd.compare.secrets import Secrets, collect, marked_claims
 from driftd.model.changes import Change
 from driftd.model.plans import PlannedChanges
 from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, ListParts, Read
-from driftd.model.refs import Ref
+from driftd.model.refs import COMPUTE_HOST, Ref
 from driftd.model.resources import Claim, Resource
 
 _MAX_CONFIRMATIONS = 20
@@ -64,6 +64,9 @@ class Evidence:
     def live(self, ref: Ref) -> Resource | None:
         """Return the resource if it was seen. ``None`` does not mean that it is gone."""
         return self._with_disks.get(ref) or self._seen(ref)
+
+    def owners(self, ref: Ref) -> Sequence[Claim]:
+        return self.estate.owners.get(ref, ())
 
     def _seen(self, ref: Ref) -> Resource | None:
         if found := self._listed.get(ref):
@@ -186,7 +189,16 @@ class Evidence:
             if isinstance(read, ListAll | ListParts):
                 listed.update(answer.resources)
                 listed.update(answer.parts)
+        for kind in self.estate.kinds:
+            for claim in self.estate.claims(kind) if kind.confirms else ():
+                if (live := listed.get(claim.ref)) and self._is_in_doubt(claim, live):
+                    del listed[claim.ref]
         return listed
+
+    def _is_in_doubt(self, claim: Claim, item: Resource) -> bool:
+        """Return whether a list's item differs from state. Only a GET of the resource then counts as seeing it."""
+        labels = claim.resource.labels
+        return bool(self._changes(claim, item)) or labels not in (None, item.labels)
 
     @cached_property
     def _with_disks(self) -> dict[Ref, Resource]:
@@ -224,10 +236,14 @@ class Evidence:
     def reads_to_find(self, kinds: Iterable[Kind]) -> Iterator[Read]:
         """Yield the reads that show whether the managed resources of these kinds exist."""
         for kind in kinds:
-            if kind.is_listed:
+            if kind.is_listed and kind.host == COMPUTE_HOST:
                 yield from self.lists_for(kind, kind)
-            else:
-                yield from (read_for(claim.ref) for claim in self.estate.claims(kind))
+                continue
+            reads = self.estate.reads_for(kind)
+            yield from reads
+            if kind.confirms:
+                seen = {ref for read in reads for ref in self.answers.get(read, UNASKED).resources}
+                yield from (Get(ref) for ref in self.estate.refs(kind) if ref in seen and ref not in self._listed)
 
     def lists_for(self, kind: Kind, *wanted: Kind) -> Iterator[ListAll]:
         """Yield the lists of ``wanted``, in each project where a resource of ``kind`` is managed."""

@@ -12,7 +12,7 @@ from driftd.model.accepted import Accepted, Baseline
 from driftd.model.changes import Change, Edit, Member, Value
 from driftd.model.errors import ConfigError
 from driftd.model.findings import Basis, Severity
-from driftd.model.refs import Ref
+from driftd.model.refs import ref_of
 from driftd.model.urls import display_name
 
 _VERSION_KEY, _VERSION = "baseline_version", 2
@@ -93,7 +93,7 @@ def _entries(document: Any, path: Path) -> list[_Entry]:
 
 def _accepted(entry: _Entry) -> Accepted:
     changes = tuple(Change(c.field, c.expected, c.actual, detail=tuple(map(_edit, c.edits))) for c in entry.changes)
-    fields: dict[str, Any] = {**msgspec.structs.asdict(entry), "resource": Ref(entry.resource), "changes": changes}
+    fields: dict[str, Any] = {**msgspec.structs.asdict(entry), "resource": ref_of(entry.resource), "changes": changes}
     return Accepted(**fields)
 
 

@@ -40,7 +40,7 @@ from driftd.model.addresses import attribute_path
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
 from driftd.model.globs import MISPLACED_GLOBSTAR, has_misplaced_globstar
-from driftd.model.refs import ProjectFilter
+from driftd.model.refs import COMPUTE_HOST, ProjectFilter
 from driftd.model.rules import ALL, NOT_MATCHED_ON, UNKNOWN, GapRule, IgnoreRule
 
 _known_check = one_of(CHECKS, "check")
@@ -79,7 +79,34 @@ _NULL_IS_BLANK = BeforeValidator(_null_is_blank)
 _WITHOUT_NULLS = WrapSerializer(lambda rule, dump: {key: item for key, item in dump(rule).items() if item is not None})
 """A dumped rule omits its unset keys, since a null would be read back as blank."""
 
+
+def _hosts() -> dict[str, str]:
+    # Imported here, so that a scan of Compute alone loads nothing of the other services.
+    from driftd.catalog.records import service_records
+
+    return {"compute": COMPUTE_HOST} | {name: record.host for name, record in service_records().items()}
+
+
+def _known_service(name: str) -> str:
+    if name != "compute" and name not in _hosts():
+        raise ValueError(f"`{name}` is not a service; choose from {', '.join(sorted(_hosts()))}")
+    return name
+
+
+def _not_compute(name: str) -> str:
+    if name == "compute":
+        raise ValueError("set compute.endpoint instead")
+    return name
+
+
+def _auto_is_none(services: Any) -> Any:
+    if isinstance(services, str) and services.lower() != "auto":
+        raise ValueError("write `auto` or a list, such as [compute, storage]")
+    return None if isinstance(services, str) else services
+
+
 CheckPattern = Annotated[str, AfterValidator(_known_check)]
+ServiceName = Annotated[str, AfterValidator(_known_service)]
 
 
 class Compute(Section):
@@ -156,6 +183,9 @@ class Config(Section):
     max_state_size: Annotated[ByteSize, Field(gt=0)] = ByteSize(512 << 20)
     projects: list[Text] = []
     shard: Shard = "0/1"
+    services: Annotated[Annotated[list[ServiceName], Field(min_length=1)] | None, BeforeValidator(_auto_is_none)] = None
+    """``None`` is written as ``auto``."""
+    endpoints: dict[Annotated[ServiceName, AfterValidator(_not_compute)], Endpoint] = {}
     compute: Compute = Compute()
     checks: Checks = Checks()
     ignore: list[Annotated[IgnoreRule, _NULL_IS_BLANK, _WITHOUT_NULLS, AfterValidator(_ignore_rule)]] = []
@@ -186,9 +216,10 @@ class Config(Section):
 
     @property
     def project_filter(self) -> ProjectFilter:
-        """Return ``projects`` and ``shard`` as one filter."""
+        """Return ``projects``, ``shard`` and ``services`` as one filter."""
         shard, shards = map(int, self.shard.split("/"))
-        return ProjectFilter(frozenset(self.projects), shard, shards)
+        hosts = frozenset(COMPUTE_HOST if name == "compute" else _hosts()[name] for name in self.services or ())
+        return ProjectFilter(frozenset(self.projects), shard, shards, hosts=hosts)
 
     @property
     def page_url(self) -> str | None:

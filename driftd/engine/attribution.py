@@ -14,7 +14,7 @@ from driftd.ledger.last_writes import Known
 from driftd.model.feed import OWN_TOOL, Event
 from driftd.model.findings import Finding, LastWrite, Status
 from driftd.model.memory import Memory
-from driftd.model.refs import ORGANIZATION, PROJECTS, Ref
+from driftd.model.refs import COMPUTE_HOST, ORGANIZATION, PROJECTS, Ref
 from driftd.runtime.deadline import Deadline
 from driftd.triage.differences import written
 from driftd.triage.provisional import LONGEST_WAIT
@@ -52,9 +52,9 @@ class Attribution:
     def _ask(self, resources: Iterable[Ref], polled: FeedRead | None, at_least: timedelta = timedelta()) -> None:
         """Read the feed back to each resource's last read, and ``at_least`` that far.
 
-        An organisation's resources are skipped, since they are in no project's feed.
+        An organisation's resources are skipped, since they are in no project's feed. So are other services'.
         """
-        wanted = {ref for ref in resources if ref.project != ORGANIZATION} - self._asked
+        wanted = {ref for ref in resources if ref.project != ORGANIZATION and ref.host == COMPUTE_HOST} - self._asked
         if not (self.feed.is_on and wanted):
             return
         feed, now, known, own = self.feed, self.clock.stamp, {}, set()

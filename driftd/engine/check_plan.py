@@ -72,7 +72,7 @@ def check_plan(config: Config, plan: str, lock_file: Path | None, *, offline: bo
     )
     evidence = Evidence(assemble([state], ProjectFilter(), ()), {}, now, frozenset(blank.checks), plan_changes)
     ignore = rules.IgnoreRules(config.ignore, evidence.estate, now.date())
-    clients = Clients(config.compute)
+    clients = Clients(config.compute, config.endpoints)
     with closing(LiveReads(clients, deadline)) as cloud:
         evidence = evidence if offline else cloud.gather(checks, evidence)
     findings = [ignore.applied(rules.with_severity(f, blank.checks)) for f in judge(checks, evidence)]

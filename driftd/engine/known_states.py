@@ -81,7 +81,7 @@ def unread_and_absent(known: Sequence[KnownState], items: Sequence[Input]) -> tu
         item = by_key.get(state.key)
         if item.state is None if item else (state.patterns & unlisted or state.key.startswith(unsearched)):
             unread.append(state)
-        elif not (item and item.state and item.state.has_compute):
+        elif not (item and item.state and item.state.has_resources):
             absent.append(state)
     return unread, absent
 
@@ -129,7 +129,7 @@ def to_remember(
             row = _row(item, item.state)
             if parts := [part for parent, part in destroyed if parent.ref in held]:
                 row = replace(row, resources=row.resources.union(parts))
-            if item.state.has_compute and item.version and item.version.id:
+            if item.state.has_resources and item.version and item.version.id:
                 by_path.append(replace(row, serial=serials.get(item.name, row.serial)))
             elif row.lineage or row.resources or row.templates:
                 without_path.append(row)

@@ -15,7 +15,7 @@ from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
 from driftd.gcp.clients import Clients
 from driftd.model.findings import Finding
-from driftd.model.reads import Answer, Get, ListAll, Read
+from driftd.model.reads import Answer, Get, ListAll, NameProject, Read
 from driftd.model.refs import PROJECTS, Ref
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.workers import WorkQueues
@@ -95,9 +95,13 @@ class LiveReads:
                 self._answers[read] = answer
                 self._progress(f"Reading the cloud: {len(self._answers):,} of {total:,}")
 
-    def project_ids(self, numbers: Collection[str]) -> dict[str, str]:
-        """Map project numbers to IDs. A project that Google will not name is left out."""
-        reads = {number: Get(Ref(f"{PROJECTS}/{number}")) for number in numbers}
+    def project_ids(self, numbers: Collection[str], optional: Collection[str] = ()) -> dict[str, str]:
+        """Map project numbers to IDs. A project that Google will not name is left out.
+
+        The ``optional`` ones may not have Compute enabled, and a failure to name one is no gap.
+        """
+        reads: dict[str, Read] = {number: Get(Ref(f"{PROJECTS}/{number}")) for number in numbers}
+        reads |= {number: NameProject(Ref(f"{PROJECTS}/{number}")) for number in optional}
         answers = self.read(reads.values())
         return {number: ref.project for number, read in reads.items() for ref in answers[read].resources}
 
@@ -133,6 +137,6 @@ class LiveReads:
                 self._deadline,
                 if_late=reader.timed_out,
                 threads=self._clients.settings.concurrency,
-                queue_of=lambda read: read.project,
+                queue_of=reader.queue_of,
             )
         return self._queues

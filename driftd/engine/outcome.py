@@ -12,7 +12,7 @@ from driftd import checks
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind
 from driftd.checks import unapplied
-from driftd.checks.attributes import WIDENED, rejudged
+from driftd.checks.attributes import WIDENINGS, rejudged
 from driftd.checks.check import Check
 from driftd.checks.existence import MISSING
 from driftd.compare.evidence import Evidence
@@ -99,7 +99,7 @@ def triage(
     def judged(finding: Finding) -> Finding:
         if finding.check == unapplied.NOT_APPLIED.name and (rest := ignore.applied(finding)).changes != finding.changes:
             return replace(finding, severity=unapplied.rejudged(rest, evidence).severity)
-        is_narrowed = finding.check == WIDENED.name and (rest := ignore.applied(finding)).changes != finding.changes
+        is_narrowed = finding.check in WIDENINGS and (rest := ignore.applied(finding)).changes != finding.changes
         return milder if is_narrowed and (milder := rejudged(rest, evidence)) is not rest else finding
 
     def may_declare(source: str, address: str) -> bool:

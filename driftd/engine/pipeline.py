@@ -13,7 +13,7 @@ from driftd.checks import judge
 from driftd.compare.allowances import destroyed_parts
 from driftd.compare.comparisons import Comparisons
 from driftd.config.schema import Config
-from driftd.engine import advice, feed, known_states
+from driftd.engine import advice, feed, known_states, refusals
 from driftd.engine.attribution import Attribution
 from driftd.engine.clock import Clock
 from driftd.engine.feed import ChangeFeed, FeedRead
@@ -46,7 +46,7 @@ class Scanner:
 
     def __init__(self, config: Config, ledger: Database | None) -> None:
         self.config, self.ledger = config, ledger
-        self.clients = Clients(config.compute)
+        self.clients = Clients(config.compute, config.endpoints)
         self.locator = Locator(config)
         self.feed = ChangeFeed(config, self.clients)
         self.comparisons, self.state_rows = Comparisons(), StateRows()
@@ -143,13 +143,14 @@ def _save_scan(
     """Store a full scan's states, pool attachments and counts, and return the trend up to that scan."""
     prior, clock, projects = snapshot.prior, snapshot.clock, snapshot.scope.project_filter
     # An absent state stays in the ledger while it may hold something in a project that this scan did not cover.
-    outside = {s.key: frozenset(ref for ref in s.resources if ref.project not in projects) for s in snapshot.absent}
+    outside = {s.key: frozenset(ref for ref in s.resources if not projects.covers(ref)) for s in snapshot.absent}
     gone = [state for state in snapshot.absent if not outside[state.key]]
     missed = {s.key: replace(s, resources=s.resources | outside[s.key]) for s in snapshot.vanished}
     leaving = [s for s in (*gone, *known_states.displaced(prior.states, snapshot.items)) if s.key not in missed]
     destroyed = list(destroyed_parts(snapshot.evidence))
     read = known_states.to_remember(snapshot.items, leaving, prior.other_states, snapshot.lineages.serials, destroyed)
     rows.save(connection, [*snapshot.unread, *missed.values(), *read], [state.key for state in gone], clock.stamp)
+    tables.save_accesses(connection, refusals.given(snapshot.evidence.answers.values()))
     attached = ((group.ref, pool) for group in snapshot.evidence.listed(GROUPS) for pool in group.pools or ())
     tables.save_attachments(connection, attached, clock.stamp)
     counts = Counter(finding.severity if finding.is_active else finding.status for finding in report.findings)

@@ -10,7 +10,7 @@ from driftd.checks.existence import MISSING
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.estate import Estate, assemble
 from driftd.compare.evidence import Evidence
-from driftd.engine import known_states
+from driftd.engine import known_states, refusals
 from driftd.engine.clock import Clock
 from driftd.engine.live_reads import LiveReads
 from driftd.engine.origins import Origin, origins, without_rules
@@ -23,7 +23,8 @@ from driftd.model.code import Code
 from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
-from driftd.model.refs import ProjectFilter, Ref
+from driftd.model.reads import Answer
+from driftd.model.refs import COMPUTE_HOST, ProjectFilter, Ref
 from driftd.model.resources import BusyState
 from driftd.model.rules import IgnoreRule
 from driftd.model.text import series
@@ -48,6 +49,8 @@ class PriorScan:
     """Resources of this scan's states that were found missing."""
     recreated: frozenset[tuple[Ref, str]] = frozenset()
     """The resources that `revert` created again, each with its new numeric ID."""
+    accesses: frozenset[tuple[str, str]] = frozenset()
+    """Each project and permission with which a service beside Compute has been read."""
 
 
 @dataclass(frozen=True)
@@ -73,14 +76,14 @@ class Snapshot:
 
     @property
     def state_notes(self) -> list[tuple[str, str]]:
-        """What a reader should know of the states although nothing is wrong, as a state's name and a note."""
+        """What a reader should know of the states although nothing is wrong, as a state's name or "" and a note."""
         estate = self.evidence.estate
         newest = {state.lineage: state.source for state in sorted(estate.states, key=lambda state: state.serial or 0)}
-        empty = (state.source for state in estate.states if not state.has_compute)
+        empty = (state.source for state in estate.states if not state.has_resources)
         unapplied = (item.name for item in self.items if item.is_unapplied)
         denied = "is the only workspace of its root that was read, since listing the others was denied."
         facts = (
-            *((name, "holds no existing Compute Engine resources to compare.") for name in empty),
+            *((name, "holds no existing resources of a type that driftd compares.") for name in empty),
             *(
                 (old.source, f"was not compared: {newest[old.lineage]} has the same lineage and a higher serial.")
                 for old in estate.superseded
@@ -90,6 +93,7 @@ class Snapshot:
             *((name, denied) for name in estate.unlisted_workspaces),
         )
         on_code = {note: name for name, code in estate.code.items() for note in code().values.notes}
+        on_code |= dict.fromkeys(refusals.notes(filter(self._is_tolerated, self.evidence.answers.values())), "")
         return [*((name, f"{name} {fact}") for name, fact in facts), *((name, note) for note, name in on_code.items())]
 
     @property
@@ -98,8 +102,16 @@ class Snapshot:
             *(self._with_root(item.gap) for item in self.items if item.gap),
             *self.lineages.gaps,
             *map(vanished.gap, self.vanished),
-            *(gap for answer in self.evidence.answers.values() for gap in answer.gaps),
+            *(
+                gap
+                for answer in self.evidence.answers.values()
+                if not self._is_tolerated(answer)
+                for gap in answer.gaps
+            ),
         ]
+
+    def _is_tolerated(self, answer: Answer) -> bool:
+        return not self.scope.project_filter.hosts and refusals.is_new(answer, self.prior.accesses)
 
     def _with_root(self, gap: Gap) -> Gap:
         is_unreadable = gap.reason is Reason.STATE_UNREADABLE
@@ -121,7 +133,7 @@ class Snapshot:
         """The states that show no sign of an apply, but whose lock cannot be seen."""
         scanned = self.evidence.estate.touched_projects
         hidden = (
-            BusyState(item.name, item.projects_at_risk(scanned) if item.is_blank else item.touched_projects, None)
+            BusyState(item.name, item.projects_at_risk(scanned) if item.is_blank else item.compute_projects, None)
             for item in self.items
             if item.is_lock_hidden
         )
@@ -138,7 +150,7 @@ class Snapshot:
             keys={item.name: item.key for item in self.items if item.state},
             blocked_sources=frozenset({*(item.key for item in troubled), *(state.key for state in states)}),
             blocked_projects=self.evidence.estate.uncertain.union(
-                *(item.touched_projects for item in troubled),
+                *(item.compute_projects for item in troubled),
                 *(state.projects for state in states),
                 *(state.projects for state in self.busy),
             ),
@@ -157,6 +169,7 @@ def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]
         memory = tables.load_memory(connection, STILL_ATTACHED.name)
         missing = tables.load_memory(connection, MISSING.name).records
         recreated = journal.load_recreated(connection)
+        accesses = tables.load_accesses(connection)
     disputed = [(record.finding.resource, each) for record in memory.records for each in record.differences]
     disputed += [
         (each.resource, each.difference) for each in memory.absorbed_values if each.check == STILL_ATTACHED.name
@@ -169,6 +182,7 @@ def load_prior(ledger: Database | None, scope: ScanScope, items: Sequence[Input]
         drifted_attachments=frozenset((group, each.member) for group, each in disputed if each.member),
         found_missing=frozenset(r.finding.subject for r in missing if r.finding.resource and r.origin in keys),
         recreated=recreated,
+        accesses=accesses,
     )
 
 
@@ -194,7 +208,7 @@ def take_snapshot(
             likely_code={name: partial(_code_of, origin) for name, origin in roots.items() if not origin.is_distant},
             unlisted_workspaces=[item.name for item in inputs.items if item.has_unlisted_workspaces],
             drifted_attachments=prior.drifted_attachments,
-            found_missing=frozenset(ref for ref in prior.found_missing if ref.project in project_filter),
+            found_missing=frozenset(ref for ref in prior.found_missing if project_filter.covers(ref)),
             recreated=prior.recreated,
             remembered_states=[*prior.states, *prior.other_states],
             unread_states=[
@@ -239,6 +253,8 @@ def _lineages(items: Sequence[Input], cloud: LiveReads, scope: ScanScope, prior:
 def _estate(
     inputs: StateReader, project_filter: ProjectFilter, lost: Sequence[KnownState], split: Collection[str]
 ) -> Estate:
+    # What a lost state held of other services says nothing of who owns Compute's resources.
+    lost = [state for state in lost if any(ref.host == COMPUTE_HOST for ref in state.resources)]
     unread = [*(item.named_projects for item in inputs.items if item.problem), *(state.projects for state in lost)]
     mentioned = {project for state in inputs.states for project in state.mentioned_projects}
     # A partial scan may come just after a project's last resource was destroyed.

@@ -8,6 +8,7 @@ from driftd.engine.scope import ScanScope
 from driftd.engine.states import Input, current_versions, locate, pattern_keys, run_per_server, search
 from driftd.model.errors import UnreadableError
 from driftd.model.findings import Basis
+from driftd.model.refs import ORGANIZATION
 from driftd.model.resources import BusyState, State, StateVersion
 from driftd.model.text import series
 from driftd.runtime.deadline import Deadline
@@ -19,7 +20,7 @@ from driftd.terraform.backends.base import NoStateError
 from driftd.terraform.backends.decryption import decrypt
 from driftd.terraform.backends.local import path_text
 from driftd.terraform.backends.remote import OUT_OF_TIME
-from driftd.terraform.state.claims import numbers_in, with_project_ids
+from driftd.terraform.state.claims import homes_in, numbers_in, with_homes, with_project_ids
 from driftd.triage.lineages import disagreeing_copies
 
 _FIRST_APPLY = (
@@ -86,15 +87,23 @@ class StateReader:
     def read_the_rest(self) -> None:
         self.read([item for item in self.items if item.key not in self._asked])
 
-    def name_projects(self, look_up: Callable[[set[str]], Mapping[str, str]]) -> None:
+    def name_projects(self, look_up: Callable[[set[str], set[str]], Mapping[str, str]]) -> None:
         """Give each project that a state knows only by number its ID, from another state or from ``look_up``.
 
-        If neither can name it, the state counts as unread, since it could own anything in any project.
+        If neither can name it, the state counts as unread, since it could own anything in any project. Where
+        it has nothing of Compute's, the number stays. A grant also gets its parent's project from any state.
         """
-        if numbers := {number for state in self.states for number in numbers_in(state)}:
+        if numbers := {number for state in self.states for number in state.touched_projects if number.isdigit()}:
             ids = {number: id_ for state in self.states for number, id_ in state.project_ids.items()}
-            ids |= look_up(numbers - ids.keys())
+            needed = {number for state in self.states for number in numbers_in(state)}
+            ids |= look_up(needed - ids.keys(), numbers - needed - ids.keys())
             self.items = [_with_project_ids(item, ids) for item in self.items]
+        if homes := {
+            ref: home for state in self.states for ref, home in homes_in(state).items() if home != ORGANIZATION
+        }:
+            self.items = [
+                replace(item, state=with_homes(item.state, homes)) if item.state else item for item in self.items
+            ]
 
     def allow_unapplied(self, was_seen: Callable[[Input], bool]) -> None:
         """Stop counting a missing state as a problem, unless its root had one before or is being applied."""
@@ -163,9 +172,9 @@ class StateReader:
 
 
 def _with_project_ids(item: Input, ids: Mapping[str, str]) -> Input:
-    if item.state is None or not (numbers := numbers_in(item.state)):
+    if item.state is None or not any(map(str.isdigit, item.state.touched_projects)):
         return item
-    if unnamed := sorted(numbers - ids.keys()):
+    if unnamed := sorted(numbers_in(item.state) - ids.keys()):
         problem = f"knows project {series(unnamed)} only by number, and its ID could not be looked up."
         return replace(item, state=None, problem=problem)
     return replace(item, state=with_project_ids(item.state, ids))

@@ -54,6 +54,10 @@ class Input:
         return self.named_projects | (self.state.touched_projects if self.state else frozenset())
 
     @property
+    def compute_projects(self) -> frozenset[str]:
+        return self.named_projects | (self.state.compute_projects if self.state else frozenset())
+
+    @property
     def was_found(self) -> bool:
         return self.version is not None and not self.version.is_missing
 
@@ -73,7 +77,7 @@ class Input:
 
     def projects_at_risk(self, scanned: frozenset[str]) -> frozenset[str]:
         """Return the projects that an apply may change. A state with no project yet may start in any scanned one."""
-        return self.touched_projects or scanned
+        return self.compute_projects or scanned
 
     @property
     def is_lock_hidden(self) -> bool:

@@ -1,4 +1,4 @@
-"""One call to the Compute API, with its retries, rate limit and deadline."""
+"""One call to one of Google's APIs, with its retries, rate limit and deadline."""
 
 import threading
 import time
@@ -135,7 +135,7 @@ class Caller:
 
     def __init__(self, clients: Clients, deadline: Deadline, limiter: RateLimiter, retries: int | None = None) -> None:
         """``retries`` overrides ``compute.retries``."""
-        self._clients, self._settings, self._deadline, self._limiter = clients, clients.settings, deadline, limiter
+        self.clients, self._settings, self._deadline, self._limiter = clients, clients.settings, deadline, limiter
         self._retries = self._settings.retries if retries is None else retries
         self._slots = Slots(self._settings.concurrency)
         self._lock = threading.Lock()
@@ -164,9 +164,9 @@ class Caller:
                 return self._attempt(call, decode, before_sending)
             except CallError as error:
                 if error.throttled:
-                    self._limiter.throttled(call.subject.project)
+                    (call.subject.limiter or self._limiter).throttled(call.subject.project)
                 if error.concerns_credentials:
-                    self._clients.credentials_failed()
+                    self.clients.credentials_failed()
                 error.follows_a_lost_reply = is_in_doubt
                 is_in_doubt = not error.is_refusal
                 if is_write and error.is_refusal and error.retry:
@@ -179,7 +179,7 @@ class Caller:
     def _attempt(
         self, call: Call | RawCall, decode: Callable[[bytes], Decoded], before_sending: Callable[[], None]
     ) -> Decoded:
-        wait = self._limiter.reserve(call.subject.project, self._deadline.remaining)
+        wait = (call.subject.limiter or self._limiter).reserve(call.subject.project, self._deadline.remaining)
         if wait is None and self._deadline.remaining:
             cause = "its request budget does not allow it in the time left"
             raise CallError(call.subject.gap(Reason.TIMEOUT, cause, "Raise --timeout or compute.requests_per_minute."))
@@ -195,7 +195,7 @@ class Caller:
 
     def _exchange(self, call: Call | RawCall, decode: Callable[[bytes], Decoded], timeout: float) -> Decoded:
         try:
-            reply = self._send(self._clients.get(call.service), call, timeout)
+            reply = self._send(self.clients.get(call.service), call, timeout)
             if sent_at := reply.time:
                 # A reply takes time to come, so the highest estimate is the best.
                 offset = sent_at.timestamp() - time.monotonic()

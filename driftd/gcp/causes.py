@@ -4,7 +4,9 @@ A cause's text is fixed. It quotes neither a reply nor an exception, which can h
 read that it stops gives the same gap.
 """
 
+import re
 from dataclasses import dataclass
+from typing import Any
 
 import google.auth.exceptions as auth
 import msgspec
@@ -14,6 +16,7 @@ from driftd.model.gaps import Reason
 from driftd.runtime.sessions import is_ca_file_unusable
 
 _SIGN_IN = "Run `gcloud auth application-default login`, set GOOGLE_APPLICATION_CREDENTIALS, or use Workload Identity."
+_CONSUMER = re.compile(r"projects/([a-z0-9:.-]{1,100})")
 NETWORK = "Check the network, the proxy settings and the endpoint."
 
 
@@ -106,18 +109,26 @@ class SignInError(auth.GoogleAuthError):
 
 class _Detail(msgspec.Struct):
     reason: str = ""
+    metadata: dict[str, Any] = {}
 
 
 class ApiError(msgspec.Struct):
     """The error in a reply from one of Google's APIs."""
 
     message: str = ""
+    status: str = ""
     errors: list[_Detail] = []
     details: list[_Detail] = []
 
     @property
     def reasons(self) -> set[str]:
         return {detail.reason for detail in (*self.errors, *self.details)}
+
+    @property
+    def consumer(self) -> str:
+        """The number or ID of the project that Google would charge the call to, if it says so."""
+        named = (_CONSUMER.fullmatch(str(detail.metadata.get("consumer"))) for detail in self.details)
+        return next((match[1] for match in named if match), "")
 
     @property
     def is_api_disabled(self) -> bool:

@@ -1,18 +1,23 @@
 """Google's clients for one endpoint and identity. They are made on first use, and kept between scans."""
 
 import threading
+from collections.abc import Mapping
 from typing import Any
 
 from driftd.config.schema import Compute
 from driftd.gcp.package import client_class
-from driftd.runtime.rate_limit import RateLimiter
+from driftd.runtime.rate_limit import RateLimiter, ServiceLimiter
+
+REST, PLAIN_REST = "rest", "rest-without-credentials"
+"""These name the clients of the services beside Compute. A token must not travel in the clear."""
 
 
 class Clients:
     """A cache of Google's clients, which threads may share."""
 
-    def __init__(self, settings: Compute) -> None:
-        self.settings = settings
+    def __init__(self, settings: Compute, endpoints: Mapping[str, str] | None = None) -> None:
+        self.settings, self.endpoints = settings, endpoints or {}
+        self._service_limiters: dict[str, ServiceLimiter] = {}
         self.read_limiter = RateLimiter(settings.requests_per_minute)
         self._lock = threading.Lock()
         self._clients: dict[str, Any] = {}
@@ -26,13 +31,26 @@ class Clients:
         from driftd.gcp import transport
 
         with self._lock:
-            if service not in self._clients:
+            if service in (REST, PLAIN_REST) and service not in self._clients:
+                client = transport.RestClient(self._find_credentials_once() if service == REST else None)
+                transport.hook(client, self.settings.concurrency)
+                self._clients[service] = client
+            elif service not in self._clients:
+                siblings = (each for name, each in self._clients.items() if name not in (REST, PLAIN_REST))
                 client = client_class(service)(
                     credentials=self._find_credentials_once(), client_options={"api_endpoint": self.settings.endpoint}
                 )
-                transport.hook(client, self.settings.concurrency, next(iter(self._clients.values()), None))
+                transport.hook(client, self.settings.concurrency, next(siblings, None))
                 self._clients[service] = client
             return self._clients[service]
+
+    def limiter_of(self, host: str, quota: int) -> ServiceLimiter:
+        """Return a service's own limiter. Its ``quota`` for all projects scales with ``requests_per_minute``."""
+        with self._lock:
+            if host not in self._service_limiters:
+                rate, usual = self.settings.requests_per_minute, Compute().requests_per_minute
+                self._service_limiters[host] = ServiceLimiter(rate, in_all=max(1, quota * rate // usual))
+            return self._service_limiters[host]
 
     def credentials_failed(self) -> None:
         """Have the next scan look for credentials again, since a key file may have been replaced."""

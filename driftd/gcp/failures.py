@@ -1,7 +1,7 @@
 """Turn a failed call into a gap that gives its cause and cure, and decide whether to try again."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import google.auth.exceptions as auth
 import requests
@@ -12,12 +12,16 @@ from driftd.gcp.causes import NETWORK, ApiError, Cause
 from driftd.gcp.credentials import terraform_impersonates
 from driftd.gcp.transport import ApiReply
 from driftd.model.gaps import Gap, Reason
-from driftd.model.refs import ORGANIZATION
+from driftd.model.refs import COMPUTE_HOST, ORGANIZATION
 from driftd.model.text import series
+from driftd.runtime.rate_limit import RateLimiter
 from driftd.runtime.retries import RetryableError
 
 _THROTTLED = frozenset({"rateLimitExceeded", "userRateLimitExceeded", "RATE_LIMIT_EXCEEDED"})
-_NO_PROJECT = re.compile(r"The resource 'projects/[^/']+' was not found|Failed to find project")
+_NO_PROJECT = re.compile(
+    r"The resource 'projects/[^/']+' was not found|Failed to find project|Unknown project|Not found: Project "
+    r"|^(Requested project|Project \S+)( was)? not found"
+)
 _REQUIRED = re.compile(r"Required '([a-z]+\.[A-Za-z]+\.[A-Za-z]+)' permission")
 _NO_POLICY = re.compile(r"Invalid value for field 'policy'.*does not exist")
 """How a router may say that it has no route policy of that name."""
@@ -44,10 +48,15 @@ class Subject:
     permission: str
     verb: str = "read"
     quotes_google: bool = True
+    host: str = COMPUTE_HOST
+    limiter: RateLimiter | None = field(default=None, compare=False)
+    """A service beside Compute is paced by this, and takes nothing from the caller's own budget."""
 
     @property
     def place(self) -> str:
-        return "the organisation or folder" if self.project == ORGANIZATION else f"project {self.project}"
+        if self.project != ORGANIZATION:
+            return f"project {self.project}"
+        return "the organisation or folder" if self.host == COMPUTE_HOST else "the project, folder or organisation"
 
     def gap(self, reason: Reason, cause: str, cure: str) -> Gap:
         message = f"Could not {self.verb} {self.collection} in {self.place}: {cause}. {cure}"
@@ -60,6 +69,8 @@ class Subject:
 class CallError(RetryableError):
     status: int | None = None
     """The HTTP status, if a reply came."""
+    said: ApiError | None = None
+    """The error in that reply, if it came from the API."""
     follows_a_lost_reply = False
     is_temporary = False
     """A write was refused for now, and its caller may try again later."""
@@ -79,8 +90,8 @@ class CallError(RetryableError):
 
 
 def from_reply(reply: ApiReply, subject: Subject, settings: Compute) -> CallError:
-    error = _classify(reply.status, causes.api_error(reply.body), subject, settings)
-    error.status = reply.status
+    error = _classify(reply.status, said := causes.api_error(reply.body), subject, settings)
+    error.status, error.said = reply.status, said
     return error
 
 
@@ -92,7 +103,7 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
     if status == 429 or reasons & _THROTTLED:
         cure = "Lower compute.requests_per_minute, scan less often, or raise the project's read quota."
         return CallError(subject.gap(Reason.API_ERROR, f"rate limited ({said})", cure), throttled=True)
-    if cause := _wider_cause(status, error):
+    if cause := _wider_cause(status, error, subject.host):
         return _from_cause(cause, subject)
     if status == 403:
         # A write also needs permissions on what it links to, which may be in another project.
@@ -105,8 +116,9 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
     if status >= 500 or "resourceNotReady" in reasons:
         return CallError(subject.gap(Reason.API_ERROR, said, "Try again later."), retry=True)
     # A proxy's 404 page does not show that the resource is gone.
-    gone = (status == 404 and "notFound" in reasons) or bool(
-        error and status == 400 and _NO_POLICY.match(error.message)
+    gone = error is not None and (
+        (status == 404 and ("notFound" in reasons or (subject.host != COMPUTE_HOST and error.status == "NOT_FOUND")))
+        or (status == 400 and _NO_POLICY.match(error.message) is not None)
     )
     cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Check the resource."
     return CallError(subject.gap(Reason.API_ERROR, said, cure), not_found=gone)
@@ -117,18 +129,25 @@ def named_permissions(message: str) -> str:
     return series(dict.fromkeys(_REQUIRED.findall(message)))
 
 
-def _wider_cause(status: int, error: ApiError | None) -> Cause | None:
+def _wider_cause(status: int, error: ApiError | None, host: str) -> Cause | None:
     """Return the cause of the failure, if it would stop the reads of every collection."""
     if error is None:
         return {401: causes.NOT_ACCEPTED, 403: causes.PROXY_PAGE}.get(status)
     cause = causes.of_refusal(status, error)
     if error.is_api_disabled:
         # Billing that is off can come under the same code.
-        return replace(cause or _API_DISABLED, reason=Reason.API_DISABLED)
+        return replace(cause or _disabled(host, error), reason=Reason.API_DISABLED)
     # A missing project says nothing of what it held, so an image family there is not known to be empty.
     if status == 404 and _NO_PROJECT.search(error.message):
         return _PROJECT_MISSING
     return cause
+
+
+def _disabled(host: str, error: ApiError) -> Cause:
+    if host == COMPUTE_HOST:
+        return _API_DISABLED
+    where = f"project {error.consumer}" if error.consumer else "that project, or in the credentials' quota project"
+    return Cause(f"{host} is disabled, so it could not be read for {{project}}. Enable it in {where}.")
 
 
 def _from_cause(cause: Cause, subject: Subject) -> CallError:

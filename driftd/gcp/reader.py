@@ -1,7 +1,7 @@
 """Answer the reads that checks ask for. A failure becomes a gap in the answer, never an exception."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,9 +20,10 @@ from driftd.gcp.decoding import (
     decode_unlisted,
 )
 from driftd.gcp.failures import CallError, Subject
+from driftd.gcp.paging import pages
 from driftd.model.gaps import Gap, Reason
-from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, ListMembers, ListParts, Read
-from driftd.model.refs import GLOBAL, Ref
+from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, ListMembers, ListParts, NameProject, Read
+from driftd.model.refs import COMPUTE_HOST, GLOBAL, Ref
 from driftd.model.resources import Resource
 from driftd.model.text import series
 
@@ -34,13 +35,18 @@ _SCOPE = re.compile(r"(?:^|/)(global|(?:zones|regions)/[^/]+)$")
 
 def answer(caller: Caller, read: Read, earlier: Answer | None = None) -> Answer:
     """Make every request of a read. An ``earlier`` answer to it only saves decoding the same bytes again."""
+    if _host_of(read) != COMPUTE_HOST:
+        # Imported here, so that a scan of Compute alone loads nothing of the other services.
+        from driftd.gcp import rest
+
+        return rest.answer(caller, read, earlier)
     cache = DecodeCache(earlier.decode_cache if earlier else None)
     call, decode = _first_call(read, cache)
     found: dict[Ref, Resource] = {}
     parts: dict[Ref, Resource] = {}
     warnings: set[tuple[str, str]] = set()
     try:
-        for page in _pages(caller, call, decode):
+        for page in pages(caller, call, decode):
             found.update((resource.ref, resource) for resource in page.resources)
             parts.update((part.ref, part) for part in page.parts)
             warnings.update(page.warnings)
@@ -57,20 +63,22 @@ def answer(caller: Caller, read: Read, earlier: Answer | None = None) -> Answer:
 
 def timed_out(read: Read) -> Answer:
     """Return the answer to a read that was unfinished at the deadline."""
+    if _host_of(read) != COMPUTE_HOST:
+        from driftd.gcp import rest
+
+        return rest.timed_out(read)
     return Answer(unlisted=frozenset({EVERYWHERE}), gaps=(_first_call(read, DecodeCache())[0].subject.out_of_time(),))
 
 
-def _pages(caller: Caller, call: Call | RawCall, decode: Callable[[bytes], DecodedPage]) -> Iterator[DecodedPage]:
-    tokens: set[str] = set()
-    while True:
-        page = caller.make(call, decode)
-        yield page
-        if not page.next_token:
-            return
-        if page.next_token in tokens:
-            raise CallError(call.subject.gap(Reason.API_ERROR, "the pages went in a circle", "Try again later."))
-        tokens.add(page.next_token)
-        call = call.continued(page.next_token)
+def queue_of(read: Read) -> str:
+    """Return the key of a read's queue. A service that has to wait for its quota then delays no other."""
+    return read.project if (host := _host_of(read)) == COMPUTE_HOST else host
+
+
+def _host_of(read: Read) -> str:
+    if isinstance(read, NameProject):
+        return ""
+    return KINDS[read.kind].host if isinstance(read, ListAll) else read.ref.host
 
 
 def _incomplete(subject: Subject, scopes: frozenset[str], codes: set[str]) -> Gap:
@@ -112,7 +120,7 @@ def _parts(parent: Kind, read: ListParts) -> _CallAndDecoder:
     return RawCall(request.verb, path, subject, request.body, query), PartsDecoder(kinds, read.ref)
 
 
-def _one(kind: Kind, read: Get | ListMembers) -> _CallAndDecoder:
+def _one(kind: Kind, read: Get | ListMembers | NameProject) -> _CallAndDecoder:
     ref, scope = read.ref, kind.scope_of(read.ref)
     subject = Subject(read.project, kind.name, kind.permission("get", scope))
     if not kind.is_listed:

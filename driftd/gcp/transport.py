@@ -13,12 +13,15 @@ from typing import Any
 
 import requests
 from google.api_core.exceptions import GoogleAPICallError
-from requests.adapters import DEFAULT_POOLSIZE
+from google.auth.credentials import AnonymousCredentials
+from google.auth.transport.requests import AuthorizedSession
 
 from driftd.gcp.credentials import prepare_session
 from driftd.runtime.sessions import read_environment_once
 
 _thread = threading.local()
+_HOSTS = 32
+"""A session keeps connections to this many hosts, which is more than there are services."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +38,20 @@ class ApiReply:
             return parsedate_to_datetime(self.date).replace(tzinfo=UTC)
         except (ValueError, OverflowError):
             return None
+
+
+class RestClient:
+    """A client of any REST API. It has what ``hook`` and ``Clients`` use of the generated ones."""
+
+    def __init__(self, credentials: Any) -> None:
+        self._session = AuthorizedSession(credentials or AnonymousCredentials())
+
+    @property
+    def transport(self) -> "RestClient":
+        return self
+
+    def close(self) -> None:
+        self._session.close()
 
 
 def session_of(client: Any) -> requests.Session:
@@ -59,7 +76,7 @@ def hook(client: Any, connections: int, sibling: Any = None) -> None:
     # The adapters are resized and not replaced, since an adapter may hold a client certificate.
     adapter: Any
     for adapter in session.adapters.values():
-        adapter.init_poolmanager(DEFAULT_POOLSIZE, connections)
+        adapter.init_poolmanager(_HOSTS, connections)
 
 
 def _take_body(response: requests.Response, **_: Any) -> None:

@@ -16,6 +16,7 @@ from filelock import BaseFileLock, FileLock
 from driftd.ledger.migrations import MIGRATIONS
 from driftd.model.errors import LedgerError
 from driftd.model.memory import LEDGER_LOST
+from driftd.model.refs import Ref, ref_of, stored
 from driftd.runtime.logs import log
 
 Stored = TypeVar("Stored")
@@ -141,11 +142,13 @@ def _migrate(connection: sqlite3.Connection, version: int) -> None:
 
 
 def encode(value: object) -> str:
-    return msgspec.json.encode(value, enc_hook=str, order="deterministic").decode()
+    return msgspec.json.encode(value, enc_hook=stored, order="deterministic").decode()
 
 
 def decode(text: str, kind: type[Stored]) -> Stored:
-    return msgspec.json.decode(text, type=kind, dec_hook=lambda subclass, value: subclass(value))
+    return msgspec.json.decode(
+        text, type=kind, dec_hook=lambda type_, value: ref_of(value) if type_ is Ref else type_(value)
+    )
 
 
 def _keep_copy(ledger: Path, version: int, content: bytes) -> Path:

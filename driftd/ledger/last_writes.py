@@ -7,7 +7,7 @@ from sqlite3 import Connection
 
 from driftd.ledger.database import decode, encode
 from driftd.model.feed import Event
-from driftd.model.refs import Ref
+from driftd.model.refs import Ref, ref_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +19,7 @@ class Known:
 def load(connection: Connection, resources: Collection[Ref]) -> dict[Ref, Known]:
     query = "SELECT * FROM last_writes WHERE resource IN (SELECT value FROM json_each(?))"
     return {
-        Ref(resource): Known(datetime.fromtimestamp(read_at, UTC), decode(events, tuple[Event, ...]))
+        ref_of(resource): Known(datetime.fromtimestamp(read_at, UTC), decode(events, tuple[Event, ...]))
         for resource, read_at, events in connection.execute(query, (encode(list(resources)),))
     }
 

@@ -79,6 +79,15 @@ def save_attachments(connection: Connection, attached: Iterable[tuple[str, str]]
     connection.executemany("INSERT OR REPLACE INTO attachments VALUES (?, ?, ?)", rows)
 
 
+def load_accesses(connection: Connection) -> frozenset[tuple[str, str]]:
+    """Return each project and permission with which a scan has read a service beside Compute."""
+    return frozenset(connection.execute("SELECT project, permission FROM accesses"))
+
+
+def save_accesses(connection: Connection, accesses: Iterable[tuple[str, str]]) -> None:
+    connection.executemany("INSERT OR IGNORE INTO accesses VALUES (?, ?)", accesses)
+
+
 def forget_before(connection: Connection, cutoff: datetime, *, sightings: bool) -> None:
     """Drop the older scans and ended findings. With ``sightings``, drop states and attachments not seen since too."""
     connection.execute("DELETE FROM scans WHERE time < ?", (cutoff.timestamp(),))

@@ -16,6 +16,8 @@ class ListAll:
 
     project: str
     kind: str
+    within: tuple[tuple[str, str], ...] = ()
+    """These variables of the kind's path are fixed too, where the API lists by parent or by location."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +49,25 @@ class ListParts(_OfResource):
     """This names the part, where the method gives only one."""
 
 
-Read = ListAll | Get | ListMembers | ListParts
+@dataclass(frozen=True, slots=True)
+class NameProject(_OfResource):
+    """This read asks Resource Manager for the ID of a project that is known by its number. It never has a gap."""
+
+
+Read = NameProject | ListAll | Get | ListMembers | ListParts
 
 
 Decoded = tuple[tuple[Resource, ...], tuple[Resource, ...]]
 """This pair holds the resources and the parts that one item of a reply describes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """Access is what a read of a service beside Compute takes. The ledger remembers which has been given."""
+
+    service: str
+    project: str
+    permission: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +81,10 @@ class Answer:
     parts: Mapping[Ref, Resource] = field(default_factory=dict)
     decode_cache: Mapping[bytes, Decoded] = field(default_factory=dict, repr=False, compare=False)
     """Each item is kept by the digest of its bytes, so that the next read need not decode it. It is not evidence."""
+    access: Access | None = None
+    """This is set for a service beside Compute."""
+    cure: str = ""
+    """If that access was refused, this is a phrase on how to get it, such as "enable dns.googleapis.com"."""
 
     @property
     def complete(self) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from sys import intern
 from typing import Self
 
 GLOBAL = "global"
@@ -12,9 +13,21 @@ REGIONS = "regions"
 PROJECTS = "projects"
 LOCATIONS = "locations"
 LINK_ROOT = "https://www.googleapis.com/compute/v1/"
+COMPUTE_HOST = "compute.googleapis.com"
+SERVICE = "service"
+"""This is the type of scope of everything beside Compute."""
 
 ORGANIZATION = "(organization)"
-"""This stands for the project of what an organisation or folder owns. No project can have this ID."""
+"""This stands for the project of what an organisation or folder owns, or of what no state places in a project.
+
+No project can have this ID.
+"""
+
+POLICY, BINDINGS, MEMBERS, AUDIT_CONFIGS = "iamPolicies", "iamBindings", "iamMembers", "iamAuditConfigs"
+"""These are the collections of the parts that an IAM policy has."""
+_POLICY_PATH = "/iamPolicy"
+_BELOW_POLICY = re.compile(r"(//[^/]+(?:/[^/]+/[^/]+)+?)/iamPolicy(?:/(.+))?", re.DOTALL)
+_BINDING = re.compile(r"(?:(?:projects|organizations)/[^/]+/)?roles/[^/]+(?:/if-[0-9a-f]+)?")
 
 _COLLECTION = re.compile(
     r"(?:(?:^|/)projects/(?P<project>[^/]+)/|^)"
@@ -36,9 +49,12 @@ class Ref(str):
     - ``projects/P``
     - ``locations/global/COLLECTION/ID``, for what an organisation or folder owns
     - any of those and ``/COLLECTION/KEY``, for a part of it. The key may hold slashes
+
+    These are Compute's. ``ref_of`` also reads the form of the other services.
     """
 
     __slots__ = ()
+    host = COMPUTE_HOST
 
     @classmethod
     def of(cls, project: str, scope: str, collection: str, name: str) -> Self:
@@ -111,6 +127,101 @@ class Ref(str):
         return segments, PROJECTS, 2
 
 
+class ServiceRef(Ref):
+    """A resource of a service beside Compute, as ``//HOST/PATH``. The path is the API's, after its version.
+
+    Its only parts are those of its IAM policy: ``/iamPolicy``, and below that ``ROLE``, ``ROLE/MEMBER`` and
+    ``auditConfigs/SERVICE``. Only the text decides whether two references are equal.
+    """
+
+    __slots__ = ("_project", "_whole", "host")
+    _project: str
+    _whole: "ServiceRef | None"
+
+    def __new__(cls, text: str, project: str | None = None) -> Self:
+        """``project`` counts only where the path has none, as a bucket's does not."""
+        self = super().__new__(cls, text)
+        _, _, host, first, second, *_ = *text.split("/", 5), "", ""
+        self.host, self._project = intern(host), intern(second if first == PROJECTS else project or ORGANIZATION)
+        match = _BELOW_POLICY.fullmatch(text) if _POLICY_PATH in text else None
+        self._whole = ServiceRef(match[1], project) if match else None
+        return self
+
+    @property
+    def path(self) -> str:
+        return self[len(self.host) + 3 :]
+
+    @property
+    def has_project_in_path(self) -> bool:
+        return self.startswith(f"/{PROJECTS}/", len(self.host) + 2)
+
+    def part(self, collection: str, key: str) -> "ServiceRef":
+        below = "" if collection == POLICY else f"/auditConfigs/{key}" if collection == AUDIT_CONFIGS else f"/{key}"
+        return ServiceRef(f"{self}{_POLICY_PATH}{below}", self._project)
+
+    def in_project(self, project: str) -> "ServiceRef":
+        if not self.has_project_in_path:
+            return ServiceRef(str(self), project)
+        return ServiceRef(f"//{self.host}/{Ref(self.path).in_project(project)}")
+
+    @property
+    def project(self) -> str:
+        return self._project
+
+    @property
+    def scope_type(self) -> str:
+        return SERVICE
+
+    @property
+    def scope(self) -> str:
+        return GLOBAL
+
+    @property
+    def location(self) -> str:
+        segments = self.path.split("/", 4)
+        return segments[3] if len(segments) > 3 and segments[2] == LOCATIONS else GLOBAL
+
+    @property
+    def name(self) -> str:
+        """The name is the last segment of a resource's path, or a part's key."""
+        if self._whole is None:
+            return self.rpartition("/")[2]
+        return self._below_policy.removeprefix("auditConfigs/") or "policy"
+
+    @property
+    def whole(self) -> "ServiceRef":
+        return self._whole or self
+
+    @property
+    def place(self) -> tuple[str, str, str]:
+        """The host stands for the whole resource's collection, which only the catalog can tell from a path."""
+        if self._whole is None:
+            return SERVICE, self.host, ""
+        if (below := self._below_policy).startswith("auditConfigs/"):
+            return SERVICE, self.host, AUDIT_CONFIGS
+        return SERVICE, self.host, POLICY if not below else BINDINGS if _BINDING.fullmatch(below) else MEMBERS
+
+    @property
+    def _below_policy(self) -> str:
+        return self[len(self.whole) + len(_POLICY_PATH) + 1 :]
+
+
+def ref_of(text: str) -> Ref:
+    """Read the path of a resource of any service, or what ``stored`` made of it."""
+    if not text.startswith("//"):
+        return Ref(text)
+    authority, slash, path = text[2:].partition("/")
+    project, _, host = authority.rpartition("@")
+    return ServiceRef(f"//{host}{slash}{path}", project)
+
+
+def stored(value: object) -> str:
+    """Return a value as text. A reference keeps a project that its path lacks, as ``//PROJECT@HOST/PATH``."""
+    if type(value) is ServiceRef and not value.has_project_in_path and value.project != ORGANIZATION:
+        return f"//{value.project}@{value[2:]}"
+    return str(value)
+
+
 def region_of(scope: str) -> str:
     kind, _, location = scope.partition("/")
     return f"{REGIONS}/{location.rpartition('-')[0]}" if kind == ZONES else scope
@@ -169,6 +280,14 @@ class ProjectFilter:
     shards: int = 1
     narrowed_to: frozenset[str] | None = None
     """The projects of a partial scan, which treats all others as if another shard had them."""
+    hosts: frozenset[str] = frozenset()
+    """The hosts of the services that were named. If it is empty, all are compared."""
+
+    def has_service(self, host: str) -> bool:
+        return not self.hosts or host in self.hosts
+
+    def covers(self, ref: Ref) -> bool:
+        return ref.project in self and self.has_service(ref.host)
 
     def __contains__(self, project: str) -> bool:
         if self.narrowed_to is not None and project not in self.narrowed_to:

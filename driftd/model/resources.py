@@ -13,7 +13,7 @@ import msgspec
 
 from driftd.model.changes import Change, short_slow_digest
 from driftd.model.findings import Basis
-from driftd.model.refs import Ref
+from driftd.model.refs import COMPUTE_HOST, Ref
 
 Derived = TypeVar("Derived")
 
@@ -51,6 +51,8 @@ class Resource(msgspec.Struct, frozen=True):
     """The project's metadata keys in which GKE records a cluster's ranges, each with the ranges that it names."""
     access_configs: tuple[tuple[str, str], ...] = ()
     """The name of each of a VM's NICs, with that of its access config, if any. Only a GET of the VM fills this."""
+    marks: Mapping[str, list[Any]] | None = None
+    """The values, by dotted path, that a service's module keeps as evidence. They are not compared."""
     attributes: tuple[object, ...] = ()
     """Everything else that is compared, in the shape of the catalog's tree. Secrets are there only as digests."""
 
@@ -179,8 +181,22 @@ class State:
     _derived: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
-    def has_compute(self) -> bool:
+    def has_resources(self) -> bool:
+        """Whether it manages anything that is compared."""
         return bool(self.touched_projects or self.unidentified)
+
+    @cached_property
+    def service_claims(self) -> tuple[Claim, ...]:
+        """Its claims on services beside Compute."""
+        return tuple(claim for claim in self.claims if claim.resource.ref.host != COMPUTE_HOST)
+
+    @cached_property
+    def compute_projects(self) -> frozenset[str]:
+        """The ``touched_projects`` that it would have without the services beside Compute."""
+        if not self.service_claims:
+            return self.touched_projects
+        by_project = self.claims_by_project.items()
+        return self.projects.union(p for p, claims in by_project if any(c.ref.host == COMPUTE_HOST for c in claims))
 
     @cached_property
     def unclaimed_deletions(self) -> tuple[Deletion, ...]:

@@ -16,6 +16,7 @@ from driftd.model.errors import ConfigError
 from driftd.model.findings import Finding, Status
 from driftd.model.gaps import Gap
 from driftd.model.memory import Record
+from driftd.model.refs import COMPUTE_HOST
 from driftd.model.text import series
 from driftd.repair import guards
 from driftd.repair.actions import REPAIRS
@@ -40,7 +41,9 @@ class RepairFilter:
             return False
         if self.names and not (repair.checks_match_itself or is_matched(finding.resource, self.names)):
             return False
-        return finding.id in self.findings if self.findings else finding.status is not Status.IGNORED
+        if self.findings:
+            return finding.id in self.findings
+        return finding.status is not Status.IGNORED and finding.resource.host == COMPUTE_HOST
 
 
 @dataclass(frozen=True)

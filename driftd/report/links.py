@@ -35,9 +35,8 @@ def links(finding: Finding, now: datetime) -> Links:
         return Links()
     ref = finding.resource.whole
     project = _encoded(ref.project)
-    page = (console_page(ref) or _SEARCH).format(
-        project=project, location=_encoded(ref.location), name=_encoded(ref.name)
-    )
+    template, variables = console_page(ref)
+    page = (template or _SEARCH).format_map({key: _encoded(value) for key, value in variables.items()})
     # A path does not say which organisation or folder owns it, so there the reader has to choose.
     scope = "" if ref.project == ORGANIZATION else f"?project={project}"
     logs = f"logs/query;query={_encoded(_query(ref))};duration=P{_days(finding, now)}D"
@@ -46,18 +45,15 @@ def links(finding: Finding, now: datetime) -> Links:
 
 def _query(ref: Ref) -> str:
     """Log entries name the project by ID or by number, so only the path after it is matched."""
-    path = ref.removeprefix(f"{PROJECTS}/{ref.project}").removeprefix(LOCATIONS)
-    if ref.scope_type == PROJECTS:
+    path = ref.removeprefix(f"//{ref.host}/").removeprefix(f"{PROJECTS}/{ref.project}").removeprefix(LOCATIONS)
+    if not path:
         match = '=~"^projects/[^/]+$"'
     elif re.fullmatch(r"[A-Za-z0-9/-]+", path):
         # As a substring, "web" would match "web-2" too.
         match = f'=~"{path}$"'
     else:
         match = f":{json.dumps(path)}"
-    return (
-        f'protoPayload.serviceName="compute.googleapis.com"\nprotoPayload.resourceName{match}\n'
-        'NOT logName:"data_access"'
-    )
+    return f'protoPayload.serviceName="{ref.host}"\nprotoPayload.resourceName{match}\nNOT logName:"data_access"'
 
 
 def _days(finding: Finding, now: datetime) -> int:

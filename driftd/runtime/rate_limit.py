@@ -51,3 +51,20 @@ class RateLimiter:
         bucket.tokens = min(self._burst, bucket.tokens + passed * self._per_second * bucket.pace)
         bucket.pace = min(1.0, bucket.pace + passed / _SECONDS_TO_RECOVER)
         return bucket
+
+
+class ServiceLimiter(RateLimiter):
+    """A limiter that also has one budget for all its keys, since some APIs charge every call to the caller."""
+
+    def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic, *, in_all: int) -> None:
+        super().__init__(per_minute, clock)
+        self._shared = RateLimiter(in_all, clock)
+
+    def reserve(self, key: str, max_wait: float) -> float | None:
+        own = super().reserve(key, max_wait)
+        shared = None if own is None else self._shared.reserve("", max_wait)
+        return None if own is None or shared is None else max(own, shared)
+
+    def throttled(self, key: str) -> None:
+        super().throttled(key)
+        self._shared.throttled("")

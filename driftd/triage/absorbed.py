@@ -17,7 +17,7 @@ from functools import cached_property
 from driftd.catalog.applies import may_be_left
 from driftd.catalog.registry import value_of
 from driftd.checks import CHECKS, labels
-from driftd.checks.attributes import DRIFT, WIDENED
+from driftd.checks.attributes import DRIFT, WIDENINGS
 from driftd.checks.compute import access
 from driftd.checks.existence import MISSING
 from driftd.compare.coded import Coded
@@ -94,7 +94,7 @@ class Absorption:
 
     @cached_property
     def _widenings(self) -> dict[str, Widening]:
-        records = (record for record in self.memory.records if record.finding.check == WIDENED.name)
+        records = (record for record in self.memory.records if record.finding.check in WIDENINGS)
         # An old copy of a state differs from the remembered values without any refresh.
         clear = (
             replace(record, declared=()) if self._is_in_old_copy(record.finding.resource) else record

@@ -11,7 +11,10 @@ from driftd.model.accepted import Accepted, Baseline, TimedIgnore
 from driftd.model.changes import SENSITIVE, Change, Edit
 from driftd.model.findings import AcceptedBy, Basis, Finding, Reopened, Status
 
-_MILDER = {attributes.WIDENED.name: attributes.DRIFT.name, access.FIREWALL_UNMANAGED.name: unmanaged.UNMANAGED.name}
+_MILDER = {
+    **dict.fromkeys(attributes.WIDENINGS, attributes.DRIFT.name),
+    access.FIREWALL_UNMANAGED.name: unmanaged.UNMANAGED.name,
+}
 """Maps a check to the milder one that it replaces when the same drift gets worse."""
 _DIVISIBLE = {name for name, each in CHECKS.items() if each.describe or each.absorbs} | {pools.STALE_MEMBER.name}
 """The checks whose changes can be undone one by one. The changes of any other describe one thing together."""

@@ -25,7 +25,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from driftd.checks import CHECKS
-from driftd.checks.attributes import WIDENED
+from driftd.checks.attributes import WIDENINGS
 from driftd.checks.existence import MISSING
 from driftd.model.findings import Basis, Finding, Status
 from driftd.model.memory import Difference, FindingChanges, Memory, Record
@@ -102,7 +102,7 @@ class History:
         declared = old.declared if old else ()
         if is_settled and CHECKS[new.check].absorbs:
             fresh = tuple(replace(each, is_from_old_copy=is_old_copy) for each in split_all(new))
-            if new.check == WIDENED.name and not (is_old_copy or any(each.absorbed_at for each in differences)):
+            if new.check in WIDENINGS and not (is_old_copy or any(each.absorbed_at for each in differences)):
                 declared = declared_values(new.resource, self.visibility.evidence)
             if is_old_copy:
                 differences = tuple({identity(d): d for d in (*fresh, *differences)}.values())

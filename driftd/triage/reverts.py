@@ -22,6 +22,7 @@ from driftd.model.resources import Claim, Resource
 from driftd.model.text import series
 from driftd.triage.risks import Risks
 
+ONLY_COMPUTE = "driftd writes only Compute Engine resources. Run `terraform apply`."
 EXISTENCE = Change("resource", "present", None)
 """This change stands for a resource that was deleted."""
 
@@ -123,7 +124,7 @@ class Reversal:
 def obstacle(finding: Finding, risks: Risks) -> str | None:
     """Return why nothing of a finding can be reverted, whoever asks."""
     if not finding.resource:
-        return "driftd writes only Compute Engine resources. Run `terraform apply`."
+        return ONLY_COMPUTE
     evidence = risks.evidence
     claim = evidence.estate.managed.get(finding.subject)
     if finding.basis is Basis.HISTORY:

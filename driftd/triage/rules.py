@@ -7,6 +7,7 @@ from datetime import date
 from functools import partial
 from itertools import accumulate, product
 
+from driftd.catalog.registry import kind_of
 from driftd.checks import CHECKS, labels, unapplied
 from driftd.checks.compute import access
 from driftd.compare.estate import Estate
@@ -91,8 +92,10 @@ def _still_planned(finding: Finding, ignored: str | Sequence[str], estate: Estat
     claim = estate.managed.get(finding.subject)
     default_labels = {("labels", key) for key in claim.default_labels} if claim else set()
     shared = {field: set(members) for field, members in estate.shared_fields.get(finding.subject, {}).items()}
+    own_labels = kind_of(claim.ref).labels_attribute if claim else "labels"
 
     def is_ignored_by(path: AttributePath, edit: Edit) -> bool:
+        path = ("labels", *path[1:]) if path[:1] == (own_labels,) else path
         if path[:1] == ("effective_labels",):
             # The provider sends this map, which also has its default labels.
             return _leads_to(("labels", *path[1:]), edit.path)

@@ -9,7 +9,7 @@ from driftd.compare.estate import Estate
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
 from driftd.model.reads import UNASKED, Answer, Read
-from driftd.model.refs import ProjectFilter, Ref
+from driftd.model.refs import COMPUTE_HOST, ProjectFilter, Ref
 from driftd.model.resources import State
 from driftd.model.text import count
 
@@ -18,15 +18,19 @@ def unclaimed(absent: Sequence[KnownState], states: Iterable[State], project_fil
     """Return each absent state with only the resources that no other state has taken over."""
     held = {claim.ref for state in states for claim in state.claims} if absent else set()
     return [
-        replace(known, resources=frozenset(ref for ref in known.resources - held if ref.project in project_filter))
+        replace(known, resources=frozenset(ref for ref in known.resources - held if project_filter.covers(ref)))
         for known in absent
     ]
 
 
 def missed_states(project: str, estate: Estate) -> list[KnownState]:
-    """Return the remembered states that the scan did not read, with what only they held in the project."""
+    """Return the remembered states that the scan did not read, with what only they held of Compute's there."""
     missed = [known for known in estate.unread_states if not any(_supersedes(state, known) for state in estate.states)]
-    return unclaimed(missed, estate.states, ProjectFilter(frozenset({project}))) if missed else []
+    return (
+        unclaimed(missed, estate.states, ProjectFilter(frozenset({project}), hosts=frozenset({COMPUTE_HOST})))
+        if missed
+        else []
+    )
 
 
 def _supersedes(state: State, known: KnownState) -> bool:
@@ -52,8 +56,12 @@ def confirmed(suspects: Iterable[KnownState], answers: Mapping[Read, Answer], st
 
 
 def remaining(known: KnownState, answers: Mapping[Read, Answer]) -> frozenset[Ref]:
-    """Return the state's resources that the cloud's lists do not rule out."""
-    return frozenset(ref for ref in known.resources if not answers.get(read_for(ref), UNASKED).rules_out(ref))
+    """Return the state's resources that the cloud's lists do not rule out.
+
+    A service that refuses access is left out. That refusal is a gap of its own, or else the service is not compared.
+    """
+    answered = ((ref, answers.get(read_for(ref), UNASKED)) for ref in known.resources)
+    return frozenset(ref for ref, answer in answered if not (answer.rules_out(ref) or answer.cure))
 
 
 def gap(known: KnownState) -> Gap:

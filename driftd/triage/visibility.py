@@ -80,7 +80,7 @@ class Visibility:
             return View.OUT_OF_SCOPE
         if check and not ref:
             return self._view_of_deletion(record)
-        if check is None or ref.project not in self.project_filter:
+        if check is None or not self.project_filter.covers(ref):
             return View.OUT_OF_SCOPE
         if origin is None and any(
             each in self.held_elsewhere and each not in estate.owners for each in record.finding.related

@@ -12,7 +12,7 @@ from msgspec import structs
 from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import UNKNOWN, Leaf, Map, Node
 from driftd.catalog.undoing import undone
-from driftd.checks.attributes import WIDENED
+from driftd.checks.attributes import WIDENINGS
 from driftd.compare.comparisons import Comparisons
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Edit, Step
@@ -71,13 +71,15 @@ def judged_again(records: Iterable[Record], evidence: Evidence) -> dict[str, Wid
     if not earlier:
         return {}
     estate = replace(evidence.estate, owners={**evidence.estate.owners, **earlier})
-    found = {f.resource: f for f in WIDENED.findings(replace(evidence, estate=estate, comparisons=Comparisons()))}
+    before = replace(evidence, estate=estate, comparisons=Comparisons())
+    found = {f.resource: f for check in WIDENINGS.values() for f in check.findings(before)}
     widenings = {}
     for record, in_state in held:
         finding = found.get(record.finding.resource)
         # An apply that puts back every attribute that drifted ends the finding, whatever else it changes.
         if in_state or (finding and _attributes(finding) & _attributes(record.finding)):
-            widenings[record.finding.id] = Widening(in_state, finding and WIDENED.without_secrets(finding, evidence))
+            masked = finding and WIDENINGS[finding.check].without_secrets(finding, evidence)
+            widenings[record.finding.id] = Widening(in_state, masked)
     return widenings
 
 

@@ -28,7 +28,7 @@ def kind(name: str, *fields: Field, noun: str = "", is_listed: bool = True, **op
     return Kind(
         SERVICE,
         name,
-        noun or _noun(name),
+        noun or noun_for(name),
         entry.collection or name,
         entry.scopes,
         entry.argument,
@@ -40,7 +40,7 @@ def kind(name: str, *fields: Field, noun: str = "", is_listed: bool = True, **op
 
 def part(name: str, layout: PartLayout, *, noun: str = "", **options: Any) -> Kind:
     """Declare a kind of part. ``options`` are fields of ``Kind``."""
-    noun = noun or _noun(name.rpartition(".")[2])
+    noun = noun or noun_for(name.rpartition(".")[2])
     return Kind(SERVICE, name, noun, layout.collection, INDEX[name].scopes, part=layout, **options)
 
 
@@ -52,7 +52,7 @@ def _read_creation(values: list[Any], _: Ref) -> datetime | None:
         return None
 
 
-def _noun(name: str) -> str:
+def noun_for(name: str) -> str:
     """Turn a name such as ``targetHttpsProxies`` into a noun such as "target HTTPS proxy"."""
     words = re.sub(r"(?=[A-Z])", " ", name).lower().removeprefix("region ")
     singular = re.sub(r"ies$", "y", re.sub(r"(?<=ss)es$|(?<=x)es$|(?<!ie)s$", "", words))

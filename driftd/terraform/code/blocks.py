@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from driftd.catalog.registry import is_service_type
 from driftd.model.addresses import without_indices
 from driftd.model.code import Code
 from driftd.model.findings import Location
@@ -125,7 +126,7 @@ class BlockIndex:
                 self.without_rules.add(prefix + name)
             if name.startswith("module."):
                 self._follow(prefix + name, block, folder, above)
-            elif name.startswith("google_compute_") and block.ignored_at:
+            elif block.ignored_at and (name.startswith("google_compute_") or is_service_type(name.partition(".")[0])):
                 note = self.describe(block.ignored_at)
                 self.rules.append(IgnoreRule(block=prefix + name, ignore_changes=block.ignore_changes, note=note))
         if module.moves:

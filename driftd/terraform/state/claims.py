@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,14 +12,15 @@ import msgspec
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.entry import Kind, Neighbours
 from driftd.catalog.grants import principal
-from driftd.catalog.registry import TERRAFORM_TYPES, outlives_destroy
+from driftd.catalog.registry import TERRAFORM_TYPES, is_service_type
 from driftd.compare.setters import PARTIAL_TYPES, SETTER_TYPES, is_reported_on_parent, shared_fields_of
 from driftd.model.findings import Basis
-from driftd.model.refs import ORGANIZATION, Ref
-from driftd.model.resources import Claim, Deletion, Role, SharedField, State
+from driftd.model.refs import COMPUTE_HOST, ORGANIZATION, Ref, ServiceRef
+from driftd.model.resources import Claim, Deletion, Role, SharedField, State, once_per_state
 from driftd.terraform.state.objects import Object, identity, project_of, text_of
 
 _IDENTITY = frozenset({"self_link", "id", "project", "zone", "region", "name", "effective_labels"})
+_NUMBER = re.compile(r"projects/(\d+)/")
 _NONE_INHERITED: Mapping[str, str] = {}
 
 
@@ -37,7 +39,13 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         ref, project, shares = None, project_of(item.attributes), []
         if item.exists and item.role is Role.MANAGED and item.type in SETTER_TYPES:
             shared_fields.extend(shares := list(shared_fields_of(item.type, item.attributes)))
-        if item.exists and item.type in TERRAFORM_TYPES:
+        if is_service_type(item.type):
+            if claim := _service_claim(item, source, basis, neighbours):
+                claims.append(claim)
+                recorded[item.type].update(item.attributes)
+                mentioned.add((ref := claim.ref).project)
+                project_ids |= _numbered(item, ref)
+        elif item.exists and item.type in TERRAFORM_TYPES:
             kind, _ = TERRAFORM_TYPES[item.type]
             if ref := identity(item.type, item.attributes, project):
                 mentioned.add(own := ref.project)
@@ -78,12 +86,29 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         project_ids=project_ids,
         deletions=tuple(deletions),
     )
-    return with_project_ids(state, project_ids) if project_ids else state
+    state = with_project_ids(state, project_ids) if project_ids else state
+    return with_homes(state, homes_in(state))
 
 
 def _is_managed_compute(item: Object) -> bool:
     # A grant on a shared subnetwork or image does not bring its project into the scan.
     return item.role is not Role.DATA and item.type.startswith("google_compute_") and "_iam_" not in item.type
+
+
+def _service_claim(item: Object, source: str, basis: Basis, neighbours: Neighbours) -> Claim | None:
+    """An object that cannot be read counts as not compared. It must not cost the scan the rest of its state."""
+    if item.exists and item.role is not Role.DATA and (ref := identity(item.type, item.attributes, "")):
+        with suppress(ValueError):
+            return _claim(item, ref, source, basis, (), neighbours)
+    return None
+
+
+def _numbered(item: Object, ref: Ref) -> dict[str, str]:
+    """Return the ID of an object's project by its number, if the object's own path is recorded in both forms."""
+    project = text_of(item.attributes, "project") if ref.project.isdigit() else ref.project
+    paths = (_NUMBER.match(text_of(item.attributes, key)) for key in ("id", "name"))
+    is_named = project not in ("", ORGANIZATION) and not project.isdigit() and "/" not in project
+    return {path[1]: project for path in paths if path} if is_named else {}
 
 
 def _claim(
@@ -108,10 +133,10 @@ def _claim(
         sensitive=_masked_paths(kind, item.sensitive),
         key_secrets=_key_secrets(kind, item) if item.sensitive else (),
         is_partial=item.type in PARTIAL_TYPES,
-        outlives_destroy=item.type in PARTIAL_TYPES or outlives_destroy(item.type),
+        outlives_destroy=item.type in PARTIAL_TYPES or kind.outlives_destroy(item.attributes),
         configured=item.configured,
         written=item.written,
-        default_labels=_default_labels(item),
+        default_labels=_default_labels(kind, item),
         shown_on=tuple(share.subject for share in shares) if shares and is_reported_on_parent(item.type) else (),
     )
 
@@ -123,8 +148,8 @@ def _key_secrets(kind: Kind, item: Object) -> tuple[str, ...]:
     return tuple(principal(text) for text in marked if text)
 
 
-def _default_labels(item: Object) -> frozenset[str]:
-    every, own = item.attributes.get("terraform_labels"), item.attributes.get("labels")
+def _default_labels(kind: Kind, item: Object) -> frozenset[str]:
+    every, own = item.attributes.get("terraform_labels"), item.attributes.get(kind.labels_attribute)
     return _interned(frozenset(every).difference(own or ()) if isinstance(every, dict) else frozenset())
 
 
@@ -137,18 +162,45 @@ def _interned(keys: frozenset[str]) -> frozenset[str]:
 @lru_cache(maxsize=1024)
 def _masked_paths(kind: Kind, marked: frozenset[str]) -> frozenset[str]:
     return frozenset(
-        path.removeprefix("terraform_").removeprefix("effective_")
+        re.sub(rf"^{kind.labels_attribute}\b", "labels", path).removeprefix("terraform_").removeprefix("effective_")
         for path in marked
         # The provider marks every encryption key, set or not, which would mask the whole block around it.
         if "." not in path
-        or path.startswith("labels.")
+        or path.startswith(f"{kind.labels_attribute}.")
         or not any(f"{path}.".startswith(f"{out}.") for out in kind.left_out)
     )
 
 
 def numbers_in(state: State) -> set[str]:
-    """Return the numbers that stand for projects in which the state manages something."""
-    return set(filter(str.isdigit, state.touched_projects))
+    """Return the numbers that stand for projects in which the state manages something of Compute's."""
+    return set(filter(str.isdigit, state.compute_projects))
+
+
+@once_per_state
+def homes_in(state: State) -> dict[Ref, str]:
+    """Return the project of each resource whose path has none, or ``ORGANIZATION`` if only its grants are here."""
+    wholes = (claim.ref.whole for claim in state.service_claims)
+    homes: dict[Ref, str] = {}
+    for whole in wholes:
+        if isinstance(whole, ServiceRef) and not whole.has_project_in_path:
+            homes[whole] = homes.get(whole, ORGANIZATION) if whole.project == ORGANIZATION else whole.project
+    return homes
+
+
+def with_homes(state: State, homes: Mapping[Ref, str]) -> State:
+    """Return the state with each grant in the project of its parent, which the grant's own entry may not name."""
+
+    def placed(claim: Claim) -> Claim:
+        if (home := homes.get(claim.ref.whole, claim.ref.project)) == claim.ref.project:
+            return claim
+        resource = msgspec.structs.replace(claim.resource, ref=claim.ref.in_project(home))
+        return msgspec.structs.replace(claim, resource=resource)
+
+    if not homes or all(placed(claim) is claim for claim in state.service_claims):
+        return state
+    return replace(
+        state, claims=tuple(claim if claim.ref.host == COMPUTE_HOST else placed(claim) for claim in state.claims)
+    )
 
 
 def with_project_ids(state: State, ids: Mapping[str, str]) -> State:
@@ -163,7 +215,7 @@ def with_project_ids(state: State, ids: Mapping[str, str]) -> State:
     def claim_with_ids(claim: Claim) -> Claim:
         if claim.ref.project not in ids:
             return claim
-        resource = msgspec.structs.replace(claim.resource, ref=Ref(respelled(claim.ref)))
+        resource = msgspec.structs.replace(claim.resource, ref=claim.ref.in_project(ids[claim.ref.project]))
         return msgspec.structs.replace(
             claim, resource=resource, shown_on=tuple(Ref(respelled(ref)) for ref in claim.shown_on)
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
@@ -13,8 +13,11 @@ from driftd.catalog.registry import TERRAFORM_TYPES, is_kind
 from driftd.catalog.tree import Document
 from driftd.compare.setters import SETTER_TYPES
 from driftd.model.addresses import quoted
-from driftd.model.refs import GLOBAL, LOCATIONS, PROJECTS, Ref, localise, parse_link
+from driftd.model.refs import GLOBAL, LOCATIONS, PROJECTS, SERVICE, Ref, localise, parse_link
 from driftd.model.resources import Role
+
+if TYPE_CHECKING:
+    from driftd.catalog.rest.kinds import ServiceKind
 
 NULL = msgspec.Raw(b"null")
 
@@ -85,6 +88,8 @@ def project_of(attributes: Document) -> str:
 def identity(type_name: str, attributes: Document, project: str) -> Ref | None:
     """Return the resource or part that an object manages, or ``None`` if its attributes do not say."""
     kind, scope = TERRAFORM_TYPES[type_name]
+    if scope.type == SERVICE:
+        return cast("ServiceKind", kind).identity(attributes)
     if kind.parent and kind.part:
         parent = _named(kind.parent, scope, text_of(attributes, scope.parent_attribute), attributes, project)
         with suppress(LookupError, TypeError, ValueError, AttributeError):

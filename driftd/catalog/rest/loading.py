@@ -1,0 +1,70 @@
+"""Load one service beside Compute when it is first needed, and find its kinds by name, type or path."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from threading import RLock
+
+from driftd.catalog.index import Scope
+from driftd.catalog.records import ServiceRecord, kind_records, service_records
+from driftd.catalog.rest.kinds import ServiceKind, kinds_from
+
+_QUOTA = 3000
+"""A service whose module names no quota may be read this many times a minute."""
+
+
+@dataclass(frozen=True)
+class Service:
+    record: ServiceRecord
+    kinds: dict[str, ServiceKind]
+    quota: int
+
+
+_loaded: dict[str, Service] = {}
+_lock = RLock()
+"""States are read in parallel, and kinds are compared by identity, so a service must be loaded only once."""
+
+
+def service(name: str) -> Service:
+    if name not in _loaded:
+        with _lock:
+            _loaded[name] = _loaded.get(name) or _load(name)
+    return _loaded[name]
+
+
+def _load(name: str) -> Service:
+    record, module = service_records()[name], f"driftd.catalog.services.{name}"
+    said = vars(import_module(module)) if find_spec(module) else {}
+    kinds = {
+        kind.name: kind
+        for full_name, each in kind_records(name).items()
+        for kind in kinds_from(full_name, record.host, each, said.get("MEANINGS", {}))
+    }
+    return Service(record, kinds, said.get("QUOTA", _QUOTA))
+
+
+@cache
+def _services_by_type() -> dict[str, str]:
+    return {type_name: name for name, record in service_records().items() for type_name in record.terraform_types}
+
+
+def kind_of_type(type_name: str) -> tuple[ServiceKind, Scope] | None:
+    """Return the kind of a Terraform type, or ``None`` if it is not covered."""
+    kinds = service(name).kinds.values() if (name := _services_by_type().get(type_name)) else ()
+    return next(((kind, kind.scopes[0]) for kind in kinds if type_name in kind.scopes[0].terraform_types), None)
+
+
+def kind_named(name: str) -> ServiceKind | None:
+    start = name.partition(".")[0]
+    return service(start).kinds.get(name) if start in service_records() else None
+
+
+def kind_in(folder: str, part: str) -> ServiceKind:
+    """Return the kind of the resources whose path is ``folder`` and a name, or of their parts. Raises KeyError."""
+    host, _, path = folder[2:].partition("/")
+    for name, record in service_records().items():
+        for kind in service(name).kinds.values() if record.host == host else ():
+            if not kind.part and kind.record.variables(f"{path}/name") is not None:
+                return service(name).kinds[f"{kind.name}.{part}"] if part else kind
+    raise KeyError(folder)

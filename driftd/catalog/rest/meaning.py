@@ -1,0 +1,96 @@
+"""What a service's module may say of one kind. Everything is optional."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from driftd.catalog.entry import Field, Kind
+from driftd.catalog.overrides import Table
+from driftd.catalog.records import KindRecord
+from driftd.catalog.tree import Document
+from driftd.model.changes import Change, Value
+from driftd.model.reads import UNASKED, Answer, Read
+from driftd.model.refs import Ref
+from driftd.model.resources import Claim, Resource
+
+
+class Scan(Protocol):
+    """A scan shows a module the rest of the states and of the cloud."""
+
+    @property
+    def answers(self) -> Mapping[Read, Answer]: ...
+
+    def live(self, ref: Ref) -> Resource | None: ...
+
+    def owners(self, ref: Ref) -> Sequence[Claim]: ...
+
+
+@dataclass(frozen=True)
+class Case:
+    """A case is one resource as state declares it and as it is."""
+
+    kind: Kind
+    claim: Claim
+    declared: Resource
+    live: Resource
+    scan: Scan
+
+    def in_state(self, path: str) -> Any:
+        """Return the first value of one of ``state_marks``, or else the value of a compared field."""
+        return self._value(self.declared, path)
+
+    def in_cloud(self, path: str) -> Any:
+        """Return the first value of one of ``api_marks``, or else the value of a compared field."""
+        return self._value(self.live, path)
+
+    def answer(self, read: Read) -> Answer:
+        return self.scan.answers.get(read, UNASKED)
+
+    def _value(self, resource: Resource, path: str) -> Value:
+        if resource.marks and path in resource.marks:
+            return next(iter(resource.marks[path]), None)
+        return self.kind.value_of(resource, path)
+
+
+Allowance = Callable[[Case, Change], Change | None]
+"""An allowance returns what is left of a change once Google's own work is taken out. It must rest on evidence."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Meaning:
+    noun: str = ""
+    """Messages call one of its resources by this word. By default it is the singular of the kind's name."""
+    console: str = ""
+    """This is its page in the Cloud console, as a template of the variables in the record's path."""
+    overrides: Table = field(default_factory=dict)
+    """These add defaults, spellings and masks to the generated attributes, or leave some out."""
+    fields: tuple[Field, ...] = ()
+    """These fill further slots of a Resource, such as ``created`` or ``numeric_id`` for `resource-replaced`."""
+
+    record: Callable[[KindRecord], KindRecord] = lambda record: record
+    """This corrects the generated record, for a kind that is named or listed in a way of its own."""
+    state: Callable[[Document], Document] | None = None
+    body: Callable[[Document], Document] | None = None
+    """These return a changed copy of an entry in state, or of the API's body, before anything is read from it."""
+    policy: Callable[[Document], Document] | None = None
+    """This makes an IAM policy of the reply that holds its grants: its own body, if the record has no call for them."""
+    is_gone: Callable[[Document], bool] = lambda _: False
+    """The API still returns this body, but the provider takes the resource for deleted."""
+    is_dormant: Callable[[int, str], bool] = lambda _status, _message: False
+    """This error means that it cannot be read for now, as while its parent is stopped. It is then not compared."""
+    confirms: bool = False
+    """A list's item may hold less than a ``get`` returns, so a ``get`` has to confirm any difference."""
+    outlives_destroy: Callable[[Document], bool] = lambda _: False
+    """`terraform destroy` leaves the resource with these attributes. ``deletion_policy`` is read for every kind."""
+
+    state_marks: tuple[str, ...] = ()
+    api_marks: tuple[str, ...] = ()
+    """The values at these dotted paths are kept as evidence in ``Resource.marks``. None may be a secret."""
+    sides: Callable[[Case], tuple[Resource, Resource]] | None = None
+    """This returns the declared and the live resource to compare, for what cannot be excused change by change."""
+    allowances: Mapping[str, Allowance] = field(default_factory=dict)
+    """Each key is one or more globs of a change's field without indices, separated by spaces."""
+    reads: Callable[[Case], Iterable[Read]] | None = None
+    """This names the further reads that ``sides`` and the allowances need. It is called for every resource."""
+    widens: Callable[[Case, Change], bool] | None = None
+    """This change, which no allowance excused, admits more callers or gives them more."""
