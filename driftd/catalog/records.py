@@ -111,6 +111,14 @@ class KindRecord(msgspec.Struct, frozen=True):
         return next((match[0] for match in map(_pattern(self.path).match, texts) if match), None)
 
 
+class TypeRecord(msgspec.Struct, frozen=True):
+    """These attributes of one Terraform type are computed, force a replacement, or must be set. Paths are dotted."""
+
+    computed: frozenset[str]
+    replacing: frozenset[str]
+    required: frozenset[str]
+
+
 @cache
 def service_records() -> dict[str, ServiceRecord]:
     return msgspec.json.decode((_DATA / "index.json").read_bytes(), type=dict[str, ServiceRecord])
@@ -120,6 +128,11 @@ def service_records() -> dict[str, ServiceRecord]:
 def kind_records(service: str) -> dict[str, KindRecord]:
     """Return a service's kinds by their full names, such as ``pubsub.topics``."""
     return msgspec.json.decode((_DATA / service / "index.json").read_bytes(), type=dict[str, KindRecord])
+
+
+@cache
+def type_records(service: str) -> dict[str, TypeRecord]:
+    return msgspec.json.decode((_DATA / service / "applies.json").read_bytes(), type=dict[str, TypeRecord])
 
 
 def facts_of(kind: str) -> dict[str, Fact]:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from driftd.catalog.records import facts_of, filled, kind_records, service_records
+from driftd.catalog.records import facts_of, filled, kind_records, service_records, type_records
 
 KINDS = {name: kind for service in service_records() for name, kind in kind_records(service).items()}
 TYPES = {
@@ -29,6 +29,13 @@ def test_each_kind_with_a_type_has_facts_and_a_way_to_be_read():
         if kind.terraform_types:
             assert facts_of(name)
             assert kind.get or kind.listing
+
+
+def test_each_type_says_what_an_apply_does():
+    for name, service in service_records().items():
+        assert type_records(name).keys() == set(service.terraform_types)
+    assert "location" in type_records("storage")["google_storage_bucket"].replacing
+    assert "settings.tier" not in type_records("sql")["google_sql_database_instance"].replacing
 
 
 def test_no_permission_writes_or_reads_a_secret():
