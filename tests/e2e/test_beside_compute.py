@@ -43,6 +43,7 @@ class Pair:
         attributes = attributes | ({"deleted": False} if "deleted" in attributes else {})
         # The provider copies these from the body to state, and driftd finds the resource by them.
         real = {"project": "probe", "instance": "instance", "email": sample.name}
+        real |= {"location": sample.variables["location"]} if "location" in sample.variables else {}
         for field, value in real.items():
             if isinstance(made_up := attributes.get(field), str) and made_up != value:
                 body, attributes = replaced((body, attributes), json.dumps(made_up), json.dumps(value))
