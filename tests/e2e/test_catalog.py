@@ -59,7 +59,7 @@ def test_the_generated_facts_are_not_stale(probes):
     files = index.files(probes[NEWEST], probes[OLDEST]) | shapes.files() | simulator.files() | records.learn()
 
     assert [path.name for path, text in files.items() if path.read_text() != text] == [], "run `make generate`"
-    assert set(index.DATA.rglob("*.json")) <= {*files, index.APPLIES, writes.WRITES}
+    assert set(index.DATA.rglob("*.json")) <= {*files, index.APPLIES, writes.WRITES, *records.APPLIES.values()}
 
 
 def test_what_an_apply_does_is_not_stale(probes, tmp_path):
@@ -69,6 +69,13 @@ def test_what_an_apply_does_is_not_stale(probes, tmp_path):
 
     assert recorded.keys() == probes[NEWEST].types.keys(), "run `make generate`"
     assert {name: recorded[name] for name in learnt} == learnt, "run `make generate`"
+
+
+def test_what_an_apply_does_beside_compute_is_not_stale():
+    """Of a few services, since it takes a plan for each attribute."""
+    files = records.learn_applies(["projects", "kms", "storage"])
+
+    assert [path for path, text in files.items() if path.read_text() != text] == [], "run `make generate`"
 
 
 def test_every_type_of_the_provider_is_probed(probes):

@@ -13,6 +13,6 @@ with tempfile.TemporaryDirectory() as folder:
     files[index.APPLIES] = index.one_a_line(applies.learn(Path(folder)))
 with tempfile.TemporaryDirectory() as folder:
     files[writes.WRITES] = index.one_a_line(writes.learn(Path(folder)))
-files |= shapes.files() | records.learn()
+files |= shapes.files() | records.learn() | records.learn_applies()
 shutil.rmtree(index.DATA)
 write(files)

@@ -32,6 +32,10 @@ _SPECIAL: dict[str, tuple[Any, Any]] = {
     "subnetwork:ip_cidr_range": ("10.0.0.0/16", "10.0.0.0/24"),
     "disk:type": ("hyperdisk-balanced", "pd-ssd"),
     "region_disk:type": ("hyperdisk-balanced", "pd-ssd"),
+    "google_container_cluster:cluster_autoscaling.auto_provisioning_defaults.upgrade_settings.strategy": (
+        "SURGE",
+        "BLUE_GREEN",
+    ),
 }
 """These attributes need a pair of their own, because the provider looks into the value."""
 
@@ -70,13 +74,18 @@ class Trials:
         return _with(self._config, path, self._samples(path)[1] or not _at(self.state, path))
 
     def outcome(self) -> dict[str, Any]:
+        effects = self.effects()
+        plain = (path for path, each in self._attributes.items() if each.type not in BLOCKS)
+        defaults = {path: self._default(path) for path in sorted({*plain} - {*effects["computed"]})}
+        return {**effects, "defaults": {path: value for path, value in defaults.items() if value}}
+
+    def effects(self) -> dict[str, list[str]]:
+        """Return the attributes that are computed, and those that force a replacement."""
         blocks = [path for path, each in self._attributes.items() if each.type in BLOCKS]
         computed = {path for path, each in self._attributes.items() if each.computed} | {*filter(self._is_kept, blocks)}
         replacing = {path for path in self._attributes.keys() - blocks if self._change_replaces(path)}
         replacing |= {path for path in blocks if self._addition_replaces(path, replacing)}
-        defaults = {path: self._default(path) for path in sorted(self._attributes.keys() - computed - {*blocks})}
-        defaults = {path: value for path, value in defaults.items() if value}
-        return {"computed": sorted(computed), "replacing": sorted(replacing), "defaults": defaults}
+        return {"computed": sorted(computed), "replacing": sorted(replacing)}
 
     def _default(self, path: str) -> Any:
         """Return what the provider plans for an attribute that the configuration leaves out."""

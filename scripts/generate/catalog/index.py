@@ -37,9 +37,13 @@ def _schema(resource_type: ResourceType, of_kind: dict[str, Fact]) -> dict[str, 
     """Return what a type's HCL must set, and which of its kind's attributes its blocks lack."""
     own = facts.declared(resource_type)
     return {
-        "required": [path for path in own if resource_type.attributes[path].required],
+        "required": required(resource_type),
         "absent": sorted(path for path in of_kind if path not in own and path.rpartition(".")[0] in own),
     }
+
+
+def required(resource_type: ResourceType) -> list[str]:
+    return [path for path in facts.declared(resource_type) if resource_type.attributes[path].required]
 
 
 def one_a_line(entries: dict[str, Any]) -> str:

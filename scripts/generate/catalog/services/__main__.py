@@ -1,10 +1,11 @@
-"""Rewrite the files of the services beside Compute alone, which takes far less time than `make generate`."""
+"""Rewrite the records and facts of the services beside Compute, and what an apply does in those that are named.
 
-import shutil
+This takes far less time than `make generate`.
+"""
+
+import sys
 
 from scripts.generate import write
 from scripts.generate.catalog.services import records
 
-files = records.learn()
-shutil.rmtree(records.DATA)
-write(files)
+write(records.learn() | (records.learn_applies(sys.argv[1:]) if sys.argv[1:] else {}))

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from scripts.generate.catalog import plugin
+from scripts.generate.catalog.applies import PLACE
 from scripts.generate.catalog.bodies import Bodies, Body
 from scripts.generate.catalog.probe import Probe, ProbedType, start_terraform
 from scripts.generate.catalog.recipes import Recipe
@@ -22,7 +24,7 @@ _PREFIXES = tuple(f"google_{prefix}" for service in SERVICES.values() for prefix
 _NUMBER = "700000000001"
 _VARIABLES = {"project": PROJECT, "project_number": _NUMBER, "location": REGION, "type": "A"}
 # The provider would wait for more requests to batch with each list of a project's services.
-_SETTINGS = {"project": PROJECT, "batching": [{"enable_batching": False, "send_after": "0s"}]}
+_UNBATCHED = {"batching": [{"enable_batching": False, "send_after": "0s"}]}
 # Before it reads some types, the provider makes sure that their project or their SQL instance is in use.
 _PARENTS = {
     f"projects/{PROJECT}": {"projectId": PROJECT, "projectNumber": _NUMBER, "lifecycleState": "ACTIVE"},
@@ -70,19 +72,25 @@ class ServiceSample(Sample):
         return json.loads(text.replace("PARENT", self.collection.parent_of(self.path)))
 
 
-def probe(version: str, folder: Path, services: Container[str] = SERVICES) -> Probe:
-    """Read every covered type of these services that this version of the provider has."""
+@contextmanager
+def started(version: str, folder: Path) -> Iterator[tuple[plugin.Plugin, Recorder, dict[str, ResourceType]]]:
+    """Yield the provider, the server that it takes for every API, and its types of the covered services."""
     with Recorder() as server:
         terraform = start_terraform(server, folder, version)
         schema = provider_schema(terraform)
-        types = resource_types(schema, _PREFIXES)
         # The server is also the provider's proxy, and refuses whatever is not sent to one of these endpoints.
-        settings = (key for key in schema["provider"]["block"]["attributes"] if key.endswith("_custom_endpoint"))
+        endpoints = (key for key in schema["provider"]["block"]["attributes"] if key.endswith("_custom_endpoint"))
         with plugin.started(version, schema, terraform.environment) as provider:
-            provider.configure(_SETTINGS | dict.fromkeys(settings, f"{server.url}/api/v1/"))
-            own = (each for each in collections() if each.service_name in services)
-            wanted = (each for each in own if not each.kind.only_grants and each.terraform_type in types)
-            readings = [_reading(provider, server, each, types[each.terraform_type]) for each in wanted]
+            provider.configure(PLACE | _UNBATCHED | dict.fromkeys(endpoints, f"{server.url}/api/v1/"))
+            yield provider, server, resource_types(schema, _PREFIXES)
+
+
+def probe(version: str, folder: Path, services: Container[str] = SERVICES) -> Probe:
+    """Read every covered type of these services that this version of the provider has."""
+    with started(version, folder) as (provider, server, types):
+        own = (each for each in collections() if each.service_name in services)
+        wanted = (each for each in own if not each.kind.only_grants and each.terraform_type in types)
+        readings = [_reading(provider, server, each, types[each.terraform_type]) for each in wanted]
     return Probe(types, {each.type.name: each for each in readings})
 
 

@@ -2,17 +2,20 @@
 
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from scripts.generate.catalog import api, facts, index
+from scripts.generate.catalog.applies import Trials
 from scripts.generate.catalog.probe import NEWEST, OLDEST, Probe
 from scripts.generate.catalog.schema import ResourceType
 from scripts.generate.catalog.services.calls import Collection, collections
 from scripts.generate.catalog.services.covered import SERVICES
-from scripts.generate.catalog.services.probe import probe
+from scripts.generate.catalog.services.probe import probe, started
 
 DATA = index.DATA / "services"
+APPLIES = {service: DATA / service / "applies.json" for service in SERVICES}
 
 _GRANTS = ("member", "binding", "policy", "audit_config")
 
@@ -20,6 +23,23 @@ _GRANTS = ("member", "binding", "policy", "audit_config")
 def learn() -> dict[Path, str]:
     with tempfile.TemporaryDirectory() as newest, tempfile.TemporaryDirectory() as oldest:
         return files(probe(NEWEST, Path(newest)), probe(OLDEST, Path(oldest)))
+
+
+def learn_applies(only: Sequence[str] = ()) -> dict[Path, str]:
+    """Return what an apply does about each attribute, of all services or ``only`` these. All take minutes of CPU."""
+    written = {}
+    with tempfile.TemporaryDirectory() as folder, started(NEWEST, Path(folder)) as (provider, _, types):
+        for service in only or SERVICES:
+            own = [each for each in collections() if each.service_name == service]
+            names = [each.terraform_type for each in own if not each.kind.only_grants]
+            names += [name for each in own for name in _grant_types(each, types).values()]
+            written[APPLIES[service]] = index.one_a_line(
+                {
+                    name: Trials(provider, types[name]).effects() | {"required": index.required(types[name])}
+                    for name in names
+                }
+            )
+    return written
 
 
 def files(newest: Probe, oldest: Probe) -> dict[Path, str]:
@@ -83,8 +103,7 @@ def _state_paths(own: Collection, resource_type: ResourceType) -> list[str]:
 
 
 def _grants(own: Collection, types: dict[str, ResourceType]) -> dict[str, Any] | None:
-    names = {form: name for form in _GRANTS if (name := f"{own.terraform_type}_iam_{form}") in types}
-    if not names:
+    if not (names := _grant_types(own, types)):
         return None
     required = [path for path, each in types[names["policy"]].attributes.items() if each.required]
     return api.given(
@@ -93,6 +112,10 @@ def _grants(own: Collection, types: dict[str, ResourceType]) -> dict[str, Any] |
         state_paths=[own.kind.grant_path],
         read=own.policy(),
     )
+
+
+def _grant_types(own: Collection, types: dict[str, ResourceType]) -> dict[str, str]:
+    return {form: name for form in _GRANTS if (name := f"{own.terraform_type}_iam_{form}") in types}
 
 
 def _shape(template: str) -> str:
