@@ -61,7 +61,7 @@ class Warnings:
         if finding.status is Status.OPEN and (behind := self._risks.absorbed_behind.get(finding.id)):
             warnings.append(
                 f"State has absorbed earlier drift in {series(behind)}, which the cloud still has. It is shown once "
-                "this newer drift ends, and `driftd ignore` would silence both."
+                "this newer drift ends or is accepted."
             )
         if applies := [command for command in commands if command[:2] == ("terraform", "apply")]:
             warnings += (*self._of_same_resource(finding, applies), *self._of_other_resources(finding, applies))

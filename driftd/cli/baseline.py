@@ -62,7 +62,9 @@ def _write(path: Path, earlier: Baseline, result: ScanResult) -> str:
     # A state is empty while Terraform writes it, and its gap may be accepted.
     if any(_is_same(Path(item.name), path) for item in result.snapshot.items):
         fail(f"{path} is a Terraform state or plan. Give --write-baseline another file.")
-    new = rewritten(earlier, result.report.findings, AcceptedVisibility(result.snapshot.visibility))
+    absorbed = {each.finding.id for each in result.memory.records if any(d.absorbed_at for d in each.differences)}
+    mixed = absorbed.intersection(finding.id for finding in result.found)
+    new = rewritten(earlier, result.report.findings, AcceptedVisibility(result.snapshot.visibility), mixed)
     try:
         write_atomically(path, baseline_file.render(new.entries))
     except OSError as error:

@@ -7,10 +7,12 @@ from sqlite3 import Connection
 
 from driftd.ledger import journal, tables
 from driftd.ledger.database import Database, decode, encode
-from driftd.model.accepted import TimedIgnore
+from driftd.model.accepted import Accepted, TimedIgnore
 from driftd.model.actions import Result
 from driftd.model.errors import LedgerError
-from driftd.triage.accepted import covers, entry_of, key, pin
+from driftd.model.findings import Basis
+from driftd.model.memory import Difference, Record
+from driftd.triage.accepted import covers, entry_of, key, not_accepted, pin
 from driftd.triage.unused import EXPIRED_SHOWN_FOR
 
 
@@ -39,26 +41,37 @@ def save(connection: Connection, ignore: TimedIgnore) -> None:
 
 
 def add(ledger: Database, finding_id: str, span: timedelta, note: str | None, now: datetime) -> Added:
-    """Ignore a finding at the values that the last scan saw. This takes the place of any earlier ignore of it."""
+    """Ignore a finding at the values that the last scan saw. This renews any earlier ignore of it."""
     with ledger.transaction() as connection:
         if (record := tables.load_record(connection, finding_id)) is None:
             is_lost = tables.is_lost(connection)
             cure = "It replaces a lost one, so scan again." if is_lost else "Check the ID and --ledger."
             raise LedgerError(f"The ledger {ledger.path} has no finding {finding_id}. {cure}")
         lineages = (state.lineage for state in tables.load_states(connection) if state.key == record.origin)
+        earlier = next((each for each in load(connection) if each.finding_id == finding_id and now < each.until), None)
+        accepted, absorbed = _to_accept(record, earlier)
         ignore = TimedIgnore(
             finding_id=finding_id,
-            accepted=replace(pin(record.finding), lineage=next(lineages, None)),
+            accepted=replace(accepted, lineage=next(lineages, None)),
             since=now,
             until=now + span,
             note=note,
-            absorbed=tuple(each for each in record.differences if each.absorbed_at),
+            absorbed=absorbed,
         )
         expired = [(each.finding_id,) for each in load(connection) if now - each.until > EXPIRED_SHOWN_FOR]
         connection.executemany("DELETE FROM ignores WHERE finding_id = ?", expired)
         save(connection, ignore)
         pending = (entry for entry in journal.load(connection) if entry.result is Result.PENDING)
         return Added(ignore, [entry.id for entry in pending if entry.finding_id == finding_id])
+
+
+def _to_accept(record: Record, earlier: TimedIgnore | None) -> tuple[Accepted, tuple[Difference, ...]]:
+    """A finding shows either its open changes or its absorbed ones. The others count only if they are ignored now."""
+    shown = pin(record.finding)
+    seen = [shown, *([entry_of(earlier, replace(shown, basis=Basis.HISTORY))] if earlier else ())]
+    absorbed = tuple(each for each in record.differences if each.absorbed_at and not not_accepted([each.change], seen))
+    hides_open = shown.basis is Basis.HISTORY and not all(each.absorbed_at for each in record.differences)
+    return earlier.accepted if earlier and hides_open else shown, absorbed
 
 
 def remove(ledger: Database, finding_id: str) -> TimedIgnore:

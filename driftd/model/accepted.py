@@ -44,7 +44,7 @@ class TimedIgnore:
     until: datetime
     note: str | None = None
     absorbed: tuple[Difference, ...] = ()
-    """The drift that state had absorbed behind the open finding. It would otherwise alert in that finding's place."""
+    """The absorbed drift that is ignored too. It was shown when this ignore, or one that it renews, was set."""
 
 
 @dataclass(frozen=True, slots=True)

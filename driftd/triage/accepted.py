@@ -150,7 +150,7 @@ def unaccepted(finding: Finding) -> Finding:
 
 
 def entry_of(ignore: TimedIgnore, now: Accepted) -> Accepted:
-    """Return what a timed ignore accepts. For an absorbed finding, that includes what state had absorbed by then."""
+    """Return what a timed ignore accepts. For an absorbed finding, that includes its absorbed drift."""
     behind = (each.change for each in ignore.absorbed) if now.basis is Basis.HISTORY else ()
     return replace(ignore.accepted, changes=(*ignore.accepted.changes, *behind))
 

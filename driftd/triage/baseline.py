@@ -1,6 +1,6 @@
 """Rewrite the baseline after a scan, and keep the entries that the scan could not judge."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,8 @@ from driftd.model.memory import Record
 from driftd.triage.accepted import as_finding, covers, not_accepted, pin
 from driftd.triage.differences import split
 from driftd.triage.visibility import View, Visibility
+
+_Name = tuple[str, str, str, bool]
 
 
 @dataclass(frozen=True)
@@ -74,12 +76,22 @@ class Rewritten:
     """How many earlier entries were kept because the scan could not judge them."""
 
 
-def rewritten(earlier: Baseline, findings: Iterable[Finding], visibility: AcceptedVisibility) -> Rewritten:
-    """Accept every open or critical absorbed finding, and keep the earlier entries that may still hold."""
+def rewritten(
+    earlier: Baseline, findings: Iterable[Finding], visibility: AcceptedVisibility, mixed: Container[str]
+) -> Rewritten:
+    """Accept every open or critical absorbed finding, and keep the earlier entries that may still hold.
+
+    The findings with IDs in ``mixed`` have both open and absorbed changes. They show one kind, and each has its entry.
+    """
     old = {_name(entry): entry for entry in earlier.entries}
-    new, standing = {}, set()
+    new, standing = {}, set[_Name]()
     for finding in findings:
         entry = replace(pin(finding, earlier), lineage=visibility.lineage(finding))
+        if finding.id in mixed:
+            standing.update(_name(replace(entry, basis=basis)) for basis in Basis)
+        elif entry.basis is Basis.HISTORY:
+            # A scan without a ledger finds the same drift in state, if it finds it at all.
+            entry = replace(entry, basis=Basis.STATE)
         standing.add(name := _name(entry))
         if finding.is_active or finding.accepted_by is AcceptedBy.BASELINE:
             new[name] = _for_the_file(entry, finding, old.get(name))
@@ -97,9 +109,7 @@ def _for_the_file(entry: Accepted, finding: Finding, old: Accepted | None) -> Ac
     """Remove from an entry what only `driftd ignore` accepts, and any digest that could give a secret away."""
     elsewhere = not_accepted(entry.changes, [replace(entry, changes=finding.changes), *filter(None, [old])])
     changes = not_accepted(entry.changes, [replace(entry, changes=elsewhere)])
-    # A scan without a ledger finds the same drift in state, if it finds it at all.
-    basis = Basis.STATE if entry.basis is Basis.HISTORY else entry.basis
-    return replace(entry, basis=basis, changes=tuple(change.publishable(entry.resource) for change in changes))
+    return replace(entry, changes=tuple(change.publishable(entry.resource) for change in changes))
 
 
 def _values(entry: Accepted) -> object:
@@ -111,5 +121,5 @@ def combined(target: Baseline, others: Sequence[Accepted]) -> Baseline:
     return replace(target, entries=tuple({_name(entry): entry for entry in (*others, *target.entries)}.values()))
 
 
-def _name(entry: Accepted) -> tuple[str, str, str]:
-    return entry.check, *entry.subject
+def _name(entry: Accepted) -> _Name:
+    return entry.check, *entry.subject, entry.basis is Basis.HISTORY

@@ -6,9 +6,12 @@ from datetime import timedelta
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from driftd.report import html, markdown, prometheus, sarif, summary, table
+from driftd import Config
+from driftd.cli.baseline import scan_and_write
+from driftd.report import Format, html, markdown, prometheus, sarif, summary, table
 from driftd.report import json as as_json
 from tests.estate import labelled
+from tests.triage.accepting import ignore
 
 
 @pytest.fixture
@@ -67,6 +70,26 @@ def test_a_newer_widening_names_it_and_does_not_end_it(estate, timeline, firewal
     estate.world[firewall]["allowed"].pop()
     assert critical(report := timeline.scan()) == [("absorbed", [("source_ranges", ("0.0.0.0/0",))])]
     assert said not in as_json.render(report)
+
+
+@pytest.mark.parametrize("way", ["ignore", "baseline"])
+@pytest.mark.parametrize("newer", [{"allowed": [{"IPProtocol": "all"}]}, {"sourceRanges": ["0.0.0.0/0", "::/0"]}])
+def test_accepting_a_newer_widening_does_not_accept_it(estate, timeline, firewall, reports, way, newer):
+    path = estate.folder / "baseline.json"
+
+    def accept():
+        if way == "ignore":
+            ignore(timeline, timeline.scan())
+            return timeline.scan()
+        config = Config(states=[str(estate.save())], compute={"endpoint": estate.sim.url}, ledger=timeline.ledger)
+        scan_and_write(config, [], path, Format.JSON, estate.folder / "report.json")
+        return timeline.scan(baseline=path)
+
+    estate.world[firewall].update(newer)
+    report = accept()
+    assert (report.exit_code(), critical(report)) == (1, [("absorbed", [("source_ranges", ("0.0.0.0/0",))])])
+    # It has now been shown, so it can be accepted, and both stay accepted when that is renewed.
+    assert [accept().exit_code() for _ in range(3)] == [0, 0, 0]
 
 
 def test_it_does_not_expire(timeline, reports):

@@ -100,11 +100,13 @@ def test_an_absorbed_finding_is_ignored_and_then_absorbed_again(estate, timeline
     assert (finding.status, finding.ignored_by, CHANGED in finding.message) == ("absorbed", None, False)
 
 
-def test_what_was_absorbed_behind_an_open_finding_does_not_alert_in_its_place(estate, timeline):
+def test_what_was_absorbed_behind_an_open_finding_is_shown_before_it_can_be_ignored(estate, timeline):
     vm = estate.vm("vm", a="1", b="1")
     estate.world[vm]["labels"] = {"a": "2", "b": "2"}
     timeline.scan()
     estate.attributes(vm).update(labelled(a="2", b="1"))
+    ignore(timeline, timeline.scan())
+    assert [(f.status, [c.field for c in f.changes]) for f in timeline.scan().findings] == [("absorbed", ["labels.a"])]
     for _ in ("set", "renewed"):
         ignore(timeline, timeline.scan())
         assert timeline.statuses() == [("label-drift", "ignored")]
