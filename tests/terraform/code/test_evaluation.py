@@ -285,6 +285,15 @@ def test_locals_without_end_give_one_note(tmp_path, monkeypatch, lines, cause):
     assert cause in note
 
 
+def test_many_locals_without_end_take_little_more_than_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("driftd.terraform.code.evaluation.expressions.MOST_STEPS_AT_ONCE", 16_000)
+    monkeypatch.setattr("driftd.terraform.code.evaluation.expressions.MOST_STEPS", 40_000)
+    lines = "".join(f"l{i} = [for a in range(999) : [for b in range(999) : 1 if false]]\n" for i in range(6))
+    code = code_of(tmp_path, {"main.tf": f"locals {{\n{lines}}}\n" + block("a", 'name = "a"')})
+    assert ["local.l0" in note for note in code.values.notes] == [True]
+    assert code.instance(f"{FW}.a").attributes == {"name": "a"}
+
+
 def test_a_huge_count_is_unknown(tmp_path):
     code = code_of(tmp_path, {"main.tf": block("a", "count = 1e12")})
     assert code.declares(f"{FW}.a[0]") is None

@@ -27,6 +27,8 @@ MOST_STEPS = 1_000_000
 """One root may take this many steps, each of which is about one operator, reference or element."""
 MOST_STEPS_AT_ONCE = 200_000
 """One local or block may take this many, with all that it is the first to use."""
+_FEWEST_STEPS_AT_ONCE = 2_000
+"""Each one that runs past its limit leaves the next ones a quarter of it, down to this, so that many end quickly."""
 DEEPEST = 100
 """Expressions may be nested this deep, counting those that they refer to."""
 TOO_DEEP = f"is nested past the limit of {DEEPEST} levels"
@@ -73,8 +75,7 @@ def tree_of(written: Written, *, is_template: bool = True) -> Node:
 class Evaluator:
     def __init__(self) -> None:
         self.steps = 0
-        self.started_at = 0
-        """The outermost value that is being evaluated began at this count of steps."""
+        self._allowed = self._stop_at = MOST_STEPS_AT_ONCE
         self._depth = 0
         self._unknowns = 0
         """Counts the unknown results so far. Any of them might have been an error, which `try` would catch."""
@@ -84,11 +85,17 @@ class Evaluator:
     def is_spent(self) -> bool:
         return self.steps > MOST_STEPS
 
+    def begin(self) -> None:
+        """Start counting the steps of a value that no other is waiting for."""
+        if self.steps > self._stop_at:
+            self._allowed = max(self._allowed // 4, _FEWEST_STEPS_AT_ONCE)
+        self._stop_at = self.steps + self._allowed
+
     def spend(self, steps: int) -> None:
         self.steps += steps
         if self.steps > MOST_STEPS:
             raise LimitError(f"takes its root past the limit of {MOST_STEPS:,} steps")
-        if self.steps > self.started_at + MOST_STEPS_AT_ONCE:
+        if self.steps > self._stop_at:
             raise LimitError(f"takes more than the limit of {MOST_STEPS_AT_ONCE:,} steps")
 
     def apart(self, compute: Callable[[], Value]) -> Value:

@@ -57,7 +57,7 @@ class Scope:
     block_prefix: str = ""
     """This is the ``prefix`` without keys."""
     given: Callable[[str], Value | None] = lambda _: NOT_KNOWN
-    """Returns an input, or ``None`` if the call leaves it out. A flag may override any default of a root's."""
+    """This returns an input, or ``None`` if the call leaves it out. A root's are unknown, since `-var` may set any."""
     _values: dict[str, Value] = field(default_factory=dict)
     _instances: dict[str, Instances] = field(default_factory=dict)
     _children: dict[tuple[str, str], "Scope"] = field(default_factory=dict)
@@ -111,7 +111,7 @@ class Scope:
                 self.run.note(name, written, "depends on itself")
             return NOT_KNOWN
         if not pending:
-            self.run.evaluator.started_at = self.run.evaluator.steps
+            self.run.evaluator.begin()
         pending.append((self, name))
         try:
             value = self.run.evaluator.apart(compute)
@@ -220,7 +220,7 @@ class Scope:
 
     def is_affordable(self) -> bool:
         """Count the steps that listing this instance's blocks takes, and return whether they are within the limit."""
-        self.run.evaluator.started_at = self.run.evaluator.steps
+        self.run.evaluator.begin()
         try:
             self.run.evaluator.spend(len(self.definitions.bodies))
         except LimitError as error:
