@@ -104,7 +104,7 @@ def triage(
 
     def may_declare(source: str, address: str) -> bool:
         origin = snapshot.origins.get(source)
-        return not origin or origin.is_guess or any(root.declarations.may_include(address) for root in origin.roots)
+        return not origin or origin.is_guess or any(root.declarations.code.may_keep(address) for root in origin.roots)
 
     def still_planned(finding: Finding) -> Finding | None:
         rest = ignore.in_code(finding) if finding.check == unapplied.NOT_APPLIED.name else finding

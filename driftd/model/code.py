@@ -108,6 +108,10 @@ class Code:
         """Return whether the code has this instance of a compared type, or ``None`` if that is unknown."""
         return self._find(address)[0]
 
+    def may_keep(self, address: str) -> bool:
+        """Return False only if the code is known not to declare an instance, here or where it was moved to."""
+        return any(self.declares(each) is not False for each in (address, *self.destinations(address)))
+
     def instance(self, address: str) -> Instance | None:
         """Return an instance's values. If its block's keys are unknown, they are what any key would give."""
         return self.values.instance(own) if (own := self._find(address)[1]) else None

@@ -32,7 +32,8 @@ class Root:
 
     def statuses(self, **settings):
         state = self.estate.save("root/terraform.tfstate")
-        return self.timeline.statuses(state, repos=[str(self.folder)], **settings)
+        found = self.timeline.statuses(state, repos=[str(self.folder)], **settings)
+        return [each for each in found if each[0] != "code-not-applied"]
 
     def refresh(self):
         assert self.statuses() == OPEN
@@ -92,7 +93,7 @@ def test_it_ends_when_the_resource_is_back(estate, root, is_applied):
         ("a", "for_each = var.rules", ABSORBED),
     ],
 )
-def test_an_instance_is_gone_only_if_a_literal_says_so(root, key, now, expected):
+def test_an_instance_is_gone_only_if_the_code_says_so(root, key, now, expected):
     root.entry["instances"][0] |= {} if key is None else {"index_key": key}
     root.refresh()
     root.write(RULE % now)

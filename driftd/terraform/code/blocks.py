@@ -1,23 +1,20 @@
 """Index every block of a root, through all its module calls: where it is, what it ignores and what it declares."""
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from driftd.model.addresses import without_indices
 from driftd.model.code import Code
 from driftd.model.findings import Location
 from driftd.model.globs import matches
 from driftd.model.rules import UNKNOWN, IgnoreRule
 from driftd.terraform.code.evaluation.root import evaluate
 from driftd.terraform.code.initialised import Installed
-from driftd.terraform.code.modules import Declared, FileLine, Keys, Module, is_local
+from driftd.terraform.code.modules import Declared, FileLine, Module, is_local
 from driftd.terraform.code.syntax import Definitions
 
-_STEP = re.compile(r'([^.\[]+\.[^.\[]+)(?:\[(\d+|"(?:\\.|[^"\\])*")\])?')
 _MOST_CALLS = 5000
 _DEEPEST = 50
 _OUTDATED = "is installed in another version, so its code is not compared with state. Run `terraform init`."
@@ -27,15 +24,12 @@ _OUTDATED = "is installed in another version, so its code is not compared with s
 class Declarations:
     """The blocks of one root. Addresses here have no instance keys."""
 
-    blocks: dict[str, Keys] = field(default_factory=dict)
+    blocks: set[str] = field(default_factory=set)
     """Every resource block and module call that was read, those of installed modules included."""
-    read_modules: set[str] = field(default_factory=set)
-    """The modules whose files were all read, each as the prefix of its blocks' addresses."""
-    moves: list[tuple[str, str]] = field(default_factory=list)
     location: Callable[[FileLine], Location | None] = lambda _: None
     describe: Callable[[FileLine], str] = str
     definitions: dict[str, Definitions] = field(default_factory=dict)
-    """Maps each of the ``read_modules`` to what it defines, unless an outdated copy of it is installed."""
+    """Maps the prefix of each module that was wholly read, and is not an outdated copy, to what it defines."""
     notes: list[str] = field(default_factory=list)
     folder: Path | None = None
     """The root module was read here, which may be in Terragrunt's cache."""
@@ -49,39 +43,6 @@ class Declarations:
             lambda written: self.describe(FileLine(Path(written.file), written.line)),
             self.notes,
         )
-
-    def may_include(self, address: str) -> bool:
-        """Return False only if the code is known not to declare this instance, here or where it was moved to."""
-        if self._may_have(address):
-            return True
-        # A move may change the instance keys, so only its block is looked for. Each move is followed once.
-        waiting, moves = [without_indices(address)], set(self.moves)
-        while waiting:
-            name = waiting.pop()
-            taken = {(old, new) for old, new in moves if f"{name}.".startswith(f"{old}.")}
-            moved = [new + name.removeprefix(old) for old, new in taken]
-            if any(map(self._may_have, moved)):
-                return True
-            waiting, moves = waiting + moved, moves - taken
-        return False
-
-    def _may_have(self, address: str) -> bool:
-        prefix = ""
-        for name, key in _STEP.findall(address):
-            if prefix not in self.read_modules:
-                return True
-            keys = self.blocks.get(prefix + name, range(0))
-            if keys is not None and (not keys or _is_left_out(key, keys)):
-                return False
-            prefix += f"{name}."
-        return True
-
-
-def _is_left_out(key: str, keys: frozenset[int | str] | range) -> bool:
-    """Return whether the block no longer has this key. A key of another type, or none, may be the same instance."""
-    if isinstance(keys, range):
-        return key.isdecimal() and int(key) not in keys
-    return key.startswith('"') and "\\" not in key and key[1:-1] not in keys
 
 
 @dataclass
@@ -114,11 +75,9 @@ class BlockIndex:
             self.unread_files |= module.problems
             self._mark_unknown(f"{prefix}*", f"{next(iter(module.problems)).name} was not read")
         elif module.files:
-            self.declarations.read_modules.add(prefix)
             self.declarations.definitions[prefix] = module.definitions
-        self.declarations.moves += [(prefix + old, prefix + new) for old, new in module.moves]
         for name, block in module.blocks.items():
-            self.declarations.blocks[prefix + name] = module.keys.get(name)
+            self.declarations.blocks.add(prefix + name)
             if location := self.location(block.place):
                 self.locations[prefix + name] = location
             if name.partition(".")[0].endswith("_security_policy") and not (block.has_rules or module.problems):

@@ -12,11 +12,6 @@ from driftd.model.rules import ALL, UNKNOWN
 from driftd.terraform.code.files import read_file
 from driftd.terraform.code.syntax import Block, Definitions, Expression
 
-Keys = frozenset[int | str] | range | None
-"""The instance keys of a block. ``None`` unless a literal ``count`` or ``for_each`` fixes them."""
-
-_PLAIN_KEY = re.compile(r"[\w-]+")
-_LITERAL_SET = re.compile(r'toset\(\s*\[((?:\s*"[^"\\$%]*"\s*,?)*)\s*\]\s*\)')
 _FILE_NAME = re.compile(r"([^.].*)\.(tf|tofu)(\.json)?", re.S)
 
 
@@ -51,8 +46,6 @@ class Module:
     """The keys are addresses: ``TYPE.NAME`` or ``module.NAME``."""
     moves: list[tuple[str, str]] = field(default_factory=list)
     backend: Backend | None = None
-    keys: dict[str, Keys] = field(default_factory=dict)
-    """Maps the address of each block that sets ``count`` or ``for_each`` to its instance keys."""
     has_provider: bool = False
     variables: set[str] = field(default_factory=set)
     files: list[Path] = field(default_factory=list)
@@ -109,8 +102,6 @@ def _add(module: Module, block: Block, file: Path) -> None:
     """Add a block to the module. If it is there already, override it and keep its first location."""
     if block.body:
         module.definitions.add(block.body)
-    if block.type in ("module", "resource") and block.values.keys() & {"count", "for_each"}:
-        module.keys[("module." if block.type == "module" else "") + ".".join(block.labels)] = _keys_of(block.values)
     match block.type:
         case "terraform":
             for inner in block.blocks:
@@ -139,19 +130,6 @@ def _add(module: Module, block: Block, file: Path) -> None:
                 if resource.ignore_changes != ALL and (ignored := _ignored(lifecycle.values.get("ignore_changes"))):
                     resource = replace(resource, ignore_changes=ignored, ignored_at=FileLine(file, lifecycle.line))
             module.blocks[address] = resource
-
-
-def _keys_of(values: Mapping[str, Any]) -> Keys:
-    """Return the instance keys that a block's ``count`` or ``for_each`` gives."""
-    count, each = values.get("count"), values.get("for_each")
-    number = count.text if isinstance(count, Expression) else str(count)
-    if re.fullmatch("[0-9]{1,9}", number):
-        return range(int(number))
-    if isinstance(each, dict) and all(map(_PLAIN_KEY.fullmatch, each)):
-        return frozenset(each)
-    if isinstance(each, Expression) and (members := _LITERAL_SET.fullmatch(each.text)):
-        return frozenset(re.findall('"([^"]*)"', members[1]))
-    return None
 
 
 def _written(value: object) -> str:
