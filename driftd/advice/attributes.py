@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from driftd.advice import put_back
 from driftd.advice.block_hcl import declared_hcl, keep_option
 from driftd.advice.commands import terraform_apply
-from driftd.advice.configured import block_in_code, is_enforced
+from driftd.advice.configured import adopted_fields, is_enforced
 from driftd.advice.context import Context
 from driftd.catalog import applies
 from driftd.catalog.compute.instances import BOOT_PARAMS, INSTANCES, TEMPLATES
@@ -80,8 +80,7 @@ def plan_undo(finding: Finding, evidence: Evidence, live: Resource | None = None
     type_name = finding.block_type
     # A template is only ever replaced, which harms nothing that runs.
     changes: Sequence[Change] = () if is_kind(finding.resource, TEMPLATES) else finding.changes
-    block = block_in_code(finding, evidence)
-    adopted = [change.field for change in changes if block and block.has_live_value(change)]
+    adopted = adopted_fields(finding, evidence) if changes else []
     enforced = {c.field: c.field not in adopted and is_enforced(finding, c, evidence) for c in changes}
     left = [field for field, answer in enforced.items() if not answer]
     in_doubt = [field for field, answer in enforced.items() if answer is None]

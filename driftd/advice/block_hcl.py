@@ -8,7 +8,7 @@ from operator import ne
 from msgspec.structs import replace
 
 from driftd.advice import hcl
-from driftd.advice.configured import BlockInCode, block_in_code, own_claim
+from driftd.advice.configured import BlockInCode, adopted_fields, block_in_code, own_claim
 from driftd.advice.hcl import Line
 from driftd.advice.places import Place, place_of, without_code
 from driftd.advice.snippets import Changes, HclWriter, by_first_step, map_entries
@@ -39,9 +39,9 @@ def keep_option(finding: Finding, evidence: Evidence, without_hcl: str = "", con
     sentence = without_hcl or f"{change} the configuration to match."
     if finding.status is Status.IGNORED:
         return Option(sentence)
-    block = block_in_code(finding, evidence)
-    if block and finding.changes and all(map(block.has_live_value, finding.changes)):
+    if finding.changes and len(adopted_fields(finding, evidence)) == len(finding.changes):
         return Option("The code already has the live value, so it needs no edit.")
+    block = block_in_code(finding, evidence)
     by_place: dict[Place, list[Change]] = defaultdict(list)
     for each in finding.changes:
         by_place[place_of(each.field, each, block, evidence.estate) if block else without_code(finding)].append(each)

@@ -1,21 +1,22 @@
 """What the code or a plan says of a finding's block: whether it sets a field, and to what."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from driftd.catalog import applies
 from driftd.catalog.index import facts_of
 from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.catalog.repeated import Members
-from driftd.catalog.sets import members_of
 from driftd.catalog.tree import Block, Node
+from driftd.compare.coded import coded
 from driftd.compare.evidence import Evidence
 from driftd.model.addresses import AttributePath
 from driftd.model.changes import Change
 from driftd.model.code import UNKNOWN, Code, Instance, Source
 from driftd.model.findings import Finding
 from driftd.model.resources import Claim
+from driftd.triage.differences import has_actual_value, split
 
 
 class Spot(NamedTuple):
@@ -56,19 +57,6 @@ class BlockInCode:
         last = [place for place, step in enumerate(steps) if not step.isdecimal()][path.count(".")]
         answers = {_is_set(spot, change) for spot in self.spots(".".join(steps[: last + 1]), change)}
         return answers.pop() if len(answers) == 1 else None
-
-    def has_live_value(self, change: Change) -> bool:
-        spots = [] if change.digests else self.spots(change.field, change)
-        if len(spots) != 1 or isinstance(spots[0].node, Block) or change.actual in (None, ""):
-            return False
-        value = spots[0].value
-        if isinstance(value, Mapping):
-            value = value.get(change.field.partition(f"{spots[0].path[-1]}.")[2])
-        if isinstance(value, list) and UNKNOWN not in value:
-            # The code may spell a member in another way, so its absence alone shows nothing.
-            old, new = set(members_of(change.expected)), set(members_of(change.actual))
-            return bool(new - old) and all((each in value) == (each in new) for each in old ^ new)
-        return bool(value == change.actual)
 
 
 def _follow(
@@ -127,6 +115,21 @@ def block_in_code(finding: Finding, evidence: Evidence) -> BlockInCode | None:
     found = _in_code(finding, evidence)
     instance = found[0].instance(found[1]) if found else None
     return BlockInCode(*found, instance) if found and instance else None
+
+
+def adopted_fields(finding: Finding, evidence: Evidence) -> list[str]:
+    """Return the changed fields whose live value the code already has, in any spelling."""
+    claim, block = own_claim(finding, evidence), block_in_code(finding, evidence)
+    if not (claim and block and claim.type == block.instance.type):
+        return []
+    own = coded(claim, block.instance)
+
+    def is_adopted(change: Change) -> bool:
+        parts = list(split(replace(finding, changes=(change,))))
+        return bool(parts) and all(has_actual_value(own.claim.resource, each) for each in parts)
+
+    # A field that the catalog cannot look up has no value either, so a missing value shows nothing.
+    return [c.field for c in finding.changes if c.actual not in (None, "") and own.fixes(c.field) and is_adopted(c)]
 
 
 def is_enforced(finding: Finding, change: Change, evidence: Evidence) -> bool | None:

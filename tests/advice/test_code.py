@@ -82,6 +82,22 @@ def test_a_replacement_is_certain_or_is_not_mentioned(estate, body, warning):
     assert ([each[: len(warning)] for each in said.warnings], said.commands) == ([warning], ())
 
 
+def test_the_live_value_is_found_in_the_code_in_another_spelling(estate):
+    declared, live = {"protocol": "tcp", "ports": ["22"]}, {"IPProtocol": "tcp", "ports": ["80"]}
+    plant(estate, "firewall", {"allow": [declared]}, {"allowed": [live]})
+    rule = block('allow {\n protocol = "TCP"\n ports = [80]\n}', type_name="google_compute_firewall")
+
+    assert advice(estate, rule).keep.sentence == "The code already has the live value, so it needs no edit."
+
+
+def test_an_output_is_edited_in_its_module(slow):
+    output = 'output "wait" {\n  value = 30\n}\n'
+
+    keep = advice(slow, call() + block("timeout_sec = module.lb.wait"), {"lb/main.tf": output}).keep
+
+    assert (keep.hcl, keep.place) == ("value = 45", "`output.wait` at lb/main.tf:2")
+
+
 def test_a_local_is_named_with_all_that_share_it(slow):
     said = advice(
         slow, "locals {\n  wait = 30\n}\n" + "".join(block("timeout_sec = local.wait", n) for n in ("thing", "b"))
