@@ -132,8 +132,9 @@ def _from_plans(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _planned(item: PendingChange) -> tuple[Change, ...]:
-    whole = {(CREATE,): (NO_OBJECT,), (DELETE,): (NO_BLOCK,)}.get(item.actions)
-    return whole or (*([REPLACEMENT] if CREATE in item.actions else ()), *item.changes)
+    if item.actions in ((CREATE,), (DELETE,)):
+        return (NO_OBJECT if CREATE in item.actions else NO_BLOCK,)
+    return (*([REPLACEMENT] if CREATE in item.actions else ()), *item.changes)
 
 
 def _on_resource(evidence: Evidence, item: PendingChange, claim: Claim, live: Resource) -> Iterator[Finding]:

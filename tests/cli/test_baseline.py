@@ -230,5 +230,5 @@ def test_a_recorded_estate_passes_with_its_baseline_which_has_no_digest(estate, 
     assert open_findings(run("--write-baseline", FILE, *flags, states=states))
     written = (estate.folder / FILE).read_text()
     assert (run("--baseline", FILE, *flags, states=states).code, re.findall("[0-9a-f]{64}", written)) == (0, [])
-    run("--write-baseline", FILE, states=states)
+    run("--write-baseline", FILE, "--disable=code-not-applied", states=states)
     assert (estate.folder / FILE).read_text() == written
