@@ -117,7 +117,8 @@ class _Overlay:
             return False
         default = applies.default_of(type_name, path)
         # Some defaults were empty in older providers.
-        if applies.may_be_computed(type_name, path) or (default is not None and not held):
+        is_default = (default is not None and not held) or planning.is_implied(self._kind.name, path, held)
+        if is_default or applies.may_be_computed(type_name, path):
             self.left.add(path)
             return True
         given[name] = default
@@ -128,14 +129,15 @@ class _Overlay:
             self.left.add(path)
             return held
         with suppress(*_WRONG_SHAPE):
-            parent = _Watched(given)
-            raw = node.in_state(parent, self._claim.ref) if node.in_state else given[node.name]
-            if node.filled_in and not raw:
+            raw = given[node.name]
+            if node.in_state:
+                raw = node.in_state(parent := _Watched(given), self._claim.ref)
+            if not raw and (node.filled_in or _is_hollow(given[node.name])):
                 self.left.add(path)
                 return held
-            is_known = raw is not UNKNOWN and not parent.gave_unknown
+            is_known = raw is not UNKNOWN and not (node.in_state and parent.gave_unknown)
             if is_known and (value := self._value(node, raw, held, path)) is not UNKNOWN:
-                return held if planning.is_suppressed(self._kind.name, path, given[node.name], held) else value
+                return value
         self.unknown.add(path)
         return held
 
@@ -221,6 +223,12 @@ class _Overlay:
                 return self._kind.from_state(self._claim.ref, {"target_pools": raw}, is_compared=False).pools
         self.unknown.add("target_pools")
         return held
+
+
+def _is_hollow(written: Any) -> bool:
+    """Return whether blocks are written that set nothing. The provider may fill them, as with a default account."""
+    blocks = written if isinstance(written, list) else []
+    return bool(blocks) and all(isinstance(each, dict) and all(v in _UNSET for v in each.values()) for each in blocks)
 
 
 def _as_state_spells(node: Leaf, raw: Any, value: Any, held: Any) -> Any:

@@ -7,7 +7,7 @@ import pytest
 from driftd.report import Format, render
 from driftd.sim import Simulator
 from tests.daemon.test_daemon import monitor
-from tests.estate import API, CASES, ZONE, labelled, read_json, scan
+from tests.estate import API, CASES, REGION, ZONE, labelled, read_json, scan
 
 CHECK = "code-not-applied"
 SSH = 'allow {\n protocol = "tcp"\n ports = [22]\n}'
@@ -112,6 +112,25 @@ def test_what_terraform_would_not_plan_or_the_code_does_not_fix_is_silent(estate
     code = report.coverage.code
     assert (code.resources, code.resources_judged, code.values - code.values_judged) == (11, 11, 2)
     assert "Judged the code of 11 of 11 resources" in " ".join(render(report, Format.TABLE).split())
+
+
+def test_what_an_older_provider_or_an_empty_block_fills_in_is_silent(estate):
+    group = f"{API}projects/acme/{ZONE}/instanceGroups/web"
+    for name, errors in (("default", 5), ("edited", 6)):
+        live = {"backends": [{"group": group, "balancingMode": "CONNECTION"}]}
+        live["outlierDetection"] = {"consecutiveErrors": errors, "successRateStdevFactor": 1900}
+        held = {"backend": [{"group": group, "balancing_mode": "CONNECTION"}]}
+        held["outlier_detection"] = [{"consecutive_errors": errors, "success_rate_stdev_factor": 1900}]
+        estate.declare("region_backend_service", estate.live(REGION, "backendServices", name, **live), **held)
+    account = [{"email": "1-compute@developer.gserviceaccount.com", "scopes": []}]
+    estate.declare("instance", estate.live(ZONE, "instances", "vm", serviceAccounts=account), service_account=account)
+    lines = f'backend {{ group = "{group}" }}', "outlier_detection { success_rate_stdev_factor = 1900 }"
+    write(
+        estate,
+        *(block("region_backend_service", name, *lines) for name in ("default", "edited")),
+        block("instance", "vm", "service_account { scopes = [] }"),
+    )
+    assert unapplied(estate.scan()) == {"edited": ("info", ("outlier_detection.consecutive_errors", 0, 6))}
 
 
 def test_members_are_paired_although_their_keys_are_unknown(estate):

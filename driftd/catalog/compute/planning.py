@@ -30,6 +30,16 @@ _IMPLIED = (
     # The generator does not see these defaults: one holds only while logs are on, and the other is newer than it.
     ("backendServices", "log_config.sample_rate", 1),
     ("backendServices", "backend.custom_metrics.max_utilization", 0.8),
+    # Providers 4 and 5 had these defaults.
+    ("backendServices", "backend.balancing_mode", "CONNECTION"),
+    ("backendServices", "outlier_detection.consecutive_errors", 5),
+    ("backendServices", "outlier_detection.consecutive_gateway_failure", 5),
+    ("backendServices", "outlier_detection.enforcing_consecutive_errors", 100),
+    ("backendServices", "outlier_detection.enforcing_success_rate", 100),
+    ("backendServices", "outlier_detection.max_ejection_percent", 10),
+    ("backendServices", "outlier_detection.success_rate_minimum_hosts", 5),
+    ("backendServices", "outlier_detection.success_rate_request_volume", 100),
+    ("backendServices", "outlier_detection.success_rate_stdev_factor", 1900),
 )
 
 
@@ -39,8 +49,6 @@ def is_compared_loosely(kind: str, path: str) -> bool:
     return any(fnmatchcase(f"{kind}:{path}", glob) for glob in _LOOSE)
 
 
-def is_suppressed(kind: str, path: str, written: Any, held: Any) -> bool:
+def is_implied(kind: str, path: str, held: Any) -> bool:
     """Return whether an attribute that the configuration leaves out may have this value in state."""
-    if written is not None:
-        return False
     return (kind, path, held) in _IMPLIED
