@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Hashable
 from typing import Any
 
 import tree_sitter_hcl
@@ -13,9 +13,12 @@ from driftd.model.errors import UnreadableError
 from driftd.terraform.code.syntax import Block, Body, Expression, Shape, Written
 
 _LANGUAGE = Language(tree_sitter_hcl.language())
-_EXPONENT = re.compile(rb"(?<![\w.])\d+[eE][+-]?(?=\d)")
+_EXPONENT = re.compile(rb"\d(?<![\w.]\d)\d*[eE][+-]?(?=\d)")
 _SECONDS_TO_RECOVER = 1.0
 _CHUNK = 1 << 16
+
+_Nodes = dict[Hashable, Node]
+"""The expressions of a file's attributes, by their offsets."""
 
 
 def parse(text: str, shape: Shape, file: str) -> Block:
@@ -37,7 +40,8 @@ def parse(text: str, shape: Shape, file: str) -> Block:
         raise UnreadableError("is not valid HCL") from None
     if root.has_error or any(child.type == "object" for child in root.children):
         raise UnreadableError(f"is not valid HCL, from line {_first_error(root).start_point.row + 1}")
-    return _block(root, "", (), shape, data, file)
+    nodes: _Nodes = {}
+    return _block(_body(root, nodes, data, file), shape, nodes, data)
 
 
 def _first_error(node: Node) -> Node:
@@ -54,40 +58,34 @@ def _text(node: Node, data: bytes) -> str:
     return data[node.start_byte : node.end_byte].decode()
 
 
-def _blocks(parent: Node, shape: Shape, data: bytes, file: str) -> Iterator[Block]:
-    for node in (node for body in _children(parent, "body") for node in _children(body, "block")):
-        kind, *labels = (_text(word, data).strip('"') for word in _children(node, "identifier", "string_lit"))
-        if (inner := shape.blocks.get(kind)) is None:
-            continue
-        if len(labels) != inner.labels:
-            raise UnreadableError(
-                f"has a {kind} block with the wrong number of labels on line {node.start_point.row + 1}"
-            )
-        yield _block(node, kind, tuple(labels), inner, data, file)
+def _block(body: Body, shape: Shape, nodes: _Nodes, data: bytes) -> Block:
+    """Pick what a shape asks for from a block, or from a whole file, which has no type."""
+    if body.type and len(body.labels) != shape.labels:
+        raise UnreadableError(f"has a {body.type} block with the wrong number of labels on line {body.start.line}")
+    named = body.attributes.items() if shape.attributes != () else ()
+    values = {name: _value(nodes[each.offset], data) for name, each in named if shape.has(name)}
+    blocks = [_block(each, shape.blocks[each.type], nodes, data) for each in body.blocks if each.type in shape.blocks]
+    return Block(body.type, body.labels, body.start.line, values, blocks, body if shape.is_evaluated else None)
 
 
-def _block(node: Node, kind: str, labels: tuple[str, ...], shape: Shape, data: bytes, file: str) -> Block:
-    attributes = (each for body in _children(node, "body") for each in _children(body, "attribute"))
-    named = ((_text(each.children[0], data), each) for each in attributes) if shape.attributes != () else ()
-    values = {name: _value(_children(each, "expression")[0], data) for name, each in named if shape.has(name)}
-    body = _body(node, data, file) if shape.is_evaluated else None
-    return Block(kind, labels, node.start_point.row + 1, values, list(_blocks(node, shape, data, file)), body)
-
-
-def _body(node: Node, data: bytes, file: str) -> Body:
+def _body(node: Node, nodes: _Nodes, data: bytes, file: str) -> Body:
+    """Read a block, or the whole file, and add each attribute's expression to ``nodes``."""
     words, attributes, blocks = [], {}, []
-    for child in node.children:
-        if child.type in ("identifier", "string_lit"):
+    for child in node.named_children:
+        if (type_ := child.type) in ("identifier", "string_lit"):
             words.append(_text(child, data).strip('"'))
-        for each in child.children if child.type == "body" else ():
-            if each.type == "block":
-                blocks.append(_body(each, data, file))
-            elif each.type == "attribute":
-                value = _children(each, "expression")[0]
-                written = Written(_text(value, data), file, value.start_point.row + 1, value.start_byte)
-                attributes[_text(each.children[0], data)] = written
-    start = Written("", file, node.start_point.row + 1, node.start_byte)
-    return Body(words[0], tuple(words[1:]), start, attributes, blocks)
+        for each in child.named_children if type_ == "body" else ():
+            if (member := each.type) == "block":
+                blocks.append(_body(each, nodes, data, file))
+            elif member == "attribute":
+                name, *_, value = each.named_children
+                start, end = value.byte_range
+                nodes[start] = value
+                attributes[_text(name, data)] = Written(
+                    data[start:end].decode(), file, value.start_point.row + 1, start
+                )
+    kind, *labels = words or [""]
+    return Body(kind, tuple(labels), Written("", file, node.start_point.row + 1, node.start_byte), attributes, blocks)
 
 
 def _value(expression: Node, data: bytes) -> Any:
