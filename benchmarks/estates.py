@@ -82,10 +82,15 @@ def _settings(workload: int) -> dict[str, str]:
     }
 
 
+def as_in_workload(text: str, workload: int) -> str:
+    for old, new in _settings(workload).items():
+        text = text.replace(old, new)
+    return text
+
+
 def _clone(text: str, type_name: str, project: str, number: int) -> Any:
     text = text.replace("-000000", f"-{number:06d}").replace("bench-000", project)
-    for old, new in _settings(number // _TYPES[type_name][0]).items():
-        text = text.replace(old, new)
+    text = as_in_workload(text, number // _TYPES[type_name][0])
     address = ".".join(map(str, number.to_bytes(3)))
     text = re.sub(r'"(\d+)\.\d+\.\d+\.\d+"', lambda ip: f'"{ip[1]}.{address}"', text)
     text = re.sub(r"(?<=T\d\d:)\d\d:\d\d", f"{number // 60 % 60:02d}:{number % 60:02d}", text)
