@@ -11,8 +11,9 @@ from functools import cached_property
 from driftd.model.refs import parse_link
 from tests import estate
 from tests.e2e.edits import edits_of, grafts
+from tests.e2e.oracle import CheckedTerraform
 from tests.e2e.provider_schema import schemas_of
-from tests.e2e.terraform import ESTATE, Terraform
+from tests.e2e.terraform import ESTATE
 
 CHECKS = ("attribute-drift", "firewall-widened")
 
@@ -20,7 +21,7 @@ CHECKS = ("attribute-drift", "firewall-widened")
 class Applied:
     def __init__(self, sim, root, version):
         self.sim, self.version = sim, version
-        self.terraform = Terraform(sim, root)
+        self.terraform = CheckedTerraform(sim, root)
         for file in [*ESTATE.glob("*.tf"), *ESTATE.glob(f"{version}/*.tf")]:
             shutil.copy(file, self.terraform.folder)
         self.terraform.init(version)

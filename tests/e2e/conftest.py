@@ -5,7 +5,7 @@ import pytest
 from driftd.sim import Simulator
 from driftd.sim.compute.paths import ROOT
 from scripts.generate.catalog.probe import NEWEST, OLDEST, probe
-from tests.e2e.terraform import Terraform
+from tests.e2e.oracle import CheckedTerraform
 
 PUBLIC_IMAGES = {
     "projects/debian-cloud/global/images/debian-12-bookworm-v20260101": "debian-12",
@@ -29,7 +29,7 @@ def sim():
 
 @pytest.fixture
 def terraform(sim, tmp_path):
-    return Terraform(sim, tmp_path)
+    return CheckedTerraform(sim, tmp_path)
 
 
 @pytest.fixture(scope="session")

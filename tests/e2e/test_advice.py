@@ -17,7 +17,7 @@ from driftd.sim.compute.paths import ROOT
 from tests import estate
 from tests.e2e.conftest import public_images
 from tests.e2e.gcloud import Gcloud
-from tests.e2e.terraform import Terraform
+from tests.e2e.oracle import CheckedTerraform
 from tests.e2e.test_terraform_drift import by_hand, relabel
 
 pytestmark = pytest.mark.xdist_group("advice")
@@ -57,13 +57,13 @@ class Operator:
 def applied(tmp_path_factory):
     # A day slow, since a new template is never called an orphan.
     with Simulator(public_images(), clock=lambda: datetime.now(UTC) - timedelta(days=1)) as sim:
-        terraform = Terraform(sim, tmp_path_factory.mktemp("advice"))
+        terraform = CheckedTerraform(sim, tmp_path_factory.mktemp("advice"))
         terraform.environment["TF_CLI_ARGS_apply"] = "-auto-approve"
         # Saves CPU: each run is short, and most of it is the provider building its schema.
         terraform.environment["GOGC"] = "800"
         terraform.write(CONFIGURATION.read_text())
         terraform.init("7.33.0")
-        terraform.run("apply", "-parallelism=50")
+        terraform.apply()
         yield sim, terraform, copy.deepcopy((sim.world, sim.grouped)), terraform.state.read_text()
 
 

@@ -54,6 +54,7 @@ def test_each_pair_fails_when_deleted_first_and_passes_when_created_first(sim, t
     (pairs := terraform.folder / "pairs.tf.json").write_text(json.dumps(configuration()))
     terraform.init("7.33.0")
     terraform.run("apply", "-auto-approve", "-parallelism=200")
+    assert terraform.reported() == set()
 
     replacing = [f"-replace={pair.address}" for pair in PAIRS]
     plan = planned(*replacing)

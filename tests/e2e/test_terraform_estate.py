@@ -50,6 +50,10 @@ def test_every_type_is_silent_as_applied_as_a_plan_and_after_a_refresh(applied):
     assert applied.findings(**UNMANAGED) == ()
 
 
+def test_edits_to_the_code_are_found_and_a_plan_has_each_finding(applied):
+    applied.terraform.judge_seeded_edits(seed=1).check(at_least=200)
+
+
 def test_a_plan_to_replace_everything_shows_no_attribute_drift(applied):
     """Such a plan spells each value as the configuration does, and not as the API gave it back."""
     with applied.editing_state() as objects:

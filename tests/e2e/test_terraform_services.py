@@ -11,7 +11,8 @@ from driftd.sim import Simulator
 from driftd.sim.compute.paths import ROOT
 from scripts.generate.catalog.probe import NEWEST, start_terraform
 from tests.e2e.conftest import PUBLIC_IMAGES
-from tests.e2e.terraform import REPOSITORY, Terraform
+from tests.e2e.oracle import CheckedTerraform
+from tests.e2e.terraform import REPOSITORY
 from tests.estate import scan
 from tests.tls import write_certificate
 
@@ -25,7 +26,7 @@ class Services:
     """`world` and `state` are the text of each as it was applied."""
 
     sim: Simulator
-    terraform: Terraform
+    terraform: CheckedTerraform
     world: str
     state: str
 
@@ -44,7 +45,7 @@ def write_key_pair(folder):
 def once_applied(tmp_path_factory):
     images = {path: {"selfLink": ROOT + path, "family": family} for path, family in PUBLIC_IMAGES.items()}
     with Simulator(images) as sim:
-        terraform = Terraform(sim, tmp_path_factory.mktemp("services"))
+        terraform = CheckedTerraform(sim, tmp_path_factory.mktemp("services"))
         shutil.copytree(SERVICES, terraform.folder, dirs_exist_ok=True)
         write_key_pair(terraform.folder)
         terraform.init("7.33.0")
@@ -72,6 +73,10 @@ def findings(services, *, plan=None, **settings):
 
 def test_every_type_is_silent_as_applied(services):
     assert findings(services, checks={"enable": ["resource-unmanaged"]}) == []
+
+
+def test_edits_to_the_code_are_found_and_a_plan_has_each_finding(services):
+    services.terraform.judge_seeded_edits(seed=1).check(at_least=200)
 
 
 def test_a_plan_to_replace_everything_shows_no_drift(services):

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from driftd.sim.compute.paths import ROOT
-from tests.e2e.terraform import OPENTOFU, TERRAFORM, Terraform, scan
+from tests.e2e.oracle import CheckedTerraform
+from tests.e2e.refactored import assert_refactoring_is_followed
+from tests.e2e.terraform import OPENTOFU, TERRAFORM, scan
 
 SECRET = "made-up-secret-do-not-print"
 
@@ -19,7 +21,7 @@ def assert_silent(sim, flag, path):
 
 @pytest.mark.parametrize("program", [TERRAFORM, OPENTOFU], ids=["terraform", "opentofu"])
 def test_a_broad_estate_is_silent_as_state_as_json_and_as_a_plan(sim, tmp_path, program):
-    terraform = Terraform(sim, tmp_path, program=program)
+    terraform = CheckedTerraform(sim, tmp_path, program=program)
     terraform.copy_case("broad")
     terraform.init("7.33.0")
     terraform.apply()
@@ -27,6 +29,10 @@ def test_a_broad_estate_is_silent_as_state_as_json_and_as_a_plan(sim, tmp_path, 
     assert_silent(sim, "--state", terraform.state)
     assert_silent(sim, "--state", terraform.show_json())
     assert_silent(sim, "--plan", terraform.plan_json())
+
+    # OpenTofu spells a `removed` block differently.
+    if program == TERRAFORM:
+        assert_refactoring_is_followed(terraform)
 
 
 def test_a_broad_estate_converges_and_stays_silent_through_updates_until_it_is_destroyed(sim, terraform):

@@ -1,0 +1,3 @@
+resource "google_compute_route" "egress" {
+  priority = 900
+}
