@@ -16,6 +16,8 @@ OLD = "2020-01-01T00:00:00.000-08:00"
 LISTED_TYPES = {name: kind for name, (kind, _) in TERRAFORM_TYPES.items() if kind.is_listed}
 """Those that `Estate.of_type` can make. tests/e2e/test_catalog.py has every type."""
 QUICK = {"retries": 2, "backoff": "1ms", "requests_per_minute": 10**7}
+DRIFT_ONLY = {"disable": ["code-not-applied"]}
+"""The `checks` of a test whose code is only a sketch of its state."""
 
 
 def found(report):

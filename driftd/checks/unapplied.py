@@ -142,7 +142,9 @@ def _on_resource(evidence: Evidence, item: PendingChange, claim: Claim, live: Re
     if item.actions == (DELETE,):
         yield _left_over(claim, live)
         return
+    compared = evidence.comparisons.changes(claim.resource, live, evidence.estate.project_ids)
     reported = {change.attribute for change in allowances.unexcused(evidence, claim, live)}
+    reported.update(c.attribute for c in evidence.boot_disks.unexcused(live, compared, labels=True))
     if (claim.resource.pools or frozenset()) != (live.pools or frozenset()):
         reported.add("target_pools")
     held, actual = claim.resource.labels or {}, live.labels or {}

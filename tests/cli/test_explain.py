@@ -22,8 +22,9 @@ def test_a_finding_is_told_as_the_report_told_it_with_no_scan(estate, ledger, dr
     del estate.world[gone]
     estate.save("prod/terraform.tfstate")
     blocks = 'terraform {\n  backend "local" {}\n}\nresource "google_compute_instance" "db" {}\n'
+    blocks += 'resource "google_compute_instance" "gone" {}\n'
     (estate.folder / "prod" / "main.tf").write_text(blocks)
-    arguments = ["scan", "--repo=.", "--endpoint", estate.sim.url, "--ledger", ledger]
+    arguments = ["scan", "--repo=.", "--disable=code-not-applied", "--endpoint", estate.sim.url, "--ledger", ledger]
     identifiers = [each["id"] for each in driftd(*arguments, "--format=json").report["findings"]]
     report, requests = driftd(*arguments).out, len(estate.sim.requests)
     missing, drifted = (driftd("explain", each, "--ledger", ledger).out for each in identifiers)

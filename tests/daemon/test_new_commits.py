@@ -11,6 +11,7 @@ from driftd.terraform.code.repository import Repository
 from tests.checks.compute.test_access import open_rule
 from tests.daemon.test_daemon import monitor
 from tests.daemon.test_stopping_writes import ENFORCE, drift, writes
+from tests.estate import DRIFT_ONLY
 from tests.terraform.code.tree import backend, resource, write
 
 
@@ -34,7 +35,13 @@ class Checkout:
         return {f"{name}/main.tf": backend("local", path=str(state)) + code}
 
     def daemon(self, **more):
-        daemon = monitor(self.estate, states=[], repos=[{"path": self.link, "sync_error_file": self.error}], **more)
+        daemon = monitor(
+            self.estate,
+            states=[],
+            repos=[{"path": self.link, "sync_error_file": self.error}],
+            checks=DRIFT_ONLY,
+            **more,
+        )
         daemon.scan()
         return daemon
 

@@ -55,7 +55,10 @@ def test_every_other_state_reads_and_its_covered_resources_are_missing_from_an_e
 
 def test_a_plan_that_only_creates_misses_nothing(corpus, estate):
     report = scan(estate.sim.url, [], plans=[corpus / "states/not-a-state/carbonifer-plan.json"])
-    assert (report.exit_code(), report.findings, sum(report.coverage.not_compared.values())) == (0, (), 13)
+    assert ([f.check for f in report.findings], sum(report.coverage.not_compared.values())) == (
+        ["code-not-applied"] * 13,
+        13,
+    )
 
 
 def test_version_3_counts_as_its_upgrade_does(corpus, estate):

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.estate import found, reasons
+from tests.estate import DRIFT_ONLY, found, reasons
 from tests.repair.repair_driver import results
 from tests.terraform.code.tree import PROVIDER, write
 
@@ -22,7 +22,10 @@ def split(estate, serial, *, shared=False):
 
 
 def as_repo(estate):
-    return {"repos": [write(estate.folder / "envs", {"a/main.tf": PROVIDER, "b/main.tf": PROVIDER})]}
+    return {
+        "repos": [write(estate.folder / "envs", {"a/main.tf": PROVIDER, "b/main.tf": PROVIDER})],
+        "checks": DRIFT_ONLY,
+    }
 
 
 @SERIALS

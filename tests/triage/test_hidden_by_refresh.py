@@ -8,7 +8,7 @@ from driftd.ledger import ignores
 from driftd.ledger.database import Database
 from driftd.sim import Fault
 from tests.daemon.watch.following import following
-from tests.estate import labelled, lock
+from tests.estate import DRIFT_ONLY, labelled, lock
 from tests.terraform.state.test_plans import entry, write_plan
 
 OPEN, ABSORBED = [("resource-missing", "open")], [("resource-missing", "absorbed")]
@@ -32,7 +32,7 @@ class Root:
 
     def statuses(self, **settings):
         state = self.estate.save("root/terraform.tfstate")
-        found = self.timeline.statuses(state, repos=[str(self.folder)], **settings)
+        found = self.timeline.statuses(state, repos=[str(self.folder)], checks=DRIFT_ONLY, **settings)
         return [each for each in found if each[0] != "code-not-applied"]
 
     def refresh(self):

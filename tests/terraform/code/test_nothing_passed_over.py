@@ -5,7 +5,7 @@ import hashlib
 
 import pytest
 
-from tests.estate import found, scan
+from tests.estate import DRIFT_ONLY, found, scan
 from tests.terraform.code.tree import PROVIDER, backend, initialised, read, resource, write
 
 UNIT = 'include "root" {\n  path = find_in_parent_folders("root.hcl")\n}\n'
@@ -25,7 +25,7 @@ def scanned(estate):
         del estate.world[estate.vm("gone")]
         estate.save(state)
         top = write(estate.folder / "repo", {"clean/main.tf": resource("kept")} | files)
-        return scan(estate.sim.url, [], repos=[top], **settings)
+        return scan(estate.sim.url, [], repos=[top], checks=DRIFT_ONLY, **settings)
 
     return run
 

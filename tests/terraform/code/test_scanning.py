@@ -171,7 +171,13 @@ def test_with_no_source_the_root_in_the_current_folder_is_read(estate, store, dr
 def test_a_remote_root_in_a_folder_of_states_is_a_gap_that_withholds_orphans(estate, store):
     estate.template("kept")
     estate.template("theirs", managed=False)
-    write(estate.folder, {"local/main.tf": PROVIDER, "remote/main.tf": backend("gcs", bucket="b")})
+    write(
+        estate.folder,
+        {
+            "local/main.tf": PROVIDER + resource("kept", kind="google_compute_instance_template"),
+            "remote/main.tf": backend("gcs", bucket="b"),
+        },
+    )
     store["default.tfstate"] = estate.save("local/terraform.tfstate").read_bytes()
     report = estate.scan(estate.folder)
     assert (found(report), [gap.source for gap in report.gaps]) == ([], [str(estate.folder / "remote")])
@@ -197,7 +203,9 @@ def test_what_discover_prints_gives_the_same_findings_and_guards_with_no_checkou
     (config := estate.folder / "driftd.yaml").write_text(found_out.out)
 
     def outcome(*flags):
-        report = driftd("fix", *flags, "--endpoint", estate.sim.url, "--format=json").report
+        report = driftd(
+            "fix", *flags, "--disable=code-not-applied", "--endpoint", estate.sim.url, "--format=json"
+        ).report
         return [(f["id"], f["status"], f["changes"]) for f in report["findings"]], [
             a["result"] for a in report["actions"]
         ]

@@ -5,7 +5,7 @@ import json
 from driftd import Config
 from driftd.config.sources import Repo
 from driftd.terraform.code.repository import Repository
-from tests.estate import scan
+from tests.estate import DRIFT_ONLY, scan
 
 PROVIDER = 'provider "google" {}\n'
 VM = "google_compute_instance"
@@ -45,4 +45,4 @@ def read(top, files=None, **settings):
 def scan_repository(estate, files, states=(), **settings):
     """The estate's folder as a repository, with its state in the root at the top."""
     estate.save()
-    return scan(estate.sim.url, states, repos=[write(estate.folder, files)], **settings)
+    return scan(estate.sim.url, states, repos=[write(estate.folder, files)], **{"checks": DRIFT_ONLY} | settings)

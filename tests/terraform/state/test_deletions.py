@@ -8,7 +8,7 @@ import pytest
 from driftd.model.refs import shard_of
 from driftd.report import Format
 from tests.engine.test_cases import SCHEMA
-from tests.estate import scan
+from tests.estate import DRIFT_ONLY, scan
 
 SQL = ("google_sql_database_instance", {"name": "hush-name", "project": "hush-project", "root_password": "hush"})
 BUCKET = ("aws_s3_bucket", {"id": "hush-bucket"})
@@ -57,7 +57,7 @@ def test_every_format_names_it_and_shows_no_attribute(estate, driftd, form):
 
 @pytest.mark.parametrize("how", [{"wanted": False}, {"deposed": "00000001"}, {"mode": "data"}])
 def test_what_the_configuration_does_not_want_is_not_missing(estate, how):
-    assert addresses(scan(estate.sim.url, [], plans=[plan(estate, SQL, **how)])) == []
+    assert addresses(scan(estate.sim.url, [], plans=[plan(estate, SQL, **how)], checks=DRIFT_ONLY)) == []
 
 
 def test_it_is_not_compared_while_the_check_is_off(estate):

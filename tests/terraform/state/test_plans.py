@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.estate import API, found, labelled, reasons, scan
+from tests.estate import API, DRIFT_ONLY, found, labelled, reasons, scan
 
 
 def entry(resource, actions, **change):
@@ -21,7 +21,7 @@ def write_plan(estate, changes, prior=None, **more):
 
 
 def scan_plan(estate, *arguments, **more):
-    return scan(estate.sim.url, [], plans=[write_plan(estate, *arguments, **more)])
+    return scan(estate.sim.url, [], plans=[write_plan(estate, *arguments, **more)], checks=DRIFT_ONLY)
 
 
 def test_the_plan_wins_over_the_state(estate):

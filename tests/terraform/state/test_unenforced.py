@@ -4,7 +4,7 @@ import pytest
 
 from driftd.sim import Simulator
 from driftd.terraform.state.unenforced import arguments_by_block, arguments_set
-from tests.estate import CASES, read_json, scan
+from tests.estate import CASES, DRIFT_ONLY, read_json, scan
 from tests.terraform.state.test_plans import entry, write_plan
 
 CASE = CASES / "plan-hides-edits"
@@ -13,7 +13,7 @@ FROM_TEMPLATE = "google_compute_instance_from_template"
 
 def test_a_recorded_plan_hides_only_what_is_ignored():
     def changes(states, plans):
-        report = scan(sim.url, states, plans=plans)
+        report = scan(sim.url, states, plans=plans, checks=DRIFT_ONLY)
         assert report.gaps == ()
         return {(finding.check, finding.resource.name): finding.changes for finding in report.findings}
 
@@ -102,7 +102,9 @@ def test_a_field_that_an_upgrade_added_to_a_block_is_no_edit(estate, actions):
     refreshed |= {"iap": [{"enabled": True}], "timeout_sec": 45}
     drift = entry(resource, ["update"], before=refreshed | {"iap": [{"enabled": None}], "timeout_sec": 30})
     changes = [entry(resource, actions, after=None if actions == ["delete"] else refreshed)] if actions else []
-    [finding] = scan(estate.sim.url, [], plans=[write_plan(estate, changes, resource_drift=[drift])]).findings
+    [finding] = scan(
+        estate.sim.url, [], plans=[write_plan(estate, changes, resource_drift=[drift])], checks=DRIFT_ONLY
+    ).findings
     assert [change.field for change in finding.changes] == ["timeout_sec"]
 
 
