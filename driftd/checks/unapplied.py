@@ -132,8 +132,9 @@ def _from_plans(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _planned(item: PendingChange) -> tuple[Change, ...]:
-    whole = {(CREATE,): (NO_OBJECT,), (DELETE,): (NO_BLOCK,)}.get(item.actions)
-    return whole or (*([REPLACEMENT] if CREATE in item.actions else ()), *item.changes)
+    if item.actions in ((CREATE,), (DELETE,)):
+        return (NO_OBJECT if CREATE in item.actions else NO_BLOCK,)
+    return (*([REPLACEMENT] if CREATE in item.actions else ()), *item.changes)
 
 
 def _on_resource(evidence: Evidence, item: PendingChange, claim: Claim, live: Resource) -> Iterator[Finding]:
@@ -141,7 +142,9 @@ def _on_resource(evidence: Evidence, item: PendingChange, claim: Claim, live: Re
     if item.actions == (DELETE,):
         yield _left_over(claim, live)
         return
+    compared = evidence.comparisons.changes(claim.resource, live, evidence.estate.project_ids)
     reported = {change.attribute for change in allowances.unexcused(evidence, claim, live)}
+    reported.update(c.attribute for c in evidence.boot_disks.unexcused(live, compared, labels=True))
     if (claim.resource.pools or frozenset()) != (live.pools or frozenset()):
         reported.add("target_pools")
     held, actual = claim.resource.labels or {}, live.labels or {}
