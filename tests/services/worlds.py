@@ -21,6 +21,8 @@ def with_parents(bodies, project_name="probe"):
                 path = "/".join(steps[:end])
                 is_bare = host.startswith(("container", "dns", "sqladmin"))
                 parents[f"//{host}/{path}"] = {"name": steps[end - 1] if is_bare else path}
+                if host.startswith("container"):
+                    parents[f"//{host}/{path}"]["location"] = steps[3]
     return parents | bodies
 
 
