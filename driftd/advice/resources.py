@@ -64,7 +64,7 @@ def _import_addresses(context: Context) -> dict[Ref, str]:
     """
     evidence = context.evidence
     lives = (evidence.live(finding.resource) for finding in context.findings if finding.check == UNMANAGED.name)
-    types = {live.ref: _type_to_import(live) for live in lives if live}
+    types = {live.ref: _type_to_import(live) for live in lives if live and not kind_of(live.ref).part}
     taken = {without_indices(claim.address) for state in evidence.estate.states for claim in state.claims}
     sharing, addresses = Counter((type_name, ref.project, ref.name) for ref, type_name in types.items()), {}
     for ref, type_name in sorted(types.items()):

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from driftd.advice import attributes, compute, plans, resources, unapplied
+from driftd.advice import attributes, compute, grants, plans, resources, unapplied
 from driftd.advice.commands import TERRAFORM, needs_variables
 from driftd.advice.context import Context
 from driftd.checks import CHECKS
@@ -15,15 +15,16 @@ from driftd.model.text import series
 from driftd.triage import repairable
 
 BY_CHECK: dict[str, Callable[[Finding, Context], Advice | None]] = {
-    "attribute-drift": attributes.drifted,
+    "attribute-drift": grants.for_grants(grants.drifted, attributes.drifted),
     "firewall-widened": attributes.drifted,
-    "access-widened": attributes.drifted,
+    "access-widened": grants.for_grants(grants.drifted, attributes.drifted),
+    "grant-unmanaged": grants.unmanaged,
     "label-drift": resources.label_drift,
     "label-unmanaged": resources.label_unmanaged,
-    "resource-missing": resources.missing,
+    "resource-missing": grants.for_grants(grants.missing, resources.missing),
     "resource-replaced": resources.replaced,
     "resource-claimed-twice": resources.claimed_twice,
-    "resource-unmanaged": resources.unmanaged,
+    "resource-unmanaged": grants.for_grants(grants.unmanaged, resources.unmanaged),
     "code-not-applied": unapplied.not_applied,
     "firewall-unmanaged": compute.unmanaged_rule,
     "ssh-key-added": compute.added_key,

@@ -1,35 +1,80 @@
 """The bindings and members of an IAM policy, each under a key that is the same in state and in the API."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from driftd.catalog import values
+from driftd.catalog.entry import Field
 from driftd.catalog.overrides import IDENTITY, Override
 from driftd.catalog.parts import PartLayout, Request
 from driftd.catalog.tree import UNKNOWN, Document, pick
 from driftd.model.changes import digest
 from driftd.model.refs import AUDIT_CONFIGS, BINDINGS, MEMBERS, POLICY, Ref
 
-_IGNORE_CASE = ("user:", "group:", "serviceAccount:", "domain:")
+_IGNORE_CASE = re.compile(r"((?:deleted:)?(?:user|group|serviceAccount|domain):)(.*)", re.DOTALL)
+_KEY = re.compile(r"((?:(?:projects|organizations)/[^/]+/)?roles/[^/]+)(?:/if-([0-9a-f]{8}))?/(.+)", re.DOTALL)
+_AUDIT = "auditConfigs"
+
+
+class Condition(NamedTuple):
+    title: str
+    description: str
+    expression: str
+
+    @property
+    def digest(self) -> str:
+        return str(digest(self))[:8]
+
+
+class Grant(NamedTuple):
+    """A grant gives one role to one member."""
+
+    role: str
+    condition: str
+    """This is the digest of its condition, or empty."""
+    member: str
+
+    @property
+    def binding(self) -> str:
+        return f"{self.role}/if-{self.condition}" if self.condition else self.role
+
+    @property
+    def key(self) -> str:
+        return f"{self.binding}/{self.member}"
+
+    @property
+    def is_deleted(self) -> bool:
+        """Google keeps a deleted principal in a policy for a while, under this prefix."""
+        return self.member.startswith("deleted:")
+
+
+def grant_at(key: str) -> Grant | None:
+    """Take a member's key apart, or return ``None`` if the text is no such key."""
+    match = _KEY.fullmatch(key)
+    return Grant(*match.groups("")) if match else None
 
 
 def principal(text: str) -> str:
     """Put a principal's address in lower case, since Google may give it back in another case."""
-    prefix, colon, name = text.partition(":")
-    return prefix + colon + name.lower() if text.startswith(_IGNORE_CASE) else text
+    match = _IGNORE_CASE.fullmatch(text)
+    return match[1] + match[2].lower() if match else text
+
+
+def _condition_of(binding: Document) -> Condition | None:
+    for raw in pick(binding, "condition"):
+        if raw.get("expression"):
+            return Condition(*(raw.get(key) or "" for key in Condition._fields))
+    return None
 
 
 def binding_key(binding: Document) -> str:
     """Return the role and a digest of any condition. As in the provider, another condition makes another binding."""
-    condition = binding.get("condition") or [{}]
-    condition = condition[0] if isinstance(condition, list) else condition
-    if not condition.get("expression"):
-        return str(binding["role"])
-    texts = tuple(condition.get(key) or "" for key in ("title", "description", "expression"))
-    return f"{binding['role']}/if-{str(digest(texts))[:8]}"
+    condition = _condition_of(binding)
+    return Grant(str(binding["role"]), condition.digest if condition else "", "").binding
 
 
 def member_key(grant: Document) -> str:
@@ -48,13 +93,31 @@ def members(policy: Document) -> Iterator[tuple[str, Document]]:
     return ((f"{key}/{principal(each)}", {}) for key, binding in bindings(policy) for each in binding["members"])
 
 
-def _declared_bindings(attributes: Document, _: Ref) -> Any:
+def _entries(policy: Document) -> list[str]:
+    """Return the key of each grant in a policy, and a text for each audit log and each member exempted from one."""
+    entries = [key for key, _ in members(policy)]
+    for service, config in _audit_configs(policy):
+        for log in pick(config, "auditLogConfigs"):
+            start = f"{_AUDIT}/{service}/{log.get('logType')}"
+            entries += (start, *(f"{start}/exempt/{principal(each)}" for each in pick(log, "exemptedMembers")))
+    return entries
+
+
+def _whole_policy(policy: Document) -> list[tuple[str, Document]]:
+    return [("policy", {"entries": _entries(policy), "bindings": policy.get("bindings")})]
+
+
+def _declared_entries(attributes: Document, _: Ref) -> Any:
     text = attributes.get("policy_data")
-    return msgspec.json.decode(text).get("bindings") if text else UNKNOWN
+    return _entries(msgspec.json.decode(text)) if text else UNKNOWN
 
 
-def _as_grants(raw: Any, _: Ref) -> tuple[str, ...]:
-    return tuple(sorted({key for key, _ in members({"bindings": raw})}))
+def _by_digest(found: list[Any], _: Ref) -> dict[str, list[Condition]] | None:
+    """Keep the conditions among these texts of a policy, bindings or conditions, for advice to quote."""
+    holders = []
+    for each in filter(None, found):
+        holders += pick(msgspec.json.decode(each), "bindings") if isinstance(each, str) else [each, {"condition": each}]
+    return {condition.digest: [condition] for condition in map(_condition_of, holders) if condition} or None
 
 
 def _as_principal(raw: Any, owner: Ref) -> str:
@@ -62,12 +125,13 @@ def _as_principal(raw: Any, owner: Ref) -> str:
 
 
 def _audit_configs(policy: Document) -> Iterator[tuple[str, Document]]:
-    return ((config["service"], config) for config in pick(policy, "auditConfigs"))
+    return ((config["service"], config) for config in pick(policy, _AUDIT))
 
 
 # Compute leaves conditions out of an older version of a policy. Each other service's record has its own call.
 GET_POLICY = Request("getIamPolicy", permission="getIamPolicy", query={"optionsRequestedPolicyVersion": "3"})
-_POLICY_DATA = Override(type="texts", api="bindings", in_state=_declared_bindings, whole=_as_grants)
+_POLICY_DATA = Override(type="texts", api="entries", in_state=_declared_entries, convert=values.as_text)
+_CONDITIONS = (Field("marks", _by_digest, state=("condition", "policy_data"), api=("bindings",)),)
 _AUDIT_LOGS = {
     "audit_log_config": Override(type="set", api="auditLogConfigs", key="log_type"),
     "audit_log_config.log_type": Override(type="text", api="logType"),
@@ -77,15 +141,18 @@ _AUDIT_LOGS = {
 GRANTS: dict[str, tuple[PartLayout, dict[str, Any]]] = {
     "member": (
         PartLayout(MEMBERS, member_key, members, request=GET_POLICY, private=("member",)),
-        {"overrides": {"condition": IDENTITY}},
+        {"overrides": {"condition": IDENTITY}, "fields": _CONDITIONS},
     ),
     "binding": (
         PartLayout(BINDINGS, binding_key, bindings, request=GET_POLICY, may_be_empty=True),
-        {"overrides": {"condition": IDENTITY, "members": Override(api="members", convert=_as_principal)}},
+        {
+            "overrides": {"condition": IDENTITY, "members": Override(api="members", convert=_as_principal)},
+            "fields": _CONDITIONS,
+        },
     ),
     "policy": (
-        PartLayout(POLICY, lambda _: "policy", lambda policy: [("policy", policy)], request=GET_POLICY),
-        {"overrides": {"policy_data": _POLICY_DATA}, "is_permanent": True},
+        PartLayout(POLICY, lambda _: "policy", _whole_policy, request=GET_POLICY),
+        {"overrides": {"policy_data": _POLICY_DATA}, "fields": _CONDITIONS, "is_permanent": True},
     ),
     "audit_config": (
         PartLayout(AUDIT_CONFIGS, lambda config: config["service"], _audit_configs, request=GET_POLICY),

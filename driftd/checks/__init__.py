@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from driftd.checks import attributes, existence, labels, unapplied, unmanaged
+from driftd.checks import attributes, existence, grants, labels, unapplied, unmanaged
 from driftd.checks.check import Check
 from driftd.checks.compute import access, attachments, pools, templates
 from driftd.checks.plan import failures, reverts
@@ -14,7 +14,7 @@ from driftd.model.findings import Finding, Severity
 from driftd.model.globs import matches
 from driftd.model.reads import Read
 
-_OF_SCANS = (attachments, pools, labels, templates, existence, attributes, access, unmanaged, unapplied)
+_OF_SCANS = (attachments, pools, labels, templates, existence, attributes, access, grants, unmanaged, unapplied)
 _OF_PLANS = (failures, reverts)
 CHECKS = {c.name: c for module in (*_OF_SCANS, *_OF_PLANS) for c in vars(module).values() if isinstance(c, Check)}
 DEFAULT_CHECKS = frozenset(name for name, check in CHECKS.items() if check.on_by_default)

@@ -10,7 +10,7 @@ from driftd.catalog.entry import Kind
 from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import UNKNOWN
 from driftd.checks.check import Check
-from driftd.compare import allowances, firewalls, meanings
+from driftd.compare import allowances, firewalls, grants, meanings
 from driftd.compare.estate import setter_of
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change
@@ -39,9 +39,12 @@ def _report(check: Check, claim: Claim, changes: list[Change]) -> Iterator[Findi
 
 
 def is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
+    if grants.is_authoritative(kind := kind_of(claim.ref)):
+        changes = allowances.unexcused(evidence, claim, live)
+        return any(not grant.is_deleted for change in changes for grant in grants.gained(claim.ref, change))
     if claim.ref.host != COMPUTE_HOST:
         return meanings.is_widened(evidence, claim, live)
-    if (kind := kind_of(claim.ref)) is FIREWALLS:
+    if kind is FIREWALLS:
         rules = _with_declared(evidence, claim.ref.project)
         return firewalls.is_widened(claim.resource, live) or firewalls.is_reordered(claim.resource, live, rules)
     return kind in _FILTERS and firewalls.is_widened(*allowances.own_sides(evidence.estate, claim, live))
@@ -56,10 +59,15 @@ def _with_declared(evidence: Evidence, project: str) -> Iterator[tuple[Resource,
 
 def _drift(evidence: Evidence) -> Iterator[Finding]:
     for kind in evidence.estate.kinds:
-        graver = WIDENED if kind.host == COMPUTE_HOST else ACCESS_WIDENED
+        graver = WIDENED if kind in _FILTERS else ACCESS_WIDENED
         for claim, live in allowances.suspects(evidence, kind):
             if not (graver.name in evidence.checks and is_widening(evidence, claim, live)):
                 yield from _report(DRIFT, claim, allowances.unexcused(evidence, claim, live))
+
+
+def _kinds_that_admit(evidence: Evidence) -> list[Kind]:
+    authoritative = filter(grants.is_authoritative, evidence.estate.kinds)
+    return list(dict.fromkeys((*authoritative, *meanings.kinds_that_widen(evidence))))
 
 
 def _widened(check: Check, kinds: Iterable[Kind], evidence: Evidence) -> Iterator[Finding]:
@@ -124,11 +132,11 @@ WIDENED: Check = Check(
 ACCESS_WIDENED: Check = Check(
     name="access-widened",
     severities=(Severity.CRITICAL,),
-    meaning="A resource beside Compute differs from state, and admits more callers or gives them more.",
+    meaning="An IAM binding or policy, or a resource beside Compute, now admits more callers or gives them more.",
     causes="Someone gave a role or opened access by hand, and did not take it back.",
     cure="Ask its last writers who needs it. Then put it back as the finding says, or put it in the configuration.",
-    reads=lambda evidence: _reads(meanings.kinds_that_widen(evidence), evidence),
-    findings=lambda evidence: _widened(ACCESS_WIDENED, meanings.kinds_that_widen(evidence), evidence),
+    reads=lambda evidence: _reads(_kinds_that_admit(evidence), evidence),
+    findings=lambda evidence: _widened(ACCESS_WIDENED, _kinds_that_admit(evidence), evidence),
     describe=_summary,
     absorbs=True,
     follow_ups=allowances.reads,

@@ -8,6 +8,7 @@ from driftd.catalog.compute.networks import FIREWALLS, NETWORKS, SUBNETWORKS
 from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.entry import Kind
 from driftd.catalog.registry import KINDS, is_kind, value_of
+from driftd.checks import grants
 from driftd.checks.check import Check
 from driftd.checks.compute import access, templates
 from driftd.compare.evidence import Evidence
@@ -56,7 +57,8 @@ def _projects(evidence: Evidence) -> frozenset[str]:
 
 
 def _reads(evidence: Evidence) -> Iterator[Read]:
-    return (ListAll(project, kind.name) for project in _projects(evidence) for kind in _IMPORTABLE)
+    yield from (ListAll(project, kind.name) for project in _projects(evidence) for kind in _IMPORTABLE)
+    yield from grants.reads_for_others(evidence)
 
 
 def _belongs_to_another(evidence: Evidence, clusters: Clusters, resource: Resource) -> bool:
@@ -94,6 +96,7 @@ def _disks_from_templates(evidence: Evidence) -> Iterator[Ref]:
 
 
 def _findings(evidence: Evidence) -> Iterator[Finding]:
+    yield from grants.others(UNMANAGED, evidence)
     is_on = templates.ORPHANED.name in evidence.checks
     closer = (check for check in (templates.ORPHANED, access.FIREWALL_UNMANAGED) if check.name in evidence.checks)
     accounted_for = {finding.resource for check in closer for finding in check.findings(evidence)}
@@ -113,7 +116,7 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
 UNMANAGED = Check(
     name="resource-unmanaged",
     severities=(Severity.INFO,),
-    meaning="A live resource is in no state, is not part of another resource, and was not made by a Google service.",
+    meaning="A live resource or grant is in no state, and was not made by Google or by another resource.",
     causes="It was made by hand or by a script, or it belongs to a state that driftd was not given.",
     cure="Import it with the block that the finding gives, delete it, or add an ignore rule.",
     reads=_reads,

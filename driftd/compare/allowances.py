@@ -13,7 +13,7 @@ from driftd.catalog.registry import KINDS, is_kind, kind_of, value_of
 from driftd.catalog.repeated import Members
 from driftd.catalog.sets import between, members_of, tail
 from driftd.catalog.tree import UNKNOWN, Block, Node
-from driftd.compare import meanings
+from driftd.compare import grants, meanings
 from driftd.compare.comparisons import compare
 from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
@@ -38,6 +38,9 @@ def suspects(evidence: Evidence, kind: Kind) -> Iterable[tuple[Claim, Resource]]
 
 def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
     """Yield the further reads that ``unexcused`` needs for one resource."""
+    if grants.is_authoritative(kind_of(claim.ref)):
+        gained = (grant for change in evidence.differences(claim, live) for grant in grants.gained(claim.ref, change))
+        yield from (read for grant in gained for read in grants.number_reads(claim.ref.whole, grant))
     if claim.ref.host != COMPUTE_HOST:
         yield from meanings.reads(evidence, claim, live)
         return
@@ -49,9 +52,13 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
 
 
 def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
-    """Return the changes that are drift: drop the members that parts own, count in those they add, then excuse."""
-    if claim.ref.host != COMPUTE_HOST:
-        return meanings.unexcused(evidence, claim, live)
+    """Return the changes that are drift."""
+    changes = (_of_compute if claim.ref.host == COMPUTE_HOST else meanings.unexcused)(evidence, claim, live)
+    return grants.unexcused(evidence, claim, changes) if grants.is_authoritative(kind_of(claim.ref)) else changes
+
+
+def _of_compute(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
+    """Drop the members that parts own, count in those they add, then excuse."""
     expected, actual = own_sides(evidence.estate, claim, live)
     own = (
         evidence.differences(claim, live) if actual is live else compare(expected, actual, evidence.estate.project_ids)

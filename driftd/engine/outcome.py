@@ -15,6 +15,7 @@ from driftd.checks import unapplied
 from driftd.checks.attributes import WIDENINGS, rejudged
 from driftd.checks.check import Check
 from driftd.checks.existence import MISSING
+from driftd.checks.grants import owner_notes
 from driftd.compare.evidence import Evidence
 from driftd.compare.unapplied import coverage as code_coverage
 from driftd.config.schema import Config
@@ -128,7 +129,7 @@ def triage(
     after = batched(waits.with_start_times(merged.memory, waiting), memory.records, clock.current(), *batch_times)
     gaps = sorted({*held, *snapshot.gaps}, key=repr)
     unused_notes = _unused(config, snapshot, [*given, *merged.findings], ignores, has_gaps=bool(gaps))
-    notes = (*unused_notes, *scope.notes, *(note for _, note in snapshot.state_notes))
+    notes = (*unused_notes, *scope.notes, *(note for _, note in snapshot.state_notes), *owner_notes(evidence))
     report = new_report(config, scope.checks, now, gaps, notes)
     report = replace(
         report,

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from driftd.checks import CHECKS, attributes, unmanaged
+from driftd.checks import CHECKS, attributes, grants, unmanaged
 from driftd.checks.compute import access, pools
 from driftd.model.accepted import Accepted, Baseline, TimedIgnore
 from driftd.model.changes import SENSITIVE, Change, Edit
@@ -14,6 +14,7 @@ from driftd.model.findings import AcceptedBy, Basis, Finding, Reopened, Status
 _MILDER = {
     **dict.fromkeys(attributes.WIDENINGS, attributes.DRIFT.name),
     access.FIREWALL_UNMANAGED.name: unmanaged.UNMANAGED.name,
+    grants.GRANT_UNMANAGED.name: unmanaged.UNMANAGED.name,
 }
 """Maps a check to the milder one that it replaces when the same drift gets worse."""
 _DIVISIBLE = {name for name, each in CHECKS.items() if each.describe or each.absorbs} | {pools.STALE_MEMBER.name}

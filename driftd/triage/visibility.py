@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
+from driftd.catalog.grants import grant_at
 from driftd.catalog.registry import read_for
 from driftd.checks import attributes, labels
 from driftd.checks.check import Check
 from driftd.checks.compute import access
 from driftd.checks.existence import CLAIMED_TWICE, MISSING
 from driftd.checks.unapplied import NOT_APPLIED
+from driftd.compare import grants
 from driftd.compare.evidence import Evidence
 from driftd.compare.setters import PARTIAL_TYPES
 from driftd.compare.unapplied import reports_blocks
@@ -18,7 +20,7 @@ from driftd.model.feed import Touched
 from driftd.model.findings import Basis
 from driftd.model.memory import Record
 from driftd.model.reads import UNASKED, ListAll, Read
-from driftd.model.refs import ProjectFilter, Ref
+from driftd.model.refs import MEMBERS, ProjectFilter, Ref
 
 
 class View(Enum):
@@ -88,12 +90,15 @@ class Visibility:
             return View.OUT_OF_SCOPE
         if origin in self.blocked_sources:
             return View.BLOCKED
-        rests_on_all_states = origin is None or check is CLAIMED_TWICE
+        is_stray_grant = check.needs_every_state and ref.collection == MEMBERS
+        rests_on_all_states = origin is None or check is CLAIMED_TWICE or is_stray_grant
         is_uncertain = ref.project in estate.touched_projects and estate.is_uncertain(ref.project)
         if rests_on_all_states and (is_uncertain or ref.project in self.blocked_projects) and not self._is_gone(record):
             return View.BLOCKED
         if origin not in self._read_keys and (origin or ref.project not in estate.touched_projects):
             return View.OUT_OF_SCOPE
+        if is_stray_grant:
+            return self._view_of_grant(ref)
         if check is CLAIMED_TWICE or (origin and ref not in estate.owners and ref not in estate.deposed):
             return View.CLEAR
         if ref in estate.owners and ref not in estate.managed:
@@ -101,6 +106,16 @@ class Visibility:
         if is_uncertain and self._may_be_withheld(check, record):
             return View.BLOCKED
         return View.CLEAR if self._saw_cloud(check, record) else View.BLOCKED
+
+    def _view_of_grant(self, ref: Ref) -> View:
+        """Judge a grant that no state gave. Its finding also ends when no state has a say in that policy any more."""
+        evidence, whole, grant = self.evidence, ref.whole, grant_at(ref.name)
+        reads = [
+            grants.policy_read(whole),
+            *(grants.number_reads(whole, grant) if grant and evidence.live(ref) else ()),
+        ]
+        is_seen = all(evidence.answers.get(read, UNASKED).complete for read in reads)
+        return View.CLEAR if is_seen or not grants.is_watched(evidence, whole) else View.BLOCKED
 
     def _may_be_withheld(self, check: Check, record: Record) -> bool:
         """Return whether the drift is still there, and went unreported only because an unread state may own it."""

@@ -76,15 +76,15 @@ def found(report):
     return [(finding.check, finding.resource) for finding in report.findings]
 
 
-def test_a_clean_estate_costs_its_pages_and_one_read_of_the_policy(cloud):
+def test_a_clean_estate_costs_its_pages_and_one_read_of_each_policy(cloud):
     report = cloud.scan()
 
     assert (report.findings, report.gaps, report.notes) == ((), (), ())
     assert report.coverage.by_project == {"shop": {"google_project_iam_member": 3, "google_pubsub_topic": 5}}
-    assert report.api_requests == {("pubsub.topics", "200"): 3, ("projects.projects", "200"): 1}
+    assert report.api_requests == {("pubsub.topics", "200"): 3 + len(TOPICS), ("projects.projects", "200"): 1}
 
 
-def test_existence_labels_and_fields_are_checked_and_advice_never_names_gcloud_or_a_repair(cloud):
+def test_existence_labels_and_fields_are_checked_and_advice_names_no_repair(cloud):
     cloud.drift()
     cloud.sim.edit(f"{PUBSUB}/topics/topic-1", {"labels": {"team": "b"}})
     cloud.sim.delete(f"{PUBSUB}/topics/topic-2")
@@ -97,7 +97,7 @@ def test_existence_labels_and_fields_are_checked_and_advice_never_names_gcloud_o
         ("attribute-drift", f"{PUBSUB}/topics/topic-0"),
         ("label-drift", f"{PUBSUB}/topics/topic-1"),
     ]
-    assert {command[0] for finding in report.findings for command in finding.commands} == {"terraform"}
+    assert {command[0] for finding in report.findings[1:] for command in finding.commands} == {"terraform"}
     assert not any(finding.advice_parts.fix.commands for finding in report.findings)
 
 
@@ -181,7 +181,7 @@ def test_a_difference_counts_only_after_a_get_where_a_list_may_hold_less(cloud, 
     report = cloud.scan()
 
     assert ([check for check, _ in found(report)], report.complete) == (expected, not fault)
-    assert {path for path in cloud.paths if "/topics/" in path} == {f"{PUBSUB}/topics/topic-0"}
+    assert {path for path in cloud.paths if "/topics/" in path and ":" not in path} == {f"{PUBSUB}/topics/topic-0"}
 
 
 @pytest.mark.parametrize("fault", ["unauthenticated", "unrelated", "not-found", "unavailable"])

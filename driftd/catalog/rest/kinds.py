@@ -18,7 +18,6 @@ from driftd.catalog.overrides import Override, Table
 from driftd.catalog.records import KindRecord
 from driftd.catalog.rest.meaning import Case, Meaning, Scan
 from driftd.catalog.tree import Document, pick
-from driftd.model.changes import Change
 from driftd.model.reads import Get, ListAll, Read
 from driftd.model.refs import ORGANIZATION, SERVICE, Ref, ServiceRef
 from driftd.model.resources import Claim, Resource
@@ -150,8 +149,6 @@ def kinds_from(name: str, host: str, record: KindRecord, meanings: Mapping[str, 
     for sort, type_name in record.grants.terraform_types.items() if record.grants and is_readable else ():
         layout, shared = GRANTS[sort]
         own = meanings.get(f"{short}.{layout.collection}", Meaning())
-        if sort in ("binding", "policy") and not own.widens:
-            own = replace(own, widens=_gains_a_member)
         options: dict[str, Any] = {**shared, "overrides": {**shared["overrides"], **own.overrides}}
         yield ServiceKind(
             service,
@@ -166,10 +163,6 @@ def kinds_from(name: str, host: str, record: KindRecord, meanings: Mapping[str, 
             meaning=own,
             **options,
         )
-
-
-def _gains_a_member(_: Case, change: Change) -> bool:
-    return bool(change.actual)
 
 
 def _user_labels(name: str, record: KindRecord) -> Table:

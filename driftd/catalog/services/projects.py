@@ -1,0 +1,39 @@
+"""Resource Manager's projects. Of folders and organisations, only the grants are compared."""
+
+from driftd.catalog.entry import Field
+from driftd.catalog.overrides import LeftOut, Override
+from driftd.catalog.rest.meaning import Meaning
+from driftd.catalog.tree import Convert, Document
+from driftd.catalog.values import as_name
+from driftd.model.refs import Ref
+
+QUOTA = 600
+
+
+def _parent(sort: str) -> Convert:
+    """The API has one parent with a type, where the provider has an attribute for each type."""
+
+    def find(body: Document, _: Ref) -> str | None:
+        parent = body.get("parent") or {}
+        return parent.get("id") if parent.get("type") == sort else None
+
+    return find
+
+
+MEANINGS = {
+    "projects": Meaning(
+        console="home/dashboard",
+        overrides={
+            "folder_id": Override(api="parent", in_api=_parent("folder"), convert=as_name),
+            "org_id": Override(api="parent", in_api=_parent("organization"), convert=as_name),
+            "billing_account": LeftOut("Only the Cloud Billing API has it, which driftd does not read"),
+        },
+        fields=(
+            Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("number",), ("projectNumber",)),
+        ),
+        # A project can be read for 30 days after it was shut down.
+        is_gone=lambda body: body.get("lifecycleState", "ACTIVE") != "ACTIVE",
+        outlives_destroy=lambda attributes: bool(attributes.get("skip_delete")),
+    ),
+    "organizations": Meaning(noun="organisation"),
+}
