@@ -151,7 +151,8 @@ def _on_resource(evidence: Evidence, item: PendingChange, claim: Claim, live: Re
     if held != actual if claim.owns_all_labels else not held.items() <= actual.items():
         reported.add("labels")
     own = [change for change in item.changes if change.field not in reported]
-    if own or not item.changes:
+    # A tainted object is replaced with no change to its values.
+    if own or (not item.changes and (CREATE in item.actions or not reported)):
         yield NOT_APPLIED.finding(claim, changes=_planned(replace(item, changes=tuple(own))))
 
 

@@ -37,7 +37,7 @@ def test_both_halves_are_compared_and_neither_is_an_old_copy(estate, timeline, s
         report = timeline.scan(estate.folder / "envs", **settings)
         assert (report.exit_code(), report.notes) == (0, ())
     del estate.world[one]
-    for source, extra in (("envs", settings), ("envs/b", {})):
+    for source, extra in (("envs", settings), ("envs/b", {"checks": DRIFT_ONLY})):
         report = timeline.scan(estate.folder / source, **extra)
         assert (found(report), report.gaps, report.notes) == ([("resource-missing", "one")], (), ())
 
