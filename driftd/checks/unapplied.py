@@ -1,6 +1,6 @@
 """The check for what the code or a plan says and no apply has done, where state and the cloud agree."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from msgspec import structs
@@ -10,6 +10,7 @@ from driftd.catalog.compute.networks import FIREWALLS
 from driftd.catalog.registry import is_kind, kind_of, value_of
 from driftd.checks.attributes import is_widening
 from driftd.checks.check import Check
+from driftd.checks.existence import MISSING
 from driftd.compare import allowances, firewalls
 from driftd.compare.coded import Coded
 from driftd.compare.estate import Estate, setter_of
@@ -87,6 +88,25 @@ def rejudged(finding: Finding, evidence: Evidence) -> Finding:
             fields = {change.attribute for change in finding.changes}
             return replace(finding, severity=_severity(evidence, own.claim, live, fields))
     return finding
+
+
+def without_absorbed(findings: Iterable[Finding], current: Iterable[Finding], evidence: Evidence) -> Iterator[Finding]:
+    """Yield the findings less the unapplied code that an absorbed finding already reports, since that knows more."""
+    absorbed = [each for each in current if each.basis is Basis.HISTORY]
+    gone = {(each.source, each.address) for each in absorbed if each.check == MISSING.name}
+    paths = {(each.resource, edit.path) for each in absorbed for change in each.all_changes for edit in change.edits}
+
+    def unreported(finding: Finding) -> tuple[Change, ...]:
+        if NO_OBJECT in finding.changes and (finding.source, finding.address) in gone:
+            return ()
+        left = (change.only(lambda edit: (finding.resource, edit.path) not in paths) for change in finding.changes)
+        return tuple(filter(None, left))
+
+    for finding in findings:
+        if finding.check != NOT_APPLIED.name or (left := unreported(finding)) == finding.changes:
+            yield finding
+        elif left:
+            yield rejudged(NOT_APPLIED.with_changes(finding, left), evidence)
 
 
 def _left_over(claim: Claim, live: Resource) -> Finding:

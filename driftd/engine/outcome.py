@@ -123,6 +123,9 @@ def triage(
     findings, waiting, held = in_progress.hold_back(map(apply_rules, absorption.without_stale_state()))
     history = History(memory, visibility, absorption, apply_rules, now, clock.stamp, config.retention)
     merged = history.merge(findings) if before else Merged(Memory(), tuple(findings), FindingChanges())
+    current = [record.finding for record in merged.memory.records]
+    if (once := list(unapplied.without_absorbed(findings, current, evidence))) != findings:
+        merged = history.merge(once)
     # A batch is timed from now and not from the scan's start, or a slow scan would add to one that has been sent.
     batch_times = config.alerts.critical_batch, config.alerts.warning_batch
     after = batched(waits.with_start_times(merged.memory, waiting), memory.records, clock.current(), *batch_times)

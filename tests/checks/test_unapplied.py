@@ -194,7 +194,7 @@ def test_a_baseline_accepts_these_findings_at_their_values(estate, driftd):
         ("200", []),
         ("var.size", ["attribute-drift"]),
         ("null", ["attribute-drift"]),
-        ("100", ["attribute-drift", CHECK]),
+        ("100", ["attribute-drift"]),
     ],
 )
 def test_an_absorbed_finding_ends_once_the_code_has_the_live_value(estate, timeline, size, left):
@@ -206,6 +206,19 @@ def test_an_absorbed_finding_ends_once_the_code_has_the_live_value(estate, timel
     assert ("attribute-drift", "absorbed") in timeline.statuses()
     write(estate, block("disk", "data", f"size = {size}"))
     assert [check for check, _ in timeline.statuses()] == left
+
+
+def test_drift_that_a_refresh_hid_is_one_finding_with_a_ledger(estate, timeline):
+    opened, deleted = firewall(estate, "ssh", "10.0.0.0/8"), disk(estate, "data")
+    write(estate, rule("ssh"), block("disk", "data"))
+    estate.world[opened]["sourceRanges"].append("0.0.0.0/0")
+    del estate.world[deleted]
+    timeline.scan()
+    estate.attributes(opened)["source_ranges"].append("0.0.0.0/0")
+    estate.resources.pop()
+    assert timeline.statuses() == [("firewall-widened", "absorbed"), ("resource-missing", "absorbed")]
+    write(estate, rule("ssh", '["10.0.0.0/8"]', 'description = "new"'), block("disk", "data"))
+    assert unapplied(timeline.scan()) == {"ssh": ("info", ("description", "new", None))}
 
 
 def test_closing_a_firewall_whose_opening_was_adopted_is_new_drift(estate, timeline):
