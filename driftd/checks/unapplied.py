@@ -1,6 +1,6 @@
 """The check for what the code or a plan says and no apply has done, where state and the cloud agree."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from msgspec import structs
@@ -10,6 +10,7 @@ from driftd.catalog.compute.networks import FIREWALLS
 from driftd.catalog.registry import is_kind, kind_of, value_of
 from driftd.checks.attributes import is_widening
 from driftd.checks.check import Check
+from driftd.checks.existence import MISSING
 from driftd.compare import allowances, firewalls
 from driftd.compare.coded import Coded
 from driftd.compare.estate import Estate, setter_of
@@ -89,6 +90,25 @@ def rejudged(finding: Finding, evidence: Evidence) -> Finding:
     return finding
 
 
+def without_absorbed(findings: Iterable[Finding], current: Iterable[Finding], evidence: Evidence) -> Iterator[Finding]:
+    """Yield the findings less the unapplied code that an absorbed finding already reports, since that knows more."""
+    absorbed = [each for each in current if each.basis is Basis.HISTORY]
+    gone = {(each.source, each.address) for each in absorbed if each.check == MISSING.name}
+    paths = {(each.resource, edit.path) for each in absorbed for change in each.all_changes for edit in change.edits}
+
+    def unreported(finding: Finding) -> tuple[Change, ...]:
+        if NO_OBJECT in finding.changes and (finding.source, finding.address) in gone:
+            return ()
+        left = (change.only(lambda edit: (finding.resource, edit.path) not in paths) for change in finding.changes)
+        return tuple(filter(None, left))
+
+    for finding in findings:
+        if finding.check != NOT_APPLIED.name or (left := unreported(finding)) == finding.changes:
+            yield finding
+        elif left:
+            yield rejudged(NOT_APPLIED.with_changes(finding, left), evidence)
+
+
 def _left_over(claim: Claim, live: Resource) -> Finding:
     is_open = is_kind(claim.ref, FIREWALLS) and firewalls.public_reach(live) is Reach.EVERYONE
     is_grave = is_open and is_dangerous(firewalls.as_rule(live).traffic)
@@ -151,7 +171,8 @@ def _on_resource(evidence: Evidence, item: PendingChange, claim: Claim, live: Re
     if held != actual if claim.owns_all_labels else not held.items() <= actual.items():
         reported.add("labels")
     own = [change for change in item.changes if change.field not in reported]
-    if own or not item.changes:
+    # A tainted object is replaced with no change to its values.
+    if own or (not item.changes and (CREATE in item.actions or not reported)):
         yield NOT_APPLIED.finding(claim, changes=_planned(replace(item, changes=tuple(own))))
 
 
