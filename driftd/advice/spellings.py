@@ -12,7 +12,7 @@ import msgspec
 
 from driftd.catalog import values
 from driftd.catalog.overrides import Override
-from driftd.catalog.registry import TERRAFORM_TYPES
+from driftd.catalog.registry import TERRAFORM_TYPES, is_service_type
 from driftd.model.changes import Value
 from driftd.model.refs import LINK_ROOT, Ref, relative_link
 
@@ -98,6 +98,15 @@ def _schemas() -> dict[str, _Schema]:
     return schemas
 
 
+def _schema_of(type_name: str) -> _Schema:
+    if not is_service_type(type_name):
+        return _schemas()[type_name]
+    # Imported here, so that a scan of Compute alone loads nothing of the other services.
+    from driftd.catalog.records import type_records
+
+    return _Schema(type_records(TERRAFORM_TYPES[type_name][0].service)[type_name].required)
+
+
 def _is_in(text: str, globs: str) -> bool:
     return any(fnmatchcase(text, glob) for glob in globs.split())
 
@@ -105,14 +114,14 @@ def _is_in(text: str, globs: str) -> bool:
 @cache
 def required_in(type_name: str, block: str) -> frozenset[str]:
     """Return the names that a nested block must set."""
-    paths = (path.rpartition(".") for path in _schemas()[type_name].required)
+    paths = (path.rpartition(".") for path in _schema_of(type_name).required)
     return frozenset(name for parent, _, name in paths if parent == block)
 
 
 @cache
 def spelling(type_name: str, path: str) -> Spelling:
     """Look up how an attribute is written. ``path`` is dotted, and has no indices."""
-    kind, schema = TERRAFORM_TYPES[type_name][0].name, _schemas()[type_name]
+    kind, schema = TERRAFORM_TYPES[type_name][0].name, _schema_of(type_name)
     is_name = any(
         isinstance(entry, Override) and entry.convert is values.as_name and _is_in(path, globs)
         for globs, entry in TERRAFORM_TYPES[type_name][0].overrides.items()

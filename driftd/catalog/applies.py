@@ -34,7 +34,11 @@ def _by_type() -> dict[str, _Applies]:
 def _of_type(type_name: str) -> _Applies:
     if not is_service_type(type_name):
         return _by_type().get(type_name, _NEITHER)
-    return _Applies(_ever_computed(TERRAFORM_TYPES[type_name][0].name))
+    # Imported here, so that a scan of Compute alone loads nothing of the other services.
+    from driftd.catalog.records import type_records
+
+    record = type_records(TERRAFORM_TYPES[type_name][0].service)[type_name]
+    return _Applies(record.computed, record.replacing)
 
 
 def paths_to(type_name: str, field: str) -> list[str]:

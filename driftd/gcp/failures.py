@@ -115,9 +115,9 @@ def _classify(status: int, error: ApiError | None, subject: Subject, settings: C
         return CallError(subject.gap(Reason.PERMISSION_DENIED, f"permission denied ({said})", cure))
     if status >= 500 or "resourceNotReady" in reasons:
         return CallError(subject.gap(Reason.API_ERROR, said, "Try again later."), retry=True)
-    # A proxy's 404 page does not show that the resource is gone.
-    gone = error is not None and (
-        (status == 404 and ("notFound" in reasons or (subject.host != COMPUTE_HOST and error.status == "NOT_FOUND")))
+    # A proxy's 404 page does not show that the resource is gone. Beside Compute, each API has its own reason.
+    gone = error is not None and bool(
+        (status == 404 and ("notFound" in reasons or (subject.host != COMPUTE_HOST and (reasons or error.status))))
         or (status == 400 and _NO_POLICY.match(error.message) is not None)
     )
     cure = "Check the project ID and the endpoint." if subject.verb == "read" else "Check the resource."

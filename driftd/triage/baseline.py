@@ -9,6 +9,7 @@ from driftd.checks import CHECKS
 from driftd.model.accepted import Accepted, Baseline
 from driftd.model.findings import AcceptedBy, Basis, Finding
 from driftd.model.memory import Record
+from driftd.model.refs import COMPUTE_HOST, Ref
 from driftd.triage.accepted import as_finding, covers, not_accepted, pin
 from driftd.triage.differences import split
 from driftd.triage.visibility import View, Visibility
@@ -27,6 +28,8 @@ class AcceptedVisibility:
         estate, ref = self.visibility.evidence.estate, accepted.resource
         if not _is_known(accepted):
             return False
+        if ref.host != COMPUTE_HOST:
+            accepted = replace(accepted, resource=self._placed.get(ref, ref))
         owners = estate.owners.get(ref, ())
         if not ref:
             plans = (state.source for state in estate.states if state.basis is accepted.basis)
@@ -47,6 +50,12 @@ class AcceptedVisibility:
         estate = self.visibility.evidence.estate
         owners = (claim.source for ref in finding.related for claim in estate.owners.get(ref, ()))
         return self._lineages.get(finding.source or next(owners, ""))
+
+    @cached_property
+    def _placed(self) -> dict[Ref, Ref]:
+        """Each reference as the states have it. An entry lacks the project where the path does, as a bucket's does."""
+        states = self.visibility.evidence.estate.states
+        return {claim.ref: claim.ref for state in states for claim in state.service_claims}
 
     @cached_property
     def _lineages(self) -> dict[str, str]:

@@ -3,16 +3,22 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 
 from driftd.catalog.rest.loading import service
 from driftd.config.load import load_config
-from driftd.config.schema import Compute
+from driftd.config.schema import Compute, Config
+from driftd.daemon.watch.partial import PartialScans
+from driftd.engine.pipeline import Scanner
+from driftd.engine.scope import ScanScope
 from driftd.gcp.clients import Clients
 from driftd.gcp.rest import origin_of
+from driftd.ledger.database import Database
 from driftd.model.errors import ConfigError
-from driftd.model.refs import LINK_ROOT
+from driftd.model.refs import LINK_ROOT, ref_of, shard_of
 from driftd.runtime.rate_limit import ServiceLimiter
 from driftd.sim import Fault, Simulator
 from tests.estate import reasons, scan
@@ -250,6 +256,56 @@ def test_a_grant_on_a_bucket_is_in_the_buckets_project_whichever_state_has_that(
     assert sorted(map(len, shards)) == [0, 0, 1]
     assert (finding.resource, finding.project) == (f"{BUCKET}/iamPolicy/roles/viewer/allUsers", "shop")
     assert (recalled.id, recalled.project) == (finding.id, "shop")
+
+
+def test_a_baseline_accepts_a_buckets_drift_and_no_other_shard_drops_the_entry(cloud, driftd):
+    cloud.declare(("google_storage_bucket.gone", {"id": "gone", "name": "gone", "project": "shop"}))
+    file = cloud.state.with_name("baseline.yaml")
+    flags = ("--state", cloud.state, "--endpoint", cloud.sim.url, "--baseline", file)
+    shards = next(count for count in range(2, 99) if shard_of("shop", count))
+
+    assert driftd("baseline", *flags).code == driftd("baseline", *flags, "--shard", f"0/{shards}").code == 0
+    assert [finding.status for finding in cloud.scan(baseline=file).findings] == ["ignored"]
+
+
+def test_a_plan_gives_the_values_that_the_code_wants(cloud):
+    address, stored = topic("topic-0")
+    named = {"address": address, "mode": "managed", "type": "google_pubsub_topic", "name": "topic-0"}
+    refreshed = stored | {"message_retention_duration": "900s"}
+    plan = {
+        "format_version": "1.2",
+        "prior_state": {"values": {"root_module": {"resources": [named | {"values": refreshed}]}}},
+        "resource_drift": [named | {"change": {"actions": ["update"], "before": stored, "after": refreshed}}],
+        "resource_changes": [named | {"change": {"actions": ["update"], "before": refreshed, "after": stored}}],
+    }
+    (file := cloud.state.with_name("plan.json")).write_text(json.dumps(plan))
+    cloud.drift()
+    [finding] = scan(cloud.sim.url, [], plans=[file]).findings
+
+    assert (finding.check, finding.basis, finding.changes[0].expected) == ("attribute-drift", "plan", "600s")
+
+
+def test_advice_warns_where_an_apply_would_replace_the_resource(cloud):
+    path = "projects/shop/subscriptions/jobs"
+    cloud.declare(("google_pubsub_subscription.jobs", {"id": path, "enable_message_ordering": False}))
+    cloud.sim.edit(f"//pubsub.googleapis.com/{path}", {"name": path, "enableMessageOrdering": True})
+    [finding] = cloud.scan().findings
+
+    assert "would replace this subscription" in finding.advice
+    assert finding.advice_parts.undo.commands == ()
+
+
+def test_a_partial_scan_reads_again_only_what_was_touched(cloud):
+    config = Config(states=[str(cloud.state)], compute={"endpoint": cloud.sim.url})
+    with closing(Scanner(config, Database(cloud.ledger))) as scanner:
+        scheduled = scanner.run(ScanScope.of(config), now=datetime.now(UTC))
+        cloud.drift()
+        cloud.sim.requests.clear()
+        touched = ref_of(f"{PUBSUB}/topics/topic-0")
+        report = PartialScans(scanner, scheduled, scheduled.report).run([touched], [], None, datetime.now(UTC))
+
+    assert found(report) == [("attribute-drift", touched)]
+    assert {path.partition(":")[0] for path in cloud.paths} == {touched}
 
 
 def test_a_project_number_is_named_if_google_will_and_otherwise_kept(cloud):

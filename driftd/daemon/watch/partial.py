@@ -11,7 +11,7 @@ from datetime import datetime
 from math import ceil
 
 from driftd.catalog.compute.instances import TEMPLATES
-from driftd.catalog.registry import kind_of
+from driftd.catalog.registry import read_for
 from driftd.checks import CHECKS, judge
 from driftd.engine.clock import Clock
 from driftd.engine.feed import FeedRead
@@ -95,10 +95,10 @@ class KeptAnswers:
 
 def _list_of(ref: Ref) -> ListAll | None:
     try:
-        kind = kind_of(ref)
+        read = read_for(ref)
     except KeyError:
         return None
-    return ListAll(ref.project, kind.name)
+    return read if isinstance(read, ListAll) and ref.whole is ref else None
 
 
 def _subject(ref: Ref) -> Ref:

@@ -330,7 +330,7 @@ def test_projects_too_many_for_one_poll_take_turns(estate, shop, monkeypatch):
 def test_a_note_on_a_state_goes_when_a_poll_finds_that_it_no_longer_holds(estate, shop):
     with following(shop) as daemon:
         [note] = daemon.report.notes
-        assert "holds no existing Compute Engine resources" in note
+        assert "holds no existing resources" in note
         estate.vm("first")
         estate.save(serial=2)
         daemon.poll()

@@ -142,5 +142,5 @@ def test_a_state_without_compute_resources_says_so_and_needs_no_cloud(estate, dr
     estate.resources.append({"type": "aws_vpc", "name": "v", "instances": [{"attributes": {}}]})
     result = driftd(*estate.arguments())
     assert (result.code, estate.sim.requests) == (0, [])
-    assert "holds no existing Compute Engine resources" in " ".join(result.out.split())
+    assert "holds no existing resources" in " ".join(result.out.split())
     assert "1 aws_vpc" in result.out
