@@ -48,7 +48,7 @@ def test_the_last_pool_that_provider_3_leaves_attached_is_caught_from_state_and_
     assert finding["basis"] == "state"
 
     terraform.refresh()
-    assert scan(sim, "--state", terraform.state).outcome == (0, [])
+    assert scan(sim, "--state", terraform.state).outcome == (1, [("code-not-applied", group)])
 
     from_plan = scan(sim, "--plan", terraform.plan_json())
     assert from_plan.outcome == (1, [("target-pool-still-attached", group)])
@@ -83,10 +83,12 @@ def test_a_template_that_could_not_be_destroyed_is_deposed_and_after_state_rm_or
     assert deposed.finding("template-deposed", template)["related"] == [canary]
 
     terraform.state_rm("google_compute_instance_template.es")
-    assert scan(sim, "--state", terraform.state).outcome == (0, [outdated])
+    not_in_state = ("code-not-applied", None)
+    assert scan(sim, "--state", terraform.state).outcome == (1, [not_in_state, outdated])
 
     by_hand(sim, "DELETE", canary)
-    assert scan(sim, "--state", terraform.state).outcome == (1, [outdated, ("template-orphaned", template)])
+    orphaned = ("template-orphaned", template)
+    assert scan(sim, "--state", terraform.state).outcome == (1, [not_in_state, outdated, orphaned])
 
 
 def test_labels_edited_outside_provider_7_are_caught_until_an_apply_puts_them_back(sim, terraform):
