@@ -38,7 +38,7 @@ projects: []
 # Scan only the projects that fall to shard I of N, counting from 0. Every shard reads every state.
 shard: 0/1
 
-# The services to compare: auto, or a list such as [compute, iam, projects, storage].
+# The services to compare: auto, or a list such as [compute, iam, storage]. iam includes projects.
 # Under auto, a service beside Compute that refuses access is left out with a note,
 # unless the ledger has seen that access given. A listed one that refuses is a gap.
 services: auto

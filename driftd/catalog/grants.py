@@ -107,6 +107,10 @@ def _whole_policy(policy: Document) -> list[tuple[str, Document]]:
     return [("policy", {"entries": _entries(policy), "bindings": policy.get("bindings")})]
 
 
+def declared_bindings(attributes: Document) -> list[Document]:
+    return pick(msgspec.json.decode(attributes["policy_data"]), "bindings")
+
+
 def _declared_entries(attributes: Document, _: Ref) -> Any:
     text = attributes.get("policy_data")
     return _entries(msgspec.json.decode(text)) if text else UNKNOWN
@@ -114,7 +118,7 @@ def _declared_entries(attributes: Document, _: Ref) -> Any:
 
 def _by_digest(found: list[Any], _: Ref) -> dict[str, list[Condition]] | None:
     """Keep the conditions among these texts of a policy, bindings or conditions, for advice to quote."""
-    holders = []
+    holders: list[Document] = []
     for each in filter(None, found):
         holders += pick(msgspec.json.decode(each), "bindings") if isinstance(each, str) else [each, {"condition": each}]
     return {condition.digest: [condition] for condition in map(_condition_of, holders) if condition} or None

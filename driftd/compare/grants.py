@@ -52,9 +52,10 @@ def claims_on(estate: Estate, whole: Ref) -> list[Claim]:
     return [claim for state in estate.states for claim in _claims_by_parent(state).get(whole, ())]
 
 
-def _given(claims: Sequence[Claim], *sorts: str) -> set[Grant | None]:
-    given: set[Grant | None] = set()
-    for claim in claims:
+def _given(estate: Estate, whole: Ref, *sorts: str) -> set[Grant | None]:
+    """Return what the states give on a resource, by these sorts of grant or by a type of another sort."""
+    given = {grant_at(key or "") for key in estate.shared_fields.get(whole, {}).get(MEMBERS, ())}
+    for claim in claims_on(estate, whole):
         if (sort := claim.ref.collection) == MEMBERS and sort in sorts:
             given.add(grant_at(claim.ref.name))
         elif sort in sorts:
@@ -107,7 +108,7 @@ def strays(evidence: Evidence) -> Iterator[tuple[Claim, Ref, Grant]]:
         live = [part.name for part in parts if part not in estate.owners and part.collection == MEMBERS]
         if not live or estate.is_uncertain(whole.project):
             continue
-        given = _given(claims_on(estate, whole), MEMBERS, BINDINGS, POLICY)
+        given = _given(estate, whole, MEMBERS, BINDINGS, POLICY)
         for grant in map(grant_at, live):
             if grant and grant not in given and not grant.is_deleted and not _is_drift(evidence, whole, grant):
                 yield claim, whole, grant
@@ -152,7 +153,7 @@ def unexcused(evidence: Evidence, claim: Claim, changes: Sequence[Change]) -> li
     """
     estate, whole = evidence.estate, claim.ref.whole
     narrower = (MEMBERS, BINDINGS) if kind_of(claim.ref).collection == POLICY else (MEMBERS,)
-    given = _given(claims_on(estate, whole), *narrower) if changes else set()
+    given = _given(estate, whole, *narrower) if changes else set()
 
     def is_drift(edit: Edit) -> bool:
         if not edit.after:

@@ -218,7 +218,9 @@ class Config(Section):
     def project_filter(self) -> ProjectFilter:
         """Return ``projects``, ``shard`` and ``services`` as one filter."""
         shard, shards = map(int, self.shard.split("/"))
-        hosts = frozenset(COMPUTE_HOST if name == "compute" else _hosts()[name] for name in self.services or ())
+        # Resource Manager holds the grants on projects, folders and organisations, which users think of as IAM.
+        named = {*self.services, *(["projects"] if "iam" in self.services else [])} if self.services else set()
+        hosts = frozenset(COMPUTE_HOST if name == "compute" else _hosts()[name] for name in named)
         return ProjectFilter(frozenset(self.projects), shard, shards, hosts=hosts)
 
     @property

@@ -198,7 +198,7 @@ def test_grants_take_one_request_and_do_not_make_their_project_ours(estate, shar
         ],
     }
 
-    missing, drifted = estate.scan().findings
+    drifted, missing = estate.scan().findings
 
     assert (missing.check, missing.resource) == (
         "resource-missing",

@@ -33,5 +33,6 @@ class Gcloud:
             "GCE_METADATA_IP": sim.url.removeprefix("http://"),
         }
 
-    def __call__(self, *args):
-        return run(sys.executable, self.program, *args, cwd=self.home, env=self.environment, stdin=subprocess.DEVNULL)
+    def __call__(self, *args, expect=0):
+        options = {"cwd": self.home, "env": self.environment, "stdin": subprocess.DEVNULL}
+        return run(sys.executable, self.program, *args, expect=expect, **options)

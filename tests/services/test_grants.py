@@ -17,7 +17,7 @@ AGENT = f"serviceAccount:service-{NUMBER}@gcp-sa-pubsub.iam.gserviceaccount.com"
 VIEWER, OWNER, READER = "roles/viewer", "roles/owner", "roles/storage.objectViewer"
 CONDITION = {"title": "it's late", "expression": 'resource.name in ["a", "$(b)"]'}
 THE_BUCKET = ("google_storage_bucket.logs", {"id": "logs", "name": "logs", "project": "shop"})
-EVERY = {"checks": {"enable": ["resource-unmanaged"]}, "services": ["projects", "storage"]}
+EVERY = {"checks": {"enable": ["resource-unmanaged"]}, "services": ["iam", "storage"]}
 
 
 def member(who, role=VIEWER, **more):
@@ -93,6 +93,31 @@ def test_a_public_grant_passes_only_if_a_state_gives_it_with_the_same_condition(
     assert found(cloud.scan(THE_BUCKET, others=others)) == [("grant-unmanaged", f"{READER}/allUsers")]
 
 
+@pytest.mark.parametrize(
+    ("giver", "attributes"),
+    [
+        ("google_storage_bucket_access_control", {"bucket": "logs", "role": "READER", "entity": "allUsers"}),
+        ("google_storage_bucket_acl", {"bucket": "logs", "role_entity": ["READER:allUsers"]}),
+        ("google_storage_bucket_acl", {"bucket": "logs", "predefined_acl": "publicRead"}),
+    ],
+)
+def test_an_acl_in_state_gives_its_legacy_role(cloud, giver, attributes):
+    cloud.grant(BUCKET, ("roles/storage.legacyBucketReader", "allUsers"), (READER, "allUsers"))
+
+    assert found(cloud.scan(THE_BUCKET, (f"{giver}.web", attributes))) == [("grant-unmanaged", f"{READER}/allUsers")]
+
+
+def test_a_grant_of_cloud_runs_first_api_counts_on_a_service_of_the_second(cloud):
+    path = "projects/shop/locations/us-east1/services/web"
+    given = {"project": "shop", "location": "us-east1", "service": f"v1/{path}", "role": VIEWER, "member": "allUsers"}
+    cloud.sim.edit(f"//run.googleapis.com/{path}", {"name": path})
+    cloud.grant(f"//run.googleapis.com/{path}", (VIEWER, "allUsers"))
+    service = ("google_cloud_run_v2_service.web", {"id": path})
+
+    assert found(cloud.scan(service)) == [("grant-unmanaged", f"{VIEWER}/allUsers")]
+    assert found(cloud.scan(service, ("google_cloud_run_service_iam_member.web", given))) == []
+
+
 def test_a_public_grant_stays_open_while_it_cannot_be_seen_and_ends_when_it_is_gone(cloud):
     def statuses(**settings):
         return [finding.status for finding in cloud.scan(THE_BUCKET, ledger=cloud.ledger, **settings).findings]
@@ -127,7 +152,7 @@ def test_a_state_that_cannot_be_read_may_give_any_grant(cloud):
 def test_a_baseline_accepts_one_public_grant_and_not_the_next(cloud, driftd):
     cloud.grant(BUCKET, (READER, "allUsers"))
     flags = ("--state", cloud.state("terraform", THE_BUCKET), "--endpoint", cloud.sim.url)
-    driftd("scan", *flags, "--baseline", baseline := cloud.folder / "baseline.json", "--write-baseline")
+    driftd("scan", *flags, "--write-baseline", baseline := cloud.folder / "baseline.json")
     cloud.grant(BUCKET, (READER, "allUsers"), (OWNER, "allUsers"))
     report = cloud.scan(THE_BUCKET, baseline=baseline)
 

@@ -8,9 +8,10 @@ from msgspec import structs
 
 from driftd.catalog import values
 from driftd.catalog.entry import Field
-from driftd.catalog.overrides import FILLED_IN, LeftOut, Override, default
+from driftd.catalog.overrides import FILLED_IN, Override, default
+from driftd.catalog.records import KindRecord
 from driftd.catalog.rest.meaning import Case, Meaning
-from driftd.catalog.tree import Document
+from driftd.catalog.tree import Document, LeftOut
 from driftd.model.changes import Change
 from driftd.model.refs import BINDINGS, MEMBERS, POLICY, Ref
 
@@ -49,6 +50,11 @@ def _is_deleted(body: Document) -> bool:
     return bool(body.get("deleted")) or body.get("state") == "DELETED"
 
 
+def _listed_only(record: KindRecord) -> KindRecord:
+    """The whole list says all that is compared and proves an absence, so no key is ever asked for."""
+    return structs.replace(record, get=None, listing=record.listing and structs.replace(record.listing, query={}))
+
+
 def _role(console: str) -> Meaning:
     return Meaning(
         noun="custom role",
@@ -69,8 +75,7 @@ MEANINGS = {
     **{f"serviceAccounts.{sort}": Meaning(state=_with_project) for sort in (MEMBERS, BINDINGS, POLICY)},
     "serviceAccountKeys": Meaning(
         console="iam-admin/serviceaccounts/details/{account}/keys",
-        # The list says all that is compared, so no key is ever asked for.
-        record=lambda record: structs.replace(record, get=None),
+        record=_listed_only,
     ),
     "roles": _role("iam-admin/roles/details/projects%3C{project}%3Croles%3C{name}"),
     "organizationRoles": _role("iam-admin/roles"),

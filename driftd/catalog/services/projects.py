@@ -1,9 +1,9 @@
 """Resource Manager's projects. Of folders and organisations, only the grants are compared."""
 
 from driftd.catalog.entry import Field
-from driftd.catalog.overrides import LeftOut, Override
+from driftd.catalog.overrides import Override
 from driftd.catalog.rest.meaning import Meaning
-from driftd.catalog.tree import Convert, Document
+from driftd.catalog.tree import Convert, Document, LeftOut
 from driftd.catalog.values import as_name
 from driftd.model.refs import Ref
 

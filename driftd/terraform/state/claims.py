@@ -11,6 +11,7 @@ import msgspec
 
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.entry import Kind, Neighbours
+from driftd.catalog.given_grants import GIVERS, given_by
 from driftd.catalog.grants import principal
 from driftd.catalog.registry import TERRAFORM_TYPES, is_service_type
 from driftd.compare.setters import PARTIAL_TYPES, SETTER_TYPES, is_reported_on_parent, shared_fields_of
@@ -39,6 +40,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         ref, project, shares = None, project_of(item.attributes), []
         if item.exists and item.role is Role.MANAGED and item.type in SETTER_TYPES:
             shared_fields.extend(shares := list(shared_fields_of(item.type, item.attributes)))
+        if item.type in GIVERS and item.exists and item.role is Role.MANAGED:
+            shared_fields.extend(given_by(item.type, item.attributes))
         if is_service_type(item.type):
             if claim := _service_claim(item, source, basis, neighbours):
                 claims.append(claim)
