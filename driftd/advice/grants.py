@@ -74,15 +74,18 @@ def drifted(finding: Finding, context: Context, usual: Advice) -> Advice:
 
 
 def _command(verb: Literal["add", "remove"], whole: Ref, grant: Grant, evidence: Evidence) -> Command:
-    """A grant's key has only a digest of its condition. The texts are in a state or in the live policy."""
-    condition = None
-    if verb == "add" and grant.is_deleted:
+    """A grant's key has a digest of its condition, and its member in lower case. gcloud needs both as written."""
+    claims = grants.claims_on(evidence.estate, whole)
+    is_masked = any(claim.is_sensitive("condition") or claim.is_sensitive("policy_data") for claim in claims)
+    if (verb == "add" and grant.is_deleted) or (grant.condition and is_masked):
         return ()
-    if grant.condition:
-        claims = grants.claims_on(evidence.estate, whole)
-        live = evidence.answers.get(grants.policy_read(whole), UNASKED).parts.values()
-        if any(claim.is_sensitive("condition") or claim.is_sensitive("policy_data") for claim in claims):
+    live = evidence.live(whole.part(POLICY, "policy"))
+    marks = [
+        resource.marks for resource in (live, *(claim.resource for claim in claims)) if resource and resource.marks
+    ]
+    condition = next((each[grant.condition][0] for each in marks if grant.condition in each), None)
+    if verb == "remove" and live and live.marks and grant.member in live.marks:
+        if evidence.secrets(whole).are_in([grant.member]):
             return ()
-        marks = (resource.marks or {} for resource in (*(claim.resource for claim in claims), *live))
-        condition = next((each[grant.condition][0] for each in marks if grant.condition in each), None)
+        grant = grant._replace(member=live.marks[grant.member][0])
     return change_grant(verb, whole, grant, condition)

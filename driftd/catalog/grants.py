@@ -116,12 +116,17 @@ def _declared_entries(attributes: Document, _: Ref) -> Any:
     return _entries(msgspec.json.decode(text)) if text else UNKNOWN
 
 
-def _by_digest(found: list[Any], _: Ref) -> dict[str, list[Condition]] | None:
-    """Keep the conditions among these texts of a policy, bindings or conditions, for advice to quote."""
+def _for_commands(found: list[Any], _: Ref) -> dict[str, list[Any]] | None:
+    """Keep what a key loses and a command needs: each condition by its digest, and each principal's own case.
+
+    ``found`` has the text of a policy, bindings or conditions.
+    """
     holders: list[Document] = []
     for each in filter(None, found):
         holders += pick(msgspec.json.decode(each), "bindings") if isinstance(each, str) else [each, {"condition": each}]
-    return {condition.digest: [condition] for condition in map(_condition_of, holders) if condition} or None
+    kept: dict[str, list[Any]] = {each.digest: [each] for each in map(_condition_of, holders) if each}
+    spellings = (member for holder in holders for member in pick(holder, "members"))
+    return kept | {principal(each): [each] for each in spellings if principal(each) != each} or None
 
 
 def _as_principal(raw: Any, owner: Ref) -> str:
@@ -135,7 +140,7 @@ def _audit_configs(policy: Document) -> Iterator[tuple[str, Document]]:
 # Compute leaves conditions out of an older version of a policy. Each other service's record has its own call.
 GET_POLICY = Request("getIamPolicy", permission="getIamPolicy", query={"optionsRequestedPolicyVersion": "3"})
 _POLICY_DATA = Override(type="texts", api="entries", in_state=_declared_entries, convert=values.as_text)
-_CONDITIONS = (Field("marks", _by_digest, state=("condition", "policy_data"), api=("bindings",)),)
+_MARKS = (Field("marks", _for_commands, state=("condition", "policy_data"), api=("bindings",)),)
 _AUDIT_LOGS = {
     "audit_log_config": Override(type="set", api="auditLogConfigs", key="log_type"),
     "audit_log_config.log_type": Override(type="text", api="logType"),
@@ -145,18 +150,18 @@ _AUDIT_LOGS = {
 GRANTS: dict[str, tuple[PartLayout, dict[str, Any]]] = {
     "member": (
         PartLayout(MEMBERS, member_key, members, request=GET_POLICY, private=("member",)),
-        {"overrides": {"condition": IDENTITY}, "fields": _CONDITIONS},
+        {"overrides": {"condition": IDENTITY}, "fields": _MARKS},
     ),
     "binding": (
         PartLayout(BINDINGS, binding_key, bindings, request=GET_POLICY, may_be_empty=True),
         {
             "overrides": {"condition": IDENTITY, "members": Override(api="members", convert=_as_principal)},
-            "fields": _CONDITIONS,
+            "fields": _MARKS,
         },
     ),
     "policy": (
         PartLayout(POLICY, lambda _: "policy", _whole_policy, request=GET_POLICY),
-        {"overrides": {"policy_data": _POLICY_DATA}, "fields": _CONDITIONS, "is_permanent": True},
+        {"overrides": {"policy_data": _POLICY_DATA}, "fields": _MARKS, "is_permanent": True},
     ),
     "audit_config": (
         PartLayout(AUDIT_CONFIGS, lambda config: config["service"], _audit_configs, request=GET_POLICY),

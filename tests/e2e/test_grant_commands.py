@@ -54,4 +54,5 @@ def test_gcloud_reads_a_condition_as_it_was_written(cloud):
     sim, gcloud = cloud
     gcloud(*change_grant("remove", sample("projects.projects"), CONDITIONAL, CONDITION)[1:], expect=1)
 
-    assert [r.path.rpartition(":")[2] for r in sim.requests if "IamPolicy" in r.path] == ["getIamPolicy", "setIamPolicy"]
+    methods = [request.path.rpartition(":")[2] for request in sim.requests if "IamPolicy" in request.path]
+    assert methods == ["getIamPolicy", "setIamPolicy"]

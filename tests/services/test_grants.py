@@ -223,6 +223,12 @@ def test_a_lost_member_is_given_back_with_its_condition(cloud):
     ]
 
 
+def test_a_member_is_removed_in_the_case_that_the_policy_has(cloud):
+    cloud.grant(PROJECT, (VIEWER, ANN), (VIEWER, "user:Eve@example.com"))
+
+    assert "--member=user:Eve@example.com" in commands(cloud.scan(binding(ANN)))[0]
+
+
 def test_a_policy_has_its_audit_configs_compared(cloud):
     def audited(*exempt):
         return [{"service": "allServices", "auditLogConfigs": [{"logType": "DATA_READ", "exemptedMembers": [*exempt]}]}]
