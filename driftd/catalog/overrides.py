@@ -53,6 +53,7 @@ FILLED_IN = Override(filled_in=True)
 NUMBER = Override(type="number")
 NAME = Override(convert=values.as_name)
 RANGE = Override(convert=values.as_range)
+DURATION = Override(convert=values.as_duration)
 SECRET = Override(secret=True)
 
 

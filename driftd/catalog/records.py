@@ -90,6 +90,8 @@ class KindRecord(msgspec.Struct, frozen=True):
     """It is listed below each resource of this kind."""
     get: Call | None = None
     listing: Listing | None = None
+    permission_test: Call | None = None
+    """Without this call's permission, bodies silently lack some fields. The call tells whether the caller has it."""
     labels: str | None = None
     """The API keeps the labels at this path."""
     labels_attribute: str | None = None

@@ -5,6 +5,7 @@ import ipaddress
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Any
 
@@ -76,6 +77,15 @@ def as_address(raw: Any, _: Ref) -> Any:
     with suppress(ValueError):
         return str(ipaddress.ip_interface(_text(raw)).ip)
     return UNKNOWN
+
+
+def as_duration(raw: Any, owner: Ref) -> str:
+    """The API writes 600.0s as 600s and 0.5s as 0.500s, and state may keep the configuration's spelling."""
+    text = as_text(raw, owner)
+    try:
+        return f"{Decimal(text.removesuffix('s')).normalize():f}s"
+    except InvalidOperation:
+        return text
 
 
 def as_ports(raw: Any, _: Ref) -> str:

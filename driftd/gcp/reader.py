@@ -22,7 +22,17 @@ from driftd.gcp.decoding import (
 from driftd.gcp.failures import CallError, Subject
 from driftd.gcp.paging import pages
 from driftd.model.gaps import Gap, Reason
-from driftd.model.reads import EVERYWHERE, Answer, Get, ListAll, ListMembers, ListParts, NameProject, Read
+from driftd.model.reads import (
+    EVERYWHERE,
+    Answer,
+    CheckPermission,
+    Get,
+    ListAll,
+    ListMembers,
+    ListParts,
+    NameProject,
+    Read,
+)
 from driftd.model.refs import COMPUTE_HOST, GLOBAL, Ref
 from driftd.model.resources import Resource
 from driftd.model.text import series
@@ -91,6 +101,7 @@ def _first_call(read: Read, cache: DecodeCache) -> _CallAndDecoder:
     """Return the first call that a read needs, and the decoder for its reply."""
     if isinstance(read, ListAll):
         return _list(KINDS[read.kind], read.project, cache)
+    assert not isinstance(read, CheckPermission)
     kind = kind_of(read.ref)
     call, decode = _parts(kind, read) if isinstance(read, ListParts) else _one(kind, read)
     return call, cache.of_reply(decode)

@@ -22,7 +22,19 @@ from driftd.gcp.decoding import DecodeCache, DecodedPage
 from driftd.gcp.failures import CallError, Subject
 from driftd.gcp.paging import pages
 from driftd.model.gaps import Reason
-from driftd.model.reads import EVERYWHERE, UNASKED, Access, Answer, Decoded, Get, ListAll, ListParts, NameProject, Read
+from driftd.model.reads import (
+    EVERYWHERE,
+    UNASKED,
+    Access,
+    Answer,
+    CheckPermission,
+    Decoded,
+    Get,
+    ListAll,
+    ListParts,
+    NameProject,
+    Read,
+)
 from driftd.model.refs import PROJECTS, Ref
 from driftd.model.resources import Resource
 
@@ -44,6 +56,10 @@ class _RestCall(RawCall):
         options: dict[str, Any] = {"json": self.body, "params": self.query, "allow_redirects": False}
         request = transport.session_of(client).request
         return transport.send(partial(request, self.method, self.path, timeout=timeout, **options))
+
+
+class _Granted(msgspec.Struct):
+    permissions: tuple[str, ...] = ()
 
 
 class _NoEndpointError(CallError):
@@ -80,6 +96,12 @@ def answer(caller: Caller, read: Read, earlier: Answer | None) -> Answer:
     try:
         values = _values(caller, kind, read)
         first = _request(caller, kind.service, call, values, subject)
+        if isinstance(read, CheckPermission):
+            if call.permission in caller.make(first, msgspec.json.Decoder(_Granted).decode).permissions:
+                return Answer(access=access)
+            cure = f"Grant {call.permission} on {subject.place}."
+            gap = subject.gap(Reason.PERMISSION_DENIED, "Google leaves out some of their fields", cure)
+            return replace(UNASKED, gaps=(gap,), access=access, cure=f"grant {call.permission}")
         for page in pages(caller, first, _decoder(kind, read, values, cache)):
             found.update((resource.ref, resource) for resource in page.resources)
             parts.update((part.ref, part) for part in page.parts)
@@ -106,6 +128,7 @@ def _call_of(read: Read) -> tuple[ServiceKind, records.Call]:
     kind = cast("ServiceKind", KINDS[read.kind] if isinstance(read, ListAll) else kind_of(read.ref))
     record = kind.record
     own = record.listing if isinstance(read, ListAll) else record.get or record.listing
+    own = record.permission_test if isinstance(read, CheckPermission) else own
     call = (isinstance(read, ListParts) and record.grants and record.grants.read) or own
     assert call is not None
     return kind, call

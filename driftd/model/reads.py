@@ -54,7 +54,15 @@ class NameProject(_OfResource):
     """This read asks Resource Manager for the ID of a project that is known by its number. It never has a gap."""
 
 
-Read = NameProject | ListAll | Get | ListMembers | ListParts
+@dataclass(frozen=True, slots=True)
+class CheckPermission(_OfResource):
+    """This read asks whether driftd may see the fields of a resource that Google leaves out for other callers.
+
+    Its answer is complete if so, and otherwise a refusal like any other.
+    """
+
+
+Read = CheckPermission | NameProject | ListAll | Get | ListMembers | ListParts
 
 
 Decoded = tuple[tuple[Resource, ...], tuple[Resource, ...]]

@@ -68,6 +68,17 @@ def numeric_id(*state: str) -> Field:
 CREATED = Field("created", _read_time, api=("creationTimestamp",))
 
 
+def _read_time_if_valid(values: list[Any], owner: Ref) -> datetime | None:
+    try:
+        return _read_time(values, owner)
+    except msgspec.ValidationError:
+        return None
+
+
+CREATE_TIME = Field("created", _read_time_if_valid, state=("create_time",), api=("createTime",))
+"""Where a service has no numeric IDs, this tells a resource from another of the same name."""
+
+
 def as_subnetwork(raw: Any, owner: Ref) -> Any:
     """A global resource does not say which region a bare name is in."""
     if owner.scope == GLOBAL and parse_link(as_text(raw, owner), owner.project) is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Protocol
 
 from driftd.catalog.entry import Field, Kind
@@ -19,6 +20,9 @@ class Scan(Protocol):
 
     @property
     def answers(self) -> Mapping[Read, Answer]: ...
+
+    @property
+    def now(self) -> datetime: ...
 
     def live(self, ref: Ref) -> Resource | None: ...
 

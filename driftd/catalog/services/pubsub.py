@@ -1,23 +1,12 @@
 """Pub/Sub's topics, subscriptions and schemas."""
 
-from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from driftd.catalog import values
-from driftd.catalog.overrides import SECRET, Override, default, switch
+from driftd.catalog.overrides import DURATION, SECRET, Override, default, switch
 from driftd.catalog.rest.meaning import Meaning
 from driftd.model.refs import Ref
 
 QUOTA = 6000
-
-
-def _as_duration(raw: Any, owner: Ref) -> str:
-    """The API writes 600.0s as 600s and 0.5s as 0.500s, and state may keep the configuration's spelling."""
-    text = values.as_text(raw, owner)
-    try:
-        return f"{Decimal(text.removesuffix('s')).normalize():f}s"
-    except InvalidOperation:
-        return text
 
 
 def _as_push_attributes(raw: Any, _: Ref) -> dict[str, str]:
@@ -25,13 +14,11 @@ def _as_push_attributes(raw: Any, _: Ref) -> dict[str, str]:
     return {key: value for key, value in raw.items() if (key, value) != ("x-goog-version", "v1")}
 
 
-_DURATION = Override(convert=_as_duration)
-
 MEANINGS = {
     "topics": Meaning(
         console="cloudpubsub/topic/detail/{name}",
         overrides={
-            "message_retention_duration": _DURATION,
+            "message_retention_duration": DURATION,
             "*.cloud_storage.text_format": switch("textFormat"),
             "*.cloud_storage.avro_format": switch("avroFormat"),
             "*.cloud_storage.pubsub_avro_format": switch("pubsubAvroFormat"),
@@ -41,7 +28,7 @@ MEANINGS = {
     "subscriptions": Meaning(
         console="cloudpubsub/subscription/detail/{name}",
         overrides={
-            "message_retention_duration expiration_policy.ttl retry_policy.*_backoff *.max_duration": _DURATION,
+            "message_retention_duration expiration_policy.ttl retry_policy.*_backoff *.max_duration": DURATION,
             "message_retention_duration": default("604800s"),
             # An empty policy means that it never expires, and no policy that it does after 31 days.
             "expiration_policy": switch("expirationPolicy"),

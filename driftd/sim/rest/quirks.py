@@ -13,6 +13,8 @@ from driftd.sim.store import Store
 
 SECRET = "simulated-secret"
 _SECRET_PATH = re.compile(r"//.*(?::access|/authString|/publicKey|/tokenAuthUsers/.*|:\w*[dD]ecrypt)")
+_PERMISSIONS = "/iam/testPermissions"
+"""A world may list the caller's permissions on a bucket under this key below it. Otherwise the caller has all."""
 _SERVICE_STATES = ("state:ENABLED", "state:DISABLED")
 
 
@@ -64,6 +66,8 @@ def implied(read: Read) -> Body | None:
             parent = f"projects/{read.store.number_of(project)}"
             config = {"name": service}
             return {"name": f"{parent}/services/{service}", "config": config, "state": "DISABLED", "parent": parent}
+        case "storage.buckets.testIamPermissions" if read.path.removesuffix(_PERMISSIONS) in read.store.world:
+            return {"kind": "storage#testIamPermissionsResponse", "permissions": [read.query["permissions"]]}
         case "cloudbilling.projects.getBillingInfo":
             return {"name": name, "projectId": name.split("/")[1], "billingAccountName": "", "billingEnabled": False}
         case "iam.workloadIdentityPools.listAttestationRules" if read.path.rpartition(":")[0] in read.store.world:
@@ -83,8 +87,9 @@ def shown(read: Read, body: Body) -> Body:
             hidden = "includedPermissions"
         case "pubsub.schemas.list" | "pubsub.schemas.get" if view == "BASIC" or (read.method.items and view != "FULL"):
             hidden = "definition"
-        case "storage.buckets.list" | "storage.buckets.get" if read.query.get("projection") != "full":
-            hidden = "acl defaultObjectAcl owner"
+        case "storage.buckets.list" | "storage.buckets.get":
+            body = _with_visible_filter(read, body) if "ipFilter" in body else body
+            hidden = "" if read.query.get("projection") == "full" else "acl defaultObjectAcl owner"
         case "iam.keys.list" | "iam.keys.get":
             hidden = "privateKeyData" if "publicKeyType" in read.query else "privateKeyData publicKeyData"
         case "sqladmin.users.list" | "sqladmin.users.get":
@@ -94,6 +99,15 @@ def shown(read: Read, body: Body) -> Body:
         case "bigquery.datasets.get" if "access" in body and read.query.get("accessPolicyVersion") != "3":
             return body | {"access": [without_condition(entry) for entry in body["access"]]}
     return {key: each for key, each in body.items() if key not in hidden.split()} if hidden else body
+
+
+def _with_visible_filter(read: Read, bucket: Body) -> Body:
+    """Leave out an IP filter that the caller may not read. A list never has a filter's sources."""
+    granted = read.store.world.get(f"//storage.googleapis.com/b/{bucket.get('name')}{_PERMISSIONS}")
+    if granted is not None and "storage.buckets.getIpFilter" not in granted.get("permissions", ()):
+        return {key: each for key, each in bucket.items() if key != "ipFilter"}
+    hidden = ("publicNetworkSource", "vpcNetworkSources") if read.method.items else ()
+    return bucket | {"ipFilter": {key: each for key, each in bucket["ipFilter"].items() if key not in hidden}}
 
 
 def selection(read: Read) -> Callable[[Body], bool]:

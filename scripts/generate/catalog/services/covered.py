@@ -104,6 +104,11 @@ SERVICES = {
                 body={"id": "NAME"},
                 state={"project": "probe"},
                 permission="storage.buckets",
+                permission_test={
+                    "path": "b/{name}/iam/testPermissions",
+                    "permission": "storage.buckets.getIpFilter",
+                    "query": {"permissions": "storage.buckets.getIpFilter"},
+                },
                 list_query={"project": "{project}"},
             ),
         ),

@@ -32,6 +32,8 @@ class Kind:
     query: dict[str, str] = field(default_factory=dict)
     """Both ``get`` and ``list`` need this query to return every field."""
     get_query: dict[str, str] = field(default_factory=dict)
+    permission_test: dict[str, Any] | None = None
+    """This call tests for a permission without which the API leaves some fields out of a body."""
     policy_version: int = 3
     """Only version 3 has conditions. A kind whose policies cannot have any may know only version 1."""
     labels: str = "labels"

@@ -64,7 +64,9 @@ def _attributes(type_name: str, newest: Probe, oldest: Probe) -> dict[str, facts
 
 def _service(first: Collection, kinds: list[dict[str, Any]]) -> dict[str, Any]:
     service, grants = first.service, [kind["grants"] for kind in kinds if "grants" in kind]
-    calls = [each[key] for each in (*kinds, *grants) for key in ("get", "listing", "read") if key in each]
+    calls = [
+        each[key] for each in (*kinds, *grants) for key in ("get", "listing", "permission_test", "read") if key in each
+    ]
     types = [name for kind in kinds for name in kind.get("terraform_types", ())]
     return {
         "title": service.title,
@@ -88,6 +90,7 @@ def _kind(own: Collection, kin: list[Collection], attributes: dict[str, facts.Fa
         parent=next((each.name for each in kin if _shape(each.kind.path) == above), None),
         get=own.get(),
         listing=own.listing(),
+        permission_test=kind.permission_test,
         labels=labels,
         labels_attribute=labels and kind.labels,
         grants=_grants(own, newest.types),
