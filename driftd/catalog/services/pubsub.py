@@ -35,6 +35,7 @@ MEANINGS = {
             "retry_policy": switch("retryPolicy"),
             "push_config.no_wrapper": switch("noWrapper"),
             "cloud_storage_config.avro_config": switch("avroConfig"),
+            "cloud_storage_config.text_config": switch("textConfig"),
             "push_config.attributes": Override(whole=_as_push_attributes),
             # The URL of a push endpoint often holds a token.
             "push_config.push_endpoint": SECRET,
