@@ -28,7 +28,9 @@ def _missing_reads(evidence: Evidence) -> Iterator[Read]:
 def _missing(evidence: Evidence) -> Iterator[Finding]:
     for ref in evidence.missing.certain:
         yield MISSING.finding(evidence.estate.managed[ref], f"This {kind_of(ref).noun} is in state but does not exist.")
-    for gone in evidence.estate.deletions:
+    claims = (evidence.estate.managed[ref] for ref in evidence.missing.certain)
+    reported = {(claim.address, claim.ref.project) for claim in claims}
+    for gone in (each for each in evidence.estate.deletions if (each.address, each.project) not in reported):
         finding = MISSING.finding(NO_RESOURCE, f"The plan found this {gone.type} deleted outside Terraform.")
         yield replace(finding, address=gone.address, source=gone.source, basis=Basis.PLAN, is_per_source=True)
 
@@ -43,6 +45,8 @@ def is_replaced(claim: Claim, live: Resource, evidence: Evidence) -> bool:
     recorded, actual = claim.resource.numeric_id, live.numeric_id
     if not (recorded and actual):
         return bool(claim.resource.created and live.created and claim.resource.created != live.created)
+    if not (recorded.isdecimal() and actual.isdecimal()):
+        return recorded != actual
     # An ID that state holds as a JSON number may have passed through a double, in jq or in the provider.
     return recorded != actual and int(recorded) not in (int(float(actual)), int(Decimal(repr(float(actual)))))
 

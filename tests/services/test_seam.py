@@ -261,10 +261,10 @@ def test_a_grant_on_a_bucket_is_in_the_buckets_project_whichever_state_has_that(
 def test_a_baseline_accepts_a_buckets_drift_and_no_other_shard_drops_the_entry(cloud, driftd):
     cloud.declare(("google_storage_bucket.gone", {"id": "gone", "name": "gone", "project": "shop"}))
     file = cloud.state.with_name("baseline.yaml")
-    flags = ("--state", cloud.state, "--endpoint", cloud.sim.url, "--baseline", file)
+    flags = ("--state", cloud.state, "--endpoint", cloud.sim.url, "--write-baseline", file)
     shards = next(count for count in range(2, 99) if shard_of("shop", count))
 
-    assert driftd("baseline", *flags).code == driftd("baseline", *flags, "--shard", f"0/{shards}").code == 0
+    assert driftd("scan", *flags).code == driftd("scan", *flags, "--shard", f"0/{shards}").code == 0
     assert [finding.status for finding in cloud.scan(baseline=file).findings] == ["ignored"]
 
 
@@ -283,6 +283,20 @@ def test_a_plan_gives_the_values_that_the_code_wants(cloud):
     [finding] = scan(cloud.sim.url, [], plans=[file]).findings
 
     assert (finding.check, finding.basis, finding.changes[0].expected) == ("attribute-drift", "plan", "600s")
+
+
+def test_a_deletion_that_a_plan_found_is_one_finding_with_or_without_access(cloud):
+    address, stored = topic("topic-0")
+    named = {"address": address, "mode": "managed", "type": "google_pubsub_topic", "name": "topic-0"}
+    drift = [named | {"change": {"actions": ["delete"], "before": stored | {"project": "shop"}}}]
+    plan = {"format_version": "1.2", "resource_drift": drift, "resource_changes": []}
+    (file := cloud.state.with_name("plan.json")).write_text(json.dumps(plan))
+    cloud.sim.delete(f"{PUBSUB}/topics/topic-0")
+    seen = cloud.scan(plans=[file])
+    cloud.sim.faults.append(Fault("permission-denied", "//*"))
+
+    for report in (seen, cloud.scan(plans=[file])):
+        assert [(each.check, each.address) for each in report.findings] == [("resource-missing", address)]
 
 
 def test_advice_warns_where_an_apply_would_replace_the_resource(cloud):

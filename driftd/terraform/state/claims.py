@@ -100,7 +100,9 @@ def _is_managed_compute(item: Object) -> bool:
 
 def _service_claim(item: Object, source: str, basis: Basis, neighbours: Neighbours) -> Claim | None:
     """An object that cannot be read counts as not compared. It must not cost the scan the rest of its state."""
-    if item.exists and item.role is not Role.DATA and (ref := identity(item.type, item.attributes, "")):
+    # A plan's word that it was deleted needs no access to the service, so that stays a ``Deletion``.
+    is_there = item.exists and not item.is_deleted
+    if is_there and item.role is not Role.DATA and (ref := identity(item.type, item.attributes, "")):
         with suppress(ValueError):
             return _claim(item, ref, source, basis, (), neighbours)
     return None
