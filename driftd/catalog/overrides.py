@@ -61,6 +61,15 @@ def default(value: Value) -> Override:
     return Override(default=value)
 
 
+def choice(usual: str) -> Override:
+    """Read an enum that means ``usual`` when it is absent or ``…_UNSPECIFIED``."""
+
+    def convert(raw: object, owner: Ref) -> str:
+        return usual if (text := values.as_text(raw, owner)).endswith("_UNSPECIFIED") else text
+
+    return Override(default=usual, convert=convert)
+
+
 def link(collection: str, scope: Callable[[Ref], str] = lambda _: GLOBAL) -> Override:
     """Read the attribute as a link that checks follow. ``scope`` says, given the owner, where a bare name is."""
     return Override(convert=values.to_link(collection, scope))

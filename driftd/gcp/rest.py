@@ -200,7 +200,7 @@ def _decode_list(kind: ServiceKind, values: Document, cache: DecodeCache, body: 
     def reduce(raw: msgspec.Raw) -> Decoded:
         item = _OBJECT.decode(raw)
         fixed = {key: value for key, value in values.items() if (key, value) != ("location", "-")}
-        if (path := records.filled(listing.item_path, {**item, **fixed})) is None:
+        if (path := records.filled(listing.item_path, {**item, **kind.meaning.item_names(item), **fixed})) is None:
             raise ValueError("an item has no name")
         # An item may name its project by number.
         ref = kind.ref_at(path).in_project(values["project"])

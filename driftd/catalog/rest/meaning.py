@@ -76,6 +76,8 @@ class Meaning:
     state: Callable[[Document], Document] | None = None
     body: Callable[[Document], Document] | None = None
     """These return a changed copy of an entry in state, or of the API's body, before anything is read from it."""
+    item_names: Callable[[Document], Document] = lambda _: {}
+    """This gives values for the listing's ``item_path``, where an item's own fields do not tell it from the others."""
     policy: Callable[[Document], Document] | None = None
     """This makes an IAM policy of the reply that holds its grants: its own body, if the record has no call for them."""
     is_gone: Callable[[Document], bool] = lambda _: False
