@@ -33,7 +33,7 @@ _SCOPE_ALIASES = {
 }
 
 
-def _as_scope(raw: Any, owner: Ref) -> str:
+def as_scope(raw: Any, owner: Ref) -> str:
     return _SCOPE_ALIASES.get(raw) or values.as_name(raw, owner)
 
 
@@ -109,7 +109,7 @@ _MACHINE: Table = {
     "network_interface.subnetwork_project": LeftOut("Part of `subnetwork`"),
     "service_account": Override(is_switch=True, in_state=_kept("service_account", lambda each: any(each.values()))),
     "service_account.email": Override(convert=_as_account, filled_in=True),
-    "service_account.scopes": Override(convert=_as_scope),
+    "service_account.scopes": Override(convert=as_scope),
     "scheduling shielded_instance_config": FILLED_IN,
     "scheduling.automatic_restart": default(value=True),
     "scheduling.on_host_maintenance": default("MIGRATE"),
