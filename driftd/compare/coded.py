@@ -55,7 +55,7 @@ def coded(claim: Claim, instance: Instance) -> Coded:
     resource = structs.replace(
         claim.resource,
         attributes=overlay.entry(kind.attributes, written, claim.resource.attributes, ""),
-        labels=overlay.labels(written.get("labels")),
+        labels=overlay.labels(written.get(kind.labels_attribute)),
         pools=overlay.pools(written.get("target_pools")),
     )
     own = structs.replace(claim, resource=resource, sensitive=claim.sensitive | instance.sensitive)

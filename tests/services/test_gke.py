@@ -268,8 +268,11 @@ def test_drift_is_reported_once_and_gkes_own_work_is_not(report, name):
 def test_a_clusters_code_has_its_labels_in_resource_labels(tmp_path):
     labels = {"resource_labels": {"team": "a"}}
     case = Case(state=labels, body={"resourceLabels": {"team": "a"}})
-    world, state = estate_of({"labelled": case}, tmp_path)
+    world, _ = estate_of({"labelled": case}, tmp_path)
     (tmp_path / "main.tf").write_text("""
+        terraform {
+          backend "local" {}
+        }
         resource "google_container_cluster" "labelled" {
           resource_labels = { team = "b" }
         }
@@ -284,15 +287,21 @@ def test_a_clusters_code_has_its_labels_in_resource_labels(tmp_path):
           }
         }""")
     with Simulator(world) as sim:
-        report = scan(sim.url, [{"source": str(state), "code": str(tmp_path)}])
+        report = scan(sim.url, [], repos=[str(tmp_path)])
 
     assert [(f.check, c.field, c.expected) for f in report.findings for c in f.changes] == [
         ("code-not-applied", "labels.team", "b")
     ]
 
 
-def test_metadata_and_registry_headers_are_masked(report):
-    assert TOKEN not in repr([(each, [change.edits for change in each.changes]) for each in report.findings])
+def test_secrets_are_in_no_finding_and_no_ledger(tmp_path):
+    world, state = estate_of({name: case for name, case in CASES.items() if TOKEN in repr(case)}, tmp_path)
+    with Simulator(world) as sim:
+        findings = scan(sim.url, [state], ledger=tmp_path / "ledger.db").findings
+
+    assert len(findings) == 4
+    assert TOKEN not in repr([(each, [change.edits for change in each.changes]) for each in findings])
+    assert {TOKEN.encode() in path.read_bytes() for path in tmp_path.glob("ledger.db*")} == {False}
 
 
 def test_a_size_that_cannot_be_read_is_a_gap_and_no_finding(tmp_path):
