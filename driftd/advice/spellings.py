@@ -52,6 +52,8 @@ _SPELLED: dict[str, Callable[[Any], Any]] = {
     "networkEndpointSets:*.instance": str,
     # The catalog keeps these as a digest, as a list of grants, and as a flag that the resource exists.
     "sslCertificates:certificate *iamPolicies:policy_data projects:shared_vpc_host": _never,
+    # The catalog keeps this JSON text as a list of columns.
+    "*.tables:schema": _never,
     # This is an address or a name, and the catalog does not keep which.
     "routes:next_hop_ilb": _never,
     # It conflicts with `initialize_params`, which most configurations have.

@@ -19,6 +19,12 @@ _PUBLIC_ACLS = {
     "authenticatedRead": "READER:allAuthenticatedUsers",
 }
 _DATASET_ROLES = {"READER": "dataViewer", "WRITER": "dataEditor", "OWNER": "dataOwner"}
+_NAMED = {"group": "group_by_email", "domain": "domain"}
+_AUTHORIZED = {"view": "view", "routine": "routine", "dataset": "dataset.dataset"}
+_TARGET_KEYS = ("project_id", "dataset_id", "table_id", "routine_id")
+
+RECORDED = "recordedGrants"
+"""A resource's own record of its grants is shared under this field. A binding may have revoked some of them since."""
 
 
 def _run_service(attributes: Document) -> _Given:
@@ -49,19 +55,28 @@ def _by_address(address: str) -> list[str]:
     return [f"{'serviceAccount' if address.endswith('.gserviceaccount.com') else 'user'}:{address}"]
 
 
+def dataset_role(role: str) -> str:
+    """BigQuery gives three of its roles back under their legacy names."""
+    return f"roles/bigquery.{_DATASET_ROLES[role]}" if role in _DATASET_ROLES else role
+
+
+def dataset_binding(entry: Document) -> Document:
+    """Read an `access` block as a binding. For an authorized view, routine or dataset, that word stands as the role."""
+    for sort, path in _AUTHORIZED.items():
+        for target in pick(entry, path):
+            return {"role": sort, "members": [".".join(filter(None, map(target.get, _TARGET_KEYS)))]}
+    members = pick(entry, "special_group") + pick(entry, "iam_member")
+    for address in pick(entry, "user_by_email"):
+        members += [address] if address.startswith("deleted:") else _by_address(address)
+    members += (f"{sort}:{name}" for sort, key in _NAMED.items() for name in pick(entry, key))
+    return {"role": dataset_role(entry.get("role") or ""), "condition": entry.get("condition"), "members": members}
+
+
 def _dataset_access(attributes: Document) -> _Given:
     """A dataset holds its grants in `access` blocks, and the type for one grant has the attributes of such a block."""
-    bindings = []
-    for entry in (each for each in pick(attributes, "access") or [attributes] if each.get("role")):
-        role = f"roles/bigquery.{_DATASET_ROLES[entry['role']]}" if entry["role"] in _DATASET_ROLES else entry["role"]
-        members = [entry.get("special_group"), entry.get("iam_member")]
-        members += _by_address(entry["user_by_email"]) if entry.get("user_by_email") else ()
-        members += (f"{sort}:{entry[key]}" for sort, key in _NAMED.items() if entry.get(key))
-        bindings.append({**entry, "role": role, "members": list(filter(None, members))})
-    return f"//bigquery.googleapis.com/projects/{attributes['project']}/datasets/{attributes['dataset_id']}", bindings
+    path = f"projects/{attributes['project']}/datasets/{attributes['dataset_id']}"
+    return f"//bigquery.googleapis.com/{path}", map(dataset_binding, pick(attributes, "access") or [attributes])
 
-
-_NAMED = {"group": "group_by_email", "domain": "domain"}
 
 GIVERS: dict[str, Callable[[Document], _Given]] = {
     **{f"google_cloud_run_service_iam_{sort}": _run_service for sort in ("member", "binding", "policy")},
@@ -75,4 +90,4 @@ def given_by(type_name: str, attributes: Document) -> Iterator[SharedField]:
     with suppress(LookupError, TypeError, ValueError, AttributeError):
         path, bindings = GIVERS[type_name](attributes)
         for key, _ in grants.members({"bindings": bindings}):
-            yield SharedField(ServiceRef(path), MEMBERS, key)
+            yield SharedField(ServiceRef(path), RECORDED if "access" in attributes else MEMBERS, key)

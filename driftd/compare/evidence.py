@@ -68,6 +68,10 @@ class Evidence:
     def owners(self, ref: Ref) -> Sequence[Claim]:
         return self.estate.owners.get(ref, ())
 
+    def added_to(self, ref: Ref, name: str) -> set[str]:
+        """Return the members that other Terraform resources add to a field of a resource."""
+        return set(filter(None, self.estate.shared_fields.get(ref, {}).get(name, ())))
+
     def _seen(self, ref: Ref) -> Resource | None:
         if found := self._listed.get(ref):
             return found

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from driftd.catalog import google_grants
 from driftd.catalog.entry import Kind
+from driftd.catalog.given_grants import RECORDED
 from driftd.catalog.grants import GRANTS, Grant, grant_at
 from driftd.catalog.registry import KINDS, kind_of, value_of
 from driftd.catalog.sets import members_of
@@ -109,6 +110,7 @@ def strays(evidence: Evidence) -> Iterator[tuple[Claim, Ref, Grant]]:
         if not live or estate.is_uncertain(whole.project):
             continue
         given = _given(estate, whole, MEMBERS, BINDINGS, POLICY)
+        given.update(map(grant_at, evidence.added_to(whole, RECORDED)))
         for grant in map(grant_at, live):
             if grant and grant not in given and not grant.is_deleted and not _is_drift(evidence, whole, grant):
                 yield claim, whole, grant

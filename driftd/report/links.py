@@ -40,7 +40,7 @@ def links(finding: Finding, now: datetime) -> Links:
     # A path does not say which organisation or folder owns it, so there the reader has to choose.
     scope = "" if ref.project == ORGANIZATION else f"?project={project}"
     logs = f"logs/query;query={_encoded(_query(ref))};duration=P{_days(finding, now)}D"
-    return Links(f"{CONSOLE}/{page}{scope}", f"{CONSOLE}/{logs}{scope}")
+    return Links(f"{CONSOLE}/{page}{scope.replace('?', '&') if '?' in page else scope}", f"{CONSOLE}/{logs}{scope}")
 
 
 def _query(ref: Ref) -> str:

@@ -47,7 +47,8 @@ def resources_of(service):
                 body |= {"projectId": bare, "projectNumber": f"80000000000{number}", "lifecycleState": "ACTIVE"}
             elif kind.grants.read is None:
                 reference = {"projectId": "probe", "datasetId": name}
-                world = {key: {"datasetReference": reference, "access": [{"role": ROLE, "userByEmail": MEMBER[5:]}]}}
+                access = [{"role": ROLE, "userByEmail": MEMBER[5:]}]
+                world = {key: {"id": f"probe:{name}", "etag": "AA==", "datasetReference": reference, "access": access}}
             yield type_name, (bare if is_project or path.startswith("organizations") else path) + ENDINGS[form], world
 
 

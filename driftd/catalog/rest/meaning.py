@@ -28,6 +28,8 @@ class Scan(Protocol):
 
     def owners(self, ref: Ref) -> Sequence[Claim]: ...
 
+    def added_to(self, ref: Ref, name: str) -> set[str]: ...
+
 
 @dataclass(frozen=True)
 class Case:

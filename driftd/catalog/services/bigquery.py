@@ -1,0 +1,166 @@
+"""BigQuery's datasets, the grants that their bodies hold, and tables."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from driftd.catalog import grants, values
+from driftd.catalog.given_grants import dataset_binding, dataset_role
+from driftd.catalog.overrides import FILLED_IN, Override, default
+from driftd.catalog.rest.meaning import Case, Meaning
+from driftd.catalog.tree import UNKNOWN, Document, LeftOut, pick
+from driftd.model.changes import Change, Edit
+from driftd.model.refs import BINDINGS, MEMBERS, POLICY, Ref
+
+QUOTA = 6000
+
+_GRANTEES = {
+    "userByEmail": "user_by_email",
+    "groupByEmail": "group_by_email",
+    "specialGroup": "special_group",
+    "iamMember": "iam_member",
+    "domain": "domain",
+}
+_ANY_MEMBER = "iamMember:"
+_TYPES = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN", "STRUCT": "RECORD"}
+_PROPERTIES = (
+    *("description", "policyTags", "dataPolicies", "defaultValueExpression", "collation", "maxLength"),
+    *("precision", "scale", "roundingMode", "rangeElementType", "foreignTypeDefinition"),
+)
+"""A column's other properties are not compared, since the provider drops those that its client does not know."""
+_CONNECTION = re.compile(r"projects/(.+)/(?:locations|regions)/(.+)/connections/(.+)|(.+)\.(.+)\.(.+)")
+
+
+def _policy(dataset: Document) -> Document:
+    """Read the entries of `access` as bindings. An authorized view, routine or dataset is no grant."""
+    entries = (
+        {"role": entry["role"], "condition": entry.get("condition"), name: entry[key]}
+        for entry in pick(dataset, "access")
+        for key, name in _GRANTEES.items()
+        if entry.get(key) and entry.get("role")
+    )
+    return {"bindings": list(map(dataset_binding, entries))}
+
+
+def _with_plain_members(grant: Document) -> Document:
+    """The provider writes `iamMember:` before a principal that has no field of its own, such as allUsers."""
+    plain = dict(grant)
+    if grant.get("member"):
+        plain["member"] = grant["member"].removeprefix(_ANY_MEMBER)
+    if grant.get("members"):
+        plain["members"] = [each.removeprefix(_ANY_MEMBER) for each in grant["members"]]
+    if grant.get("policy_data"):
+        plain["policy_data"] = grant["policy_data"].replace(f'"{_ANY_MEMBER}', '"')
+    return plain
+
+
+def _not_another_types(case: Case, change: Change) -> Change | None:
+    """Drop the entries that other Terraform types decide, since state records `access` as it was before they ran."""
+    dataset, added = case.live.ref, case.scan.added_to(case.live.ref, MEMBERS)
+
+    def is_drift(edit: Edit) -> bool:
+        key = next((key for key, _ in grants.members({"bindings": [dataset_binding(edit.after or edit.before)]})), "")
+        if edit.after and key in added:
+            return False
+        if (grant := grants.grant_at(key)) is None:
+            return True
+        # A grant resource that holds the entry gets the finding itself.
+        holders = (MEMBERS, key), (BINDINGS, grant.binding), (POLICY, "policy")
+        return not any(case.scan.owners(dataset.part(*holder)) for holder in holders)
+
+    return change.only(is_drift)
+
+
+def _columns(fields: Any, prefix: str = "") -> Iterator[str]:
+    """Yield a text for each column with its type and mode, and one for each other property that it has."""
+    for column in fields or ():
+        name, type_ = prefix + column["name"], (column.get("type") or "").upper()
+        yield f"`{name}` {_TYPES.get(type_, type_)} {(column.get('mode') or 'NULLABLE').upper()}"
+        for key in _PROPERTIES:
+            if any(value.values()) if isinstance(value := column.get(key), dict) else value:
+                yield f"`{name}` {key}={_shown(value)}"
+        yield from _columns(column.get("fields"), f"{name}.")
+
+
+def _shown(value: Any) -> str:
+    """The API gives a number such as `maxLength` as text, and a configuration may give either."""
+    return str(value) if isinstance(value, str | int) else json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+def _declared_columns(table: Document, _: Ref) -> Any:
+    return UNKNOWN if (text := table.get("schema")) is None else list(_columns(json.loads(text or "[]")))
+
+
+def _not_ignored(case: Case, change: Change) -> Change | None:
+    """Drop the additions that the table's `ignore_auto_generated_schema` and `ignore_schema_changes` accept."""
+    declared, ignored = case.in_state("schema"), (case.declared.marks or {})["ignore_schema_changes"]
+    top_level = {text.split("`")[1] for text in declared}
+    with_policies = {text.split("`")[1] for text in declared if "` dataPolicies=" in text}
+
+    def is_drift(edit: Edit) -> bool:
+        if not edit.after:
+            return True
+        _, name, rest = edit.after.split("`", 2)
+        if case.in_state("ignore_auto_generated_schema") and name.partition(".")[0] not in top_level:
+            return False
+        return not (rest.startswith(" dataPolicies=") and "dataPolicies" in ignored and name not in with_policies)
+
+    return change.only(is_drift)
+
+
+def _requires_filter(table: Document, _: Ref) -> Any:
+    """The flag has an older place in `time_partitioning`. The provider fills whichever the configuration uses."""
+    flags = pick(table, "require_partition_filter") + pick(table, "time_partitioning.require_partition_filter")
+    return any(flags) if flags or "require_partition_filter" in table else UNKNOWN
+
+
+def _as_connection(raw: Any, owner: Ref) -> str:
+    """The API takes a connection as a path or with dots, and gives it back with dots."""
+    if not (match := _CONNECTION.fullmatch(text := values.as_text(raw, owner))):
+        return text
+    project, location, name = filter(None, match.groups())
+    return f"projects/{project}/locations/{location.lower()}/connections/{name}"
+
+
+_GRANT = Meaning(state=_with_plain_members)
+_KEY = Override(convert=values.as_key)
+
+MEANINGS = {
+    "datasets": Meaning(
+        console="bigquery?p={project}&d={name}&page=dataset",
+        overrides={
+            "access max_time_travel_hours storage_billing_model": FILLED_IN,
+            "access.role": Override(convert=lambda raw, owner: dataset_role(values.as_text(raw, owner))),
+            "access.*_by_email access.domain": Override(convert=lambda raw, owner: values.as_text(raw, owner).lower()),
+            "location": Override(convert=values.as_upper),
+            "max_time_travel_hours": default("168"),
+            "storage_billing_model": default("LOGICAL"),
+            "*.kms_key_name": _KEY,
+        },
+        policy=_policy,
+        allowances={"access": _not_another_types},
+    ),
+    **{f"datasets.{collection}": _GRANT for collection in (MEMBERS, BINDINGS, POLICY)},
+    "tables": Meaning(
+        console="bigquery?p={project}&d={dataset}&t={name}&page=table",
+        overrides={
+            "schema": Override(
+                type="texts",
+                api="schema.fields",
+                in_state=_declared_columns,
+                in_api=lambda table, _: list(_columns(pick(table, "schema.fields"))),
+                convert=values.as_text,
+            ),
+            "require_partition_filter": Override(in_state=_requires_filter),
+            "time_partitioning.require_partition_filter": LeftOut("Compared as `require_partition_filter`"),
+            "external_data_configuration.schema": LeftOut("The API gives it back only as part of `schema`"),
+            "external_data_configuration.compression": default("NONE"),
+            "clustering table_constraints.primary_key.columns": Override(ordered=True),
+            "*.connection_id": Override(convert=_as_connection),
+            "*.kms_key_name": _KEY,
+        },
+        state_marks=("ignore_auto_generated_schema", "ignore_schema_changes"),
+        allowances={"schema": _not_ignored},
+    ),
+}
