@@ -36,5 +36,8 @@ def demo(
         if form is Format.TABLE:
             [opened] = (finding for finding in report.findings if finding.check == "firewall-widened")
             typer.echo(f"\nNow the demo closes the firewall:\n\n$ driftd fix --finding {opened.id} --apply --yes")
-            emit(repair(settings, opened.id), form)
+            try:
+                emit(repair(settings, opened.id), form)
+            except FileNotFoundError:
+                typer.echo("A repair needs a ledger, and no temporary folder can be written here. Set TMPDIR to one.")
     raise typer.Exit(report.exit_code(None))

@@ -62,7 +62,8 @@ def test_memory_threads_and_files_stay_flat_over_200_scans(estate, monkeypatch):
 
     def at_rest(process, url, scans):
         """The least of several readings, since a scan under way holds more."""
-        wait_for(lambda: metric(url, "driftd_scans_total") >= scans)
+        for so_far in range(int(scans), 0, -20)[::-1]:
+            wait_for(lambda so_far=so_far: metric(url, "driftd_scans_total") >= so_far)
         readings, folder = [], Path(f"/proc/{process.pid}")
         for _ in range(200):
             pages = int((folder / "statm").read_text().split()[1])

@@ -73,6 +73,7 @@ def test_the_image_runs_the_demo_as_its_own_user_and_compiles_nothing(image, dri
     assert user.stdout == "65532 65532\n"
     result = run(*image.driftd(drifted.folder, {"PYTHONVERBOSE": "1"}), "demo")
     assert "target-pool-still-attached" in result.stdout
+    assert "no temporary folder can be written here" in result.stdout
     loaded = [line for line in result.stderr.splitlines() if "code object from" in line and "/opt/driftd/" in line]
     assert any("compute_v1" in line for line in loaded)
     assert [line for line in loaded if not line.endswith(".pyc'")] == []

@@ -57,7 +57,7 @@ def test_the_demo_and_the_daemon_run_on_the_lowest_versions_allowed(tmp_path):
     subprocess.run([python, "-P", "-c", IMPORT_EVERYTHING], check=True)
 
     driftd = tmp_path / "venv/bin/driftd"
-    assert "3 findings: 1 critical, 2 warning." in subprocess.check_output([driftd, "demo"], text=True)
+    assert "DONE (1)" in subprocess.check_output([driftd, "demo"], text=True)
     for form in Format:
         assert "target-pool-still-attached" in subprocess.check_output(
             [driftd, "demo", f"--format={form.upper()}"], text=True

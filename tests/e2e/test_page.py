@@ -246,7 +246,7 @@ def test_an_update_keeps_the_readers_place_filters_typing_and_focus(visit, estat
         page.get_by_label("Status", exact=True).select_option("absorbed")
         page.get_by_label("Search").fill("half a wor")
         card = page.locator("article", has_text="m-4")
-        card.get_by_title("Copy the command").focus()
+        card.get_by_title("Copy the command").last.focus()
         card.evaluate("card => card.scrollIntoView()")
         before = top(card)
 
@@ -256,7 +256,7 @@ def test_an_update_keeps_the_readers_place_filters_typing_and_focus(visit, estat
         wait_for_an_update(page)
         expect_findings(page, "a-new", "b-new", *(f"m-{number}" for number in range(1, 8)))
         assert top(card) == pytest.approx(before, abs=1)
-        expect(card.get_by_title("Copy the command")).to_be_focused()
+        expect(card.get_by_title("Copy the command").last).to_be_focused()
         expect(page.get_by_label("Check")).to_have_value("label-drift")
         expect(page.get_by_label("Status", exact=True)).to_have_value("absorbed")
         expect(page.get_by_label("Search")).to_have_value("half a wor")
