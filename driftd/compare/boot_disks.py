@@ -39,7 +39,7 @@ def is_on_disk(field: str) -> bool:
 
 
 def boot_disk_of(vm: Resource) -> Ref | None:
-    source = INSTANCES.value_of(vm, SOURCE)
+    source = INSTANCES.value_of(vm, SOURCE) if is_kind(vm.ref, INSTANCES) else None
     return Ref(source) if isinstance(source, str) else None
 
 
