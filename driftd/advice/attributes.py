@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from driftd.advice import put_back
 from driftd.advice.block_hcl import declared_hcl, keep_option
 from driftd.advice.commands import terraform_apply
-from driftd.advice.configured import adopted_fields, is_enforced
+from driftd.advice.configured import is_enforced
 from driftd.advice.context import Context
 from driftd.catalog import applies
 from driftd.catalog.compute.instances import BOOT_PARAMS, INSTANCES, TEMPLATES
@@ -23,6 +23,7 @@ from driftd.model.findings import Finding, Status
 from driftd.model.reads import UNASKED, Get, Read
 from driftd.model.resources import Resource
 from driftd.model.text import series
+from driftd.triage.adopted import adopted_fields
 
 _BOOT_SIZE = f"{BOOT_PARAMS}size"
 _NEED_A_STOP = (

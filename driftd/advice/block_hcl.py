@@ -8,7 +8,7 @@ from operator import ne
 from msgspec.structs import replace
 
 from driftd.advice import hcl
-from driftd.advice.configured import BlockInCode, adopted_fields, block_in_code, own_claim
+from driftd.advice.configured import BlockInCode, block_in_code
 from driftd.advice.hcl import Line
 from driftd.advice.places import Place, place_of, without_code
 from driftd.advice.snippets import Changes, HclWriter, by_first_step, map_entries
@@ -28,6 +28,7 @@ from driftd.model.changes import SENSITIVE, Change
 from driftd.model.findings import Basis, Finding, Status
 from driftd.model.resources import Claim, Resource, Role, State, once_per_state
 from driftd.model.text import series
+from driftd.triage.adopted import adopted_fields, own_claim
 
 LONGEST = 4000
 """The most characters of HCL in one snippet. A field that does not fit is left out whole."""

@@ -1,7 +1,7 @@
 """What the code or a plan says of a finding's block: whether it sets a field, and to what."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from driftd.catalog import applies
@@ -9,14 +9,13 @@ from driftd.catalog.index import facts_of
 from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.catalog.repeated import Members
 from driftd.catalog.tree import Block, Node
-from driftd.compare.coded import coded
 from driftd.compare.evidence import Evidence
 from driftd.model.addresses import AttributePath
 from driftd.model.changes import Change
 from driftd.model.code import UNKNOWN, Code, Instance, Source
 from driftd.model.findings import Finding
 from driftd.model.resources import Claim
-from driftd.triage.differences import has_actual_value, split
+from driftd.triage.adopted import in_code, own_claim
 
 
 class Spot(NamedTuple):
@@ -90,46 +89,10 @@ def _is_set(spot: Spot, change: Change) -> bool | None:
     return None if is_block or (spot.dotted == change.field and change.expected in (None, "")) else True
 
 
-def own_claim(finding: Finding, evidence: Evidence) -> Claim | None:
-    """Return the claim of the finding's own block, with the sensitive marks of all objects that share it."""
-    claim = evidence.estate.managed.get(finding.resource)
-    if claim is None:
-        return None
-    own = next((each for each in claim.joined or (claim,) if each.address == finding.address), None)
-    return claim.with_joined_secrets(own) if own and claim.joined else own
-
-
-def _in_code(finding: Finding, evidence: Evidence) -> tuple[Code, str] | None:
-    code = evidence.estate.code_of(finding.source or "", or_likely=True)
-    addresses = code.destinations(finding.address) if code and finding.address else set()
-    return (code, addresses.pop()) if code and len(addresses) == 1 else None
-
-
-def is_declared(finding: Finding, evidence: Evidence) -> bool | None:
-    """Return whether the code still has the finding's instance, or ``None`` if that is unknown."""
-    found = _in_code(finding, evidence)
-    return found[0].declares(found[1]) if found else None
-
-
 def block_in_code(finding: Finding, evidence: Evidence) -> BlockInCode | None:
-    found = _in_code(finding, evidence)
+    found = in_code(finding, evidence)
     instance = found[0].instance(found[1]) if found else None
     return BlockInCode(*found, instance) if found and instance else None
-
-
-def adopted_fields(finding: Finding, evidence: Evidence) -> list[str]:
-    """Return the changed fields whose live value the code already has, in any spelling."""
-    claim, block = own_claim(finding, evidence), block_in_code(finding, evidence)
-    if not (claim and block and claim.type == block.instance.type):
-        return []
-    own = coded(claim, block.instance)
-
-    def is_adopted(change: Change) -> bool:
-        parts = list(split(replace(finding, changes=(change,))))
-        return bool(parts) and all(has_actual_value(own.claim.resource, each) for each in parts)
-
-    # A field that the catalog cannot look up has no value either, so a missing value shows nothing.
-    return [c.field for c in finding.changes if c.actual not in (None, "") and own.fixes(c.field) and is_adopted(c)]
 
 
 def is_enforced(finding: Finding, change: Change, evidence: Evidence) -> bool | None:

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from driftd.advice import hcl
 from driftd.advice.block_hcl import keep_option
 from driftd.advice.commands import PLAIN, TERRAFORM, gcloud, terraform_apply
-from driftd.advice.configured import is_declared
 from driftd.advice.context import Context, once_per_report
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind, kind_of, value_of
@@ -21,6 +20,7 @@ from driftd.model.changes import Change
 from driftd.model.findings import Basis, Finding
 from driftd.model.refs import GLOBAL, Ref
 from driftd.model.resources import Resource
+from driftd.triage.adopted import adopted_fields, is_declared
 
 
 def missing(finding: Finding, context: Context) -> Advice:
@@ -95,7 +95,8 @@ def label_drift(finding: Finding, context: Context) -> Advice:
         undo = Option("A template cannot be changed, so replace it.", (terraform_apply(f"-replace={finding.address}"),))
     else:
         commands = _label_updates(finding) or (terraform_apply(f"-target={finding.address}"),)
-        undo = Option("Put the labels back.", commands)
+        is_adopted = adopted_fields(finding, context.evidence)
+        undo = Option(f"Put the labels back{', first in the code' if is_adopted else ''}.", commands)
     return Advice(undo=undo, keep=keep_option(finding, context.evidence))
 
 

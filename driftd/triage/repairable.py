@@ -17,7 +17,9 @@ from driftd.model.globs import matches
 from driftd.model.reads import UNASKED, Answer, ListAll, ListMembers, ListParts, Read
 from driftd.model.refs import GLOBAL, Ref
 from driftd.model.resources import Resource
+from driftd.model.text import series
 from driftd.triage import reverts, vanished
+from driftd.triage.adopted import adopted_fields, is_declared
 from driftd.triage.differences import split
 from driftd.triage.reverts import Reversal
 from driftd.triage.risks import Risks, empty_pool
@@ -39,7 +41,7 @@ _SENSITIVE = "State marks the value as sensitive, so driftd does not keep it. Ru
 
 def obstacle(finding: Finding, risks: Risks) -> str | None:
     """Return why no setting would let a finding be repaired. Its check must be among ``ACTIONS``."""
-    return _OBSTACLES.get(ACTIONS[finding.check], _masked)(finding, risks)
+    return _OBSTACLES.get(ACTIONS[finding.check], _masked)(finding, risks) or _adopted(finding, risks.evidence)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,6 +147,21 @@ def policy_reads(finding: Finding) -> list[Read]:
 
 def grants_in(policy: Answer) -> int:
     return sum(kind_of(part).name == f"{TEMPLATES.name}.iamMembers" for part in policy.parts)
+
+
+def _adopted(finding: Finding, evidence: Evidence) -> str | None:
+    """A repair writes what state says, and so would undo drift that the code has adopted ahead of its apply."""
+    if finding.check == existence.MISSING.name:
+        is_dropped = is_declared(finding, evidence) is False
+        return "The code no longer declares it. Apply the code, or declare it again." if is_dropped else None
+    if ACTIONS[finding.check] in (ActionName.REMOVE_POOL_MEMBER, ActionName.DELETE_TEMPLATE):
+        return None
+    if fields := [field for field in adopted_fields(finding, evidence, any) if field not in left(finding, evidence)]:
+        return (
+            f"The code has adopted a change to {series(fields)}, which this repair would undo. "
+            "Apply the code, or take the change out of it."
+        )
+    return None
 
 
 def _masked(finding: Finding, _: Risks) -> str | None:

@@ -4,9 +4,10 @@ import pytest
 import yaml
 
 from tests.repair.repair_driver import results
-from tests.terraform.code.tree import PROVIDER, backend, call, resource, write
+from tests.terraform.code.tree import PROVIDER, VM, backend, call, resource, write
 
 IGNORING = resource("vm", "[labels]")
+LABELLED = f'resource "{VM}" "vm" {{ labels = var.labels }}\n'
 AT_ONCE = {"grace": "0s", "template_min_age": "0s"}
 
 
@@ -71,8 +72,8 @@ def test_the_daemon_refuses_a_declared_resource_whose_code_it_has_not_seen(estat
 @pytest.mark.parametrize(
     ("files", "name", "result"),
     [
-        ({"main.tf": resource("vm")}, "terraform.tfstate", "done"),
-        ({"main.tf": resource("vm")}, "pulled.json", "done"),
+        ({"main.tf": LABELLED}, "terraform.tfstate", "done"),
+        ({"main.tf": LABELLED}, "pulled.json", "done"),
         ({"main.tf": resource("unrelated")}, "pulled.json", "refused"),
         ({}, "terraform.tfstate", "refused"),
     ],
