@@ -155,6 +155,22 @@ def test_the_code_gives_a_location_and_ignore_changes(cloud):
     assert findings[0].snippet == 'message_retention_duration = "900s"'
 
 
+def test_labels_under_another_name_are_found_in_the_code_and_in_ignore_changes(cloud):
+    path = "projects/shop/locations/us-east1/clusters/main"
+    cloud.declare(("google_container_cluster.main", {"id": path, "resource_labels": {"team": "a", "env": "dev"}}))
+    cloud.sim.edit(
+        f"//container.googleapis.com/{path}",
+        {"name": "main", "location": "us-east1", "resourceLabels": {"team": "b", "env": "dev"}},
+    )
+    (cloud.state.parent / "main.tf").write_text(
+        'resource "google_container_cluster" "main" {\n resource_labels = { team = "a", env = "dev" }\n'
+        ' lifecycle {\n ignore_changes = [resource_labels["team"]]\n }\n}\n'
+    )
+    findings = scan(cloud.sim.url, [], repos=[{"path": cloud.state.parent}]).findings
+
+    assert [(each.check, each.status) for each in findings] == [("label-drift", "ignored")]
+
+
 def test_a_list_that_omits_a_resource_is_corrected_by_a_get(cloud):
     cloud.sim.faults.append(Fault("omit", f"{PUBSUB}/topics"))
     report = cloud.scan()
