@@ -13,7 +13,7 @@ from driftd.model.text import count
 from driftd.report import summary, writers
 from driftd.runtime.escaping import printable
 
-_FEWEST = 3
+FEWEST = 3
 _MOST_FIXES = 5
 _VARIES = "(listed with each resource)"
 
@@ -120,11 +120,11 @@ def sections(report: Report) -> Iterator[tuple[str, list[FindingGroup]]]:
     for name, findings in summary.sections(report):
         alike: dict[tuple[str, Hashable], list[Finding]] = defaultdict(list)
         for finding in findings:
-            alike[_mark(finding, report), _group_key(finding)].append(finding)
+            alike[_mark(finding, report), group_key(finding)].append(finding)
         groups = [
             FindingGroup(members, mark)
             for (mark, _), same in alike.items()
-            for members in ([same] if len(same) >= _FEWEST else ([finding] for finding in same))
+            for members in ([same] if len(same) >= FEWEST else ([finding] for finding in same))
         ]
         yield name, sorted(groups, key=lambda group: (group.first.severity.rank, not group.mark, len(group.findings)))
 
@@ -143,7 +143,7 @@ def _code(advice: Advice) -> set[Hashable]:
     return {(label, code) for label, option in advice.options for code in (option.hcl, option.commands) if code}
 
 
-def _group_key(finding: Finding) -> Hashable:
+def group_key(finding: Finding) -> Hashable:
     """Return what the findings of a group share. The advice is part of it, so that no warning is ever hidden."""
     changes = tuple(
         (change.field, tuple(summary.moves(change).items()) or change.actual, change.digests and change.digests[1])
