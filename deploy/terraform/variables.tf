@@ -14,6 +14,28 @@ variable "scanned_projects" {
   type        = set(string)
 }
 
+variable "services" {
+  description = "The services that the account may read, named as in driftd's `services` setting. Null is all of them. It may always read Compute."
+  type        = set(string)
+  default     = null
+}
+
+variable "enable_apis" {
+  description = "Enables in `project` the APIs that Google wants enabled for the caller. A destroy leaves them enabled."
+  type        = bool
+  default     = true
+  nullable    = false
+}
+
+variable "organization" {
+  description = "Lets the account read the grants, roles and policies of this organisation and all its folders, or only of `folders`."
+  type = object({
+    id      = string
+    folders = optional(set(string))
+  })
+  default = null
+}
+
 variable "image_projects" {
   description = "Other projects whose private images your templates use."
   type        = set(string)

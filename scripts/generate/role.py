@@ -9,7 +9,9 @@ from driftd.catalog.compute.groups import GROUPS, POOLS
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import Scope
+from driftd.catalog.records import Call, service_records
 from driftd.catalog.registry import KINDS
+from driftd.catalog.rest.loading import service
 from driftd.catalog.revert.classes import ALLOWED, Class, listed, method_of
 from driftd.catalog.revert.permissions import ACT_AS, permissions_in
 from driftd.catalog.tree import LeftOut, walk
@@ -19,6 +21,11 @@ from scripts.generate import ROOT
 
 READ_PERMISSIONS = ROOT / "deploy" / "terraform" / "read-permissions.json"
 WRITE_PERMISSIONS = READ_PERMISSIONS.with_name("write-permissions.json")
+SERVICES = READ_PERMISSIONS.with_name("services.json")
+
+_ENABLED_FOR_CALLER = ("iam", "kms", "projects", "servicenetworking", "serviceusage", "sql")
+"""Google wants these APIs enabled in the caller's project. It checks the others where the resources are."""
+_ABOVE_PROJECTS = ("folders/", "organizations/")
 
 _OPERATIONS = {"global": "globalOperations", "regions": "regionOperations", "zones": "zoneOperations"}
 # IAM has no such permission, though the method exists, and it refuses a whole role for one name that it does not know.
@@ -66,6 +73,7 @@ _OF_KIND = {
 def files() -> dict[Path, str]:
     contents = {
         READ_PERMISSIONS: _in_full(_reads()),
+        SERVICES: {name: _needs(name) for name in service_records()},
         WRITE_PERMISSIONS: {action: _in_full(names) for action, names in (_writes() | _reverts()).items()},
     }
     return {path: json.dumps(content, indent=2) + "\n" for path, content in contents.items()}
@@ -87,6 +95,25 @@ def _reads() -> set[str]:
             # Only what a state can hold is ever fetched singly.
             names.update(kind.permission("get", scope) for scope in kind.scopes if scope.terraform_types)
     return names
+
+
+def _needs(name: str) -> dict[str, list[str]]:
+    """Return what reading a service beside Compute takes. IAM refuses a folder's permission in a project's role."""
+    calls = list(_calls(name))
+    # Any service may name a project by its number, which Resource Manager turns into its ID.
+    in_project = {"resourcemanager.projects.get"}
+    in_project.update(call.permission for call in calls if not call.path.startswith(_ABOVE_PROJECTS))
+    return {
+        "apis": sorted(service_records()[each].host for each in {name, "projects"} if each in _ENABLED_FOR_CALLER),
+        "project": sorted(in_project),
+        "organization": sorted({call.permission for call in calls if call.path.startswith(_ABOVE_PROJECTS)}),
+    }
+
+
+def _calls(name: str) -> Iterator[Call]:
+    for record in (kind.record for kind in service(name).kinds.values()):
+        policy = record.grants.read if record.grants else None
+        yield from filter(None, (record.get, record.listing, record.permission_test, policy))
 
 
 def _writes() -> dict[str, set[str]]:
