@@ -1,19 +1,24 @@
 """The page that says what is compared and what can be put back, from the catalog."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from driftd.catalog.assembly import NOT_READ
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import INDEX, facts_of
 from driftd.catalog.overrides import IDENTITY
+from driftd.catalog.records import service_records
 from driftd.catalog.registry import KINDS, TERRAFORM_TYPES
+from driftd.catalog.rest.loading import service
 from driftd.catalog.revert.classes import ALLOWED, REPLACES, UNLISTED, Class, Verdict, When, classify_missing, listed
 from driftd.catalog.tree import Block, LeftOut, walk
 from scripts.generate import ROOT
 
+_COMPUTE = "compute"
 _PREFIX = "google_compute_"
 _ELSEWHERE = ("Compared by", "Part of `", "The older spelling")
 _STEERING = ("timeouts", "deletion_policy")
@@ -23,35 +28,43 @@ _INTRODUCTION = """\
 
 <!-- Written by `make generate` from driftd/catalog. -->
 
-driftd compares all {types} `google_compute_*` types of provider 7.33.0, and google-beta's types of the same name and
-`instance_from_machine_image`. Any other type is counted as `not_compared`.
+driftd compares these types of provider 7.33.0. Any other type is counted as `not_compared`.
 
-| Fields that a configuration can set | Compared | Of | Share |
-|---|---|---|---|
-| Those that the API returns | {compared:,} | {returned:,} | {of_returned:.1%} |
-| All | {compared:,} | {total:,} | {of_total:.1%} |
+| Service | In `services` | Types | Fields compared | Of those that the API returns | Share | Of all that can be set |
+|---|---|---|---|---|---|---|
+{summary}
 
 A field is a value, not a block. It counts once for the types of a row below, and as returned if the provider reads it
 back or driftd does. Names and places, `timeouts` and `deletion_policy` are not counted.
-[`driftd/catalog/data/kinds`](../driftd/catalog/data/kinds) has every field with its place in the API.
+[`driftd/catalog/data`](../driftd/catalog/data) has every field with its place in the API.
 
 - A field that a state lacks is skipped, so older providers' states work. So is one that only a newer provider has.
 - [Checks](checks.md#attributes) lists the differences that are let pass.
 - A resource that was deleted and created again is told by its numeric ID or time of creation, where state has either.
+- A type with no fields is checked for existence. A binding, policy or audit config is also checked for its members.
+- "Not read back" are secrets and other inputs that the API does not return, switches that steer the provider, and a few
+  fields that the provider copies from the configuration. No plan shows an outside change to these either.
+
+## Compute Engine
+
+This is every `google_compute_*` type, and google-beta's types of the same name and `instance_from_machine_image`.
+Names are without `google_compute_`.
+
 - A `reservation`'s fields were learnt from provider 4.84.0. Those that it lacks are placed by the API's definitions.
 - A `per_instance_config` that preserves nothing is counted as `not_compared`.
-
-## Types
-
-Names are without `google_compute_`. A type with no fields is checked for existence.
 
 | Types | `resource` ends in | Fields compared | Not read back |
 |---|---|---|---|"""
 
-_NOT_READ_BACK = """\
-"Not read back" are secrets and other inputs that the API does not return, switches that steer the provider, and a few
-fields that the provider copies from the configuration. No plan shows an outside change to these either.
+_SERVICE = """
+## {title}
 
+`resource` starts with `//{host}/`.
+
+| Types | `resource` ends in | Fields compared | Not read back |
+|---|---|---|---|"""
+
+_LEFT_OUT = """
 ## Left out on purpose
 
 | Why | Fields |
@@ -60,6 +73,7 @@ fields that the provider copies from the configuration. No plan shows an outside
 _REVERTED = """
 ## What `revert` puts back
 
+Only Compute is ever written.
 A block stands for the fields in it. `driftd fix --action revert` and the daemon write the closing class. The ordinary
 class needs `--finding`, or a glob in `remediation.fields`. Creating a deleted resource again is ordinary.
 
@@ -91,22 +105,56 @@ class _Field:
     is_returned: bool
 
 
+@dataclass(frozen=True)
+class Share:
+    compared: int
+    returned: int
+    total: int
+
+
 def files() -> dict[Path, str]:
-    by_kind = {KINDS[name]: list(_fields(KINDS[name])) for name in INDEX}
-    every = [field for fields in by_kind.values() for field in fields]
-    compared, returned = sum(not field.reason for field in every), sum(field.is_returned for field in every)
-    introduction = _INTRODUCTION.format(
-        types=len({name for entry in INDEX.values() for scope in entry.scopes for name in scope.terraform_types}),
-        compared=compared,
-        returned=returned,
-        total=len(every),
-        of_returned=compared / returned,
-        of_total=compared / len(every),
-    )
-    rows = sorted(_row(kind, fields) for kind, fields in by_kind.items())
-    lines = [introduction, *rows, "", _NOT_READ_BACK, *_left_out(by_kind)]
+    records = dict(sorted(service_records().items(), key=lambda item: item[1].title))
+    compute_types = {name for entry in INDEX.values() for scope in entry.scopes for name in scope.terraform_types}
+    summary = [_summary("Compute Engine", _COMPUTE, len(compute_types))]
+    sections = sorted(_row(kind, fields) for kind, fields in _fields_by_kind(_COMPUTE).items())
+    for name, record in records.items():
+        summary.append(_summary(record.title, name, sum(len(_types(kind)) for kind in service(name).kinds.values())))
+        sections += [_SERVICE.format(title=record.title, host=record.host), *_service_rows(name)]
+    every = {kind: fields for name in (_COMPUTE, *records) for kind, fields in _fields_by_kind(name).items()}
+    lines = [_INTRODUCTION.format(summary="\n".join(summary)), *sections, _LEFT_OUT, *_left_out(every)]
     lines += [_REVERTED, *sorted(_reverted(KINDS[name]) for name in ALLOWED), _NEVER, *_never()]
     return {ROOT / "docs" / "coverage.md": "\n".join(lines) + "\n"}
+
+
+def share_of(name: str) -> Share:
+    every = [field for fields in _fields_by_kind(name).values() for field in fields]
+    return Share(sum(not field.reason for field in every), sum(field.is_returned for field in every), len(every))
+
+
+def _summary(title: str, name: str, types: int) -> str:
+    share = share_of(name)
+    ratio = f"{share.compared / share.returned:.1%}" if share.returned else ""
+    counts = f"{share.compared:,} | {share.returned:,} | {ratio} | {share.total:,}"
+    return f"| [{title}](#{title.lower().replace(' ', '-').replace('/', '')}) | `{name}` | {types} | {counts} |"
+
+
+@cache
+def _fields_by_kind(name: str) -> dict[Kind, list[_Field]]:
+    """Grants beside Compute are left out, since the same few fields would count again for each parent."""
+    if name == _COMPUTE:
+        return {KINDS[each]: list(_fields(KINDS[each])) for each in INDEX}
+    return {kind: list(_fields(kind)) for kind in service(name).kinds.values() if not kind.part and _types(kind)}
+
+
+def _service_rows(name: str) -> Iterator[str]:
+    kinds = service(name).kinds.values()
+    for kind in (kind for kind in kinds if not kind.part):
+        place = "".join(re.findall(r"\w+(?:/…[^/]*)+$", re.sub(r"\{.*?}", "…", kind.record.path)))
+        if _types(kind):
+            yield _cells(_types(kind), place, _fields_by_kind(name)[kind])
+        if grants := [each.rpartition("_iam_") for part in kinds if part.parent is kind for each in _types(part)]:
+            names = [f"{grants[0][0]}_iam_{grants[0][2]}", *(f"…_{sort}" for _, _, sort in grants[1:])]
+            yield _cells(names, f"{place}/iamPolicy/…", [])
 
 
 def _fields(kind: Kind) -> Iterator[_Field]:
@@ -128,6 +176,8 @@ def _code(names: Iterable[str]) -> str:
 
 
 def _types(kind: Kind) -> list[str]:
+    if kind.name not in INDEX:
+        return list(kind.scopes[0].terraform_types)
     return [name.removeprefix(_PREFIX) for name, (each, _) in TERRAFORM_TYPES.items() if each is kind]
 
 
@@ -135,9 +185,13 @@ def _row(kind: Kind, fields: list[_Field]) -> str:
     whole = kind.parent or kind
     place = f"{whole.collection}/…" if whole.argument or whole.name == "projects" else whole.collection
     place += f"/{kind.collection}/…" if kind.parent else ""
+    return _cells(_types(kind), place, fields)
+
+
+def _cells(types: list[str], place: str, fields: list[_Field]) -> str:
     compared = f"{sum(not field.reason for field in fields)} of {len(fields)}" if fields else ""
     unread = (_brief(field.shown_as) for field in fields if field.reason == NOT_READ.reason)
-    return f"| {_code(_types(kind))} | `{place}` | {compared} | {_code(unread)} |"
+    return f"| {_code(types)} | `{place}` | {compared} | {_code(unread)} |"
 
 
 def _brief(path: str) -> str:

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 import driftd
+from driftd.catalog.records import service_records
 from scripts.generate import ALERTS, CHART, ROOT, chart, coverage, role
 
 FILES = chart.files() | role.files() | coverage.files()
@@ -14,6 +15,13 @@ FILES = chart.files() | role.files() | coverage.files()
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
 def test_a_generated_file_is_not_stale(path):
     assert path.read_text() == FILES[path], "run `make generate`"
+
+
+@pytest.mark.parametrize("service", ["compute", *service_records()])
+def test_nine_in_ten_of_the_fields_that_an_api_returns_are_compared(service):
+    share = coverage.share_of(service)
+    assert share.total
+    assert share.compared >= 0.9 * share.returned
 
 
 def test_the_chart_deploys_this_version():
