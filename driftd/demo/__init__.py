@@ -18,7 +18,7 @@ from driftd.repair import flows
 from driftd.repair.planning import RepairFilter
 from driftd.sim import Simulator
 
-NOTICE = "This is a simulated estate on a local Compute API. Nothing reaches Google."
+NOTICE = "This is a simulated estate on local APIs. Nothing reaches Google."
 
 
 @contextmanager

@@ -19,7 +19,8 @@ def test_the_demo_shows_the_headline_findings_and_exits_0(driftd, monkeypatch):
     assert "simulated" in result.out
     assert "Repairs: 1 done." in result.out
     checks = [finding["check"] for finding in driftd("demo", "--format=json").report["findings"]]
-    assert checks == ["firewall-widened", "target-pool-still-attached", "label-drift", "template-orphaned"]
+    assert checks[:2] == ["firewall-widened", "grant-unmanaged"]
+    assert checks[2:] == ["target-pool-still-attached", "label-drift", "template-orphaned"]
 
 
 @pytest.mark.parametrize(("level", "code"), [("info", 1), ("warning", 1), ("critical", 0), ("never", 0)])

@@ -42,7 +42,7 @@ def test_the_demo_runs_once_installed(tmp_path, origin):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     pip("--python", tmp_path / "venv/bin/python", "install", "--no-compile", "-c", ROOT / "constraints.txt", package)
     shown = subprocess.check_output([tmp_path / "venv/bin/driftd", "demo"], cwd=tmp_path, text=True)
-    assert "4 findings: 2 critical, 2 warning." in shown
+    assert "5 findings: 3 critical, 2 warning." in shown
     assert list(tmp_path.glob("venv/lib/*/site-packages/driftd/report/report.schema.json"))
 
 
