@@ -1,4 +1,4 @@
-"""Find where Google Compute Engine no longer matches Terraform state.
+"""Find where Google Cloud no longer matches Terraform state.
 
 The names exported here are the public API. Every other module is internal.
 """

@@ -38,7 +38,7 @@ class _Command(TyperCommand):
 
 
 app = typer.Typer(
-    help="Find where Google Compute Engine no longer matches Terraform state.",
+    help="Find where Google Cloud no longer matches Terraform state.",
     no_args_is_help=True,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -65,7 +65,7 @@ def _many(kind: Any, metavar: str, text: str, **more: Any) -> Any:
 
 _States = _many(str, "SOURCE", "A state file, folder, glob, URL, or - for stdin. Default: terraform.tfstate.")
 _Sources = Annotated[list[str] | None, typer.Argument(metavar="[SOURCE]...", help="The same as --state.")]
-_Endpoint = _one(str, "URL", "The Compute API's root. With http://, no credentials are used.")
+_Endpoint = _one(str, "URL", "The Compute API's root. With http://, it serves every API, without credentials.")
 _AllowEmpty = Annotated[
     bool | None, typer.Option("--allow-empty-pool", help="A pool in service may lose its last running VM.")
 ]

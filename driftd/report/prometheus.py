@@ -162,9 +162,7 @@ def _totals(totals: Totals) -> Iterator[Metric]:
     complete = totals.last_complete
     yield _family("last_complete_scan_timestamp_seconds", "When a project was last seen in full.", "project", complete)
     yield _family("scans_total", "Scans that have ended.", "result", totals.scans)
-    yield _family(
-        "api_requests_total", "Requests sent to the Compute and Logging APIs.", "collection code", totals.requests
-    )
+    yield _family("api_requests_total", "Requests sent to Google's APIs.", "collection code", totals.requests)
     yield _family("remediations_total", "Actions, counted once a scan.", "action result", totals.remediations)
     shard = (str(totals.project_filter.shard), str(totals.project_filter.shards))
     yield _family("shard_info", "Which of how many shards this is.", "shard shards", {shard: 1})

@@ -1,6 +1,6 @@
 apiVersion: v2
 name: driftd
-description: Find where Google Compute Engine no longer matches Terraform state
+description: Find where Google Cloud no longer matches Terraform state
 type: application
 version: 0.1.0
 appVersion: "0.1.0"

@@ -14,6 +14,10 @@ imagePullSecrets: []
 config:
   # Required without `gitSync`, such as [gs://BUCKET/**/*.tfstate].
   states: []
+  # auto compares every service that driftd may read. List them to make a refusal a gap.
+  # services: [compute, iam, storage]
+  # Takes the place of a service's https://HOST.
+  # endpoints: {storage: https://proxy.example/storage}
   # Who last wrote to a drifted resource, and polling between scans. See docs/daemon.md. These are the defaults.
   # changes:
   #   # operations, audit-logs or none. audit-logs needs the Terraform module's `read_audit_logs`.
@@ -210,6 +214,7 @@ networkPolicy:
   # - DNS: port 53, over both UDP and TCP.
   # - Workload Identity: TCP to 169.254.169.252/32 on port 988, or with Dataplane V2 to 169.254.169.254/32 on port 80.
   #   With `google.keySecret`, oauth2.googleapis.com in its place.
-  # - The states' hosts and compute.googleapis.com, and for `changes.source: audit-logs` also logging.googleapis.com.
+  # - The states' hosts, and for `changes.source: audit-logs` also logging.googleapis.com.
+  # - compute.googleapis.com and the host of each other service, from docs/coverage.md or `config.endpoints`.
   # - The host of `gitSync.repo`, which for SSH is on port 22.
   egress: []

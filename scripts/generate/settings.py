@@ -3,6 +3,7 @@
 from typing import Any
 
 from driftd import Config
+from driftd.catalog.records import service_records
 
 Schema = dict[str, Any]
 
@@ -18,6 +19,10 @@ def config_schema() -> Schema:
         written["properties"][name]["items"]["type"] = ["object", "string"]
     # Helm can drop a null, which would leave the default.
     written["properties"]["changes"]["properties"]["poll"]["pattern"] = f"^(never|{_DURATION})$"
+    services, names = written["properties"]["services"], list(service_records())
+    services |= {"type": [*services["type"], "string"], "pattern": "^auto$", "minItems": 1}
+    services["items"] = {"enum": ["compute", *names]}
+    written["properties"]["endpoints"]["propertyNames"] = {"enum": names}
     return written
 
 
