@@ -1,6 +1,6 @@
 """Give findings their ``changed_by``, from the change feed and from what the ledger has kept of it."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
@@ -11,10 +11,10 @@ from driftd.engine.feed import OVERLAP, ChangeFeed, FeedRead
 from driftd.ledger import last_writes
 from driftd.ledger.database import Database
 from driftd.ledger.last_writes import Known
-from driftd.model.feed import OWN_TOOL, Event
+from driftd.model.feed import OWN_TOOL, Event, is_deletion
 from driftd.model.findings import Finding, LastWrite, Status
 from driftd.model.memory import Memory
-from driftd.model.refs import COMPUTE_HOST, ORGANIZATION, PROJECTS, Ref
+from driftd.model.refs import COMPUTE_HOST, POLICY, PROJECTS, Ref
 from driftd.runtime.deadline import Deadline
 from driftd.triage.differences import written
 from driftd.triage.provisional import LONGEST_WAIT
@@ -44,17 +44,14 @@ class Attribution:
         self._ask(resources, None, at_least=LONGEST_WAIT)
         newest = {}
         for ref, known in self._fresh.items():
-            events = (*known.events, *self.read.events_on(ref, self._numeric_id(ref), under_way=True))
+            events = (*known.events, *self._events_on(ref, self.read, under_way=True))
             if writes := [event.write for event in events if event.is_write]:
                 newest[ref] = max(writes, key=lambda write: write.time)
         return newest
 
     def _ask(self, resources: Iterable[Ref], polled: FeedRead | None, at_least: timedelta = timedelta()) -> None:
-        """Read the feed back to each resource's last read, and ``at_least`` that far.
-
-        An organisation's resources are skipped, since they are in no project's feed. So are other services'.
-        """
-        wanted = {ref for ref in resources if ref.project != ORGANIZATION and ref.host == COMPUTE_HOST} - self._asked
+        """Read the feed back to each resource's last read, and ``at_least`` that far. It may not cover them all."""
+        wanted = set(filter(self.feed.covers, resources)) - self._asked
         if not (self.feed.is_on and wanted):
             return
         feed, now, known, own = self.feed, self.clock.stamp, {}, set()
@@ -105,6 +102,13 @@ class Attribution:
 
         return [with_writes(finding) for finding in findings]
 
+    def _events_on(self, ref: Ref, read: FeedRead, *, under_way: bool = False) -> Iterator[Event]:
+        if ref.host == COMPUTE_HOST:
+            yield from read.events_on(ref, self._numeric_id(ref), under_way=under_way)
+            return
+        for target in {ref, ref if ref.whole is ref else ref.whole.part(POLICY, "")}:
+            yield from read.events_on(target, None, under_way=under_way)
+
     def _numeric_id(self, ref: Ref) -> str | None:
         live, claim = self.evidence.live(ref), self.evidence.estate.managed.get(ref)
         return (
@@ -119,13 +123,29 @@ class Attribution:
 
     def _updated(self, ref: Ref, known: Known | None, read: FeedRead, own: Collection[str]) -> Known:
         """Add what was just read to a resource's known writes. ``own`` has the IDs of driftd's own operations."""
+        if ref.host != COMPUTE_HOST:
+            events = (*self._events_on(ref, read), *(known.events if known else ()))
+            return Known(self.clock.stamp, _last_service_events(ref, events))
         live = self.evidence.live(ref)
         fresh = (
             replace(event, write=replace(event.write, tool=OWN_TOOL)) if event.id in own else event
-            for event in read.events_on(ref, self._numeric_id(ref))
+            for event in self._events_on(ref, read)
         )
         events = (*fresh, *(known.events if known else ()))
         return Known(self.clock.stamp, _last_events(events, live.numeric_id if live else None))
+
+
+def _last_service_events(ref: Ref, events: Iterable[Event]) -> tuple[Event, ...]:
+    """Return the newest writes to something beside Compute, less those before it was last deleted and made again.
+
+    A grant's writes are its policy's. They start at the newest that names it, since later ones changed other grants.
+    """
+    by_id = {event.id: event for event in sorted(events, key=lambda e: (e.target == ref, bool(e.write.principal)))}
+    ordered = sorted(by_id.values(), key=lambda event: (event.write.time, event.ended, event.id), reverse=True)
+    deletions = [at for at, event in enumerate(ordered) if is_deletion(event.write.operation)]
+    ordered = ordered[: next((at for at in deletions if at), None)]
+    start = 0 if deletions[:1] == [0] else next((at for at, event in enumerate(ordered) if event.target == ref), 0)
+    return tuple(ordered[start : start + _MOST_WRITES])
 
 
 def _last_events(events: Iterable[Event], live_id: str | None) -> tuple[Event, ...]:

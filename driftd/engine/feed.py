@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from driftd.config.schema import Config
 from driftd.gcp.clients import Clients
 from driftd.model.feed import LATE, Event, FeedAnswer
-from driftd.model.refs import GLOBAL, Ref
+from driftd.model.refs import COMPUTE_HOST, GLOBAL, ORGANIZATION, Ref
 from driftd.model.text import series
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.rate_limit import RateLimiter
@@ -117,15 +117,32 @@ class ChangeFeed:
     def drop_connections(self) -> None:
         self._clients.drop_connections()
 
+    def covers(self, ref: Ref) -> bool:
+        """Return whether the feed has a resource's writes. Operations are Compute's alone."""
+        if ref.host == COMPUTE_HOST:
+            return ref.project != ORGANIZATION
+        if not (self.reads_logs and self.has_log(ref.project)):
+            return False
+        from driftd.catalog.rest.audit import is_followed
+
+        return is_followed(ref)
+
+    @staticmethod
+    def has_log(project: str) -> bool:
+        """An organisation's log is not read, and a log's name has its project's ID and never its number."""
+        return project != ORGANIZATION and not project.isdigit()
+
     def of_projects(
         self,
         since: Mapping[str, datetime],
         seconds: float = _MOST_SECONDS,
         scopes: Mapping[str, Collection[str]] | None = None,
+        hosts: Collection[str] = (),
     ) -> FeedRead:
         """Read every write to these projects since each one's time, and perhaps earlier ones.
 
         Of a long list of operations, only the global ones and those in the project's ``scopes`` are sure to be read.
+        Audit logs are also read for the services beside Compute that are at these ``hosts``.
         """
         if not (self.is_on and since):
             return FeedRead()
@@ -133,7 +150,7 @@ class ChangeFeed:
         from driftd.gcp.feeds import audit_logs, operations
 
         if self.reads_logs:
-            return self._query(list(audit_logs.project_queries(since)), seconds)
+            return self._query(list(audit_logs.project_queries(since, hosts)), seconds)
         wanted = {
             project: dict.fromkeys((GLOBAL, *sorted((scopes or {}).get(project, ()))), operations.Wanted(time))
             for project, time in since.items()

@@ -20,7 +20,7 @@ def load(connection: Connection, resources: Collection[Ref]) -> dict[Ref, Known]
     query = "SELECT * FROM last_writes WHERE resource IN (SELECT value FROM json_each(?))"
     return {
         ref_of(resource): Known(datetime.fromtimestamp(read_at, UTC), decode(events, tuple[Event, ...]))
-        for resource, read_at, events in connection.execute(query, (encode(list(resources)),))
+        for resource, read_at, events in connection.execute(query, (encode(list(map(str, resources))),))
     }
 
 
@@ -31,7 +31,7 @@ def save(connection: Connection, known: Mapping[Ref, Known]) -> None:
 
 def forget_before(connection: Connection, cutoff: datetime, *, keep: Collection[Ref]) -> None:
     query = "DELETE FROM last_writes WHERE read_at < ? AND resource NOT IN (SELECT value FROM json_each(?))"
-    connection.execute(query, (cutoff.timestamp(), encode(list(keep))))
+    connection.execute(query, (cutoff.timestamp(), encode(list(map(str, keep)))))
 
 
 def load_own(connection: Connection) -> set[str]:

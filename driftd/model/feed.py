@@ -25,6 +25,11 @@ _LEAVE_TARGET_UNCHANGED = frozenset(
 )
 
 
+def is_deletion(operation: str) -> bool:
+    """Return whether a method of a service beside Compute deletes, as ``delete`` and ``DeleteTopic`` do."""
+    return operation.lower().startswith("delete")
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     """An operation that has succeeded or, in ``FeedAnswer.under_way``, has begun."""
@@ -32,7 +37,7 @@ class Event:
     id: str
     """The operation's name, which is the same in operations and audit logs."""
     target: Ref
-    """The resource that was written to. It is a whole resource, never a part."""
+    """The resource that was written to. It is a whole resource or, beside Compute, a policy or a grant in one."""
     target_id: str | None
     """The target's numeric ID, which tells it from an earlier resource of the same name."""
     ended: datetime

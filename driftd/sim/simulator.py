@@ -135,15 +135,16 @@ class Simulator(Cloud):
         """
         with self._lock:
             verb = verb or ("update" if path in self.world else "create")
+            before = self.world.get(path, {})
             changes.edit(self, path, patch)
             if logged:
-                changes.log(self, path, verb, caller or self.caller, agent)
+                changes.log(self, path, verb, caller or self.caller, agent, before)
 
     def delete(self, path: str, *, caller: str = "", agent: str = "", logged: bool = True) -> None:
         """Delete the body at a `//HOST/PATH` with all that is below it, and log that as its service does."""
         with self._lock:
             if logged:
-                changes.log(self, path, "delete", caller or self.caller, agent)
+                changes.log(self, path, "delete", caller or self.caller, agent, self.world[path])
             changes.delete(self, path)
 
     def _serve(self, request: Request) -> tuple[Response, Fault | None]:

@@ -12,7 +12,7 @@ from driftd.compare.boot_disks import changed_resource, related_disk
 from driftd.model.changes import Change, Edit, digest, listed, tag
 from driftd.model.findings import Finding
 from driftd.model.memory import Difference
-from driftd.model.refs import Ref
+from driftd.model.refs import COMPUTE_HOST, Ref
 from driftd.model.resources import Resource
 
 Identity = tuple[str, str | None, str | None, str | None]
@@ -112,6 +112,11 @@ def _joined(differences: list[Difference]) -> Change:
 
 
 def written(finding: Finding) -> tuple[Ref, ...]:
-    """Return a finding's whole resource, and any other resource on which the API keeps its changed fields."""
+    """Return a finding's whole resource, and any other resource on which the API keeps its changed fields.
+
+    Beside Compute, a policy's writes are told apart from its resource's, so a grant stands for itself.
+    """
+    if finding.resource.host != COMPUTE_HOST:
+        return (finding.resource,)
     changed = filter(None, (changed_resource(finding, change) for change in finding.changes))
     return tuple(dict.fromkeys(ref.whole for ref in (finding.resource, *changed)))

@@ -54,7 +54,7 @@ def test_a_filter_selects_among_the_entries_of_the_projects_asked_for(ask, text,
 @pytest.mark.parametrize(
     "body",
     [
-        *({"filter": text} for text in ("word", 'NOT logName:"a"', 'logName=~"a"', "logName:a", 'logName:"a')),
+        *({"filter": text} for text in ("word", "NOT", 'logName=~"a"', "logName:a", 'logName:"a')),
         *({"filter": text} for text in ('(logName:"a"', 'logName:"a")', 'logName:"a" OR', "()", 'nothing="a"')),
         *({"filter": text} for text in ('timestamp>"soon"', 'timestamp>"2026-01-01T00:00:00"', " " * 20_001)),
         *({"resourceNames": names} for names in ([], ["p"], "projects/p", [f"projects/p{n}" for n in range(101)])),

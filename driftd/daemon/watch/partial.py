@@ -4,15 +4,13 @@ The checks run on the touched projects, with kept answers for all else in them. 
 a finding opens, changes or ends only after its resource and those that it names have been read again.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from math import ceil
 
-from driftd.catalog.compute.instances import TEMPLATES
-from driftd.catalog.registry import read_for
 from driftd.checks import CHECKS, judge
+from driftd.daemon.watch.kept import KeptAnswers, services_read
 from driftd.engine.clock import Clock
 from driftd.engine.feed import FeedRead
 from driftd.engine.live_reads import LiveReads
@@ -21,104 +19,16 @@ from driftd.engine.pipeline import Scanner
 from driftd.engine.snapshot import Snapshot, load_prior, take_snapshot
 from driftd.engine.state_reader import StateReader
 from driftd.engine.states import Input
-from driftd.model.feed import Touched
+from driftd.model.feed import Touched, is_deletion
 from driftd.model.findings import Finding, Status
 from driftd.model.gaps import Gap, Reason
-from driftd.model.reads import Answer, Get, ListAll, Read
+from driftd.model.reads import Answer, Read
 from driftd.model.refs import ProjectFilter, Ref
 from driftd.model.report import Coverage, Report
 from driftd.runtime.deadline import Deadline
 
 _MOST_SECONDS = 60.0
 """A scheduled scan waits for a partial one, and the health check allows it to be two minutes late."""
-_PAGE_SIZE = 500
-
-
-class KeptAnswers:
-    """The cloud's answers, kept between scheduled scans. Single resources in them can be read again."""
-
-    def __init__(self, answers: Mapping[Read, Answer]) -> None:
-        self.answers = dict(answers)
-        self._old = set(answers)
-        """The reads that were made before this partial scan began."""
-        self._failures = {read: answer for read, answer in answers.items() if answer.gaps}
-
-    def restore_failures(self) -> None:
-        """Put back the failed reads that were dropped and not made again, so that their gaps stay."""
-        self.answers = self._failures | self.answers
-
-    def users_of_images(self, refs: Iterable[Ref]) -> set[str]:
-        """Return the projects with a template whose image may be one of these resources."""
-        homes = {ref.project for ref in refs if _subject(ref) != ref}
-        lists = (a for read, a in self.answers.items() if homes and read == ListAll(read.project, TEMPLATES.name))
-        return {
-            template.ref.project
-            for answer in lists
-            for template in answer.resources.values()
-            if any(ref.project in homes for image in template.images for ref in image.candidates)
-        }
-
-    def covered(self, refs: Iterable[Ref]) -> set[Ref]:
-        """Return the resources that some answer covers. A write to any other cannot change a finding."""
-        asked = {_subject(read.ref) for read in self.answers if not isinstance(read, ListAll)}
-        return {ref for ref in refs if _list_of(ref) in self.answers or _subject(ref) in asked}
-
-    def forget(self, projects: Collection[str]) -> None:
-        self._drop([read for read in self._old if read.project in projects])
-
-    def renew(self, refs: Collection[Ref], make: Callable[[list[Read]], Mapping[Read, Answer]]) -> None:
-        """Drop what is known of these resources, so that the checks read it again.
-
-        Where that takes fewer requests than their list would, ``make`` fetches each and it is put into the list.
-        """
-        subjects = set(map(_subject, refs))
-        self._drop([read for read in self._old if not isinstance(read, ListAll) and _subject(read.ref) in subjects])
-        by_list: dict[Read, list[Ref]] = defaultdict(list)
-        for ref in refs:
-            if (listing := _list_of(ref)) and listing in self._old:
-                by_list[listing].append(ref)
-        self._drop([read for read, own in by_list.items() if not _is_worth_patching(self.answers[read], own)])
-        patches = {read: own for read, own in by_list.items() if read in self._old}
-        fetched = make([Get(ref) for own in patches.values() for ref in own])
-        for read, own in patches.items():
-            gets: dict[Read, Answer] = {Get(ref): fetched[Get(ref)] for ref in own}
-            if all(answer.complete for answer in gets.values()):
-                self.answers |= {**gets, read: _patched(self.answers[read], own, gets.values())}
-            else:
-                self._drop([read])
-
-    def _drop(self, reads: Collection[Read]) -> None:
-        self._old.difference_update(reads)
-        for read in reads:
-            del self.answers[read]
-
-
-def _list_of(ref: Ref) -> ListAll | None:
-    try:
-        read = read_for(ref)
-    except KeyError:
-        return None
-    return read if isinstance(read, ListAll) and ref.whole is ref else None
-
-
-def _subject(ref: Ref) -> Ref:
-    """A write to any image may change what a family stands for, so all of a project's images count as one."""
-    return Ref(ref.partition("/images/")[0] + "/images") if "/global/images/" in ref else ref
-
-
-def _is_worth_patching(listed: Answer, refs: Collection[Ref]) -> bool:
-    # A deletion by numeric ID does not say which name is gone.
-    is_named = not any(ref.name.isdigit() for ref in refs)
-    return listed.complete and is_named and len(refs) <= max(1, ceil(len(listed.resources) / _PAGE_SIZE))
-
-
-def _patched(listed: Answer, refs: Collection[Ref], fetched: Iterable[Answer]) -> Answer:
-    resources = {ref: resource for ref, resource in listed.resources.items() if ref not in refs}
-    parts = {ref: part for ref, part in listed.parts.items() if ref.whole not in refs}
-    for answer in fetched:
-        resources.update(answer.resources)
-        parts.update(answer.parts)
-    return replace(listed, resources=resources, parts=parts)
 
 
 class PartialScans:
@@ -132,6 +42,8 @@ class PartialScans:
         self._waits = dict(scheduled.waits)
         self._state_notes = snapshot.state_notes
         self.projects = snapshot.evidence.estate.projects
+        self.services = services_read(self._answers)
+        """The services beside Compute that are compared, each as a project and a host."""
         self.report = report
         """The scheduled scan's report with every partial scan merged in. Its times and repairs do not change."""
         self.versions = {item.key: _settled_version(item, snapshot) for item in snapshot.items if item.source}
@@ -146,7 +58,7 @@ class PartialScans:
     ) -> Report | None:
         """Scan these resources, and the projects of the states with these keys. Return the report on only those."""
         scanner, kept, clock = self._scanner, KeptAnswers(self._answers), Clock(now)
-        resources = kept.covered(touched)
+        resources = kept.covered({*touched, *kept.below(_deleted(polled).intersection(touched))})
         if not (resources or states):
             return None
         deadline = Deadline(min(scanner.config.timeout.total_seconds(), _MOST_SECONDS))
@@ -200,6 +112,7 @@ class PartialScans:
         self._waits |= {name: min(end, self._waits.get(name, end)) for name, end in result.waits.items()}
         self._answers, self._items = kept.answers, snapshot.items
         self.projects |= snapshot.evidence.estate.projects
+        self.services = services_read(self._answers)
         self._note_versions(snapshot, changed)
         return result.report
 
@@ -251,6 +164,11 @@ class PartialScans:
         failed = {(item.key, self.versions[item.key]) for item in snapshot.items if item.source and not item.state}
         self.versions |= {key: None for key, _ in failed - self._failed}
         self._failed = failed
+
+
+def _deleted(polled: FeedRead | None) -> set[Ref]:
+    events = (event for answer in (polled.answers.values() if polled else ()) for event in answer.events)
+    return {event.target for event in events if is_deletion(event.write.operation)}
 
 
 def _is_in(finding: Finding, projects: ProjectFilter) -> bool:

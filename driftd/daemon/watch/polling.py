@@ -58,11 +58,16 @@ class Poller:
     _next_state_poll: int = 0
 
     def touched(
-        self, projects: Collection[str], scanned: Clock, scopes: Mapping[str, Collection[str]]
+        self,
+        projects: Collection[str],
+        scanned: Clock,
+        scopes: Mapping[str, Collection[str]],
+        hosts: Collection[str] = (),
     ) -> tuple[set[Ref], FeedRead]:
         """Return the targets of writes that no earlier poll has seen.
 
         ``scanned`` is the last scheduled scan's clock, and ``scopes`` the zones and regions that each project uses.
+        ``hosts`` are those of the services to follow beside Compute.
         """
         self._feed_polls += 1
         self._positions = {project: self._positions.get(project) or _Position() for project in projects}
@@ -71,7 +76,7 @@ class Poller:
         due = {p: position for p, position in waiting[:most] if position.next_poll <= self._feed_polls}
         since = {p: max(scanned.stamp, each.read_at or scanned.stamp) - OVERLAP for p, each in due.items()}
         now, longest = scanned.current(), max((position.pages for position in due.values()), default=0)
-        read = self.scanner.feed.of_projects(since, _MOST_SECONDS + longest, scopes)
+        read = self.scanner.feed.of_projects(since, _MOST_SECONDS + longest, scopes, hosts)
         touched: set[Ref] = set()
         for project, answer in read.answers.items():
             seen = due[project].seen
@@ -79,7 +84,7 @@ class Poller:
             # Two reads of a long list may also stop at different places, so an unseen event there need not be new.
             unseen = (event for event in answer.events if event.is_write and event.id not in (seen or ()))
             is_exact = seen is not None and answer.is_whole
-            touched.update(event.target for event in unseen if is_exact or event.ended >= since[project])
+            touched.update(event.target.whole for event in unseen if is_exact or event.ended >= since[project])
             self._advance(due[project], answer, now)
         still_failing = {p: problem for p, problem in self.problems.items() if p in projects and p not in read.answers}
         if failing := sorted(read.problems.keys() - self.problems.keys()):
@@ -147,7 +152,15 @@ class Follower:
     @property
     def projects(self) -> frozenset[str]:
         """The projects whose feed is polled."""
-        return self.scans.projects if self._poller.scanner.feed.is_on else frozenset()
+        if not self._poller.scanner.feed.is_on:
+            return frozenset()
+        return self.scans.projects.union(project for project, _ in self._services)
+
+    @property
+    def _services(self) -> set[tuple[str, str]]:
+        """The services beside Compute that are followed, each as a project and a host."""
+        source = self._poller.scanner.feed
+        return {each for each in self.scans.services if source.has_log(each[0])} if source.reads_logs else set()
 
     @cached_property
     def _scopes(self) -> Mapping[str, set[str]]:
@@ -171,7 +184,8 @@ class Follower:
         if scanner.ledger:
             alerts = scanner.config.alerts
             self.scans.report = with_current_ignores(self.scans.report, scanner.ledger, self._scanned, alerts, now)
-        touched, read = self._poller.touched(self.projects, self._clock, self._scopes)
+        hosts = {host for _, host in self._services}
+        touched, read = self._poller.touched(self.projects, self._clock, self._scopes, hosts)
         states = self._poller.changed_states(self._scanned.scope.states, self.scans.versions)
         states |= self.scans.overdue(self._clock.stamp + (now - self._clock.local))
         try:

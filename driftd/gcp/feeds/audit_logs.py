@@ -1,7 +1,7 @@
 """Cloud Audit Logs as a change feed. One request asks about many projects, since the quota is the caller's."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -11,10 +11,10 @@ import msgspec
 from driftd.gcp.calls import Caller, RawCall
 from driftd.gcp.failures import CallError, Subject
 from driftd.gcp.feeds.common import ENOUGH_ITEMS, Pager
-from driftd.gcp.feeds.entries import LOGS, SERVICE, Entry, events
+from driftd.gcp.feeds.entries import LOGS, SERVICE, Entry, decode, events
 from driftd.model.feed import FeedAnswer
 from driftd.model.gaps import Gap, Reason
-from driftd.model.refs import GLOBAL, PROJECTS, REGIONS, ZONES, Ref
+from driftd.model.refs import COMPUTE_HOST, GLOBAL, PROJECTS, REGIONS, ZONES, Ref
 
 _MOST_PROJECTS = 100
 _MOST_SPLITS = 8
@@ -66,35 +66,44 @@ class Query:
     since: datetime
     resources: tuple[Ref, ...] = ()
     """The resources to ask about. If this is empty, the request covers every resource."""
+    hosts: tuple[str, ...] = (COMPUTE_HOST,)
+    """The hosts of the services to ask about."""
 
 
-def project_queries(since: Mapping[str, datetime]) -> Iterator[Query]:
-    """Yield queries for every write to these projects, each since its own time or earlier."""
-    for chunk in _chunks(Ref(f"{PROJECTS}/{p}") for p in sorted(since, key=lambda p: (since[p], p))):
-        yield Query(tuple(ref.project for ref in chunk), since[chunk[0].project])
+def project_queries(since: Mapping[str, datetime], others: Collection[str] = ()) -> Iterator[Query]:
+    """Yield queries for every write to these projects, each since its own time or earlier.
+
+    They cover Compute, and the services at the ``others`` hosts.
+    """
+    hosts = (COMPUTE_HOST, *sorted(others))
+    room = _LONGEST_NAMES - (len("\n".join(_service_lines(hosts))) if others else 0)
+    for chunk in _chunks((Ref(f"{PROJECTS}/{p}") for p in sorted(since, key=lambda p: (since[p], p))), room):
+        yield Query(tuple(ref.project for ref in chunk), since[chunk[0].project], hosts=hosts)
 
 
 def resource_queries(since: Mapping[Ref, datetime]) -> Iterator[Query]:
-    """Yield queries for the writes to these resources. Each has one resource type, so Logging can use its index."""
-    by_type: dict[str | None, list[Ref]] = {}
+    """Yield queries for the writes to these resources. Each has one service, and a type for Logging's index."""
+    by_type: dict[tuple[str, str | None], list[Ref]] = {}
     for ref in sorted(since, key=lambda ref: (since[ref], ref)):
-        by_type.setdefault(_type(ref), []).append(ref)
+        by_type.setdefault((ref.host, _type(ref)), []).append(ref)
     for chunk in (chunk for refs in by_type.values() for chunk in _chunks(refs)):
-        yield Query(tuple(sorted({ref.project for ref in chunk})), since[chunk[0]], tuple(chunk))
+        yield Query(tuple(sorted({ref.project for ref in chunk})), since[chunk[0]], tuple(chunk), (chunk[0].host,))
 
 
-def _chunks(refs: Iterable[Ref]) -> list[list[Ref]]:
+def _chunks(refs: Iterable[Ref], room: int = _LONGEST_NAMES) -> list[list[Ref]]:
     """Split resources, in order, into groups that fit one request."""
     chunks: list[list[Ref]] = []
     projects: set[str] = set()
+    wholes: set[Ref] = set()
     length = 0
     for ref in refs:
-        own, logs = (len(" OR ".join([*terms, ""])) for terms in ([_term(ref)], _log_names([ref.project])))
-        length += own if ref.project in projects else own + logs
+        own, logs = (len(" OR ".join([*terms, ""])) for terms in (_terms(ref).values(), _log_names([ref.project])))
+        length += (0 if ref.whole in wholes else own) + (0 if ref.project in projects else logs)
         projects.add(ref.project)
-        if not chunks or length > _LONGEST_NAMES or len(projects) > _MOST_PROJECTS:
+        wholes.add(ref.whole)
+        if not chunks or length > room or len(projects) > _MOST_PROJECTS:
             chunks.append([])
-            projects, length = {ref.project}, own + logs
+            projects, wholes, length = {ref.project}, {ref.whole}, own + logs
         chunks[-1].append(ref)
     return chunks
 
@@ -141,7 +150,9 @@ def _may_be_one_project(error: CallError) -> bool:
 
 
 def _only(query: Query, projects: Sequence[str]) -> Query:
-    return Query(tuple(projects), query.since, tuple(ref for ref in query.resources if ref.project in projects))
+    return replace(
+        query, projects=tuple(projects), resources=tuple(r for r in query.resources if r.project in projects)
+    )
 
 
 def _problem(error: CallError) -> str:
@@ -152,13 +163,34 @@ def _problem(error: CallError) -> str:
     return error.gap.message
 
 
-def _path(ref: Ref) -> str:
-    """Return the resource's path without its project, which an entry may name by number."""
-    return ref.removeprefix(f"{PROJECTS}/{ref.project}")
+def _terms(ref: Ref) -> dict[str, str]:
+    """Return quoted texts by field, of which each entry on a resource contains one."""
+    if ref.host == COMPUTE_HOST:
+        # An entry may name the project by number.
+        terms = {"protoPayload.resourceName": ref.removeprefix(f"{PROJECTS}/{ref.project}")}
+    else:
+        from driftd.catalog.rest.audit import search_terms
+
+        terms = search_terms(ref)
+    return {field: json.dumps(text, ensure_ascii=False) for field, text in terms.items()}
 
 
-def _term(ref: Ref) -> str:
-    return json.dumps(_path(ref), ensure_ascii=False)
+def _service_lines(hosts: Sequence[str]) -> list[str]:
+    if not (others := [host for host in hosts if host != COMPUTE_HOST]):
+        return [f'protoPayload.serviceName="{SERVICE}"']
+    from driftd.catalog.rest.audit import audit_name, not_writes
+
+    names = {host: json.dumps(audit_name(host) if host in others else SERVICE) for host in hosts}
+    # Some of what is logged as a write, such as each connection to a database, would fill every page.
+    noise = {names[host]: " OR ".join(map(json.dumps, not_writes(host))) for host in others if not_writes(host)}
+    return [
+        f"protoPayload.serviceName=({' OR '.join(names.values())})",
+        *(f"NOT (protoPayload.serviceName={name} AND protoPayload.methodName:({noise[name]}))" for name in noise),
+    ]
+
+
+def _is_project(ref: Ref) -> bool:
+    return ref == f"{PROJECTS}/{ref.project}"
 
 
 def _type(ref: Ref) -> str | None:
@@ -186,12 +218,14 @@ def _filter(query: Query) -> str:
             for value in values
             if value and len(values) == 1
         ),
-        f'protoPayload.serviceName="{SERVICE}"',
+        *_service_lines(query.hosts),
         f'timestamp>="{query.since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"',
     ]
-    terms = " OR ".join(sorted({_term(ref) for ref in query.resources if _path(ref)}))
-    choices = [f"protoPayload.resourceName:({terms})"] if terms else []
-    if not all(map(_path, query.resources)):
+    terms: dict[str, set[str]] = {}
+    for field, text in (term for ref in query.resources if not _is_project(ref) for term in _terms(ref).items()):
+        terms.setdefault(field, set()).add(text)
+    choices = [f"{field}:({' OR '.join(sorted(texts))})" for field, texts in terms.items()]
+    if any(map(_is_project, query.resources)):
         choices.append('protoPayload.methodName:"compute.projects."')
     return "\n".join([*lines, *([f"({' OR '.join(choices)})"] if choices else [])])
 
@@ -201,5 +235,5 @@ def _decode(body: bytes) -> tuple[list[Entry], str]:
     # With no entries, the reply is `{}`.
     if page and page.keys().isdisjoint(("entries", "nextPageToken")):
         raise ValueError("the reply is no list of entries")
-    entries = msgspec.json.decode(page.get("entries", b"[]"), type=list[Entry])
-    return entries, msgspec.json.decode(page.get("nextPageToken", b'""'), type=str)
+    entries = msgspec.json.decode(page.get("entries", b"[]"), type=list[msgspec.Raw])
+    return list(map(decode, entries)), msgspec.json.decode(page.get("nextPageToken", b'""'), type=str)

@@ -1,7 +1,7 @@
 """The part of Logging's query language that the simulator takes. Anything else is a `ValueError`.
 
 It has `FIELD="text"`, `FIELD:"substring"`, a list of texts such as `FIELD:("a" OR "b")`, comparisons of timestamps,
-parentheses, `OR`, and `AND`, which may be left out. As in the real language, `OR` binds tighter than `AND`.
+parentheses, `NOT`, `OR`, and `AND`, which may be left out. As in the real language, `OR` binds tighter than `AND`.
 """
 
 import operator
@@ -47,6 +47,9 @@ def _any_of(tokens: deque[str]) -> Test:
 
 
 def _term(tokens: deque[str]) -> Test:
+    if _skip(tokens, "NOT"):
+        negated = _term(tokens)
+        return lambda entry: not negated(entry)
     if _skip(tokens, "("):
         test = _all_of(tokens)
         _close(tokens)

@@ -1,5 +1,6 @@
 """Changes that a test makes in the place of a user, and the audit entries that each service writes of them."""
 
+import json
 import re
 from datetime import UTC
 
@@ -46,6 +47,8 @@ _POLICY_METHODS = {
     "iam": "google.iam.admin.v1.SetIAMPolicy",
     "storage": "storage.setIamPermissions",
 }
+# Only these say which grants a write to a policy changed.
+_WITH_DELTAS = ("cloudresourcemanager", "iam", "storage")
 
 
 def edit(store: Store, path: str, patch: Body) -> None:
@@ -68,7 +71,7 @@ def _mirror_pools(store: Store, path: str) -> None:
         cluster["nodePools"] = [merge_patch(None, pool) for pool in pools.values() if pool is not None]
 
 
-def log(store: Store, path: str, verb: str, caller: str, agent: str) -> None:
+def log(store: Store, path: str, verb: str, caller: str, agent: str, before: Body) -> None:
     """Log a write while the world holds the resource. The verb is as in `create`, `update`, `delete` or `disable`."""
     resource, api = path.removesuffix(_POLICY), api_of(path)
     body, steps = store.world.get(resource, {}), resource.split("/")[3:]
@@ -81,14 +84,30 @@ def log(store: Store, path: str, verb: str, caller: str, agent: str) -> None:
     if path != resource:
         usual = method.rpartition(".")[0] if api in ("artifactregistry", "run", "secretmanager") else None
         method = _POLICY_METHODS.get(api, f"{usual or 'google.iam.v1.IAMPolicy'}.SetIamPolicy")
+        if api in _WITH_DELTAS:
+            deltas = _deltas(before, {} if verb == "delete" else store.world[path])
+            payload["serviceData"] = {"policyDelta": {"bindingDeltas": deltas}}
+    elif verb == "create" and (collection in ("keys", "serviceAccounts") or api == "monitoring"):
+        # These name only what they were created in.
+        parent = _resource_name(store, api, steps[:-2])
+        payload = {"resourceName": parent, "response": {"name": "/".join(steps)}}
+    elif api == "run" and "gcloud" in agent:
+        method = method.replace(".v2.", ".v1.").replace(".Update", ".Replace")
+        payload["resourceName"] = "/".join(["namespaces", steps[1], *steps[4:]])
     elif collection == "rrsets":
-        change = {"deletions" if verb == "delete" else "additions": [merge_patch(None, body)]}
+        record = merge_patch({"name": steps[5], "type": steps[6]}, body)
+        change = {"deletions" if verb == "delete" else "additions": [record]}
         payload["request"] = {"project": steps[1], "managedZone": steps[3], "change": change}
 
     owner = _owner(store, steps, body)
     labels = {"project_id": owner.partition("/")[2]} if owner.startswith("projects/") else {}
     if resource_type == "service_account":
         labels["email_id"] = steps[3]
+    elif api == "run":
+        labels["location"] = steps[3]
+    elif api == "bigquery":
+        labels["dataset_id"] = steps[3]
+    log_id = "data_access" if api == "sqladmin" and collection != "instances" else "activity"
     timestamp = store.clock().astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     entry = {
         "protoPayload": {
@@ -104,10 +123,23 @@ def log(store: Store, path: str, verb: str, caller: str, agent: str) -> None:
         "resource": {"type": resource_type, "labels": labels},
         "timestamp": timestamp,
         "severity": "NOTICE",
-        "logName": f"{owner}/logs/cloudaudit.googleapis.com%2Factivity",
+        "logName": f"{owner}/logs/cloudaudit.googleapis.com%2F{log_id}",
         "receiveTimestamp": timestamp,
     }
     store.log_entries.append(entry)
+
+
+def _deltas(before: Body, after: Body) -> list[Body]:
+    old, new = (
+        {
+            json.dumps({key: value for key, value in binding.items() if key != "members"} | {"member": member})
+            for binding in policy.get("bindings", ())
+            for member in binding["members"]
+        }
+        for policy in (before, after)
+    )
+    changed = (("REMOVE", old - new), ("ADD", new - old))
+    return [{"action": action, **json.loads(grant)} for action, grants in changed for grant in sorted(grants)]
 
 
 def _owner(store: Store, steps: list[str], body: Body) -> str:
