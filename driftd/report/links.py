@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from driftd.catalog.registry import console_page
 from driftd.model.findings import Finding
-from driftd.model.refs import LOCATIONS, ORGANIZATION, PROJECTS, Ref
+from driftd.model.refs import COMPUTE_HOST, LOCATIONS, ORGANIZATION, PROJECTS, Ref
 
 CONSOLE = "https://console.cloud.google.com"
 
@@ -45,7 +45,9 @@ def links(finding: Finding, now: datetime) -> Links:
 
 def _query(ref: Ref) -> str:
     """Log entries name the project by ID or by number, so only the path after it is matched."""
-    path = ref.removeprefix(f"//{ref.host}/").removeprefix(f"{PROJECTS}/{ref.project}").removeprefix(LOCATIONS)
+    if ref.host != COMPUTE_HOST:
+        return _service_query(ref)
+    path = ref.removeprefix(f"{PROJECTS}/{ref.project}").removeprefix(LOCATIONS)
     if not path:
         match = '=~"^projects/[^/]+$"'
     elif re.fullmatch(r"[A-Za-z0-9/-]+", path):
@@ -54,6 +56,15 @@ def _query(ref: Ref) -> str:
     else:
         match = f":{json.dumps(path)}"
     return f'protoPayload.serviceName="{ref.host}"\nprotoPayload.resourceName{match}\nNOT logName:"data_access"'
+
+
+def _service_query(ref: Ref) -> str:
+    """This includes the Data Access log only for a kind whose writes may be there."""
+    from driftd.catalog.rest.audit import audit_name, is_followed, search_terms
+
+    terms = " OR ".join(f"{field}:{json.dumps(text)}" for field, text in search_terms(ref).items())
+    writes_only = '\nNOT logName:"data_access"' if is_followed(ref) else ""
+    return f'protoPayload.serviceName="{audit_name(ref.host)}"\n({terms}){writes_only}'
 
 
 def _days(finding: Finding, now: datetime) -> int:

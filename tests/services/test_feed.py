@@ -223,6 +223,18 @@ def test_a_poll_follows_a_grant_on_a_bucket_in_no_state_and_what_goes_with_a_par
         assert summary(daemon.follower.report) == summary(daemon.scan())
 
 
+def test_a_write_to_what_a_clusters_body_holds_is_no_deletion_of_the_cluster(shop):
+    pool = f"//container.googleapis.com/projects/shop/{POOL}"
+    shop.sim.edit(pool, {"name": "n"}, logged=False)
+    shop.sim.delete(pool)
+    read = feed_of(shop.sim).of_projects({"shop": LONG_AGO}, hosts=["container.googleapis.com"])
+
+    assert {event.target.name: event.write.operation for event in events(read)} == {
+        "n": "DeleteNodePool",
+        "c": "update",
+    }
+
+
 def test_operations_are_not_asked_and_claim_nothing(shop):
     with following(shop, {"source": "operations"}) as daemon:
         shop.drift()

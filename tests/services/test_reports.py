@@ -73,9 +73,8 @@ def test_a_baseline_accepts_them_and_one_shard_or_project_has_them(shop, driftd)
         return len(driftd("scan", *flags, "--format=json", *more).report["findings"])
 
     assert (count("--shard", f"{own}/2"), count("--shard", f"{1 - own}/2")) == (3, 0)
-    assert (
-        count("--project=shop", "--check=attribute-drift", "--check=resource-missing"),
-        count("--project=other"),
-    ) == (3, 0)
+    shop.sim.edit("//pubsub.googleapis.com/projects/other/topics/t", {"name": "projects/other/topics/t"})
+    shop.declare([*objects(), ("google_pubsub_topic.elsewhere", {"id": "projects/other/topics/t"})])
+    assert (count("--project=shop"), count("--project=other")) == (3, 0)
     assert driftd("baseline", *flags, "--baseline", file).code == 0
     assert statuses(shop.scan(baseline=file)) == all_are("ignored")

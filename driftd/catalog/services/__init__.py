@@ -1,5 +1,5 @@
 """What a provider cannot say of each service beside Compute. A module has the name of its service, and is optional.
 
 It may define ``MEANINGS``, a ``Meaning`` for each kind by its name without the service's, and ``QUOTA``, the reads a
-minute that a scan of all projects together may make.
+minute that a scan of all projects together may make. ``audit_names.toml`` says how audit logs name its resources.
 """
