@@ -7,6 +7,7 @@ CHART = ROOT / "helm" / "driftd"
 ALERTS = ROOT / "deploy" / "prometheus" / "alerts.yaml"
 ALERTMANAGER = ROOT / "deploy" / "alertmanager" / "alertmanager.yaml"
 DASHBOARD = ROOT / "deploy" / "grafana" / "dashboard.json"
+RELEASE = ROOT / "scripts" / "release"
 HELM = "kubernetes-helm-4.2.0/bin/helm"
 
 

@@ -1,17 +1,24 @@
-"""The chart's values schema, and its copies of the alerts and dashboard: Helm reads nothing outside a chart."""
+"""The chart's version, its values schema, and its copies of the alerts and dashboard.
+
+Helm reads nothing outside a chart.
+"""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from driftd import __version__
 from scripts.generate import ALERTS, CHART, DASHBOARD
 from scripts.generate.settings import config_schema
 
 
 def files() -> dict[Path, str]:
+    metadata = (CHART / "Chart.yaml").read_text()
     return {
+        CHART / "Chart.yaml": re.sub(r'(?m)^(version: |appVersion: ")[^"\n]*', rf"\g<1>{__version__}", metadata),
         CHART / "values.schema.json": json.dumps(_values_schema(), indent=2) + "\n",
         CHART / "files" / ALERTS.name: f"# A copy of deploy/prometheus/{ALERTS.name}. Edit that.\n{ALERTS.read_text()}",
         CHART / "files" / DASHBOARD.name: DASHBOARD.read_text(),

@@ -1,11 +1,12 @@
 """Render the chart and the plain manifests, with no cluster and none of the user's settings."""
 
 import json
+import os
 from tempfile import TemporaryDirectory
 
 import yaml
 
-from scripts.generate import CHART, HELM
+from scripts.generate import CHART, HELM, RELEASE
 from tests.e2e.background import run
 from tests.e2e.terraform import tool
 
@@ -16,6 +17,14 @@ LEAST = {"image": {"repository": "driftd"}, "config": {"states": ["gs://tfstate/
 def offline(program, *arguments, **options):
     with TemporaryDirectory() as home:
         return run(tool(program), *arguments, env={"HOME": home}, **options)
+
+
+def packaged(folder, **variables):
+    """The chart as a release packages it."""
+    path = f"{tool(HELM).parent}:{os.defpath}"
+    run(RELEASE, "chart", folder, env={"HOME": str(folder), "PATH": path, **variables})
+    [archive] = folder.glob("*.tgz")
+    return archive
 
 
 def by_kind(text):

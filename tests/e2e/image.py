@@ -1,4 +1,4 @@
-"""Build deploy/Dockerfile with buildah, and stand in for the kubelet to run pods from the image."""
+"""Build the image as a release does, and stand in for the kubelet to run pods from the image."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pip
 
-from scripts.generate import ROOT
+from scripts.generate import RELEASE, ROOT
 from tests.e2e.background import on_path, run
 from tests.guard import sitecustomize
 
@@ -67,10 +67,11 @@ class Image:
         environment = ["PATH=/usr/local/bin:/bin", "PIP_NO_INDEX=1", "PIP_FIND_LINKS=/wheels"]
         self.buildah("config", *(f"--env={each}" for each in environment), base)
         self.buildah("commit", "--rm", "--disable-compression", base, "localhost/base")
-        options = ["--isolation=chroot", "--pull-never", f"--volume={folder}/wheels:/wheels:ro", "--tag=driftd"]
-        self.buildah("build", *options, "--build-arg=BASE=localhost/base", "--file=deploy/Dockerfile", ".")
-        self._container = self.buildah("from", "--pull-never", "localhost/driftd")
-        self.settings = json.loads(self.buildah("inspect", "--type=image", "localhost/driftd"))["OCIv1"]["config"]
+        options = ["--isolation=chroot", "--pull-never", f"--volume={folder}/wheels:/wheels:ro"]
+        run(RELEASE, "image", "dist", *storage, *options, "--build-arg=BASE=localhost/base", cwd=folder)
+        image = self.buildah("pull", "--quiet", f"oci-archive:{folder}/dist/image.tar")
+        self._container = self.buildah("from", "--pull-never", image)
+        self.settings = json.loads(self.buildah("inspect", "--type=image", image))["OCIv1"]["config"]
 
     def buildah(self, *arguments):
         return run(*self._buildah, *arguments, cwd=ROOT).stdout.strip()

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import requests
 
+from driftd import __version__
 from driftd.sim import Fault, Simulator
 from scripts.generate import manifests
 from tests.e2e.background import answers, background, free_ports, run
@@ -71,6 +72,7 @@ def settings(estate):
 def test_the_image_runs_the_demo_as_its_own_user_and_compiles_nothing(image, drifted):
     user = run(*image.command(drifted.folder, {}), "python", "-c", "import os; print(os.getuid(), os.getgid())")
     assert user.stdout == "65532 65532\n"
+    assert image.settings["Labels"]["org.opencontainers.image.version"] == __version__
     result = run(*image.driftd(drifted.folder, {"PYTHONVERBOSE": "1"}), "demo")
     assert "target-pool-still-attached" in result.stdout
     assert "no temporary folder can be written here" in result.stdout

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from scripts.generate import CHART, DASHBOARD, manifests
-from tests.e2e.chart import LEAST, pod_template
+from tests.e2e.chart import LEAST, packaged, pod_template
 from tests.e2e.cluster import running_cluster
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -84,9 +84,11 @@ def cluster(tmp_path_factory):
         yield cluster
 
 
-def test_the_chart_installs_and_upgrades_under_the_restricted_profile(cluster):
+def test_the_chart_installs_and_upgrades_under_the_restricted_profile(cluster, tmp_path):
+    chart = packaged(tmp_path)
+
     def deploy(values):
-        cluster.helm("upgrade", "--install", "driftd", CHART, "-n", "chart", "-f-", input=json.dumps(LEAST | values))
+        cluster.helm("upgrade", "--install", "driftd", chart, "-n", "chart", "-f-", input=json.dumps(LEAST | values))
         template = pod_template(cluster.get("chart", "deployment/driftd"))
         cluster.admit("chart", template)
         return template

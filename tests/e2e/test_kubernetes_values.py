@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 import yaml
 
-from driftd import Config
+from driftd import Config, __version__
 from driftd.config.load import load_config
-from scripts.generate import ALERTS, CHART, HELM, ROOT, manifests
-from tests.e2e.chart import LEAST, offline, pod_template, refusal, render, render_all
+from scripts.generate import ALERTS, HELM, ROOT, manifests
+from tests.e2e.chart import LEAST, offline, packaged, pod_template, refusal, render, render_all
 from tests.e2e.terraform import tool
 
 STATES = LEAST["config"]
@@ -30,9 +30,11 @@ def test_the_plain_manifests_are_not_stale():
         assert path.read_text() == text, f"{path} is stale: run `make generate`"
 
 
-def test_the_chart_passes_lint():
-    least = "--set=image.repository=driftd,config.states={gs://tfstate/a}"
-    assert "0 chart(s) failed" in offline(HELM, "lint", "--strict", CHART, least).stdout
+def test_the_released_chart_passes_lint_and_names_the_released_image(tmp_path):
+    chart, least = packaged(tmp_path, GITHUB_REPOSITORY="Acme/Drift"), "--set=config.states={gs://tfstate/a}"
+    assert chart.name == f"driftd-{__version__}.tgz"
+    assert "0 chart(s) failed" in offline(HELM, "lint", "--strict", chart, least).stdout
+    assert f'image: "ghcr.io/acme/drift:{__version__}"' in offline(HELM, "template", chart, least).stdout
 
 
 def test_the_values_in_the_docs_render():
