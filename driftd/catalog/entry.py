@@ -67,6 +67,18 @@ class _Slots:
         return slots
 
 
+@dataclass(frozen=True)
+class GrantCommand:
+    """This says how gcloud gives or takes one role on a resource of some kind."""
+
+    group: str
+    arguments: str = "{name} --project={project}"
+    """These name the resource. They are templates of the variables in its path."""
+    flags: str = ""
+    """These further templates say where in its project the resource is."""
+    takes_condition: bool = True
+
+
 @dataclass(frozen=True, eq=False)
 class Kind:
     """A kind is the resources that one API call lists, or one sort of part of such a resource."""
@@ -103,8 +115,13 @@ class Kind:
     """A configuration sets the labels in this attribute. A change to one is named ``labels.KEY`` all the same."""
     confirms: bool = False
     """A list's item may hold less than a GET returns, so a GET has to confirm any difference."""
+    is_shareable: bool = False
+    """It has no value that two states could disagree on, so several may manage one."""
+    default_grants: tuple[str, ...] = ()
+    """Google gives each new one these grants, written as ``ROLE/MEMBER``. ``{project}`` stands for its project."""
     gcloud: str | None = None
     """This names the gcloud command group, if its ``update`` command can set labels."""
+    grant_command: GrantCommand | None = None
     console_pages: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """This maps a type of scope to a page of the Cloud console. Google does not promise these URLs."""
     host: str = COMPUTE_HOST

@@ -19,6 +19,9 @@ _IGNORE_CASE = re.compile(r"((?:deleted:)?(?:user|group|serviceAccount|domain):)
 _KEY = re.compile(r"((?:(?:projects|organizations)/[^/]+/)?roles/[^/]+)(?:/if-([0-9a-f]{8}))?/(.+)", re.DOTALL)
 _AUDIT = "auditConfigs"
 
+RECORDED = "recordedGrants"
+"""A resource's own record of its grants is shared under this field. A binding may have revoked some of them since."""
+
 
 class Condition(NamedTuple):
     title: str
@@ -62,6 +65,11 @@ def principal(text: str) -> str:
     """Put a principal's address in lower case, since Google may give it back in another case."""
     match = _IGNORE_CASE.fullmatch(text)
     return match[1] + match[2].lower() if match else text
+
+
+def by_address(address: str) -> str:
+    """Return the principal that has an email address, for an API that does not say which sort it is."""
+    return f"{'serviceAccount' if address.endswith('.gserviceaccount.com') else 'user'}:{address}"
 
 
 def _condition_of(binding: Document) -> Condition | None:

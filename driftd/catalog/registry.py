@@ -5,15 +5,19 @@ A service beside Compute is loaded when one of its types, kinds or paths is firs
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from driftd.catalog.compute.service import COMPUTE
 from driftd.catalog.entry import Kind
 from driftd.catalog.index import Scope
+from driftd.catalog.tree import Document
 from driftd.model.changes import Value
 from driftd.model.reads import Read
 from driftd.model.refs import Ref, ServiceRef
 from driftd.model.resources import Resource
+
+if TYPE_CHECKING:
+    from driftd.catalog.rest.meaning import Given
 
 Found = TypeVar("Found")
 
@@ -39,9 +43,23 @@ class _Table(Mapping[str, Found]):
         return len(self._compute)
 
 
+def _is_beside_compute(type_name: str) -> bool:
+    return type_name.startswith("google_") and not type_name.startswith("google_compute_")
+
+
+@cache
+def giver_of(type_name: str) -> "Callable[[Document], Given] | None":
+    """Return the function that reads the grants of a type which is not compared as a grant, such as an ACL."""
+    if not _is_beside_compute(type_name):
+        return None
+    from driftd.catalog.rest import loading
+
+    return loading.giver_of(type_name)
+
+
 @cache
 def _other_type(type_name: str) -> tuple[Kind, Scope] | None:
-    if not type_name.startswith("google_") or type_name.startswith("google_compute_"):
+    if not _is_beside_compute(type_name):
         return None
     from driftd.catalog.rest.loading import kind_of_type
 

@@ -20,7 +20,7 @@ from driftd.model.reads import Read
 from driftd.model.refs import COMPUTE_HOST, ORGANIZATION, ProjectFilter, Ref
 from driftd.model.resources import Claim, Deletion, Role, State, once_per_state
 
-_SHAREABLE = ("_iam_member", "_vpc_host_project", "google_project_service")
+_SHAREABLE = ("_iam_member", "_vpc_host_project")
 """The types with these endings set no value that two states could disagree on."""
 
 
@@ -259,13 +259,17 @@ def _covers(project_filter: ProjectFilter, deletion: Deletion) -> bool:
     return (deletion.project or ORGANIZATION) in project_filter
 
 
+def _is_shareable(claim: Claim) -> bool:
+    return claim.type.endswith(_SHAREABLE) or kind_of(claim.ref).is_shareable
+
+
 def _owners(claimants: list[tuple[State, Claim]]) -> tuple[Claim, ...]:
     """Return the claims on one resource. Objects of types that set different fields are joined into one claim."""
     by_fields: dict[str, list[tuple[State, Claim]]] = defaultdict(list)
     for state, claim in claimants:
         by_fields[claim.type if claim.is_partial else ""].append((state, claim))
     setters = [_distinct_claims(each) for _, each in sorted(by_fields.items())]
-    setters = [each[:1] if each[0].type.endswith(_SHAREABLE) else each for each in setters]
+    setters = [each[:1] if _is_shareable(each[0]) else each for each in setters]
     if len(setters) == 1 or max(map(len, setters)) > 1:
         return max(setters, key=len)
     return (_joined([claim for (claim,) in setters]),)

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from driftd.catalog import google_grants
 from driftd.catalog.entry import Kind
-from driftd.catalog.given_grants import RECORDED
-from driftd.catalog.grants import GRANTS, Grant, grant_at
+from driftd.catalog.grants import GRANTS, RECORDED, Grant, grant_at
 from driftd.catalog.registry import KINDS, kind_of, value_of
 from driftd.catalog.sets import members_of
+from driftd.compare import agents
 from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change, Edit
@@ -124,7 +123,7 @@ def _is_drift(evidence: Evidence, whole: Ref, grant: Grant) -> bool:
 def number_reads(whole: Ref, grant: Grant) -> list[Read]:
     """Return the read that gives a project's number, if the grant would be Google's with the right one."""
     is_project = whole.host == _HIERARCHY and whole.name == whole.project
-    has_number = is_project and (google_grants.agent_number(grant) or google_grants.default_account_number(grant))
+    has_number = is_project and (agents.agent_number(grant) or agents.default_account_number(grant))
     return [Get(whole)] if has_number else []
 
 
@@ -139,8 +138,9 @@ def _may_have_number(evidence: Evidence, whole: Ref, number: str | None) -> bool
 
 
 def is_googles(evidence: Evidence, whole: Ref, grant: Grant) -> bool:
-    number = google_grants.agent_number(grant) or google_grants.default_account_number(grant)
-    return google_grants.is_default(grant, whole.project) or _may_have_number(evidence, whole, number)
+    number = agents.agent_number(grant) or agents.default_account_number(grant)
+    defaults = (each.format(project=whole.project) for each in kind_of(whole).default_grants)
+    return grant.key in defaults or _may_have_number(evidence, whole, number)
 
 
 def gained(subject: Ref, change: Change) -> list[Grant]:
@@ -164,6 +164,6 @@ def unexcused(evidence: Evidence, claim: Claim, changes: Sequence[Change]) -> li
             return False
         if (grant := grant_in(claim.ref, edit.after)) is None:
             return whole.part(AUDIT_CONFIGS, edit.after.split("/")[1] if "/" in edit.after else "") not in estate.owners
-        return grant not in given and not _may_have_number(evidence, whole, google_grants.agent_number(grant))
+        return grant not in given and not _may_have_number(evidence, whole, agents.agent_number(grant))
 
     return list(filter(None, (change.only(is_drift) for change in changes)))

@@ -5,9 +5,11 @@ import runpy
 
 import pytest
 
-from driftd.advice.grant_commands import COMMANDS, change_grant
+from driftd.advice.grant_commands import change_grant, command_for
 from driftd.catalog.grants import Condition, Grant
+from driftd.catalog.records import service_records
 from driftd.catalog.registry import KINDS
+from driftd.catalog.rest.loading import service
 from driftd.model.refs import COMPUTE_HOST, Ref
 from driftd.sim import Simulator
 from tests.e2e.gcloud import Gcloud
@@ -38,7 +40,10 @@ def cloud(tmp_path):
 
 def test_gcloud_has_every_command_and_flag_and_takes_a_condition_wherever_it_can(cloud):
     tree = runpy.run_path(cloud[1].program.parents[1] / "data/cli/gcloud_completions.py")["STATIC_COMPLETION_CLI_TREE"]
-    for name, (group, _) in COMMANDS.items():
+    kinds = [*KINDS.values(), *(kind for name in service_records() for kind in service(name).kinds.values())]
+    groups = {kind.name: command.group for kind in kinds if (command := command_for(kind))}
+    assert {"disks", "projects.folders", "storage.buckets"} < groups.keys()
+    for name, group in groups.items():
         for verb in ("add", "remove"):
             node = tree
             for word in (*group.split(), f"{verb}-iam-policy-binding"):

@@ -1,5 +1,6 @@
 """Load one service beside Compute when it is first needed, and find its kinds by name, type or path."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -9,6 +10,8 @@ from threading import RLock
 from driftd.catalog.index import Scope
 from driftd.catalog.records import ServiceRecord, kind_records, service_records
 from driftd.catalog.rest.kinds import ServiceKind, kinds_from
+from driftd.catalog.rest.meaning import Given
+from driftd.catalog.tree import Document
 
 _QUOTA = 3000
 """A service whose module names no quota may be read this many times a minute."""
@@ -19,6 +22,7 @@ class Service:
     record: ServiceRecord
     kinds: dict[str, ServiceKind]
     quota: int
+    givers: Mapping[str, Callable[[Document], Given]]
 
 
 _loaded: dict[str, Service] = {}
@@ -41,7 +45,7 @@ def _load(name: str) -> Service:
         for full_name, each in kind_records(name).items()
         for kind in kinds_from(full_name, record.host, each, said.get("MEANINGS", {}))
     }
-    return Service(record, kinds, said.get("QUOTA", _QUOTA))
+    return Service(record, kinds, said.get("QUOTA", _QUOTA), said.get("GIVERS", {}))
 
 
 @cache
@@ -53,6 +57,12 @@ def kind_of_type(type_name: str) -> tuple[ServiceKind, Scope] | None:
     """Return the kind of a Terraform type, or ``None`` if it is not covered."""
     kinds = service(name).kinds.values() if (name := _services_by_type().get(type_name)) else ()
     return next(((kind, kind.scopes[0]) for kind in kinds if type_name in kind.scopes[0].terraform_types), None)
+
+
+def giver_of(type_name: str) -> Callable[[Document], Given] | None:
+    """Return the function that reads a type's grants, if the module of a service with its prefix has one."""
+    names = (name for name, record in service_records().items() if type_name.startswith(record.prefixes))
+    return next(filter(None, (service(name).givers.get(type_name) for name in names)), None)
 
 
 def kind_named(name: str) -> ServiceKind | None:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from driftd.catalog.entry import Field, Kind
+from driftd.catalog.entry import Field, GrantCommand, Kind
 from driftd.catalog.overrides import Table
 from driftd.catalog.records import KindRecord
 from driftd.catalog.tree import Document
@@ -62,12 +62,23 @@ Allowance = Callable[[Case, Change], Change | None]
 """An allowance returns what is left of a change once Google's own work is taken out. It must rest on evidence."""
 
 
+class Given(NamedTuple):
+    """An object in state gives these bindings on the resource at ``//HOST/PATH``."""
+
+    resource: str
+    bindings: Iterable[Document]
+    is_record: bool = False
+    """The object is the resource itself, and only records the grants that it had at its last refresh."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Meaning:
     noun: str = ""
     """Messages call one of its resources by this word. By default it is the singular of the kind's name."""
     console: str = ""
     """This is its page in the Cloud console, as a template of the variables in the record's path."""
+    grant_command: GrantCommand | None = None
+    """Advice gives or takes a role on it with this gcloud command."""
     overrides: Table = field(default_factory=dict)
     """These add defaults, spellings and masks to the generated attributes, or leave some out."""
     fields: tuple[Field, ...] = ()
@@ -90,6 +101,10 @@ class Meaning:
     """A list's item may hold less than a ``get`` returns, so a ``get`` has to confirm any difference."""
     outlives_destroy: Callable[[Document], bool] = lambda _: False
     """`terraform destroy` leaves the resource with these attributes. ``deletion_policy`` is read for every kind."""
+    is_shareable: bool = False
+    """It has no value that two states could disagree on, so several may manage one."""
+    default_grants: tuple[str, ...] = ()
+    """Google gives each new one these grants, written as ``ROLE/MEMBER``. ``{project}`` stands for its project."""
 
     state_marks: tuple[str, ...] = ()
     api_marks: tuple[str, ...] = ()

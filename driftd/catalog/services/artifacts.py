@@ -5,6 +5,7 @@ from typing import Any
 
 from driftd.catalog import values
 from driftd.catalog.compute.fields import CREATE_TIME
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import Override, default
 from driftd.catalog.rest.meaning import Meaning
 from driftd.model.refs import Ref
@@ -22,6 +23,7 @@ MEANINGS = {
     "repositories": Meaning(
         noun="repository",
         console="artifacts/browse/{project}/{location}/{name}",
+        grant_command=GrantCommand("artifacts repositories", flags="--location={location}"),
         fields=(CREATE_TIME,),
         overrides={
             "format": Override(convert=values.as_upper),

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from driftd.catalog import grants, values
-from driftd.catalog.given_grants import dataset_binding, dataset_role
 from driftd.catalog.overrides import FILLED_IN, Override, default
-from driftd.catalog.rest.meaning import Case, Meaning
+from driftd.catalog.rest.meaning import Case, Given, Meaning
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut, pick
 from driftd.model.changes import Change, Edit
 from driftd.model.refs import BINDINGS, MEMBERS, POLICY, Ref
@@ -22,6 +21,10 @@ _GRANTEES = {
     "iamMember": "iam_member",
     "domain": "domain",
 }
+_DATASET_ROLES = {"READER": "dataViewer", "WRITER": "dataEditor", "OWNER": "dataOwner"}
+_NAMED = {"group": "group_by_email", "domain": "domain"}
+_AUTHORIZED = {"view": "view", "routine": "routine", "dataset": "dataset.dataset"}
+_TARGET_KEYS = ("project_id", "dataset_id", "table_id", "routine_id")
 _ANY_MEMBER = "iamMember:"
 _TYPES = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN", "STRUCT": "RECORD"}
 _PROPERTIES = (
@@ -32,6 +35,30 @@ _PROPERTIES = (
 _CONNECTION = re.compile(r"projects/(.+)/(?:locations|regions)/(.+)/connections/(.+)|(.+)\.(.+)\.(.+)")
 
 
+def _role(role: str) -> str:
+    """BigQuery gives three of its roles back under their legacy names."""
+    return f"roles/bigquery.{_DATASET_ROLES[role]}" if role in _DATASET_ROLES else role
+
+
+def _binding(entry: Document) -> Document:
+    """Read an `access` block as a binding. For an authorized view, routine or dataset, that word stands as the role."""
+    for sort, path in _AUTHORIZED.items():
+        for target in pick(entry, path):
+            return {"role": sort, "members": [".".join(filter(None, map(target.get, _TARGET_KEYS)))]}
+    members = pick(entry, "special_group") + pick(entry, "iam_member")
+    for address in pick(entry, "user_by_email"):
+        members.append(address if address.startswith("deleted:") else grants.by_address(address))
+    members += (f"{sort}:{name}" for sort, key in _NAMED.items() for name in pick(entry, key))
+    return {"role": _role(entry.get("role") or ""), "condition": entry.get("condition"), "members": members}
+
+
+def _dataset_access(attributes: Document) -> Given:
+    """A dataset holds its grants in `access` blocks, and the type for one grant has the attributes of such a block."""
+    path = f"projects/{attributes['project']}/datasets/{attributes['dataset_id']}"
+    bindings = map(_binding, pick(attributes, "access") or [attributes])
+    return Given(f"//bigquery.googleapis.com/{path}", bindings, is_record="access" in attributes)
+
+
 def _policy(dataset: Document) -> Document:
     """Read the entries of `access` as bindings. An authorized view, routine or dataset is no grant."""
     entries = (
@@ -40,7 +67,7 @@ def _policy(dataset: Document) -> Document:
         for key, name in _GRANTEES.items()
         if entry.get(key) and entry.get("role")
     )
-    return {"bindings": list(map(dataset_binding, entries))}
+    return {"bindings": list(map(_binding, entries))}
 
 
 def _with_plain_members(grant: Document) -> Document:
@@ -60,7 +87,7 @@ def _not_another_types(case: Case, change: Change) -> Change | None:
     dataset, added = case.live.ref, case.scan.added_to(case.live.ref, MEMBERS)
 
     def is_drift(edit: Edit) -> bool:
-        key = next((key for key, _ in grants.members({"bindings": [dataset_binding(edit.after or edit.before)]})), "")
+        key = next((key for key, _ in grants.members({"bindings": [_binding(edit.after or edit.before)]})), "")
         if edit.after and key in added:
             return False
         if (grant := grants.grant_at(key)) is None:
@@ -126,12 +153,14 @@ def _as_connection(raw: Any, owner: Ref) -> str:
 _GRANT = Meaning(state=_with_plain_members)
 _KEY = Override(convert=values.as_key)
 
+GIVERS = dict.fromkeys(("google_bigquery_dataset", "google_bigquery_dataset_access"), _dataset_access)
+
 MEANINGS = {
     "datasets": Meaning(
         console="bigquery?p={project}&d={name}&page=dataset",
         overrides={
             "access max_time_travel_hours storage_billing_model": FILLED_IN,
-            "access.role": Override(convert=lambda raw, owner: dataset_role(values.as_text(raw, owner))),
+            "access.role": Override(convert=lambda raw, owner: _role(values.as_text(raw, owner))),
             "access.*_by_email access.domain": Override(convert=lambda raw, owner: values.as_text(raw, owner).lower()),
             "location": Override(convert=values.as_upper),
             "max_time_travel_hours": default("168"),
@@ -139,6 +168,11 @@ MEANINGS = {
             "*.kms_key_name": _KEY,
         },
         policy=_policy,
+        default_grants=(
+            "roles/bigquery.dataOwner/projectOwners",
+            "roles/bigquery.dataEditor/projectWriters",
+            "roles/bigquery.dataViewer/projectReaders",
+        ),
         allowances={"access": _not_another_types},
     ),
     **{f"datasets.{collection}": _GRANT for collection in (MEMBERS, BINDINGS, POLICY)},

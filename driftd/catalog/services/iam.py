@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import structs
 
 from driftd.catalog import values
-from driftd.catalog.entry import Field
+from driftd.catalog.entry import Field, GrantCommand
 from driftd.catalog.overrides import FILLED_IN, Override, default
 from driftd.catalog.records import KindRecord
 from driftd.catalog.rest.meaning import Case, Meaning
@@ -69,6 +69,7 @@ def _role(console: str) -> Meaning:
 MEANINGS = {
     "serviceAccounts": Meaning(
         console="iam-admin/serviceaccounts/details/{name}",
+        grant_command=GrantCommand("iam service-accounts"),
         # An account that is created again under its old address has none of the old one's roles.
         fields=(Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("unique_id",), ("uniqueId",)),),
     ),
@@ -81,6 +82,7 @@ MEANINGS = {
     "organizationRoles": _role("iam-admin/roles"),
     "workloadIdentityPools": Meaning(
         console="iam-admin/workload-identity-pools/pool/{name}",
+        grant_command=GrantCommand("iam workload-identity-pools", flags="--location=global"),
         overrides={
             "mode": default("FEDERATION_ONLY"),
             "attestation_rules": LeftOut("Only a call of its own returns them, which driftd does not make"),

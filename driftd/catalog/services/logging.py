@@ -3,6 +3,7 @@
 from typing import Any
 
 from driftd.catalog import values
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import FILLED_IN, Override, default
 from driftd.catalog.rest.meaning import Meaning
 from driftd.model.refs import Ref
@@ -63,5 +64,10 @@ MEANINGS = {
         is_gone=lambda bucket: bucket.get("lifecycleState") == "DELETE_REQUESTED",
         outlives_destroy=lambda bucket: bucket.get("bucket_id") in _BUILT_IN,
     ),
-    "views": Meaning(noun="log view", console="logs/storage", overrides={"filter": _FILTER}),
+    "views": Meaning(
+        noun="log view",
+        console="logs/storage",
+        grant_command=GrantCommand("logging views", flags="--location={location} --bucket={bucket}"),
+        overrides={"filter": _FILTER},
+    ),
 }

@@ -1,6 +1,6 @@
 """Resource Manager's projects. Of folders and organisations, only the grants are compared."""
 
-from driftd.catalog.entry import Field
+from driftd.catalog.entry import Field, GrantCommand
 from driftd.catalog.overrides import Override
 from driftd.catalog.rest.meaning import Meaning
 from driftd.catalog.tree import Convert, Document, LeftOut
@@ -23,11 +23,13 @@ def _parent(sort: str) -> Convert:
 MEANINGS = {
     "projects": Meaning(
         console="home/dashboard",
+        grant_command=GrantCommand("projects", "{name}"),
         overrides={
             "folder_id": Override(api="parent", in_api=_parent("folder"), convert=as_name),
             "org_id": Override(api="parent", in_api=_parent("organization"), convert=as_name),
             "billing_account": LeftOut("Only the Cloud Billing API has it, which driftd does not read"),
         },
+        default_grants=("roles/editor/serviceAccount:{project}@appspot.gserviceaccount.com",),
         fields=(
             Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("number",), ("projectNumber",)),
         ),
@@ -35,5 +37,6 @@ MEANINGS = {
         is_gone=lambda body: body.get("lifecycleState", "ACTIVE") != "ACTIVE",
         outlives_destroy=lambda attributes: bool(attributes.get("skip_delete")),
     ),
-    "organizations": Meaning(noun="organisation"),
+    "folders": Meaning(grant_command=GrantCommand("resource-manager folders", "{name}")),
+    "organizations": Meaning(noun="organisation", grant_command=GrantCommand("organizations", "{name}")),
 }

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import DURATION, SECRET, Override, default, switch
 from driftd.catalog.rest.meaning import Meaning
 from driftd.model.refs import Ref
@@ -17,6 +18,7 @@ def _as_push_attributes(raw: Any, _: Ref) -> dict[str, str]:
 MEANINGS = {
     "topics": Meaning(
         console="cloudpubsub/topic/detail/{name}",
+        grant_command=GrantCommand("pubsub topics", takes_condition=False),
         overrides={
             "message_retention_duration": DURATION,
             "*.cloud_storage.text_format": switch("textFormat"),
@@ -27,6 +29,7 @@ MEANINGS = {
     ),
     "subscriptions": Meaning(
         console="cloudpubsub/subscription/detail/{name}",
+        grant_command=GrantCommand("pubsub subscriptions", takes_condition=False),
         overrides={
             "message_retention_duration expiration_policy.ttl retry_policy.*_backoff *.max_duration": DURATION,
             "message_retention_duration": default("604800s"),

@@ -8,11 +8,12 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from driftd.catalog import values
-from driftd.catalog.entry import Field
+from driftd.catalog import grants, values
+from driftd.catalog.entry import Field, GrantCommand
 from driftd.catalog.overrides import DURATION, FILLED_IN, SECRET, Override, Table, choice, default
-from driftd.catalog.rest.meaning import Case, Meaning
-from driftd.catalog.tree import UNKNOWN, Document
+from driftd.catalog.rest.meaning import Case, Given, Meaning
+from driftd.catalog.sets import tail
+from driftd.catalog.tree import UNKNOWN, Document, pick
 from driftd.model.changes import Change
 from driftd.model.refs import Ref
 
@@ -57,6 +58,15 @@ def _widens(_: Case, change: Change) -> bool:
     return (change.field, change.actual) in _OPENED_BY.items()
 
 
+def _first_api_grants(attributes: Document) -> Given:
+    """The grant types of Cloud Run's first API act on the same services as those of the second."""
+    path = f"projects/{attributes['project']}/locations/{attributes['location']}/services/{tail(attributes['service'])}"
+    own = {**attributes, "members": pick(attributes, "members") or pick(attributes, "member")}
+    return Given(f"//run.googleapis.com/{path}", [own] if "role" in own else grants.declared_bindings(attributes))
+
+
+GIVERS = {f"google_cloud_run_service_iam_{sort}": _first_api_grants for sort in ("member", "binding", "policy")}
+
 _UID = Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("uid",), ("uid",))
 _OVERRIDES: Table = {
     "annotations": Override(api="annotations", in_state=_annotations),
@@ -91,7 +101,13 @@ MEANINGS = {
         "Cloud Run service",
         "run/detail/{location}/{name}",
         {"ingress": choice(_INGRESS[-1]), "scaling.scaling_mode": choice("AUTOMATIC")},
+        grant_command=GrantCommand("run services", flags="--region={location}"),
         widens=_widens,
     ),
-    "jobs": _meaning("Cloud Run job", "run/jobs/details/{location}/{name}", {"template.task_count": default(1)}),
+    "jobs": _meaning(
+        "Cloud Run job",
+        "run/jobs/details/{location}/{name}",
+        {"template.task_count": default(1)},
+        grant_command=GrantCommand("run jobs", flags="--region={location}", takes_condition=False),
+    ),
 }

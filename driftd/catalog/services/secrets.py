@@ -4,6 +4,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from driftd.catalog.compute.fields import CREATE_TIME
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import DURATION, Override
 from driftd.catalog.rest.meaning import Case, Meaning
 from driftd.catalog.tree import LeftOut
@@ -35,6 +36,7 @@ def _if_configured(_: Case, change: Change) -> Change | None:
 MEANINGS = {
     "secrets": Meaning(
         console="security/secret-manager/secret/{name}/overview",
+        grant_command=GrantCommand("secrets"),
         fields=(CREATE_TIME,),
         overrides={
             "annotations": Override(api="annotations"),

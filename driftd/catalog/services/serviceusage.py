@@ -16,6 +16,7 @@ MEANINGS = {
     "services": Meaning(
         noun="enabled service",
         console="apis/library/{name}",
+        is_shareable=True,
         state=_with_current_name,
         is_gone=lambda body: body.get("state") == "DISABLED",
         outlives_destroy=lambda attributes: not attributes.get("disable_on_destroy"),

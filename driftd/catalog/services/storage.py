@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from driftd.catalog import values
+from driftd.catalog import grants, values
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import RANGE, Override, default, switch
-from driftd.catalog.rest.meaning import Case, Meaning
-from driftd.catalog.tree import UNKNOWN, Document
+from driftd.catalog.rest.meaning import Case, Given, Meaning
+from driftd.catalog.sets import tail
+from driftd.catalog.tree import UNKNOWN, Document, pick
 from driftd.model.changes import Change
 from driftd.model.reads import CheckPermission, Get, Read
 from driftd.model.refs import Ref
@@ -18,6 +20,12 @@ QUOTA = 12000
 _SOFT_DELETE = "soft_delete_policy.retention_duration_seconds"
 _WEEK = 7 * 24 * 3600
 _WITH_STATE = {None: "ANY", True: "LIVE", False: "ARCHIVED"}
+_ACL_ROLES = {"READER": "Reader", "WRITER": "Writer", "OWNER": "Owner"}
+_PUBLIC_ACLS = {
+    "publicRead": "READER:allUsers",
+    "publicReadWrite": "WRITER:allUsers",
+    "authenticatedRead": "READER:allAuthenticatedUsers",
+}
 
 
 def _cors_rules(attributes: Document, _: Ref) -> object:
@@ -54,9 +62,29 @@ def _may_be_made_public(_: Case, change: Change) -> bool:
     return change.field == "public_access_prevention" and change.expected == "enforced"
 
 
+def _bucket_acl(attributes: Document) -> Given:
+    """A bucket's policy shows each entry of its ACL as a legacy role."""
+    entries = [*pick(attributes, "role_entity"), _PUBLIC_ACLS.get(attributes.get("predefined_acl") or "", "")]
+    entries.append(f"{attributes.get('role')}:{attributes.get('entity')}")
+    bindings = (
+        {"role": f"roles/storage.legacyBucket{_ACL_ROLES[role]}", "members": [_as_principal(entity)]}
+        for role, _, entity in (entry.partition(":") for entry in entries)
+        if role in _ACL_ROLES
+    )
+    return Given(f"//storage.googleapis.com/b/{tail(attributes['bucket'])}", bindings)
+
+
+def _as_principal(entity: str) -> str:
+    sort, _, name = entity.partition("-")
+    return grants.by_address(name) if sort == "user" else f"{sort}:{name}" if name else entity
+
+
+GIVERS = dict.fromkeys(("google_storage_bucket_acl", "google_storage_bucket_access_control"), _bucket_acl)
+
 MEANINGS = {
     "buckets": Meaning(
         console="storage/browser/{name};tab=configuration",
+        grant_command=GrantCommand("storage buckets", "gs://{name}"),
         overrides={
             "location custom_placement_config.data_locations": Override(convert=values.as_upper),
             # "unspecified" is the older name of "inherited".
@@ -77,6 +105,11 @@ MEANINGS = {
             "ip_filter.*.allowed_ip_cidr_ranges": RANGE,
         },
         confirms=True,
+        default_grants=tuple(
+            f"roles/storage.legacy{on}{role}/project{team}:{{project}}"
+            for on in ("Bucket", "Object")
+            for role, team in (("Owner", "Owner"), ("Owner", "Editor"), ("Reader", "Viewer"))
+        ),
         state_marks=(_SOFT_DELETE,),
         reads=_filter_reads,
         sides=_with_filter_as_read,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -11,12 +11,11 @@ import msgspec
 
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.entry import Kind, Neighbours
-from driftd.catalog.given_grants import GIVERS, given_by
-from driftd.catalog.grants import principal
-from driftd.catalog.registry import TERRAFORM_TYPES, is_service_type
+from driftd.catalog.grants import RECORDED, members, principal
+from driftd.catalog.registry import TERRAFORM_TYPES, giver_of, is_service_type
 from driftd.compare.setters import PARTIAL_TYPES, SETTER_TYPES, is_reported_on_parent, shared_fields_of
 from driftd.model.findings import Basis
-from driftd.model.refs import COMPUTE_HOST, ORGANIZATION, Ref, ServiceRef
+from driftd.model.refs import COMPUTE_HOST, MEMBERS, ORGANIZATION, Ref, ServiceRef
 from driftd.model.resources import Claim, Deletion, Role, SharedField, State, once_per_state
 from driftd.terraform.state.objects import Object, identity, project_of, text_of
 
@@ -40,8 +39,8 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
         ref, project, shares = None, project_of(item.attributes), []
         if item.exists and item.role is Role.MANAGED and item.type in SETTER_TYPES:
             shared_fields.extend(shares := list(shared_fields_of(item.type, item.attributes)))
-        if item.type in GIVERS and item.exists and item.role is Role.MANAGED:
-            shared_fields.extend(given_by(item.type, item.attributes))
+        if giver_of(item.type) and item.exists and item.role is Role.MANAGED:
+            shared_fields.extend(_grants_given(item))
         if is_service_type(item.type):
             if claim := _service_claim(item, source, basis, neighbours):
                 claims.append(claim)
@@ -96,6 +95,16 @@ def to_state(objects: Iterable[Object], source: str, basis: Basis, lineage: str 
 def _is_managed_compute(item: Object) -> bool:
     # A grant on a shared subnetwork or image does not bring its project into the scan.
     return item.role is not Role.DATA and item.type.startswith("google_compute_") and "_iam_" not in item.type
+
+
+def _grants_given(item: Object) -> Iterator[SharedField]:
+    """Yield each grant that an object gives. One that cannot be read gives none."""
+    giver = giver_of(item.type)
+    assert giver is not None
+    with suppress(LookupError, TypeError, ValueError, AttributeError):
+        whole, bindings, is_record = giver(item.attributes)
+        field = RECORDED if is_record else MEMBERS
+        yield from (SharedField(ServiceRef(whole), field, key) for key, _ in members({"bindings": bindings}))
 
 
 def _service_claim(item: Object, source: str, basis: Basis, neighbours: Neighbours) -> Claim | None:

@@ -8,9 +8,8 @@ import msgspec
 
 from driftd.catalog.compute.fields import location_of
 from driftd.catalog.entry import Kind
-from driftd.catalog.given_grants import GIVERS
 from driftd.catalog.index import Scope
-from driftd.catalog.registry import TERRAFORM_TYPES, is_kind
+from driftd.catalog.registry import TERRAFORM_TYPES, giver_of, is_kind
 from driftd.catalog.tree import Document
 from driftd.compare.setters import SETTER_TYPES
 from driftd.model.addresses import quoted
@@ -52,7 +51,7 @@ _PROJECT_FIELDS = msgspec.json.Decoder(_ProjectFields | None)
 
 def decode_attributes(type_name: str, raw: msgspec.Raw) -> dict[str, Any]:
     """Decode no more than is needed: most of a large state belongs to types that driftd does not compare."""
-    if type_name in TERRAFORM_TYPES or type_name in SETTER_TYPES or type_name in GIVERS:
+    if type_name in TERRAFORM_TYPES or type_name in SETTER_TYPES or giver_of(type_name):
         return _WHOLE.decode(raw) or {}
     if type_name.startswith("google_"):
         return msgspec.structs.asdict(_PROJECT_FIELDS.decode(raw) or _ProjectFields())

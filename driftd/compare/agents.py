@@ -21,14 +21,6 @@ _OLDER_AGENTS = re.compile(
     r"|roles/cloudbuild\.builds\.builder/serviceAccount:(\d+)@cloudbuild\.gserviceaccount\.com"
 )
 _DEFAULT_ACCOUNT = re.compile(r"roles/editor/serviceAccount:(\d+)-compute@developer\.gserviceaccount\.com")
-_AT_CREATION = """
-    roles/editor/serviceAccount:{project}@appspot.gserviceaccount.com
-    roles/storage.legacyBucketOwner/projectOwner:{project} roles/storage.legacyObjectOwner/projectOwner:{project}
-    roles/storage.legacyBucketOwner/projectEditor:{project} roles/storage.legacyObjectOwner/projectEditor:{project}
-    roles/storage.legacyBucketReader/projectViewer:{project} roles/storage.legacyObjectReader/projectViewer:{project}
-    roles/bigquery.dataOwner/projectOwners roles/bigquery.dataEditor/projectWriters
-    roles/bigquery.dataViewer/projectReaders
-"""
 
 
 def agent_number(grant: Grant) -> str | None:
@@ -41,11 +33,6 @@ def agent_number(grant: Grant) -> str | None:
 def default_account_number(grant: Grant) -> str | None:
     """Return the number of the project in which Compute's default account starts with this role."""
     return _number(_DEFAULT_ACCOUNT, grant)
-
-
-def is_default(grant: Grant, project: str) -> bool:
-    """Return whether a new app, bucket or dataset of this project starts with the grant."""
-    return grant.key in _AT_CREATION.format(project=project).split()
 
 
 def _number(pattern: re.Pattern[str], grant: Grant) -> str | None:
