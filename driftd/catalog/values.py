@@ -60,6 +60,10 @@ def as_upper(raw: Any, _: Ref) -> str:
     return sys.intern(_text(raw).upper())
 
 
+def as_lower(raw: Any, _: Ref) -> str:
+    return sys.intern(_text(raw).lower())
+
+
 def as_key(raw: Any, owner: Ref) -> str:
     """Read a Cloud KMS key without its version, which the API adds."""
     return as_any(_text(raw).partition("/cryptoKeyVersions/")[0], owner)

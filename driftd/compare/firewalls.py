@@ -9,9 +9,10 @@ from datetime import timedelta
 from typing import Any
 
 from driftd.catalog.compute.networks import FIREWALLS
+from driftd.catalog.ranges import covers_addresses
 from driftd.catalog.registry import KINDS, kind_of, value_of
 from driftd.catalog.tree import UNKNOWN, Document, pick
-from driftd.compare.traffic import EVERYONE, Reach, covers_addresses, covers_traffic, reach_of, shares_traffic
+from driftd.compare.traffic import EVERYONE, Reach, covers_traffic, reach_of, shares_traffic
 from driftd.model.refs import is_same_link
 from driftd.model.resources import Resource
 

@@ -1,11 +1,10 @@
-"""Test whether some addresses or ports lie within others. Traffic is written as ``all``, ``icmp`` or ``tcp:80-90``."""
+"""Test which ports and addresses some traffic covers. Traffic is written as ``all``, ``icmp`` or ``tcp:80-90``."""
 
-import ipaddress
 import re
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 from enum import IntEnum
-from functools import lru_cache
+
+from driftd.catalog.ranges import is_within, span_of
 
 EVERYONE = ("0.0.0.0/0", "::/0")
 _ALL_PORTS = (0, 65535)
@@ -28,14 +27,9 @@ class Reach(IntEnum):
     """The ranges hold more public addresses than a /8 of IPv4 or of IPv6 does."""
 
 
-def covers_addresses(outer: Collection[str], inner: Iterable[str]) -> bool:
-    spans = [span for text in outer if (span := _span(text))]
-    return all(text in outer or ((span := _span(text)) and _is_within(span, spans)) for text in inner)
-
-
 def covers_traffic(outer: Collection[str], inner: Iterable[str]) -> bool:
     return "all" in outer or all(
-        _is_within(_ports(entry), (_ports(each) for each in outer if _protocol(each) == _protocol(entry)))
+        is_within(_ports(entry), (_ports(each) for each in outer if _protocol(each) == _protocol(entry)))
         for entry in inner
     )
 
@@ -51,10 +45,10 @@ def shares_traffic(one: Collection[str], other: Collection[str]) -> bool:
 
 
 def reach_of(ranges: Collection[str]) -> Reach:
-    spans = [span for text in ranges if (span := _span(text))]
+    spans = [span for text in ranges if (span := span_of(text))]
     reach = Reach.NOBODY
-    for first, last in filter(None, map(_span, EVERYONE)):
-        closed = [span for text in _NOT_PUBLIC if (span := _span(text)) and first <= span[0] <= last]
+    for first, last in filter(None, map(span_of, EVERYONE)):
+        closed = [span for text in _NOT_PUBLIC if (span := span_of(text)) and first <= span[0] <= last]
         public = _size([*closed, *(span for span in spans if first <= span[0] <= last)]) - _size(closed)
         reach = max(reach, Reach.EVERYONE if public > (last - first + 1) // 256 else Reach(public > 0))
     return reach
@@ -74,16 +68,6 @@ def _size(spans: Iterable[tuple[int, int]]) -> int:
     return total
 
 
-@lru_cache(maxsize=4096)
-def _span(text: str) -> tuple[int, int] | None:
-    with suppress(ValueError):
-        network = ipaddress.ip_network(text)
-        # IPv4 and IPv6 lie far apart on one number line, so that neither can cover the other.
-        offset = 0 if network.version == 4 else 2**130
-        return int(network.network_address) + offset, int(network.broadcast_address) + offset
-    return None
-
-
 def _protocol(entry: str) -> str:
     return entry.partition(":")[0]
 
@@ -91,11 +75,3 @@ def _protocol(entry: str) -> str:
 def _ports(entry: str) -> tuple[int, int]:
     ports = re.fullmatch(r"([0-9]{1,5})(?:-([0-9]{1,5}))?", entry.partition(":")[2])
     return (int(ports[1]), int(ports[2] or ports[1])) if ports else _ALL_PORTS
-
-
-def _is_within(span: tuple[int, int], spans: Iterable[tuple[int, int]]) -> bool:
-    reached, end = span
-    for first, last in sorted(spans):
-        if first <= reached <= last:
-            reached = last + 1
-    return reached > end

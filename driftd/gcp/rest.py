@@ -39,7 +39,7 @@ from driftd.model.refs import PROJECTS, Ref
 from driftd.model.resources import Resource
 
 _GOOGLE = re.compile(r"https://(?:www|compute(?P<private>-[\w-]+\.p)?)\.googleapis\.com(?::443)?")
-"""Compute is at one of these hosts unless a proxy serves it. Private Service Connect has SERVICE-ENDPOINT.p."""
+"""Google serves Compute at these hosts. Private Service Connect's are ``SERVICE-ENDPOINT.p.googleapis.com``."""
 _PROJECTS = "projects"
 """This service knows each project's number and ID."""
 _POLICY_KEYS = frozenset({"etag", "version", "bindings", "auditConfigs"})
@@ -50,7 +50,7 @@ _ITEMS = msgspec.json.Decoder(list[msgspec.Raw] | None)
 
 @dataclass(frozen=True, slots=True)
 class _RestCall(RawCall):
-    """Its ``path`` is a whole URL."""
+    """This call has a whole URL as its ``path``."""
 
     def send(self, client: Any, timeout: float) -> transport.ApiReply:
         options: dict[str, Any] = {"json": self.body, "params": self.query, "allow_redirects": False}

@@ -314,6 +314,14 @@ def test_a_size_that_cannot_be_read_is_a_gap_and_no_finding(tmp_path):
     assert not report.findings
 
 
+def test_a_size_is_compared_even_if_compute_is_not(tmp_path):
+    world, state = estate_of({"resized": CASES["resized"]}, tmp_path)
+    with Simulator(world) as sim:
+        report = scan(sim.url, [state], services=["gke"])
+
+    assert [change.field for finding in report.findings for change in finding.changes] == ["node_count"]
+
+
 def test_compute_is_not_read_for_a_pool_that_scales_itself(tmp_path):
     world, state = estate_of({"autoscaled": CASES["autoscaled"]}, tmp_path)
     with Simulator(world) as sim:

@@ -65,6 +65,11 @@ def numeric_id(*state: str) -> Field:
     return Field("numeric_id", _read_id, state=state, api=("id",))
 
 
+def unique_id(state: str, api: str) -> Field:
+    """Read an ID of any form that tells a resource from an earlier one of the same name."""
+    return Field("numeric_id", lambda found, _: str(found[0]) if found else None, (state,), (api,))
+
+
 CREATED = Field("created", _read_time, api=("creationTimestamp",))
 
 

@@ -94,13 +94,13 @@ class Meaning:
     policy: Callable[[Document], Document] | None = None
     """This makes an IAM policy of the reply that holds its grants: its own body, if the record has no call for them."""
     is_gone: Callable[[Document], bool] = lambda _: False
-    """The API still returns this body, but the provider takes the resource for deleted."""
+    """This says whether the provider takes a body that the API still returns for that of a deleted resource."""
     is_dormant: Callable[[int, str], bool] = lambda _status, _message: False
-    """This error means that it cannot be read for now, as while its parent is stopped. It is then not compared."""
+    """This says whether an error is expected for now, as while a parent is stopped. It is then no gap."""
     confirms: bool = False
     """A list's item may hold less than a ``get`` returns, so a ``get`` has to confirm any difference."""
     outlives_destroy: Callable[[Document], bool] = lambda _: False
-    """`terraform destroy` leaves the resource with these attributes. ``deletion_policy`` is read for every kind."""
+    """This says whether a destroy leaves a resource with these attributes. ``ABANDON`` counts for every kind."""
     is_shareable: bool = False
     """It has no value that two states could disagree on, so several may manage one."""
     default_grants: tuple[str, ...] = ()
@@ -116,4 +116,4 @@ class Meaning:
     reads: Callable[[Case], Iterable[Read]] | None = None
     """This names the further reads that ``sides`` and the allowances need. It is called for every resource."""
     widens: Callable[[Case, Change], bool] | None = None
-    """This change, which no allowance excused, admits more callers or gives them more."""
+    """This says whether a change that no allowance excused admits more callers or gives them more."""

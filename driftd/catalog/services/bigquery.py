@@ -161,7 +161,7 @@ MEANINGS = {
         overrides={
             "access max_time_travel_hours storage_billing_model": FILLED_IN,
             "access.role": Override(convert=lambda raw, owner: _role(values.as_text(raw, owner))),
-            "access.*_by_email access.domain": Override(convert=lambda raw, owner: values.as_text(raw, owner).lower()),
+            "access.*_by_email access.domain": Override(convert=values.as_lower),
             "location": Override(convert=values.as_upper),
             "max_time_travel_hours": default("168"),
             "storage_billing_model": default("LOGICAL"),

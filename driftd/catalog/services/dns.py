@@ -70,7 +70,7 @@ MEANINGS = {
         fields=(numeric_id("managed_zone_id"),),
         overrides={
             **_FORWARDING,
-            "visibility": Override(convert=lambda raw, owner: values.as_text(raw, owner).lower()),
+            "visibility": Override(convert=values.as_lower),
             "dnssec_config*.kind": LeftOut("Names the API's message, and is no setting"),
             "dnssec_config.state": default("off"),
             "private_visibility_config.gke_clusters": Override(type="set"),

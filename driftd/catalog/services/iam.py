@@ -7,7 +7,8 @@ from typing import Any
 from msgspec import structs
 
 from driftd.catalog import values
-from driftd.catalog.entry import Field, GrantCommand
+from driftd.catalog.compute.fields import unique_id
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import FILLED_IN, Override, default
 from driftd.catalog.records import KindRecord
 from driftd.catalog.rest.meaning import Case, Meaning
@@ -71,7 +72,7 @@ MEANINGS = {
         console="iam-admin/serviceaccounts/details/{name}",
         grant_command=GrantCommand("iam service-accounts"),
         # An account that is created again under its old address has none of the old one's roles.
-        fields=(Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("unique_id",), ("uniqueId",)),),
+        fields=(unique_id("unique_id", "uniqueId"),),
     ),
     **{f"serviceAccounts.{sort}": Meaning(state=_with_project) for sort in (MEMBERS, BINDINGS, POLICY)},
     "serviceAccountKeys": Meaning(

@@ -1,6 +1,7 @@
 """Resource Manager's projects. Of folders and organisations, only the grants are compared."""
 
-from driftd.catalog.entry import Field, GrantCommand
+from driftd.catalog.compute.fields import unique_id
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import Override
 from driftd.catalog.rest.meaning import Meaning
 from driftd.catalog.tree import Convert, Document, LeftOut
@@ -30,9 +31,7 @@ MEANINGS = {
             "billing_account": LeftOut("Only the Cloud Billing API has it, which driftd does not read"),
         },
         default_grants=("roles/editor/serviceAccount:{project}@appspot.gserviceaccount.com",),
-        fields=(
-            Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("number",), ("projectNumber",)),
-        ),
+        fields=(unique_id("number", "projectNumber"),),
         # A project can be read for 30 days after it was shut down.
         is_gone=lambda body: body.get("lifecycleState", "ACTIVE") != "ACTIVE",
         outlives_destroy=lambda attributes: bool(attributes.get("skip_delete")),

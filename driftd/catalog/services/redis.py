@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from driftd.catalog import values
-from driftd.catalog.entry import Field
+from driftd.catalog.compute.fields import unique_id
 from driftd.catalog.overrides import DURATION, FILLED_IN, Override, choice, link
 from driftd.catalog.rest.meaning import Case, Meaning
 from driftd.catalog.tree import UNKNOWN, Document
@@ -70,7 +70,7 @@ MEANINGS = {
             "zone_distribution_config.mode": choice("MULTI_ZONE"),
             f"{_REPLICATION}.cluster_role": choice("NONE"),
         },
-        fields=(Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("uid",), ("uid",)),),
+        fields=(unique_id("uid", "uid"),),
         state_marks=(f"{_REPLICATION}.secondary_clusters.cluster",),
         api_marks=(_SECONDARIES,),
         allowances={

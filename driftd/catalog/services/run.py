@@ -6,10 +6,12 @@ leaves beside those are not, so ``ignore_changes`` on the image is all that a te
 
 import re
 from decimal import Decimal
+from itertools import combinations
 from typing import Any
 
 from driftd.catalog import grants, values
-from driftd.catalog.entry import Field, GrantCommand
+from driftd.catalog.compute.fields import unique_id
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import DURATION, FILLED_IN, SECRET, Override, Table, choice, default
 from driftd.catalog.rest.meaning import Case, Given, Meaning
 from driftd.catalog.sets import tail
@@ -54,7 +56,7 @@ def _deployed(case: Case, change: Change) -> Change | None:
 
 def _widens(_: Case, change: Change) -> bool:
     if change.field == "ingress":
-        return any(change.expected == each and change.actual in _INGRESS[n + 1 :] for n, each in enumerate(_INGRESS))
+        return (change.expected, change.actual) in list(combinations(_INGRESS, 2))
     return (change.field, change.actual) in _OPENED_BY.items()
 
 
@@ -67,7 +69,6 @@ def _first_api_grants(attributes: Document) -> Given:
 
 GIVERS = {f"google_cloud_run_service_iam_{sort}": _first_api_grants for sort in ("member", "binding", "policy")}
 
-_UID = Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("uid",), ("uid",))
 _OVERRIDES: Table = {
     "annotations": Override(api="annotations", in_state=_annotations),
     "*.containers.env": Override(key="name"),
@@ -87,7 +88,7 @@ def _meaning(noun: str, console: str, overrides: Table, **options: Any) -> Meani
         noun=noun,
         console=console,
         overrides={**_OVERRIDES, **overrides},
-        fields=(_UID,),
+        fields=(unique_id("uid", "uid"),),
         is_gone=lambda body: bool(body.get("deleteTime")),
         state_marks=("generation",),
         api_marks=("generation",),

@@ -3,13 +3,14 @@
 import re
 from contextlib import suppress
 from datetime import datetime
-from ipaddress import ip_network
+from itertools import combinations
 from typing import Any
 
 from msgspec import structs
 
 from driftd.catalog import values
 from driftd.catalog.overrides import DURATION, FILLED_IN, IDENTITY, RANGE, Override, choice, default
+from driftd.catalog.ranges import covers_addresses
 from driftd.catalog.rest.meaning import Case, Meaning
 from driftd.catalog.tree import UNKNOWN, Document
 from driftd.model.changes import Change, Edit
@@ -117,22 +118,14 @@ def _widens(case: Case, change: Change) -> bool:
     if change.field == f"{_IP}.authorized_networks":
         known = case.in_state(change.field) or ()
         added = (edit.after.get("value", "") for edit in change.edits if edit.after)
-        return any(not any(_is_within(new, old) for old in known) for new in added)
+        return not covers_addresses(known, added)
     if change.field == f"{_IP}.authorized_networks.expiration_time":
         return any(_lasts_longer(edit.before, edit.after) for edit in change.edits)
     if change.field == f"{_IP}.ssl_mode":
-        return any(
-            change.actual == mode and change.expected in _TLS_MODES[n + 1 :] for n, mode in enumerate(_TLS_MODES)
-        )
+        return (change.actual, change.expected) in list(combinations(_TLS_MODES, 2))
     if change.field.startswith(_CALLERS):
         return any(edit.after for edit in change.edits)
     return (change.field, change.actual) in _OPENED_BY.items()
-
-
-def _is_within(inner: str, outer: str) -> bool:
-    with suppress(ValueError, TypeError):
-        return ip_network(inner).subnet_of(ip_network(outer))  # type: ignore[arg-type]
-    return False
 
 
 def _lasts_longer(before: str | None, after: str | None) -> bool:
@@ -195,7 +188,7 @@ MEANINGS = {
         console="sql/instances/{instance}/databases",
         overrides={
             "charset collation": FILLED_IN,
-            "charset": Override(convert=lambda raw, owner: values.as_text(raw, owner).lower()),
+            "charset": Override(convert=values.as_lower),
         },
         is_dormant=_is_stopped,
     ),

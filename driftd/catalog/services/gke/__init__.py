@@ -1,8 +1,6 @@
 """GKE's clusters and node pools: what GKE changes by itself, and what opens a control plane to more callers."""
 
-from ipaddress import collapse_addresses, ip_network
-from typing import Any
-
+from driftd.catalog.ranges import covers_addresses
 from driftd.catalog.rest.meaning import Case, Meaning
 from driftd.catalog.services.gke import attributes, pools
 from driftd.catalog.sets import members_of
@@ -39,19 +37,10 @@ _DEFAULT_ADD_ONS = tuple(
 """GKE turns these on by default, in some versions or modes."""
 
 
-def _covers(outer: tuple[str, ...], inner: tuple[str, ...]) -> bool:
-    try:
-        old: list[Any] = [ip_network(text) for text in outer]
-        joined = [each for v in (4, 6) for each in collapse_addresses(n for n in old if n.version == v)]
-        return all(any(n.version == o.version and n.subnet_of(o) for o in joined) for n in map(ip_network, inner))
-    except ValueError:
-        return not inner
-
-
 def _admits_more(case: Case, change: Change) -> bool:
     has_ip_endpoints = case.in_cloud(_HAS_IP_ENDPOINTS)
     if change.field == f"{_NETWORKS}.cidr_blocks":
-        return has_ip_endpoints and not _covers(case.in_state(change.field), tuple(members_of(change.actual)))
+        return has_ip_endpoints and not covers_addresses(case.in_state(change.field), members_of(change.actual))
     open_values = _OPEN | _OPEN_BY_IP if has_ip_endpoints else _OPEN
     return change.field in open_values and open_values[change.field] == change.actual
 

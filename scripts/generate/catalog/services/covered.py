@@ -15,6 +15,11 @@ def _above_projects(name: str, attribute: str, version: str = "") -> Kind:
     return Kind(path, name, only_grants=True, permission=permission, version=version, grant_path=grant_path)
 
 
+def _monitoring(collection: str, name: str, needed: tuple[str, ...] = ()) -> Kind:
+    path = f"{_P}/{collection}/{{name}}"
+    return Kind(path, f"monitoring_{name}", state={"name": "PATH"}, labels="user_labels", needed=needed)
+
+
 SERVICES = {
     "projects": Service(
         "Resource Manager",
@@ -332,22 +337,9 @@ SERVICES = {
         "v3",
         ("monitoring_",),
         (
-            Kind(
-                f"{_P}/alertPolicies/{{name}}", "monitoring_alert_policy", state={"name": "PATH"}, labels="user_labels"
-            ),
-            Kind(
-                f"{_P}/notificationChannels/{{name}}",
-                "monitoring_notification_channel",
-                state={"name": "PATH"},
-                labels="user_labels",
-            ),
-            Kind(
-                f"{_P}/uptimeCheckConfigs/{{name}}",
-                "monitoring_uptime_check_config",
-                needed=("resourceGroup.groupId",),
-                state={"name": "PATH"},
-                labels="user_labels",
-            ),
+            _monitoring("alertPolicies", "alert_policy"),
+            _monitoring("notificationChannels", "notification_channel"),
+            _monitoring("uptimeCheckConfigs", "uptime_check_config", needed=("resourceGroup.groupId",)),
         ),
     ),
 }
