@@ -171,6 +171,7 @@ def test_only_the_right_number_domain_and_role_make_a_grant_googles(cloud):
     role = "roles/pubsub.serviceAgent"
     googles = [(role, AGENT), ("roles/editor", f"serviceAccount:{NUMBER}@cloudservices.gserviceaccount.com")]
     others = [(role, AGENT.replace(NUMBER, "7")), (role, AGENT.replace("gcp-sa-pubsub", "evil")), (OWNER, AGENT)]
+    others.append((role, AGENT.replace("gcp-sa-pubsub", "gcp-sa-pubsub-evil")))
     on_bucket = [("roles/storage.legacyBucketOwner", "projectOwner:evil"), (READER, "projectViewer:shop")]
     cloud.grant(PROJECT, (VIEWER, ANN), (VIEWER, f"deleted:{BOB}?uid=1"), *googles, *others)
     cloud.grant(BUCKET, ("roles/storage.legacyBucketOwner", "projectOwner:shop"), *on_bucket)
