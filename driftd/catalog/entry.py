@@ -126,6 +126,10 @@ class Kind:
     """This maps a type of scope to a page of the Cloud console. Google does not promise these URLs."""
     host: str = COMPUTE_HOST
 
+    @property
+    def is_compute(self) -> bool:
+        return self.host == COMPUTE_HOST
+
     @cached_property
     def aggregated(self) -> bool:
         return any(scope.type != GLOBAL for scope in self.scopes)

@@ -16,7 +16,6 @@ from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Read
-from driftd.model.refs import COMPUTE_HOST
 from driftd.model.resources import Claim, Resource
 from driftd.model.text import count, series
 
@@ -42,7 +41,7 @@ def is_widening(evidence: Evidence, claim: Claim, live: Resource) -> bool:
     if grants.is_authoritative(kind := kind_of(claim.ref)):
         changes = allowances.unexcused(evidence, claim, live)
         return any(not grant.is_deleted for change in changes for grant in grants.gained(claim.ref, change))
-    if claim.ref.host != COMPUTE_HOST:
+    if not claim.ref.is_compute:
         return meanings.is_widened(evidence, claim, live)
     if kind is FIREWALLS:
         rules = _with_declared(evidence, claim.ref.project)

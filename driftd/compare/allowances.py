@@ -20,13 +20,13 @@ from driftd.compare.evidence import Evidence
 from driftd.compare.setters import SETTERS, Setters, setters_of
 from driftd.model.changes import Change
 from driftd.model.reads import ListMembers, Read
-from driftd.model.refs import COMPUTE_HOST, Ref
+from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
 
 def suspects(evidence: Evidence, kind: Kind) -> Iterable[tuple[Claim, Resource]]:
     """Return the pairs for which ``reads`` or ``unexcused`` can give anything. Most pairs agree, and are skipped."""
-    if kind.host != COMPUTE_HOST:
+    if not kind.is_compute:
         return meanings.suspects(evidence, kind)
     if any(row.is_listed_apart or row.owned_by for row in setters_of(kind.name).values()):
         return evidence.pairs(kind)
@@ -41,7 +41,7 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
     if grants.is_authoritative(kind_of(claim.ref)):
         gained = (grant for change in evidence.differences(claim, live) for grant in grants.gained(claim.ref, change))
         yield from (read for grant in gained for read in grants.number_reads(claim.ref.whole, grant))
-    if claim.ref.host != COMPUTE_HOST:
+    if not claim.ref.is_compute:
         yield from meanings.reads(evidence, claim, live)
         return
     if any(row.is_listed_apart for row in _rows(claim).values()):
@@ -53,7 +53,7 @@ def reads(evidence: Evidence, claim: Claim, live: Resource) -> Iterator[Read]:
 
 def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
     """Return the changes that are drift."""
-    changes = (_of_compute if claim.ref.host == COMPUTE_HOST else meanings.unexcused)(evidence, claim, live)
+    changes = (_of_compute if claim.ref.is_compute else meanings.unexcused)(evidence, claim, live)
     return grants.unexcused(evidence, claim, changes) if grants.is_authoritative(kind_of(claim.ref)) else changes
 
 

@@ -17,7 +17,7 @@ from driftd.compare.secrets import Secrets, collect, marked_claims
 from driftd.model.changes import Change
 from driftd.model.plans import PlannedChanges
 from driftd.model.reads import UNASKED, Answer, Get, ListAll, ListMembers, ListParts, Read
-from driftd.model.refs import COMPUTE_HOST, Ref
+from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
 
 _MAX_CONFIRMATIONS = 20
@@ -240,7 +240,7 @@ class Evidence:
     def reads_to_find(self, kinds: Iterable[Kind]) -> Iterator[Read]:
         """Yield the reads that show whether the managed resources of these kinds exist."""
         for kind in kinds:
-            if kind.is_listed and kind.host == COMPUTE_HOST:
+            if kind.is_listed and kind.is_compute:
                 yield from self.lists_for(kind, kind)
                 continue
             reads = self.estate.reads_for(kind)

@@ -12,7 +12,7 @@ from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change, Edit
 from driftd.model.reads import UNASKED, Get, ListParts, Read
-from driftd.model.refs import AUDIT_CONFIGS, BINDINGS, COMPUTE_HOST, MEMBERS, POLICY, Ref
+from driftd.model.refs import AUDIT_CONFIGS, BINDINGS, MEMBERS, POLICY, Ref
 from driftd.model.resources import Claim, Role, State, once_per_state
 
 _SORTS = frozenset(layout.collection for layout, _ in GRANTS.values())
@@ -71,9 +71,7 @@ def _can_have_grants(kind: Kind) -> bool:
 def reads(evidence: Evidence) -> Iterator[Read]:
     """Yield the reads that show the policy of each of the ``watched`` resources."""
     kinds = evidence.estate.kinds
-    yield from evidence.reads_to_find(
-        k for k in kinds if is_grant(k) or (k.host != COMPUTE_HOST and _can_have_grants(k))
-    )
+    yield from evidence.reads_to_find(k for k in kinds if is_grant(k) or (not k.is_compute and _can_have_grants(k)))
     yield from map(policy_read, watched(evidence))
 
 
@@ -86,14 +84,14 @@ def watched(evidence: Evidence) -> dict[Ref, Claim]:
     found = {claim.ref.whole: claim for kind in filter(is_grant, estate.kinds) for claim in estate.claims(kind)}
     found = {whole: estate.managed.get(whole, claim) for whole, claim in found.items()}
     for kind in estate.kinds:
-        if kind.host != COMPUTE_HOST and _can_have_grants(kind):
+        if not kind.is_compute and _can_have_grants(kind):
             found |= {claim.ref: claim for claim, _ in evidence.pairs(kind)}
     return found
 
 
 def is_watched(evidence: Evidence, whole: Ref) -> bool:
     """Return whether a state still manages the resource or a grant on it, and it is not known to be gone."""
-    is_managed = whole.host != COMPUTE_HOST and whole in evidence.estate.owners
+    is_managed = not whole.is_compute and whole in evidence.estate.owners
     return (is_managed and whole not in evidence.missing.certain) or bool(claims_on(evidence.estate, whole))
 
 

@@ -11,7 +11,6 @@ from driftd.compare.comparisons import compare
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change
 from driftd.model.reads import Read
-from driftd.model.refs import COMPUTE_HOST
 from driftd.model.resources import Claim, Resource
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ def unexcused(evidence: Evidence, claim: Claim, live: Resource) -> list[Change]:
 
 
 def kinds_that_widen(evidence: Evidence) -> list[Kind]:
-    others = (kind for kind in evidence.estate.kinds if kind.host != COMPUTE_HOST)
+    others = (kind for kind in evidence.estate.kinds if not kind.is_compute)
     return [kind for kind in others if cast("ServiceKind", kind).meaning.widens]
 
 

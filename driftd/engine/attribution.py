@@ -14,7 +14,7 @@ from driftd.ledger.last_writes import Known
 from driftd.model.feed import OWN_TOOL, Event, is_deletion
 from driftd.model.findings import Finding, LastWrite, Status
 from driftd.model.memory import Memory
-from driftd.model.refs import COMPUTE_HOST, POLICY, PROJECTS, Ref
+from driftd.model.refs import POLICY, PROJECTS, Ref
 from driftd.runtime.deadline import Deadline
 from driftd.triage.differences import written
 from driftd.triage.provisional import LONGEST_WAIT
@@ -103,7 +103,7 @@ class Attribution:
         return [with_writes(finding) for finding in findings]
 
     def _events_on(self, ref: Ref, read: FeedRead, *, under_way: bool = False) -> Iterator[Event]:
-        if ref.host == COMPUTE_HOST:
+        if ref.is_compute:
             yield from read.events_on(ref, self._numeric_id(ref), under_way=under_way)
             return
         for target in {ref, ref if ref.whole is ref else ref.whole.part(POLICY, "")}:
@@ -123,7 +123,7 @@ class Attribution:
 
     def _updated(self, ref: Ref, known: Known | None, read: FeedRead, own: Collection[str]) -> Known:
         """Add what was just read to a resource's known writes. ``own`` has the IDs of driftd's own operations."""
-        if ref.host != COMPUTE_HOST:
+        if not ref.is_compute:
             events = (*self._events_on(ref, read), *(known.events if known else ()))
             return Known(self.clock.stamp, _last_service_events(ref, events))
         live = self.evidence.live(ref)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from driftd.config.schema import Config
 from driftd.gcp.clients import Clients
 from driftd.model.feed import LATE, Event, FeedAnswer
-from driftd.model.refs import COMPUTE_HOST, GLOBAL, ORGANIZATION, Ref
+from driftd.model.refs import GLOBAL, ORGANIZATION, Ref
 from driftd.model.text import series
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.rate_limit import RateLimiter
@@ -119,7 +119,7 @@ class ChangeFeed:
 
     def covers(self, ref: Ref) -> bool:
         """Return whether the feed has a resource's writes. Operations are Compute's alone."""
-        if ref.host == COMPUTE_HOST:
+        if ref.is_compute:
             return ref.project != ORGANIZATION
         if not (self.reads_logs and self.has_log(ref.project)):
             return False

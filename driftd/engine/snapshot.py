@@ -24,7 +24,7 @@ from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import KnownState
 from driftd.model.reads import Answer
-from driftd.model.refs import COMPUTE_HOST, ProjectFilter, Ref
+from driftd.model.refs import ProjectFilter, Ref
 from driftd.model.resources import BusyState
 from driftd.model.rules import IgnoreRule
 from driftd.model.text import series
@@ -254,7 +254,7 @@ def _estate(
     inputs: StateReader, project_filter: ProjectFilter, lost: Sequence[KnownState], split: Collection[str]
 ) -> Estate:
     # What a lost state held of other services says nothing of who owns Compute's resources.
-    lost = [state for state in lost if any(ref.host == COMPUTE_HOST for ref in state.resources)]
+    lost = [state for state in lost if any(ref.is_compute for ref in state.resources)]
     unread = [*(item.named_projects for item in inputs.items if item.problem), *(state.projects for state in lost)]
     mentioned = {project for state in inputs.states for project in state.mentioned_projects}
     # A partial scan may come just after a project's last resource was destroyed.

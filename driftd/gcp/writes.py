@@ -21,7 +21,7 @@ from driftd.gcp.clients import Clients
 from driftd.gcp.failures import CallError, Subject, named_permissions
 from driftd.model.errors import MovedError, StaleError, WriteError
 from driftd.model.feed import OWN_REQUEST_PREFIX
-from driftd.model.refs import COMPUTE_HOST, GLOBAL, LINK_ROOT, LOCATIONS, Ref, localise, parse_link
+from driftd.model.refs import GLOBAL, LINK_ROOT, LOCATIONS, Ref, localise, parse_link
 from driftd.model.text import series
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.rate_limit import RateLimiter
@@ -246,7 +246,7 @@ def _request_id() -> dict[str, str]:
 
 
 def _subject(ref: Ref, permission: str) -> Subject:
-    if ref.host != COMPUTE_HOST:
+    if not ref.is_compute:
         raise WriteError("driftd writes only Compute Engine resources.")
     kind = kind_of(ref)
     return Subject(ref.project, kind.name, kind.permission(permission, kind.scope_of(ref)))

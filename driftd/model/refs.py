@@ -55,6 +55,7 @@ class Ref(str):
 
     __slots__ = ()
     host = COMPUTE_HOST
+    is_compute = True
 
     @classmethod
     def of(cls, project: str, scope: str, collection: str, name: str) -> Self:
@@ -135,6 +136,7 @@ class ServiceRef(Ref):
     """
 
     __slots__ = ("_project", "_whole", "host")
+    is_compute = False
     _project: str
     _whole: "ServiceRef | None"
 

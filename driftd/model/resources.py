@@ -13,7 +13,7 @@ import msgspec
 
 from driftd.model.changes import Change, short_slow_digest
 from driftd.model.findings import Basis
-from driftd.model.refs import COMPUTE_HOST, Ref
+from driftd.model.refs import Ref
 
 Derived = TypeVar("Derived")
 
@@ -188,7 +188,7 @@ class State:
     @cached_property
     def service_claims(self) -> tuple[Claim, ...]:
         """Its claims on services beside Compute."""
-        return tuple(claim for claim in self.claims if claim.resource.ref.host != COMPUTE_HOST)
+        return tuple(claim for claim in self.claims if not claim.resource.ref.is_compute)
 
     @cached_property
     def compute_projects(self) -> frozenset[str]:
@@ -196,7 +196,7 @@ class State:
         if not self.service_claims:
             return self.touched_projects
         by_project = self.claims_by_project.items()
-        return self.projects.union(p for p, claims in by_project if any(c.ref.host == COMPUTE_HOST for c in claims))
+        return self.projects.union(p for p, claims in by_project if any(c.ref.is_compute for c in claims))
 
     @cached_property
     def unclaimed_deletions(self) -> tuple[Deletion, ...]:

@@ -16,7 +16,6 @@ from driftd.model.errors import ConfigError
 from driftd.model.findings import Finding, Status
 from driftd.model.gaps import Gap
 from driftd.model.memory import Record
-from driftd.model.refs import COMPUTE_HOST
 from driftd.model.text import series
 from driftd.repair import guards
 from driftd.repair.actions import REPAIRS
@@ -43,7 +42,7 @@ class RepairFilter:
             return False
         if self.findings:
             return finding.id in self.findings
-        return finding.status is not Status.IGNORED and finding.resource.host == COMPUTE_HOST
+        return finding.status is not Status.IGNORED and finding.resource.is_compute
 
 
 @dataclass(frozen=True)

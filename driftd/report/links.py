@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from driftd.catalog.registry import console_page
 from driftd.model.findings import Finding
-from driftd.model.refs import COMPUTE_HOST, LOCATIONS, ORGANIZATION, PROJECTS, Ref
+from driftd.model.refs import LOCATIONS, ORGANIZATION, PROJECTS, Ref
 
 CONSOLE = "https://console.cloud.google.com"
 
@@ -45,7 +45,7 @@ def links(finding: Finding, now: datetime) -> Links:
 
 def _query(ref: Ref) -> str:
     """Log entries name the project by ID or by number, so only the path after it is matched."""
-    if ref.host != COMPUTE_HOST:
+    if not ref.is_compute:
         return _service_query(ref)
     path = ref.removeprefix(f"{PROJECTS}/{ref.project}").removeprefix(LOCATIONS)
     if not path:

@@ -9,7 +9,7 @@ from driftd.checks import CHECKS
 from driftd.model.accepted import Accepted, Baseline
 from driftd.model.findings import AcceptedBy, Basis, Finding
 from driftd.model.memory import Record
-from driftd.model.refs import COMPUTE_HOST, Ref
+from driftd.model.refs import Ref
 from driftd.triage.accepted import as_finding, covers, not_accepted, pin
 from driftd.triage.differences import split
 from driftd.triage.visibility import View, Visibility
@@ -28,7 +28,7 @@ class AcceptedVisibility:
         estate, ref = self.visibility.evidence.estate, accepted.resource
         if not _is_known(accepted):
             return False
-        if ref.host != COMPUTE_HOST:
+        if not ref.is_compute:
             accepted = replace(accepted, resource=self._placed.get(ref, ref))
         owners = estate.owners.get(ref, ())
         if not ref:

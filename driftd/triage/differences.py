@@ -12,7 +12,7 @@ from driftd.compare.boot_disks import changed_resource, related_disk
 from driftd.model.changes import Change, Edit, digest, listed, tag
 from driftd.model.findings import Finding
 from driftd.model.memory import Difference
-from driftd.model.refs import COMPUTE_HOST, Ref
+from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 
 Identity = tuple[str, str | None, str | None, str | None]
@@ -116,7 +116,7 @@ def written(finding: Finding) -> tuple[Ref, ...]:
 
     Beside Compute, a policy's writes are told apart from its resource's, so a grant stands for itself.
     """
-    if finding.resource.host != COMPUTE_HOST:
+    if not finding.resource.is_compute:
         return (finding.resource,)
     changed = filter(None, (changed_resource(finding, change) for change in finding.changes))
     return tuple(dict.fromkeys(ref.whole for ref in (finding.resource, *changed)))

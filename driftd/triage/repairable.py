@@ -15,7 +15,7 @@ from driftd.model.actions import ActionName
 from driftd.model.findings import Finding, Status
 from driftd.model.globs import matches
 from driftd.model.reads import UNASKED, Answer, ListAll, ListMembers, ListParts, Read
-from driftd.model.refs import COMPUTE_HOST, GLOBAL, Ref
+from driftd.model.refs import GLOBAL, Ref
 from driftd.model.resources import Resource
 from driftd.model.text import series
 from driftd.triage import reverts, vanished
@@ -41,7 +41,7 @@ _SENSITIVE = "State marks the value as sensitive, so driftd does not keep it. Ru
 
 def obstacle(finding: Finding, risks: Risks) -> str | None:
     """Return why no setting would let a finding be repaired. Its check must be among ``ACTIONS``."""
-    if finding.resource.host != COMPUTE_HOST:
+    if not finding.resource.is_compute:
         return reverts.ONLY_COMPUTE
     return _OBSTACLES.get(ACTIONS[finding.check], _masked)(finding, risks) or _adopted(finding, risks.evidence)
 

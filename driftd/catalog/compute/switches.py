@@ -12,7 +12,7 @@ from driftd.catalog.compute.service import COMPUTE
 from driftd.catalog.values import as_digest
 from driftd.model.changes import Change, digest
 from driftd.model.findings import NO_RESOURCE
-from driftd.model.refs import COMPUTE_HOST, Ref
+from driftd.model.refs import Ref
 
 _ON_OR_OFF = tuple(
     spell(word) for word in ("true", "false", "yes", "no", "y", "n", "1", "0") for spell in (str, str.upper, str.title)
@@ -55,7 +55,7 @@ def revealed(resource: Ref, change: Change) -> Change:
 
 
 def _key(resource: Ref, field: str) -> str:
-    if resource.host != COMPUTE_HOST:
+    if not resource.is_compute:
         return ""
     if field == "value" and resource and COMPUTE.by_place[resource.place].name == "projectMetadataItems":
         return resource.name

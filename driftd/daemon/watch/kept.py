@@ -8,7 +8,7 @@ from math import ceil
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import KINDS, read_for
 from driftd.model.reads import Answer, Get, ListAll, Read
-from driftd.model.refs import COMPUTE_HOST, Ref
+from driftd.model.refs import Ref
 
 _PAGE_SIZE = 500
 
@@ -41,7 +41,7 @@ class KeptAnswers:
         """Return the resources that some answer covers. A write to any other cannot change a finding."""
         asked = {_subject(read.ref): read.project for read in self.answers if not isinstance(read, ListAll)}
         # A path without a project may be filed under another one than the feed names, as a bucket in no state is.
-        placed = (ref.in_project(asked[ref]) if ref.host != COMPUTE_HOST and ref in asked else ref for ref in refs)
+        placed = (ref.in_project(asked[ref]) if not ref.is_compute and ref in asked else ref for ref in refs)
         return {ref for ref in placed if _list_of(ref) in self.answers or _subject(ref) in asked}
 
     def below(self, parents: Iterable[Ref]) -> set[Ref]:

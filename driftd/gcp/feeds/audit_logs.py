@@ -165,7 +165,7 @@ def _problem(error: CallError) -> str:
 
 def _terms(ref: Ref) -> dict[str, str]:
     """Return quoted texts by field, of which each entry on a resource contains one."""
-    if ref.host == COMPUTE_HOST:
+    if ref.is_compute:
         # An entry may name the project by number.
         terms = {"protoPayload.resourceName": ref.removeprefix(f"{PROJECTS}/{ref.project}")}
     else:

@@ -15,7 +15,7 @@ from driftd.catalog.grants import RECORDED, members, principal
 from driftd.catalog.registry import TERRAFORM_TYPES, giver_of, is_service_type
 from driftd.compare.setters import PARTIAL_TYPES, SETTER_TYPES, is_reported_on_parent, shared_fields_of
 from driftd.model.findings import Basis
-from driftd.model.refs import COMPUTE_HOST, MEMBERS, ORGANIZATION, Ref, ServiceRef
+from driftd.model.refs import MEMBERS, ORGANIZATION, Ref, ServiceRef
 from driftd.model.resources import Claim, Deletion, Role, SharedField, State, once_per_state
 from driftd.terraform.state.objects import Object, identity, project_of, text_of
 
@@ -212,9 +212,7 @@ def with_homes(state: State, homes: Mapping[Ref, str]) -> State:
 
     if not homes or all(placed(claim) is claim for claim in state.service_claims):
         return state
-    return replace(
-        state, claims=tuple(claim if claim.ref.host == COMPUTE_HOST else placed(claim) for claim in state.claims)
-    )
+    return replace(state, claims=tuple(claim if claim.ref.is_compute else placed(claim) for claim in state.claims))
 
 
 def with_project_ids(state: State, ids: Mapping[str, str]) -> State:
