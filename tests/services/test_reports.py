@@ -76,5 +76,5 @@ def test_a_baseline_accepts_them_and_one_shard_or_project_has_them(shop, driftd)
     shop.sim.edit("//pubsub.googleapis.com/projects/other/topics/t", {"name": "projects/other/topics/t"})
     shop.declare([*objects(), ("google_pubsub_topic.elsewhere", {"id": "projects/other/topics/t"})])
     assert (count("--project=shop"), count("--project=other")) == (3, 0)
-    assert driftd("baseline", *flags, "--baseline", file).code == 0
+    assert driftd("scan", *flags, "--write-baseline", file).code == 0
     assert statuses(shop.scan(baseline=file)) == all_are("ignored")
