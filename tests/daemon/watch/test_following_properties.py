@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from driftd.sim import Fault, Simulator
 from tests.daemon.watch.following import following
-from tests.estate import API, Estate, Timeline, labelled
+from tests.estate import API, Estate, Timeline, labelled, without_fixes
 from tests.repair.repair_driver import RepairDriver
 from tests.terraform.backends.servers import Reply, serving
 
@@ -86,7 +86,7 @@ class Team:
 
 def essence(report, *, statuses=True):
     blank = {"first_seen": None, "last_seen": None, "changed_by": None} | ({} if statuses else {"status": None})
-    return [replace(finding, **blank) for finding in report.findings], report.gaps
+    return [replace(finding, **blank) for finding in without_fixes(report)], report.gaps
 
 
 project, number = st.sampled_from(PROJECTS), st.integers(0, 2)
