@@ -3,17 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from driftd.catalog import google_grants
 from driftd.catalog.entry import Kind
-from driftd.catalog.given_grants import RECORDED
-from driftd.catalog.grants import GRANTS, Grant, grant_at
+from driftd.catalog.grants import GRANTS, RECORDED, Grant, grant_at
 from driftd.catalog.registry import KINDS, kind_of, value_of
 from driftd.catalog.sets import members_of
+from driftd.compare import agents
 from driftd.compare.estate import Estate
 from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change, Edit
 from driftd.model.reads import UNASKED, Get, ListParts, Read
-from driftd.model.refs import AUDIT_CONFIGS, BINDINGS, COMPUTE_HOST, MEMBERS, POLICY, Ref
+from driftd.model.refs import AUDIT_CONFIGS, BINDINGS, MEMBERS, POLICY, Ref
 from driftd.model.resources import Claim, Role, State, once_per_state
 
 _SORTS = frozenset(layout.collection for layout, _ in GRANTS.values())
@@ -72,9 +71,7 @@ def _can_have_grants(kind: Kind) -> bool:
 def reads(evidence: Evidence) -> Iterator[Read]:
     """Yield the reads that show the policy of each of the ``watched`` resources."""
     kinds = evidence.estate.kinds
-    yield from evidence.reads_to_find(
-        k for k in kinds if is_grant(k) or (k.host != COMPUTE_HOST and _can_have_grants(k))
-    )
+    yield from evidence.reads_to_find(k for k in kinds if is_grant(k) or (not k.is_compute and _can_have_grants(k)))
     yield from map(policy_read, watched(evidence))
 
 
@@ -87,14 +84,14 @@ def watched(evidence: Evidence) -> dict[Ref, Claim]:
     found = {claim.ref.whole: claim for kind in filter(is_grant, estate.kinds) for claim in estate.claims(kind)}
     found = {whole: estate.managed.get(whole, claim) for whole, claim in found.items()}
     for kind in estate.kinds:
-        if kind.host != COMPUTE_HOST and _can_have_grants(kind):
+        if not kind.is_compute and _can_have_grants(kind):
             found |= {claim.ref: claim for claim, _ in evidence.pairs(kind)}
     return found
 
 
 def is_watched(evidence: Evidence, whole: Ref) -> bool:
     """Return whether a state still manages the resource or a grant on it, and it is not known to be gone."""
-    is_managed = whole.host != COMPUTE_HOST and whole in evidence.estate.owners
+    is_managed = not whole.is_compute and whole in evidence.estate.owners
     return (is_managed and whole not in evidence.missing.certain) or bool(claims_on(evidence.estate, whole))
 
 
@@ -124,7 +121,7 @@ def _is_drift(evidence: Evidence, whole: Ref, grant: Grant) -> bool:
 def number_reads(whole: Ref, grant: Grant) -> list[Read]:
     """Return the read that gives a project's number, if the grant would be Google's with the right one."""
     is_project = whole.host == _HIERARCHY and whole.name == whole.project
-    has_number = is_project and (google_grants.agent_number(grant) or google_grants.default_account_number(grant))
+    has_number = is_project and (agents.agent_number(grant) or agents.default_account_number(grant))
     return [Get(whole)] if has_number else []
 
 
@@ -139,8 +136,9 @@ def _may_have_number(evidence: Evidence, whole: Ref, number: str | None) -> bool
 
 
 def is_googles(evidence: Evidence, whole: Ref, grant: Grant) -> bool:
-    number = google_grants.agent_number(grant) or google_grants.default_account_number(grant)
-    return google_grants.is_default(grant, whole.project) or _may_have_number(evidence, whole, number)
+    number = agents.agent_number(grant) or agents.default_account_number(grant)
+    defaults = (each.format(project=whole.project) for each in kind_of(whole).default_grants)
+    return grant.key in defaults or _may_have_number(evidence, whole, number)
 
 
 def gained(subject: Ref, change: Change) -> list[Grant]:
@@ -164,6 +162,6 @@ def unexcused(evidence: Evidence, claim: Claim, changes: Sequence[Change]) -> li
             return False
         if (grant := grant_in(claim.ref, edit.after)) is None:
             return whole.part(AUDIT_CONFIGS, edit.after.split("/")[1] if "/" in edit.after else "") not in estate.owners
-        return grant not in given and not _may_have_number(evidence, whole, google_grants.agent_number(grant))
+        return grant not in given and not _may_have_number(evidence, whole, agents.agent_number(grant))
 
     return list(filter(None, (change.only(is_drift) for change in changes)))

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from driftd.catalog.entry import Field, Kind
+from driftd.catalog.entry import Field, GrantCommand, Kind
 from driftd.catalog.overrides import Table
 from driftd.catalog.records import KindRecord
 from driftd.catalog.tree import Document
@@ -62,12 +62,23 @@ Allowance = Callable[[Case, Change], Change | None]
 """An allowance returns what is left of a change once Google's own work is taken out. It must rest on evidence."""
 
 
+class Given(NamedTuple):
+    """An object in state gives these bindings on the resource at ``//HOST/PATH``."""
+
+    resource: str
+    bindings: Iterable[Document]
+    is_record: bool = False
+    """The object is the resource itself, and only records the grants that it had at its last refresh."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Meaning:
     noun: str = ""
     """Messages call one of its resources by this word. By default it is the singular of the kind's name."""
     console: str = ""
     """This is its page in the Cloud console, as a template of the variables in the record's path."""
+    grant_command: GrantCommand | None = None
+    """Advice gives or takes a role on it with this gcloud command."""
     overrides: Table = field(default_factory=dict)
     """These add defaults, spellings and masks to the generated attributes, or leave some out."""
     fields: tuple[Field, ...] = ()
@@ -83,13 +94,17 @@ class Meaning:
     policy: Callable[[Document], Document] | None = None
     """This makes an IAM policy of the reply that holds its grants: its own body, if the record has no call for them."""
     is_gone: Callable[[Document], bool] = lambda _: False
-    """The API still returns this body, but the provider takes the resource for deleted."""
+    """This says whether the provider takes a body that the API still returns for that of a deleted resource."""
     is_dormant: Callable[[int, str], bool] = lambda _status, _message: False
-    """This error means that it cannot be read for now, as while its parent is stopped. It is then not compared."""
+    """This says whether an error is expected for now, as while a parent is stopped. It is then no gap."""
     confirms: bool = False
     """A list's item may hold less than a ``get`` returns, so a ``get`` has to confirm any difference."""
     outlives_destroy: Callable[[Document], bool] = lambda _: False
-    """`terraform destroy` leaves the resource with these attributes. ``deletion_policy`` is read for every kind."""
+    """This says whether a destroy leaves a resource with these attributes. ``ABANDON`` counts for every kind."""
+    is_shareable: bool = False
+    """It has no value that two states could disagree on, so several may manage one."""
+    default_grants: tuple[str, ...] = ()
+    """Google gives each new one these grants, written as ``ROLE/MEMBER``. ``{project}`` stands for its project."""
 
     state_marks: tuple[str, ...] = ()
     api_marks: tuple[str, ...] = ()
@@ -101,4 +116,4 @@ class Meaning:
     reads: Callable[[Case], Iterable[Read]] | None = None
     """This names the further reads that ``sides`` and the allowances need. It is called for every resource."""
     widens: Callable[[Case, Change], bool] | None = None
-    """This change, which no allowance excused, admits more callers or gives them more."""
+    """This says whether a change that no allowance excused admits more callers or gives them more."""

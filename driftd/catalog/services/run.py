@@ -6,13 +6,16 @@ leaves beside those are not, so ``ignore_changes`` on the image is all that a te
 
 import re
 from decimal import Decimal
+from itertools import combinations
 from typing import Any
 
-from driftd.catalog import values
-from driftd.catalog.entry import Field
+from driftd.catalog import grants, values
+from driftd.catalog.compute.fields import unique_id
+from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import DURATION, FILLED_IN, SECRET, Override, Table, choice, default
-from driftd.catalog.rest.meaning import Case, Meaning
-from driftd.catalog.tree import UNKNOWN, Document
+from driftd.catalog.rest.meaning import Case, Given, Meaning
+from driftd.catalog.sets import tail
+from driftd.catalog.tree import UNKNOWN, Document, pick
 from driftd.model.changes import Change
 from driftd.model.refs import Ref
 
@@ -53,11 +56,19 @@ def _deployed(case: Case, change: Change) -> Change | None:
 
 def _widens(_: Case, change: Change) -> bool:
     if change.field == "ingress":
-        return any(change.expected == each and change.actual in _INGRESS[n + 1 :] for n, each in enumerate(_INGRESS))
+        return (change.expected, change.actual) in list(combinations(_INGRESS, 2))
     return (change.field, change.actual) in _OPENED_BY.items()
 
 
-_UID = Field("numeric_id", lambda found, _: str(found[0]) if found else None, ("uid",), ("uid",))
+def _first_api_grants(attributes: Document) -> Given:
+    """The grant types of Cloud Run's first API act on the same services as those of the second."""
+    path = f"projects/{attributes['project']}/locations/{attributes['location']}/services/{tail(attributes['service'])}"
+    own = {**attributes, "members": pick(attributes, "members") or pick(attributes, "member")}
+    return Given(f"//run.googleapis.com/{path}", [own] if "role" in own else grants.declared_bindings(attributes))
+
+
+GIVERS = {f"google_cloud_run_service_iam_{sort}": _first_api_grants for sort in ("member", "binding", "policy")}
+
 _OVERRIDES: Table = {
     "annotations": Override(api="annotations", in_state=_annotations),
     "*.containers.env": Override(key="name"),
@@ -77,7 +88,7 @@ def _meaning(noun: str, console: str, overrides: Table, **options: Any) -> Meani
         noun=noun,
         console=console,
         overrides={**_OVERRIDES, **overrides},
-        fields=(_UID,),
+        fields=(unique_id("uid", "uid"),),
         is_gone=lambda body: bool(body.get("deleteTime")),
         state_marks=("generation",),
         api_marks=("generation",),
@@ -91,7 +102,13 @@ MEANINGS = {
         "Cloud Run service",
         "run/detail/{location}/{name}",
         {"ingress": choice(_INGRESS[-1]), "scaling.scaling_mode": choice("AUTOMATIC")},
+        grant_command=GrantCommand("run services", flags="--region={location}"),
         widens=_widens,
     ),
-    "jobs": _meaning("Cloud Run job", "run/jobs/details/{location}/{name}", {"template.task_count": default(1)}),
+    "jobs": _meaning(
+        "Cloud Run job",
+        "run/jobs/details/{location}/{name}",
+        {"template.task_count": default(1)},
+        grant_command=GrantCommand("run jobs", flags="--region={location}", takes_condition=False),
+    ),
 }
