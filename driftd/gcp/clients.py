@@ -10,6 +10,7 @@ from driftd.runtime.rate_limit import RateLimiter, ServiceLimiter
 
 REST, PLAIN_REST = "rest", "rest-without-credentials"
 """These name the clients of the services beside Compute. A token must not travel in the clear."""
+_IMPORT_LOCK = threading.Lock()
 
 
 class Clients:
@@ -30,6 +31,10 @@ class Clients:
         # Imported here, so that a scan that needs no cloud does not wait for Google's libraries.
         from driftd.gcp import transport
 
+        # Loading Compute's library takes most of a second, during which the other services' requests go ahead.
+        if service not in (REST, PLAIN_REST) and service not in self._clients:
+            with _IMPORT_LOCK:
+                client_class(service)
         with self._lock:
             if service in (REST, PLAIN_REST) and service not in self._clients:
                 client = transport.RestClient(self._find_credentials_once() if service == REST else None)
@@ -44,12 +49,13 @@ class Clients:
                 self._clients[service] = client
             return self._clients[service]
 
-    def limiter_of(self, host: str, quota: int) -> ServiceLimiter:
-        """Return a service's own limiter. Its ``quota`` for all projects scales with ``requests_per_minute``."""
+    def limiter_of(self, host: str, quota: int, project_quota: int) -> ServiceLimiter:
+        """Return a service's own limiter. Its quotas, for all projects and each, scale with ``requests_per_minute``."""
         with self._lock:
             if host not in self._service_limiters:
                 rate, usual = self.settings.requests_per_minute, Compute().requests_per_minute
-                self._service_limiters[host] = ServiceLimiter(rate, in_all=max(1, quota * rate // usual))
+                each, in_all = (max(1, limit * rate // usual) for limit in (min(usual, project_quota), quota))
+                self._service_limiters[host] = ServiceLimiter(each, in_all=in_all)
             return self._service_limiters[host]
 
     def credentials_failed(self) -> None:

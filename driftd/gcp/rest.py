@@ -160,7 +160,7 @@ def _request(caller: Caller, name: str, call: records.Call, values: Mapping[str,
         raise CallError(subject.gap(Reason.API_ERROR, "state gives no usable path for one", "Refresh the state."))
     url = origin + (call.root or record.root).removeprefix(f"https://{record.host}") + path
     query = {key: records.filled(template, values) or "" for key, template in call.query.items()}
-    limiter = caller.clients.limiter_of(record.host, service(name).quota)
+    limiter = caller.clients.limiter_of(record.host, service(name).quota, service(name).project_quota)
     client = PLAIN_REST if url.startswith("http://") else REST
     return _RestCall(call.verb, url, replace(subject, limiter=limiter), call.body, query, client)
 

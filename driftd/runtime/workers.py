@@ -41,6 +41,7 @@ class WorkQueues(Generic[Job, Result]):
         self._most_threads, self._queue_of = threads, queue_of
         self._lock = threading.Lock()
         self._waiting: dict[Hashable, deque[Job]] = defaultdict(deque)
+        """A queue is here for as long as it has a job waiting or a thread."""
         self._threads: Counter[Hashable] = Counter()
         self._ended: queue.SimpleQueue[tuple[Job, Result] | Exception] = queue.SimpleQueue()
         self.pending: set[Job] = set()
@@ -52,12 +53,8 @@ class WorkQueues(Generic[Job, Result]):
                 if job not in self.pending:
                     self.pending.add(job)
                     self._waiting[self._queue_of(job)].append(job)
-            busy = [key for key, waiting in self._waiting.items() if waiting or self._threads[key]]
-            for key in busy:
-                share = max(2, self._most_threads // len(busy))
-                for _ in range(min(len(self._waiting[key]), share - self._threads[key])):
-                    self._threads[key] += 1
-                    threading.Thread(target=self._drain, args=(key,), daemon=True).start()
+            for key in self._waiting:
+                self._add_threads(key)
 
     def collect(self, max_wait: float = math.inf) -> Iterator[tuple[Job, Result]]:
         """Yield results until none is pending, or until there are some and ``max_wait`` seconds have passed.
@@ -85,17 +82,29 @@ class WorkQueues(Generic[Job, Result]):
     def abandon(self) -> list[tuple[Job, Result]]:
         """Stop waiting for the pending jobs, and return them with their ``if_late`` results."""
         with self._lock:
-            self._waiting.clear()
+            for waiting in self._waiting.values():
+                waiting.clear()
             late, self.pending = self.pending, set()
         return [(job, self._if_late(job)) for job in late]
+
+    def _add_threads(self, key: Hashable) -> None:
+        """Bring a queue up to its share of the threads. The caller holds the lock."""
+        share = max(2, self._most_threads // len(self._waiting))
+        for _ in range(min(len(self._waiting[key]), share - self._threads[key])):
+            self._threads[key] += 1
+            threading.Thread(target=self._drain, args=(key,), daemon=True).start()
 
     def _drain(self, key: Hashable) -> None:
         while True:
             with self._lock:
                 if not self._waiting[key]:
                     self._threads[key] -= 1
+                    if not self._threads[key]:
+                        del self._waiting[key]
                     return
                 job = self._waiting[key].popleft()
+                # A queue that is moving takes over the share of those that have ended. One that hangs never gets here.
+                self._add_threads(key)
             try:
                 with self._deadline.applied():
                     self._ended.put((job, self._work(job)))

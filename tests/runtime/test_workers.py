@@ -1,7 +1,8 @@
+import queue
 import threading
 
 from driftd.runtime.deadline import Deadline, current_deadline
-from driftd.runtime.workers import run_all
+from driftd.runtime.workers import WorkQueues, run_all
 
 
 def test_a_job_that_misses_the_deadline_gets_its_stand_in():
@@ -17,3 +18,20 @@ def test_jobs_get_the_whole_time_until_one_has_ended_and_none_afterwards():
     deadlines = run_all(lambda _: (current_deadline(), current_deadline().remaining), [1], Deadline(600), if_late=str)
     [(deadline, seconds)] = deadlines.values()
     assert (seconds > 300, deadline.remaining) == (True, 0)
+
+
+def test_a_queue_takes_over_the_threads_of_one_that_has_ended():
+    together, quick_threads = threading.Barrier(4, timeout=30), queue.SimpleQueue()
+
+    def work(job):
+        if job == "quick":
+            return quick_threads.put(threading.current_thread())
+        if job < 2:
+            quick_threads.put(quick := quick_threads.get())
+            return quick.join()
+        return together.wait()
+
+    queues = WorkQueues(work, Deadline(60), if_late=str, threads=4, queue_of=type)
+    queues.submit(["quick", *range(6)])
+    results = dict(queues.collect())
+    assert sorted(results[job] for job in range(2, 6)) == [0, 1, 2, 3]

@@ -22,6 +22,7 @@ class Service:
     record: ServiceRecord
     kinds: dict[str, ServiceKind]
     quota: int
+    project_quota: int
     givers: Mapping[str, Callable[[Document], Given]]
 
 
@@ -45,7 +46,8 @@ def _load(name: str) -> Service:
         for full_name, each in kind_records(name).items()
         for kind in kinds_from(full_name, record.host, each, said.get("MEANINGS", {}))
     }
-    return Service(record, kinds, said.get("QUOTA", _QUOTA), said.get("GIVERS", {}))
+    quota = said.get("QUOTA", _QUOTA)
+    return Service(record, kinds, quota, said.get("PROJECT_QUOTA", quota), said.get("GIVERS", {}))
 
 
 @cache

@@ -10,7 +10,7 @@ from driftd.catalog.rest.meaning import Case, Meaning
 from driftd.catalog.tree import LeftOut
 from driftd.model.changes import Change
 
-QUOTA = 600
+PROJECT_QUOTA = 600
 
 
 def _unless_rotated(case: Case, change: Change) -> Change | None:
