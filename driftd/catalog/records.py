@@ -148,16 +148,23 @@ def filled(template: str, values: Mapping[str, Any]) -> str | None:
 
     ``{key}`` takes the last segment of its value, so a bare name and a path give the same. A key may be dotted.
     """
-    first, *rest = _VARIABLE.split(template)
+    first, variables = _pieces(template)
     parts = [first]
-    for whole, key, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        value: Any = values
-        for step in key.split("."):
+    for whole, (key, *steps), after in variables:
+        value = values.get(key)
+        for step in steps:
             value = value.get(step) if isinstance(value, Mapping) else None
         if not value or not isinstance(value, str):
             return None
         parts += (value if whole else value.rpartition("/")[2], after)
     return "".join(parts)
+
+
+@cache
+def _pieces(template: str) -> tuple[str, list[tuple[str, list[str], str]]]:
+    """Return the text before a template's first variable, and then each one's `+`, its steps and the text after it."""
+    first, *rest = _VARIABLE.split(template)
+    return first, list(zip(rest[::3], (key.split(".") for key in rest[1::3]), rest[2::3], strict=True))
 
 
 def _each_filled(templates: Iterable[str], values: Mapping[str, Any]) -> Iterator[str]:

@@ -12,6 +12,8 @@ from driftd.model.resources import Resource
 
 def compare(declared: Resource, live: Resource, project_ids: Mapping[str, str]) -> tuple[Change, ...]:
     """Return the attributes that differ. In a link, a project number equals any ID unless ``project_ids`` has it."""
+    if declared.attributes == live.attributes:
+        return ()
     tree, sides = kind_of(declared.ref).attributes, (declared.attributes, live.attributes)
     changes = tuple(tree.compare(sides[0], sides[1], ""))
     if not project_ids or (named := _with_ids(sides, project_ids)) == sides:

@@ -140,6 +140,14 @@ class Estate:
         }
 
     @cached_property
+    def iam_claims(self) -> Mapping[Ref, Sequence[Claim]]:
+        """The objects of IAM types in all states, in scope or not, by the resource that each is or is a part of."""
+        by_whole = defaultdict(list)
+        for claim in (claim for state in self.states for claim in _of_iam_in(state)):
+            by_whole[claim.ref.whole].append(claim)
+        return by_whole
+
+    @cached_property
     def known(self) -> frozenset[Ref]:
         """The resources that any state holds or refers to, in any role. A superseded copy counts too."""
         return frozenset().union(*map(_known_to, (*self.states, *self.superseded)))
@@ -170,6 +178,11 @@ class Estate:
         for claim in self.managed.values():
             by_kind[TERRAFORM_TYPES[claim.type][0].name].append(claim)
         return by_kind
+
+
+@once_per_state
+def _of_iam_in(state: State) -> list[Claim]:
+    return [claim for claim in state.claims if "_iam_" in claim.type and claim.role is not Role.DATA]
 
 
 @once_per_state

@@ -1,6 +1,5 @@
 """Say who gives each grant of a policy: a state, Google, or nobody that driftd knows."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from driftd.catalog.entry import Kind
@@ -13,7 +12,7 @@ from driftd.compare.evidence import Evidence
 from driftd.model.changes import Change, Edit
 from driftd.model.reads import UNASKED, Get, ListParts, Read
 from driftd.model.refs import AUDIT_CONFIGS, BINDINGS, MEMBERS, POLICY, Ref
-from driftd.model.resources import Claim, Role, State, once_per_state
+from driftd.model.resources import Claim
 
 _SORTS = frozenset(layout.collection for layout, _ in GRANTS.values())
 _HIERARCHY = "cloudresourcemanager.googleapis.com"
@@ -38,18 +37,9 @@ def grant_in(subject: Ref, member: str) -> Grant | None:
     return grant_at(f"{subject.name}/{member}" if subject.collection == BINDINGS else member)
 
 
-@once_per_state
-def _claims_by_parent(state: State) -> dict[Ref, list[Claim]]:
-    claims: dict[Ref, list[Claim]] = defaultdict(list)
-    for claim in state.claims:
-        if "_iam_" in claim.type and claim.role is not Role.DATA and claim.ref.collection in _SORTS:
-            claims[claim.ref.whole].append(claim)
-    return dict(claims)
-
-
-def claims_on(estate: Estate, whole: Ref) -> list[Claim]:
+def claims_on(estate: Estate, whole: Ref) -> Sequence[Claim]:
     """Return what all the states hold of a resource's policy."""
-    return [claim for state in estate.states for claim in _claims_by_parent(state).get(whole, ())]
+    return [claim for claim in estate.iam_claims.get(whole, ()) if claim.ref.collection in _SORTS]
 
 
 def _given(estate: Estate, whole: Ref, *sorts: str) -> set[Grant | None]:
