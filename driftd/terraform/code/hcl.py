@@ -62,8 +62,8 @@ def _block(body: Body, shape: Shape, nodes: _Nodes, data: bytes) -> Block:
     """Pick what a shape asks for from a block, or from a whole file, which has no type."""
     if body.type and len(body.labels) != shape.labels:
         raise UnreadableError(f"has a {body.type} block with the wrong number of labels on line {body.start.line}")
-    named = body.attributes.items() if shape.attributes != () else ()
-    values = {name: _value(nodes[each.offset], data) for name, each in named if shape.has(name)}
+    names = body.attributes if shape.attributes is None else filter(body.attributes.__contains__, shape.attributes)
+    values = {name: _value(nodes[body.attributes[name].offset], data) for name in names}
     blocks = [_block(each, shape.blocks[each.type], nodes, data) for each in body.blocks if each.type in shape.blocks]
     return Block(body.type, body.labels, body.start.line, values, blocks, body if shape.is_evaluated else None)
 

@@ -1,10 +1,11 @@
 """Read one folder of configuration, with its override files merged in."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from driftd.model.addresses import attribute_path, without_indices
 from driftd.model.errors import UnreadableError
@@ -15,8 +16,7 @@ from driftd.terraform.code.syntax import Block, Definitions, Expression
 _FILE_NAME = re.compile(r"([^.].*)\.(tf|tofu)(\.json)?", re.S)
 
 
-@dataclass(frozen=True)
-class FileLine:
+class FileLine(NamedTuple):
     file: Path
     line: int
 
@@ -73,12 +73,12 @@ def read_module(folder: Path, *, is_opentofu: bool) -> Module:
     except OSError as error:
         return Module(problems={folder: f"cannot be read ({error.strerror})"})
     for name in _in_order(names, is_opentofu):
-        module.files.append(folder / name)
+        module.files.append(file := folder / name)
         try:
-            for block in read_file(folder / name).blocks:
-                _add(module, block, folder / name)
+            for block in read_file(file).blocks:
+                _add(module, block, file)
         except UnreadableError as error:
-            module.problems[folder / name] = str(error)
+            module.problems[file] = str(error)
     return module
 
 
@@ -144,7 +144,8 @@ def _ignored(value: object) -> str | tuple[str, ...]:
     return ALL if "*" in paths else paths if _are_paths(paths) else UNKNOWN
 
 
-def _are_paths(texts: Sequence[str]) -> bool:
+@lru_cache(maxsize=1024)
+def _are_paths(texts: tuple[str, ...]) -> bool:
     try:
         return all(map(attribute_path, texts))
     except ValueError:

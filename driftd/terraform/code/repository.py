@@ -43,6 +43,7 @@ class Repository:
         folders = (self._top, *self._top.parents)
         self._checkout = next((folder for folder in folders if os.path.lexists(folder / ".git")), self._top)
         self._module, self._relative = cache(read_module), cache(self._relative_path)
+        self._relative_folder = cache(self._folder_from_top)
         self._working_folder = cache(terragrunt.WorkingFolders(self._checkout).of)
         self._search = search = Search(
             repo.path,
@@ -164,13 +165,19 @@ class Repository:
 
     def _relative_path(self, file: Path) -> tuple[str, bool]:
         """Return the file's path from the repository, and whether it is the checkout's own and not installed."""
-        real = Path(os.path.realpath(file))
+        if os.path.islink(file):  # noqa: PTH114 - never raises
+            file = Path(os.path.realpath(file))
+        folder, is_own = self._relative_folder(file.parent)
+        return path_text(os.path.normpath(f"{folder}/{file.name}")), is_own
+
+    def _folder_from_top(self, folder: Path) -> tuple[str, bool]:
+        real = Path(os.path.realpath(folder))
         steps = real.relative_to(self._checkout).parts if real.is_relative_to(self._checkout) else None
         installed = {".terraform", terragrunt.CACHE, initialised.data_folder(Path()).name}
         installed.update(cache.name for cache in terragrunt.moved_caches() if not cache.is_absolute())
         is_cached = any(map(real.is_relative_to, terragrunt.moved_caches()))
         is_own = steps is not None and installed.isdisjoint(steps) and not is_cached
-        return path_text(os.path.relpath(real, self._top)), is_own
+        return os.path.relpath(real, self._top), is_own
 
     def _location(self, place: FileLine) -> Location | None:
         file, is_own = self._relative(place.file)

@@ -4,6 +4,8 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import msgspec
+
 
 @dataclass(frozen=True)
 class Expression:
@@ -75,15 +77,17 @@ class Definitions:
             self.bodies[name] = self.bodies[name].overridden(body) if name in self.bodies else body
 
 
-@dataclass(frozen=True)
-class Block:
+class Block(msgspec.Struct, frozen=True):
     type: str
     labels: tuple[str, ...]
     line: int
-    values: Mapping[str, Any] = field(repr=False)
+    values: Mapping[str, Any]
     """Each value is a string, a boolean, a list, a map or an expression."""
     blocks: Sequence["Block"]
     body: Body | None = None
+
+    def __repr__(self) -> str:
+        return f"Block({self.type}:{self.line})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +123,8 @@ FILE = Shape(
         "provider": Shape(1),
         "variable": Shape(1, is_evaluated=True),
         "output": Shape(1, is_evaluated=True),
-        "resource": Shape(2, ("count", "for_each", "rule", "rules"), _IN_A_RESOURCE, is_evaluated=True),
-        "module": Shape(1, ("source", "version", "count", "for_each"), is_evaluated=True),
+        "resource": Shape(2, ("rule", "rules"), _IN_A_RESOURCE, is_evaluated=True),
+        "module": Shape(1, ("source", "version"), is_evaluated=True),
         "moved": Shape(0, ("from", "to"), is_evaluated=True),
         **dict.fromkeys(("locals", "removed", "import"), Shape(is_evaluated=True)),
     }
