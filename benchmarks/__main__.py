@@ -3,12 +3,11 @@
 import argparse
 import sys
 
-from benchmarks import ROOT, growth, reverts
+from benchmarks import ROOT
 from benchmarks.estates import Shape
 from benchmarks.pages import publish
-from benchmarks.results import Results
-from benchmarks.suite import Options, measure
-from benchmarks.tables import growth_tables, revert_tables, tables
+from benchmarks.suite import PARTS, Options, measure
+from benchmarks.tables import tables
 
 
 def _shape(text: str) -> Shape:
@@ -23,27 +22,20 @@ def main() -> None:
     usual = Options()
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--sizes", type=_shape, nargs="+", default=usual.shapes, metavar="RESOURCES[/PROJECTS]")
-    add("--repeats", type=int, default=usual.repeats, help="runs of each scan, and edits")
-    add("--turns", type=int, default=usual.turns, help="runs of driftd and Terraform in turn, up to 1,000 resources")
+    add("--only", choices=PARTS, nargs="+", default=PARTS, help="run only these parts")
+    add("--sizes", type=_shape, nargs="+", default=usual.shapes, metavar="RESOURCES[/PROJECTS]", help="of Compute")
+    add("--mixed-sizes", type=int, nargs="+", default=usual.mixed, metavar="RESOURCES")
+    add("--repeats", type=int, default=usual.repeats, help="runs of each scan and of Terraform, and edits")
     add("--poll", type=float, default=usual.poll, metavar="SECONDS", help="the period while edits are timed")
     add("--no-terraform", action="store_true", help="measure driftd alone, on the generated estates")
-    add("--only-growth", action="store_true", help="measure only many roots and many host rules")
-    add("--only-reverts", action="store_true", help="count only the requests that reverts make")
+    add("--long", action="store_true", help="add Terraform at 10,000, 100 large states, and repeats of large scans")
     add("--write", action="store_true", help="put the results in docs/performance.md and the README")
     given = parser.parse_args()
-    shapes = tuple(given.sizes)
-    large_states = usual.large_states if shapes == usual.shapes else None
-    options = Options(shapes, given.repeats, given.turns, given.poll, not given.no_terraform, large_states)
-    if given.write and (options != usual or given.only_growth or given.only_reverts):
-        parser.error("--write takes no other option, since the docs describe the whole run")
+    chosen = tuple(given.only), tuple(given.sizes), tuple(given.mixed_sizes)
+    options = Options(*chosen, given.repeats, given.poll, terraform=not given.no_terraform, is_long=given.long)
+    if given.write and options != Options(is_long=given.long):
+        parser.error("--write takes no other option but --long, since the docs describe the whole run")
 
-    if given.only_growth:
-        sys.stdout.write(growth_tables(Results(growth=growth.measure(options.growth, options.repeats))))
-        return
-    if given.only_reverts:
-        sys.stdout.write(revert_tables(Results(reverts=reverts.measure())))
-        return
     results = measure(options)
     sys.stdout.write(tables(results))
     if given.write:

@@ -14,7 +14,8 @@ from email.utils import formatdate
 from urllib.parse import parse_qsl, quote
 
 from driftd.sim import Request
-from driftd.sim.compute.api import parse
+from driftd.sim.compute import api as compute
+from driftd.sim.rest import api as rest
 
 LATENCY = 0.1
 
@@ -72,7 +73,8 @@ class _Key:
 
     @property
     def is_write(self) -> bool:
-        return parse(Request(self.method, self.path, {}, {}, self.body)).is_write
+        service = rest if rest.serves(self.path) else compute
+        return service.parse(Request(self.method, self.path, {}, {}, self.body)).is_write
 
 
 @dataclass

@@ -84,12 +84,12 @@ def scan(cloud: Served, states: Path, shape: Shape, planted: Planted, flag: str 
     return timed
 
 
-def terraform(cloud: Served, states: Path, shape: Shape) -> Callable[[int], Run]:
-    """Set Terraform up, and return what times a refresh at a given parallelism."""
+def terraform(cloud: Served, states: Path, shape: Shape, more: str = "") -> Callable[[int], Run]:
+    """Set Terraform up with ``more`` configuration beside Compute's. Return what times a refresh at a parallelism."""
     folder = states.with_name("terraform")
     folder.mkdir()
     tool = Terraform(cloud, folder)
-    tool.write(CONFIGURATION)
+    tool.write(CONFIGURATION + more)
     tool.init("7.33.0")
     shutil.copy(next(states.iterdir()), tool.state)
     plan = [tool.program, "plan", "-refresh-only", f"-var=tenths={shape.resources // 10}"]

@@ -27,11 +27,14 @@ def _fill(page: Path, text: str) -> None:
 def _headline(results: Results) -> Iterator[str]:
     (size, first), *others = ((size, each) for size, each in results.estates.items() if each.terraform)
     yield (
-        f"Against a simulated API, a scan of {size:,} resources is {first.lead:.1f} times as fast as "
+        f"Against a simulated API, a scan of {size:,} Compute resources is {first.lead:.1f} times as fast as "
         f"`terraform plan -refresh-only`, with {first.scan.requests:,} requests "
         f"to its {first.terraform[10].requests:,}."
     )
     yield from (f"At {size:,} it is {each.lead:.0f} times as fast." for size, each in others)
+    for size, mixed in results.mixed.items():
+        if mixed.lead:
+            yield f"On {size:,} resources of mixed services it is {mixed.lead:.1f} times as fast."
     for size, each in results.estates.items():
         if each.polling:
             yield f"At {size:,}, the daemon reports an edit within {math.ceil(each.polling.slowest_edit)} seconds."

@@ -8,8 +8,6 @@ from benchmarks import measures
 from benchmarks.estates import Shape, as_in_workload
 from benchmarks.serving import Served
 
-FILES = 1000
-_MODULES = FILES // 10
 _INPUTS = """variable "workloads" {}
 variable "machines" {
   default = {}
@@ -108,7 +106,7 @@ _SWITCHED_OFF = """resource "google_compute_instance" "vm_{name}" {{
 
 
 def seconds_added(cloud: Served, states: Path, shape: Shape, planted: measures.Planted, turns: int) -> float:
-    """Time ``--repo`` less ``--state``, for a root whose modules have a thousand files of a hundred lines.
+    """Time ``--repo`` less ``--state``, for a root whose modules have a file of a hundred lines for each resource.
 
     Together the files declare the whole estate, so the scan evaluates each resource and compares it with state.
     """
@@ -126,7 +124,7 @@ def seconds_added(cloud: Served, states: Path, shape: Shape, planted: measures.P
 
 
 def _write_code(root: Path, shape: Shape) -> None:
-    """Each module has one file for each of a workload's ten resources, and is given its share of the workloads."""
+    """Each module has one file for each of a workload's ten resources, and is given that workload."""
     files = [
         f'resource "{type_name}" "{name}_{nth}" {{\n  for_each = var.workloads\n'
         f'  name = format("{name}-%06d", each.key * {share} + {nth}){rest}\n}}\n\n'
@@ -134,13 +132,12 @@ def _write_code(root: Path, shape: Shape) -> None:
         for nth in range(share)
     ]
     calls = ['terraform {\n  backend "local" {}\n}\n']
-    for module in range(_MODULES):
+    for module in range(shape.resources // 10):
         (folder := root / f"m{module}").mkdir(parents=True)
         for number, block in enumerate(files):
             others = "".join(_SWITCHED_OFF.format(name=f"spare_{number}_{each}") for each in range(4))
             (folder / f"{number}.tf").write_text(("" if number else _INPUTS) + block + others)
-        numbers = range(module, shape.resources // 10, _MODULES)
-        given = "".join(f'    "{number}" = {as_in_workload(json.dumps(_WORKLOAD), number)}\n' for number in numbers)
+        given = f'    "{module}" = {as_in_workload(json.dumps(_WORKLOAD), module)}\n'
         calls.append(f'module "m{module}" {{\n  source = "./m{module}"\n  workloads = {{\n{given}  }}\n}}\n')
     (root / "main.tf").write_text("".join(calls))
 
@@ -152,7 +149,7 @@ def _write_state(path: Path, state: dict[str, Any]) -> None:
         share, name, _ = _DECLARED[resource["type"]]
         for each in resource["instances"]:
             workload, nth = divmod(each["index_key"], share)
-            place = {"module": f"module.m{workload % _MODULES}", "type": resource["type"], "name": f"{name}_{nth}"}
+            place = {"module": f"module.m{workload}", "type": resource["type"], "name": f"{name}_{nth}"}
             block = blocks.setdefault(tuple(place.values()), resource | place | {"instances": []})
             block["instances"].append(each | {"index_key": str(workload)})
     path.write_text(json.dumps(state | {"resources": list(blocks.values())}, indent=2))

@@ -6,6 +6,7 @@ from benchmarks.daemon import Polling, Repeats
 from benchmarks.estates import Shape
 from benchmarks.every_type import EveryType
 from benchmarks.measures import Run
+from benchmarks.mixed.runs import Mixed
 from benchmarks.reverts import Reverts
 
 
@@ -32,8 +33,8 @@ class Estate(Scans):
     terraform: dict[int, Run]
     """The keys are Terraform's parallelism."""
     polling: Polling | None
-    repository: float | None
-    """Reading a large repository adds this many seconds to the scan."""
+    repository: tuple[int, float] | None
+    """Reading this many ``.tf`` files adds this many seconds to the scan."""
 
     @property
     def lead(self) -> float:
@@ -53,6 +54,7 @@ class Estate(Scans):
 class Results:
     estates: dict[int, Estate] = field(default_factory=dict)
     """The keys are sizes, smallest first."""
+    mixed: dict[int, Mixed] = field(default_factory=dict)
     large_states: Scans | None = None
     commands: dict[str, float] = field(default_factory=dict)
     every_type: EveryType | None = None

@@ -4,6 +4,8 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,14 +13,18 @@ from pathlib import Path
 from benchmarks import ROOT, daemon, every_type, growth, measures, repository, reverts
 from benchmarks.estates import Seed, Shape, apply_seed, build_world, clean_vms, lists, planted, write_states
 from benchmarks.measures import Run, median
+from benchmarks.mixed import runs as mixed
+from benchmarks.mixed.estate import import_seed
 from benchmarks.parsing import seconds_to_parse
 from benchmarks.results import Estate, Results, Scans
 from benchmarks.serving import Served, served
 from driftd import Config
 
+PARTS = ("commands", "mixed", "compute", "types", "growth", "reverts")
 DEFAULT_POLL = Config().changes.poll.total_seconds()  # type: ignore[union-attr]
-# A run of Terraform takes minutes beyond this, so there it runs once, and only at its default parallelism.
+# A run of Terraform takes minutes beyond this, so there only a long run has it: once, at its default parallelism.
 _MOST_TO_ALTERNATE = 1_000
+_MOST_TO_REPEAT = 10_000
 _LARGE_STATES = Shape(100_000, projects=100, states=100)
 _QUICK: dict[str, list[object]] = {
     "--help": ["--help"],
@@ -29,38 +35,70 @@ _QUICK: dict[str, list[object]] = {
 
 @dataclass(frozen=True)
 class Options:
+    parts: tuple[str, ...] = PARTS
     shapes: tuple[Shape, ...] = (Shape(1_000), Shape(10_000), Shape(100_000, projects=200, states=1_000))
+    mixed: tuple[int, ...] = (1_000, 10_000, 100_000)
+    """The mixed estates have these sizes, and a project for each thousand."""
     repeats: int = 3
-    turns: int = 5
-    """driftd and Terraform each run this many times, one after the other."""
     poll: float = DEFAULT_POLL
     terraform: bool = True
-    large_states: Shape | None = _LARGE_STATES
-    """The multiples of ``json.loads`` have their targets on this estate. It gives lower multiples than the one with
-    more projects: it needs half the requests, and ``json.loads`` is slower per byte on large documents."""
+    is_long: bool = False
+    """Terraform also runs on larger estates, large scans are repeated too, and ``large_states`` is scanned."""
+    large_states: Shape = _LARGE_STATES
+    """Compute's multiples of ``json.loads`` have their targets on this estate. It gives lower multiples than the one
+    with more projects: it needs half the requests, and ``json.loads`` is slower per byte on large documents."""
     growth: int = 100
     """The shapes in ``growth.py`` start at this size."""
 
+    def turns(self, size: int) -> int:
+        """Return how many times an estate is scanned."""
+        return self.repeats if self.is_long or size <= _MOST_TO_REPEAT else 1
+
 
 def measure(options: Options) -> Results:
-    results = Results()
-    for name, flags in _QUICK.items():
+    results, parts = Results(), options.parts
+    for name, flags in _QUICK.items() if "commands" in parts else ():
         runs = (measures.run([*measures.DRIFTD, *flags], 0) for _ in range(options.repeats))
         results.commands[name] = median(runs).wall
-    with tempfile.TemporaryDirectory() as folder:
-        seed = apply_seed(Path(folder))
-    for shape in sorted(options.shapes, key=lambda shape: shape.resources):
-        with tempfile.TemporaryDirectory() as folder:
-            results.estates[shape.resources] = _estate(seed, shape, Path(folder) / "states", options)
-    if options.large_states:
-        with tempfile.TemporaryDirectory() as folder:
-            results.large_states = _scans(seed, options.large_states, Path(folder) / "states", options)
-    if options.terraform:
-        with tempfile.TemporaryDirectory() as folder:
-            results.every_type = every_type.measure(Path(folder), options.repeats)
-    results.growth = growth.measure(options.growth, options.repeats)
-    results.reverts = reverts.measure()
+    if "compute" in parts or "mixed" in parts:
+        with _folder() as folder:
+            seed = apply_seed(folder)
+    if "mixed" in parts:
+        results.mixed = dict(_mixed(seed, options))
+    if "compute" in parts:
+        for shape in sorted(options.shapes, key=lambda shape: shape.resources):
+            with _folder() as folder:
+                results.estates[shape.resources] = _estate(seed, shape, folder / "states", options)
+        if options.is_long:
+            with _folder() as folder:
+                results.large_states = _scans(seed, options.large_states, folder / "states", options)
+    if "types" in parts and options.terraform:
+        with _folder() as folder:
+            results.every_type = every_type.measure(folder, options.repeats)
+    if "growth" in parts:
+        results.growth = growth.measure(options.growth, options.repeats)
+    if "reverts" in parts:
+        results.reverts = reverts.measure()
     return results
+
+
+@contextmanager
+def _folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+def _mixed(compute: Seed, options: Options) -> Iterator[tuple[int, mixed.Mixed]]:
+    with _folder() as folder:
+        seed = import_seed(compute, folder)
+    for size in sorted(options.mixed):
+        shape = Shape(size, projects=max(1, size // 1_000))
+        with_terraform = options.terraform and shape.projects == 1
+        with _folder() as folder:
+            turns = options.repeats if with_terraform or options.is_long else 1
+            measured = mixed.measure(seed, shape, folder, turns, with_terraform=with_terraform)
+        _say(shape, "mixed", measured)
+        yield size, measured
 
 
 def _say(shape: Shape, name: str, figure: object) -> None:
@@ -73,7 +111,7 @@ def _estate(seed: Seed, shape: Shape, states: Path, options: Options) -> Estate:
     with served(partial(build_world, seed, shape)) as cloud:
         scan, parsing, terraform = _one_shot(cloud, states, shape, drift, options)
         if shape.states == 1 and shape.resources <= _MOST_TO_ALTERNATE:
-            added = repository.seconds_added(cloud, states, shape, drift, options.repeats)
+            added = shape.resources, repository.seconds_added(cloud, states, shape, drift, options.repeats)
             _say(shape, "a repository adds", added)
         repeats = daemon.repeat_scans(cloud, states, shape, drift, options.repeats)
         _say(shape, "repeat scans", repeats)
@@ -102,13 +140,13 @@ def _one_shot(
     cloud: Served, states: Path, shape: Shape, drift: measures.Planted, options: Options
 ) -> tuple[Run, float, dict[int, Run]]:
     """Time a scan, ``json.loads`` and Terraform. They take turns, so that a busy spell slows all three."""
-    with_terraform = options.terraform and shape.states == 1
-    alternate = with_terraform and shape.resources <= _MOST_TO_ALTERNATE
+    alternate = shape.resources <= _MOST_TO_ALTERNATE
+    with_terraform = options.terraform and shape.states == 1 and (alternate or options.is_long)
     cloud.warm(lists(shape), each_resource=with_terraform)
     plan = measures.terraform(cloud, states, shape) if with_terraform else None
     replies = states.with_name("replies")
     scans, parses, plans = [], [], []
-    for turn in range(options.turns if alternate else options.repeats):
+    for turn in range(options.turns(shape.resources)):
         scans.append(measures.scan(cloud, states, shape, drift))
         if turn == 0:
             cloud.save_replies(replies)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measures import Run
 from benchmarks.results import Results, Scans
-from benchmarks.targets import TIMES, Target, growth_targets, revert_targets, targets
+from benchmarks.targets import TIMES, Target, targets
 
 _TARGETS = "Measure | Target | Reached | Result"
 _REVERTS = "Revert of | Requests beyond the scan"
@@ -43,14 +43,6 @@ def tables(results: Results) -> str:
     )
 
 
-def growth_tables(results: Results) -> str:
-    return "\n".join([_table(_TARGETS, map(_target, growth_targets(results))), _table(_GROWTH, _growth(results))])
-
-
-def revert_tables(results: Results) -> str:
-    return "\n".join([_table(_TARGETS, map(_target, revert_targets(results))), _table(_REVERTS, _reverts(results))])
-
-
 def _reverts(results: Results) -> Iterator[str]:
     if reverts := results.reverts:
         yield from (f"`{name}` | {requests}" for name, requests in reverts.alone.items())
@@ -62,7 +54,9 @@ def _growth(results: Results) -> Iterator[str]:
 
 
 def _table(heading: str, rows: Iterable[str]) -> str:
-    return "".join(f"| {row} |\n" for row in (heading, " | ".join(["---"] * (heading.count("|") + 1)), *rows))
+    """A table with no rows is left out."""
+    lines = [heading, " | ".join(["---"] * (heading.count("|") + 1)), *rows]
+    return "".join(f"| {line} |\n" for line in lines) if lines[2:] else ""
 
 
 def _conditions(results: Results) -> str:
@@ -70,10 +64,8 @@ def _conditions(results: Results) -> str:
     machine = f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}"
     runs = [run for each in results.estates.values() for run in (each.scan, each.all_drifted, *each.terraform.values())]
     requests, uncached = sum(run.requests for run in runs), sum(run.uncached for run in runs)
-    return (
-        f"Measured on {machine}, under Python {platform.python_version()}.\n"
-        f"The server's cache answered {requests - uncached:,} of the generated estates' {requests:,} requests below.\n"
-    )
+    cached = f"The server's cache answered {requests - uncached:,} of the Compute estates' {requests:,} requests.\n"
+    return f"Measured on {machine}, under Python {platform.python_version()}.\n{cached if runs else ''}"
 
 
 def _target(target: Target) -> str:
@@ -93,6 +85,10 @@ def _runs(results: Results) -> Iterator[str]:
         yield from (f"{size:,} | {name} | {_costs(run)}" for name, run in runs.items())
         repeats = estate.repeats
         yield f"{size:,} | The daemon's repeat scan | {repeats.seconds:.2f} s | | {repeats.mebibytes:,.0f} MiB | "
+    for size, mixed in results.mixed.items():
+        yield f"{size:,}, mixed | `driftd scan` | {_costs(mixed.scan)}"
+        if mixed.terraform:
+            yield f"{size:,}, mixed | Terraform, `-parallelism=10` | {_costs(mixed.terraform)}"
     if every := results.every_type:
         for name, run in (("`driftd scan`", every.scan), ("Terraform, `-parallelism=10`", every.terraform)):
             yield f"{every.types}, one of each type | {name} | {_costs(run)}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from benchmarks.repository import FILES
+from benchmarks.mixed.runs import Mixed
 from benchmarks.results import Estate, Results
 
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -24,8 +24,10 @@ class Target:
 
 
 def targets(results: Results) -> Iterator[Target]:
-    estates = results.estates
-    yield from _at_scale(max(estates), estates[max(estates)])
+    if estates := results.estates:
+        yield from _at_scale(max(estates), estates[max(estates)])
+        read_again = sum(each.repeats.states_read_again for each in estates.values())
+        yield Target("States read again by a repeat scan", read_again, 0)
     if scans := results.large_states:
         name = f"{scans.shape.resources:,} in {scans.shape.projects:,} projects"
         yield Target(f"{name}: first scan, to `json.loads`", scans.first_multiple, 5, TIMES)
@@ -39,17 +41,31 @@ def targets(results: Results) -> Iterator[Target]:
         yield Target("1,000: share of Terraform's memory", 100 * small.scan.mebibytes / rival.mebibytes, 50, "%")
         lead = rival.wall / small.repeats.seconds
         yield Target("1,000: repeat scan, faster than Terraform", lead, 30, TIMES, at_least=True)
-    yield Target("States read again by a repeat scan", sum(e.repeats.states_read_again for e in estates.values()), 0)
-    for added in (estate.repository for estate in estates.values() if estate.repository is not None):
-        yield Target(f"Added by {FILES:,} `.tf` files", added, 3, " s")
+    for files, added in (estate.repository for estate in estates.values() if estate.repository):
+        yield Target(f"Added by {files:,} `.tf` files", added, 3, " s")
     yield from _growth(estates)
-    yield from growth_targets(results)
+    yield from _mixed(results.mixed)
+    yield from _growth_of_shapes(results)
     yield from revert_targets(results)
     for name, seconds in results.commands.items():
         yield Target(f"`driftd {name}`", seconds, 0.5, " s")
 
 
-def growth_targets(results: Results) -> Iterator[Target]:
+def _mixed(estates: dict[int, Mixed]) -> Iterator[Target]:
+    for size, each in estates.items():
+        if each.lead:
+            yield Target(f"{size:,} mixed: faster than Terraform", each.lead, 10, TIMES, at_least=True)
+        if size == max(estates):
+            yield Target(f"{size:,} mixed: peak memory", each.scan.mebibytes, 1024, " MiB")
+            # Its wall time is mostly that of the services' quotas.
+            yield Target(f"{size:,} mixed: CPU, to `json.loads`", each.scan.cpu / each.parsing, 5, TIMES)
+    for (fewer, small), (more, large) in pairwise(estates.items()):
+        for name, figure in (("wall", "wall"), ("CPU", "cpu"), ("memory", "mebibytes")):
+            grown = getattr(large.scan, figure) / getattr(small.scan, figure)
+            yield Target(f"{fewer:,} to {more:,} mixed: {name}", grown, more // fewer, TIMES)
+
+
+def _growth_of_shapes(results: Results) -> Iterator[Target]:
     for name, runs in results.growth.items():
         (fewer, before), (more, after) = runs.items()
         yield Target(f"{fewer:,} to {more:,} {name}: CPU", after.cpu / before.cpu, 11, TIMES)

@@ -10,7 +10,7 @@ import requests
 from benchmarks.estates import Shape
 from benchmarks.pages import publish
 from benchmarks.serving import served
-from benchmarks.suite import Options, measure
+from benchmarks.suite import PARTS, Options, measure
 from benchmarks.tables import tables
 from benchmarks.targets import revert_targets
 from tests.e2e.terraform import REPOSITORY, TERRAFORM, tool
@@ -41,9 +41,10 @@ def test_the_server_answers_from_its_cache_until_a_write():
 def test_a_small_run_finds_what_was_planted_and_writes_its_figures(tmp_path):
     tool(TERRAFORM)
     shapes = Shape(20), Shape(200, projects=2, states=4)
-    results = measure(
-        Options(shapes, repeats=1, turns=1, poll=1, large_states=Shape(200, projects=2, states=2), growth=2)
-    )
+    # The estate of every type needs the catalog's whole probe, which has tests of its own.
+    parts = tuple(part for part in PARTS if part != "types")
+    options = Options(parts, shapes, (100,), repeats=1, poll=1, is_long=True, large_states=Shape(20, 2, 2), growth=2)
+    results = measure(options)
     assert [estate.scan.uncached for estate in results.estates.values()] == [0, 0]
     # Those are the provider's questions about its identity, which are no resource.
     assert results.estates[20].terraform[10].uncached <= 2
@@ -57,16 +58,17 @@ def test_a_small_run_finds_what_was_planted_and_writes_its_figures(tmp_path):
     printed = tables(results)
     assert "| States read again by a repeat scan | ≤ 0 | 0 | met |" in printed
     assert "| 200: from an edit to `/metrics`, at worst | ≤ 30 s |" in printed
-    assert "| 200 in 2 projects: repeat scan, to `json.loads` |" in printed
-    assert "| Added by 1,000 `.tf` files | ≤ 3 s |" in printed
+    assert "| 20 in 2 projects: repeat scan, to `json.loads` |" in printed
+    assert "| Added by 20 `.tf` files | ≤ 3 s |" in printed
     assert "| 2 to 20 changed host rules of a URL map: CPU |" in printed
     assert [target.is_met for target in revert_targets(results)] == [True] * 3
     assert "10 reverts share one scan" in page
     assert "| 200 | `driftd scan` |" in page
-    assert "| 155, one of each type | `driftd scan` |" in page
+    assert "| 100, mixed | Terraform, `-parallelism=10` |" in page
     assert "| Target |" not in page
     assert "## Method" in page
-    assert f"a scan of 20 resources is {results.estates[20].lead:.1f} times as fast" in readme
+    assert f"a scan of 20 Compute resources is {results.estates[20].lead:.1f} times as fast" in readme
+    assert "of mixed services" in " ".join(readme.split())
     assert "## Limits" in readme
 
 

@@ -1,0 +1,1 @@
+"""An estate with the mix of services that public repositories have."""
