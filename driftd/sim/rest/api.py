@@ -49,6 +49,9 @@ def answer(store: Store, request: Request, fault: Fault | None) -> Response:
     method = _method(request)
     if method is None:
         raise unsupported(request.method, request.path)
+    if not any(key.startswith("//") for key in store.world):
+        # A world that has only Compute's resources is a cloud in which no other API was ever enabled.
+        raise refusals.for_fault(store, request, method, FaultKind.API_DISABLED) or refusals.absent(request.path)
     read = Read(store, method, quirks.canonical(store, request.path), _checked_query(request, method))
     if method.items:
         return Response.of(listing.page(read, fault))
