@@ -3,8 +3,9 @@
 The code or a plan tells which fields the configuration sets. Where there is neither, the advice holds either way.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from driftd.advice import put_back
 from driftd.advice.block_hcl import declared_hcl, keep_option
@@ -24,6 +25,9 @@ from driftd.model.reads import UNASKED, Get, Read
 from driftd.model.resources import Resource
 from driftd.model.text import series
 from driftd.triage.adopted import adopted_fields
+
+if TYPE_CHECKING:
+    from driftd.catalog.rest.meaning import Caution
 
 _BOOT_SIZE = f"{BOOT_PARAMS}size"
 _NEED_A_STOP = (
@@ -55,10 +59,12 @@ class UndoPlan:
     handled: Sequence[str]
     """The fields from the lists above that ``by_gcloud`` puts back."""
     by_gcloud: tuple[Command, ...]
+    cautions: "Mapping[str, Caution]"
+    """These fields have advice of their own, and are in none of the lists above."""
 
     @property
     def remaining(self) -> list[str]:
-        risky = dict.fromkeys((*self.replacing, *self.left, *self.staying_open, *self._boot_size))
+        risky = dict.fromkeys((*self.replacing, *self.left, *self.staying_open, *self._boot_size, *self.cautions))
         return [field for field in risky if field not in self.handled]
 
     @property
@@ -68,12 +74,13 @@ class UndoPlan:
 
     @property
     def is_unsafe_to_apply(self) -> bool:
-        return bool(self.left or self.replacing or self._boot_size)
+        return bool(self.left or self.replacing or self._boot_size or self.cautions)
 
     @property
     def to_pin(self) -> list[str]:
         """The fields that an apply puts back in place, once the configuration sets them."""
-        return [field for field in self.remaining if field not in (*self.replacing, *self.staying_open, _BOOT_SIZE)]
+        stuck = (*self.replacing, *self.staying_open, *self.cautions, _BOOT_SIZE)
+        return [field for field in self.remaining if field not in stuck]
 
 
 def plan_undo(finding: Finding, evidence: Evidence, live: Resource | None = None) -> UndoPlan:
@@ -82,6 +89,8 @@ def plan_undo(finding: Finding, evidence: Evidence, live: Resource | None = None
     # A template is only ever replaced, which harms nothing that runs.
     changes: Sequence[Change] = () if is_kind(finding.resource, TEMPLATES) else finding.changes
     adopted = adopted_fields(finding, evidence) if changes else []
+    cautions = {c.field: own for c in changes if c.field not in adopted and (own := applies.caution_on(type_name, c))}
+    changes = [change for change in changes if change.field not in cautions]
     enforced = {c.field: c.field not in adopted and is_enforced(finding, c, evidence) for c in changes}
     left = [field for field, answer in enforced.items() if not answer]
     in_doubt = [field for field, answer in enforced.items() if answer is None]
@@ -91,7 +100,7 @@ def plan_undo(finding: Finding, evidence: Evidence, live: Resource | None = None
     commands = {c.field: put_back.commands_for(finding, c, live) for c in changes if c.field in risky}
     handled = [field for field, own in commands.items() if own]
     by_gcloud = tuple(each for own in commands.values() for each in own)
-    return UndoPlan(finding, left, in_doubt, adopted, replacing, staying_open, handled, by_gcloud)
+    return UndoPlan(finding, left, in_doubt, adopted, replacing, staying_open, handled, by_gcloud, cautions)
 
 
 def reads(findings: Sequence[Finding]) -> set[Read]:
@@ -114,18 +123,27 @@ def drifted(finding: Finding, context: Context) -> Advice:
     if evidence.secrets(ref).are_in(word for command in plan.by_gcloud for word in command):
         plan = replace(plan, handled=(), by_gcloud=())
     # A block is written whole, so one with a field that forces a replacement is left out.
-    unsafe = {field.partition(".")[0] for field in plan.replacing}
+    unsafe = {field.partition(".")[0] for field in (*plan.replacing, *plan.cautions)}
     to_pin = [field for field in plan.to_pin if field.partition(".")[0] not in unsafe]
     pinned, code, place = declared_hcl(finding, to_pin, evidence)
     steps = " ".join(_steps(plan, pinned, place.sharing))
     undo = Option(steps, _commands(plan, evidence), code, place.block if code else None)
     condition = "Only if the wider access is meant to stay" if finding.check in WIDENINGS else ""
-    keep = keep_option(finding, evidence, condition=condition)
-    return Advice(tuple(_dangers(plan, context.program(finding))), undo, keep)
+    return Advice(tuple(_dangers(plan, context.program(finding))), undo, _keep(plan, evidence, condition))
+
+
+def _keep(plan: UndoPlan, evidence: Evidence, condition: str) -> Option:
+    """A field that no configuration can set gets no HCL."""
+    own = {field: caution.keep for field, caution in plan.cautions.items() if caution.keep}
+    settable = tuple(change for change in plan.finding.changes if change.field not in own)
+    if own and not settable:
+        return Option(" ".join(own.values()))
+    return keep_option(replace(plan.finding, changes=settable), evidence, condition=condition)
 
 
 def _dangers(plan: UndoPlan, program: str) -> Iterator[str]:
     kind = kind_of(plan.finding.resource)
+    yield from (caution.warning for caution in plan.cautions.values())
     replaces = f"`{program} apply` would replace this {kind.noun}{_LOST.get(kind, '')}."
     if certain := [field for field in plan.replacing if field not in plan.left]:
         yield f"The provider cannot change {_named(certain)} in place, so {replaces}"
@@ -158,6 +176,9 @@ def _steps(plan: UndoPlan, pinned: Collection[str], sharing: str) -> Iterator[st
     if not plan.remaining:
         yield f"Put it back {'with the commands below' if plan.handled else 'with an apply, after reading its plan'}."
         return
+    yield from (caution.undo for caution in plan.cautions.values())
+    if plan.cautions and len(plan.cautions) < len(plan.finding.changes):
+        yield f"Settle {_named(plan.cautions)} before an apply for the other fields."
     if plan.handled:
         yield f"The commands below put back {_named(plan.handled)}."
     if pinned:

@@ -1,5 +1,6 @@
 """Advice on grants: take away one that was added, and give back one that was lost."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal
@@ -15,6 +16,8 @@ from driftd.model.findings import Finding
 from driftd.model.reads import UNASKED
 from driftd.model.refs import BINDINGS, MEMBERS, POLICY, Ref
 from driftd.model.text import series
+
+_DELETED = re.compile(r"deleted:(.+)\?uid=\w*$")
 
 Advisor = Callable[[Finding, Context], Advice | None]
 
@@ -62,6 +65,14 @@ def drifted(finding: Finding, context: Context, usual: Advice) -> Advice:
     """An apply would also remove what Google and other states gave, so each grant gets a command of its own."""
     ref, commands = finding.resource, []
     edits = [edit for change in finding.changes for edit in change.edits]
+    # A deleted principal cannot be given a role. It gets its own back when it is restored, if they were left in place.
+    lost = {edit.before for edit in edits}
+    gained = (edit.after for edit in edits if edit.after and not edit.digest)
+    deleted = {each: member for each in gained if (member := _DELETED.sub(r"\1", each)) in lost}
+    edits = [edit for edit in edits if edit.after not in deleted and edit.before not in deleted.values()]
+    restore = "A principal was deleted. Restore it, or create it again and apply." if deleted else ""
+    if deleted and not edits:
+        return replace(usual, warnings=(), undo=Option(restore))
     # Adding comes first, so that whoever runs the commands keeps access throughout.
     for edit in sorted(edits, key=lambda edit: bool(edit.after)):
         grant = None if edit.digest else grants.grant_in(ref, edit.after or edit.before)
@@ -70,7 +81,8 @@ def drifted(finding: Finding, context: Context, usual: Advice) -> Advice:
         )
     if not (commands and all(commands)):
         return usual
-    return replace(usual, warnings=(), undo=Option("Put the grants back as they were.", tuple(commands)))
+    sentence = f"Put the grants back as they were. {restore}".strip()
+    return replace(usual, warnings=(), undo=Option(sentence, tuple(commands)))
 
 
 def _command(verb: Literal["add", "remove"], whole: Ref, grant: Grant, evidence: Evidence) -> Command:

@@ -2,11 +2,11 @@
 
 from driftd.advice.commands import TERRAFORM
 from driftd.advice.context import Context
-from driftd.catalog.applies import forces_replacement
+from driftd.catalog.applies import caution_on, forces_replacement
 from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.checks.unapplied import NO_BLOCK, NO_OBJECT, REPLACEMENT
 from driftd.model.advice import Advice, Option
-from driftd.model.findings import Finding
+from driftd.model.findings import Basis, Finding
 from driftd.model.text import series
 
 _PLACE = ("name", "project", "zone", "region", "key")
@@ -24,6 +24,9 @@ def not_applied(finding: Finding, _: Context) -> Advice:
         keep = f"If the cloud is right, give {fields} the live value in the code." if fields else ""
         if _is_replaced(finding):
             warnings.append("An apply may destroy this resource and create it again.")
+        cautions = (caution_on(finding.block_type, change) for change in finding.changes)
+        # A plan says by itself whether it replaces the resource.
+        warnings += (each.warning for each in cautions if each) if finding.basis is not Basis.PLAN else ()
     undo = Option(f"If the code is right, read the plan and then apply it, which {effect}.", ((TERRAFORM, "plan"),))
     return Advice(tuple(warnings), undo, Option(keep))
 

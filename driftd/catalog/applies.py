@@ -3,12 +3,18 @@
 from collections.abc import Container
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING, cast
 
 import msgspec
 
 from driftd.catalog.index import facts_of
 from driftd.catalog.registry import KINDS, TERRAFORM_TYPES, is_service_type
-from driftd.catalog.tree import Block, Node
+from driftd.catalog.tree import Block, Document, Node
+from driftd.model.changes import Change
+
+if TYPE_CHECKING:
+    from driftd.catalog.rest.kinds import ServiceKind
+    from driftd.catalog.rest.meaning import Caution, Meaning
 
 
 class _Applies(msgspec.Struct, frozen=True):
@@ -80,6 +86,26 @@ def default_of(type_name: str, path: str) -> str | bool | int | float | None:
 def may_be_left(type_name: str, field: str, configured: Container[str] = ()) -> bool:
     """Return whether an apply may only copy this field into state. The code is known to set ``configured``."""
     return any(is_computed(type_name, path) and path not in configured for path in paths_to(type_name, field))
+
+
+def _meaning(type_name: str) -> "Meaning | None":
+    is_known = is_service_type(type_name) and type_name in TERRAFORM_TYPES
+    return cast("ServiceKind", TERRAFORM_TYPES[type_name][0]).meaning if is_known else None
+
+
+def as_read(type_name: str, written: Document) -> Document:
+    """Return what a block has written, in the form in which its object in state is read."""
+    return meaning.state(written) if (meaning := _meaning(type_name)) and meaning.state else written
+
+
+def caution_on(type_name: str, change: Change) -> "Caution | None":
+    """Return the advice on a change that an apply cannot undo, or undoes only by destroying data."""
+    return meaning.caution(change) if (meaning := _meaning(type_name)) else None
+
+
+def restoring(type_name: str) -> str:
+    """Say how to get a deleted resource back, unless an apply does that."""
+    return meaning.restoring if (meaning := _meaning(type_name)) else ""
 
 
 def forces_replacement(type_name: str, field: str) -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import ipaddress
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -90,6 +91,12 @@ def as_duration(raw: Any, owner: Ref) -> str:
         return f"{Decimal(text.removesuffix('s')).normalize():f}s"
     except InvalidOperation:
         return text
+
+
+def is_later_version(one: object, other: object) -> bool:
+    """Compare two versions, such as POSTGRES_9_6 and POSTGRES_15, by the numbers in them."""
+    first, second = ([int(number) for number in re.findall(r"\d+", str(each or ""))] for each in (one, other))
+    return bool(second) and first > second
 
 
 def as_ports(raw: Any, _: Ref) -> str:

@@ -52,6 +52,8 @@ class Coded:
 
 def coded(claim: Claim, instance: Instance) -> Coded:
     overlay, written, kind = _Overlay(claim), instance.attributes, kind_of(claim.ref)
+    with suppress(*_WRONG_SHAPE):
+        written = applies.as_read(claim.type, written)
     resource = structs.replace(
         claim.resource,
         attributes=overlay.entry(kind.attributes, written, claim.resource.attributes, ""),

@@ -24,7 +24,7 @@ from driftd.model.accepted import TimedIgnore
 from driftd.model.findings import NO_PROJECT, Finding, LastWrite, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.memory import FindingChanges, Memory
-from driftd.model.refs import ProjectFilter, Ref
+from driftd.model.refs import ORGANIZATION, ProjectFilter, Ref
 from driftd.model.report import Coverage, Report, StateInfo
 from driftd.model.resources import Role, State, once_per_state
 from driftd.runtime.logs import log
@@ -133,7 +133,7 @@ def triage(
     gaps = sorted({*held, *snapshot.gaps}, key=repr)
     unused_notes = _unused(config, snapshot, [*given, *merged.findings], ignores, has_gaps=bool(gaps))
     notes = (*unused_notes, *scope.notes, *(note for _, note in snapshot.state_notes), *owner_notes(evidence))
-    report = new_report(config, scope.checks, now, gaps, notes)
+    report = new_report(config, scope.checks, now, gaps, (*notes, *_outside_projects(scope.project_filter, evidence)))
     report = replace(
         report,
         started_at=clock.local,
@@ -181,6 +181,15 @@ def log_changes(changes: FindingChanges, reported: Sequence[Finding]) -> None:
         if can_alert:
             details["changed_by"] = msgspec.to_builtins(writes.get(finding.id))
         log.info(f"finding {event}", **details, address=finding.address, summary=finding.message)
+
+
+def _outside_projects(named: ProjectFilter, evidence: Evidence) -> Iterator[str]:
+    """Yield a note if naming projects left out what has none, since some of that may well be in a named one."""
+    if named.only and any(ORGANIZATION in state.touched_projects for state in evidence.estate.states):
+        yield (
+            "Only the named projects were scanned. What belongs to a folder or an organisation was not compared, nor "
+            "were the grants on a bucket that no state holds, since its project is not known."
+        )
 
 
 _Types = dict[Ref | tuple[Ref, str], str]

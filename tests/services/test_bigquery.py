@@ -124,3 +124,13 @@ def test_advice_gives_no_hcl_for_a_schema_and_the_link_opens_the_table(tables):
 
     assert "schema = " not in repr(finding.advice_parts)
     assert links(finding, datetime.now(UTC)).console.endswith("?p=shop&d=data&t=column-added&page=table&project=shop")
+
+
+@pytest.mark.parametrize(("others", "expected"), [(MEMBER, []), ({}, ACCESS)])
+def test_a_recorded_entry_may_go_where_grant_resources_decide_the_access(tmp_path, others, expected):
+    own = {"id": "projects/shop/datasets/sales", "project": "shop", "dataset_id": "sales"}
+    kept, destroyed = ({"role": "READER", "user_by_email": each} for each in (ADA, "bob@example.com"))
+    objects = [("google_bigquery_dataset.sales", own | {"access": [*RECORDED, kept, destroyed]})]
+    objects += ((f"google_bigquery_dataset_{end}.sales", own | each) for end, each in others.items())
+    body = {"id": "shop:sales", "etag": "1", "access": [OWNERS, READERS, READS]}
+    assert found(scan_objects(tmp_path, objects, {f"{DATASETS}/sales": body}), "sales") == expected

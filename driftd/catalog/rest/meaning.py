@@ -58,6 +58,16 @@ class Case:
         return self.kind.value_of(resource, path)
 
 
+@dataclass(frozen=True)
+class Caution:
+    """These sentences take the place of the usual advice on a change that an apply must not be left to undo."""
+
+    warning: str
+    undo: str
+    keep: str = ""
+    """This is for a field that no configuration can set."""
+
+
 Allowance = Callable[[Case, Change], Change | None]
 """An allowance returns what is left of a change once Google's own work is taken out. It must rest on evidence."""
 
@@ -88,7 +98,7 @@ class Meaning:
     """This corrects the generated record, for a kind that is named or listed in a way of its own."""
     state: Callable[[Document], Document] | None = None
     body: Callable[[Document], Document] | None = None
-    """These return a changed copy of an entry in state, or of the API's body, before anything is read from it."""
+    """These return a changed copy of an object in state or code, or of the API's body, before it is read."""
     item_names: Callable[[Document], Document] = lambda _: {}
     """This gives values for the listing's ``item_path``, where an item's own fields do not tell it from the others."""
     policy: Callable[[Document], Document] | None = None
@@ -117,3 +127,8 @@ class Meaning:
     """This names the further reads that ``sides`` and the allowances need. It is called for every resource."""
     widens: Callable[[Case, Change], bool] | None = None
     """This says whether a change that no allowance excused admits more callers or gives them more."""
+
+    caution: Callable[[Change], Caution | None] = lambda _: None
+    """An apply cannot undo this change, or replaces the resource only in this direction, which no probe shows."""
+    restoring: str = ""
+    """This says how to get a deleted one back, where an apply would fail or would not bring back what it held."""

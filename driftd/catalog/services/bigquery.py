@@ -7,7 +7,7 @@ from typing import Any
 
 from driftd.catalog import grants, values
 from driftd.catalog.overrides import FILLED_IN, Override, default
-from driftd.catalog.rest.meaning import Case, Given, Meaning
+from driftd.catalog.rest.meaning import Case, Caution, Given, Meaning
 from driftd.catalog.tree import UNKNOWN, Document, LeftOut, pick
 from driftd.model.changes import Change, Edit
 from driftd.model.refs import BINDINGS, MEMBERS, POLICY, Ref
@@ -26,6 +26,8 @@ _NAMED = {"group": "group_by_email", "domain": "domain"}
 _AUTHORIZED = {"view": "view", "routine": "routine", "dataset": "dataset.dataset"}
 _TARGET_KEYS = ("project_id", "dataset_id", "table_id", "routine_id")
 _ANY_MEMBER = "iamMember:"
+_KEYS = "grantKeys"
+"""A live dataset has the key of each of its grants under this mark."""
 _TYPES = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN", "STRUCT": "RECORD"}
 _PROPERTIES = (
     *("description", "policyTags", "dataPolicies", "defaultValueExpression", "collation", "maxLength"),
@@ -82,19 +84,32 @@ def _with_plain_members(grant: Document) -> Document:
     return plain
 
 
+def _with_keys(dataset: Document) -> Document:
+    return {**dataset, _KEYS: [key for key, _ in grants.members(_policy(dataset))]}
+
+
+def _is_held(case: Case, key: str) -> bool:
+    """Return whether a member, a binding or a policy in some state decides the grant with this key."""
+    if (grant := grants.grant_at(key)) is None:
+        return False
+    holders = (MEMBERS, key), (BINDINGS, grant.binding), (POLICY, "policy")
+    return any(case.scan.owners(case.live.ref.part(*holder)) for holder in holders)
+
+
 def _not_another_types(case: Case, change: Change) -> Change | None:
     """Drop the entries that other Terraform types decide, since state records `access` as it was before they ran."""
-    dataset, added = case.live.ref, case.scan.added_to(case.live.ref, MEMBERS)
+    added = case.scan.added_to(case.live.ref, MEMBERS)
+    # Beside these types a dataset's block may not set `access`, so what that lost can be a grant that was destroyed.
+    is_only_a_record = bool(added) or any(_is_held(case, key) for key in (case.live.marks or {})[_KEYS])
 
     def is_drift(edit: Edit) -> bool:
         key = next((key for key, _ in grants.members({"bindings": [_binding(edit.after or edit.before)]})), "")
         if edit.after and key in added:
             return False
-        if (grant := grants.grant_at(key)) is None:
-            return True
+        if edit.before and is_only_a_record and key not in added and not edit.before.get("special_group"):
+            return False
         # A grant resource that holds the entry gets the finding itself.
-        holders = (MEMBERS, key), (BINDINGS, grant.binding), (POLICY, "policy")
-        return not any(case.scan.owners(dataset.part(*holder)) for holder in holders)
+        return not _is_held(case, key)
 
     return change.only(is_drift)
 
@@ -136,6 +151,17 @@ def _not_ignored(case: Case, change: Change) -> Change | None:
     return change.only(is_drift)
 
 
+def _caution(change: Change) -> Caution | None:
+    """An apply only adds optional columns and edits their properties without loss. A property's text has a `=`."""
+    edits = (edit for edit in change.edits if change.field == "schema" and "=" not in (edit.after or edit.before))
+    if not any(edit.after or edit.before.endswith(" REQUIRED") for edit in edits):
+        return None
+    return Caution(
+        "An apply with the old `schema` can drop columns or replace this table, and lose their data.",
+        "Copy the table first, and then put its columns back by hand.",
+    )
+
+
 def _requires_filter(table: Document, _: Ref) -> Any:
     """The flag has an older place in `time_partitioning`. The provider fills whichever the configuration uses."""
     flags = pick(table, "require_partition_filter") + pick(table, "time_partitioning.require_partition_filter")
@@ -168,12 +194,18 @@ MEANINGS = {
             "*.kms_key_name": _KEY,
         },
         policy=_policy,
+        body=_with_keys,
+        api_marks=(_KEYS,),
         default_grants=(
             "roles/bigquery.dataOwner/projectOwners",
             "roles/bigquery.dataEditor/projectWriters",
             "roles/bigquery.dataViewer/projectReaders",
         ),
         allowances={"access": _not_another_types},
+        restoring=(
+            "Restore it with `UNDROP SCHEMA`, within its time travel window. An apply would create an empty dataset, "
+            "which takes the name that the old one needs."
+        ),
     ),
     **{f"datasets.{collection}": _GRANT for collection in (MEMBERS, BINDINGS, POLICY)},
     "tables": Meaning(
@@ -196,5 +228,7 @@ MEANINGS = {
         },
         state_marks=("ignore_auto_generated_schema", "ignore_schema_changes"),
         allowances={"schema": _not_ignored},
+        caution=_caution,
+        restoring="Restore its data by time travel, which lasts a week at most. An apply would create it with no rows.",
     ),
 }

@@ -9,7 +9,7 @@ from driftd.catalog import values
 from driftd.catalog.compute.fields import numeric_id
 from driftd.catalog.overrides import Override, default
 from driftd.catalog.rest.meaning import Case, Meaning
-from driftd.catalog.tree import Document, LeftOut
+from driftd.catalog.tree import UNKNOWN, Document, LeftOut
 from driftd.model.changes import Change
 
 _CASELESS = frozenset({"ALIAS", "CNAME", "DS", "MX", "NS", "PTR", "SOA", "SRV", "SSHFP", "TLSA"})
@@ -41,7 +41,9 @@ def _respelled(record_set: Document) -> Document:
             return {name: visit(each, name) for name, each in value.items()}
         if isinstance(value, list):
             return [visit(each, key) for each in value]
-        return _spelled(value, record_type) if key == "rrdatas" and isinstance(value, str) else value
+        if key != "rrdatas" or not isinstance(value, str):
+            return value
+        return UNKNOWN if record_type is UNKNOWN else _spelled(value, record_type)
 
     return {name: visit(each, name) for name, each in record_set.items()}
 

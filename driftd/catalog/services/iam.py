@@ -11,7 +11,7 @@ from driftd.catalog.compute.fields import unique_id
 from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import FILLED_IN, Override, default
 from driftd.catalog.records import KindRecord
-from driftd.catalog.rest.meaning import Case, Meaning
+from driftd.catalog.rest.meaning import Case, Caution, Meaning
 from driftd.catalog.tree import Document, LeftOut
 from driftd.model.changes import Change
 from driftd.model.refs import BINDINGS, MEMBERS, POLICY, Ref
@@ -56,6 +56,18 @@ def _listed_only(record: KindRecord) -> KindRecord:
     return structs.replace(record, get=None, listing=record.listing and structs.replace(record.listing, query={}))
 
 
+def _disabled_key(_: Change) -> Caution:
+    return Caution(
+        "Google disables a key that it finds exposed, so learn why first. An apply does not enable it.",
+        "If the key is safe, enable it with `gcloud iam service-accounts keys enable`.",
+        "If it should stay disabled, replace the key or remove it from the configuration.",
+    )
+
+
+def _undeleted(group: str) -> str:
+    return f"Restore it with `gcloud iam {group} undelete` within 30 days. An apply fails while its ID is taken."
+
+
 def _role(console: str) -> Meaning:
     return Meaning(
         noun="custom role",
@@ -70,6 +82,10 @@ def _role(console: str) -> Meaning:
 MEANINGS = {
     "serviceAccounts": Meaning(
         console="iam-admin/serviceaccounts/details/{name}",
+        restoring=(
+            "Restore it with `gcloud iam service-accounts undelete` within 30 days. An apply would create another "
+            "account under its address, with none of its roles or keys, and the old one could then not be restored."
+        ),
         grant_command=GrantCommand("iam service-accounts"),
         # An account that is created again under its old address has none of the old one's roles.
         fields=(unique_id("unique_id", "uniqueId"),),
@@ -78,6 +94,9 @@ MEANINGS = {
     "serviceAccountKeys": Meaning(
         console="iam-admin/serviceaccounts/details/{account}/keys",
         record=_listed_only,
+        # The provider has no attribute for this, and creates every key enabled.
+        overrides={"disabled": Override(type="flag", api="disabled", in_state=lambda *_: False)},
+        caution=_disabled_key,
     ),
     "roles": _role("iam-admin/roles/details/projects%3C{project}%3Croles%3C{name}"),
     "organizationRoles": _role("iam-admin/roles"),
@@ -91,11 +110,13 @@ MEANINGS = {
             "*.pem_certificate": Override(convert=_as_trimmed),
             "inline_trust_config.additional_trust_bundles": Override(key="trust_domain"),
         },
+        restoring=_undeleted("workload-identity-pools"),
         is_gone=_is_deleted,
     ),
     "workloadIdentityPoolProviders": Meaning(
         console="iam-admin/workload-identity-pools/pool/{pool}/provider/{name}",
         overrides={"oidc.jwks_json": Override(convert=_as_json), "*.pem_certificate": Override(convert=_as_trimmed)},
+        restoring=_undeleted("workload-identity-pools providers"),
         is_gone=_is_deleted,
     ),
 }

@@ -34,6 +34,7 @@ MEANINGS = {
         fields=(unique_id("number", "projectNumber"),),
         # A project can be read for 30 days after it was shut down.
         is_gone=lambda body: body.get("lifecycleState", "ACTIVE") != "ACTIVE",
+        restoring="Restore it with `gcloud projects undelete` within 30 days. An apply fails, since no ID is reused.",
         outlives_destroy=lambda attributes: bool(attributes.get("skip_delete")),
     ),
     "folders": Meaning(grant_command=GrantCommand("resource-manager folders", "{name}")),

@@ -6,7 +6,7 @@ from typing import Any
 from driftd.catalog import values
 from driftd.catalog.compute.fields import unique_id
 from driftd.catalog.overrides import DURATION, FILLED_IN, Override, choice, link
-from driftd.catalog.rest.meaning import Case, Meaning
+from driftd.catalog.rest.meaning import Case, Caution, Meaning
 from driftd.catalog.tree import UNKNOWN, Document
 from driftd.model.changes import Change
 from driftd.model.refs import Ref, ref_of
@@ -43,6 +43,15 @@ def _own_secondaries(case: Case, change: Change) -> Change | None:
     return None if before < after and not was_secondary and all(map(case.scan.owners, refs)) else change
 
 
+def _caution(change: Change) -> Caution | None:
+    if change.field != "redis_version" or not values.is_later_version(change.actual, change.expected):
+        return None
+    return Caution(
+        "An apply with the old `redis_version` would replace this instance, and lose its data.",
+        "Redis cannot be downgraded.",
+    )
+
+
 MEANINGS = {
     "instances": Meaning(
         noun="Redis instance",
@@ -56,6 +65,7 @@ MEANINGS = {
             "read_replicas_mode": choice("READ_REPLICAS_DISABLED"),
         },
         allowances={"maintenance_version": _maintained},
+        caution=_caution,
     ),
     "clusters": Meaning(
         noun="Redis cluster",

@@ -54,6 +54,11 @@ def _deployed(case: Case, change: Change) -> Change | None:
     return None if before.isdecimal() and after.isdecimal() and int(before) < int(after) else change
 
 
+def _unless_filled_in(_: Case, change: Change) -> Change | None:
+    """Google chooses the CPU of a container whose limits leave it out."""
+    return None if change.expected is None else change
+
+
 def _widens(_: Case, change: Change) -> bool:
     if change.field == "ingress":
         return (change.expected, change.actual) in list(combinations(_INGRESS, 2))
@@ -92,7 +97,7 @@ def _meaning(noun: str, console: str, overrides: Table, **options: Any) -> Meani
         is_gone=lambda body: bool(body.get("deleteTime")),
         state_marks=("generation",),
         api_marks=("generation",),
-        allowances={f"{_CLIENT_MARKS} template.revision": _deployed},
+        allowances={f"{_CLIENT_MARKS} template.revision": _deployed, "*.limits.cpu": _unless_filled_in},
         **options,
     )
 

@@ -11,7 +11,7 @@ from msgspec import structs
 from driftd.catalog import values
 from driftd.catalog.overrides import DURATION, FILLED_IN, IDENTITY, RANGE, Override, choice, default
 from driftd.catalog.ranges import covers_addresses
-from driftd.catalog.rest.meaning import Case, Meaning
+from driftd.catalog.rest.meaning import Case, Caution, Meaning
 from driftd.catalog.tree import UNKNOWN, Document
 from driftd.model.changes import Change, Edit
 from driftd.model.refs import Ref, ref_of
@@ -134,6 +134,22 @@ def _lasts_longer(before: str | None, after: str | None) -> bool:
     return True
 
 
+def _caution(change: Change) -> Caution | None:
+    replaces = "replace this instance, and lose its data."
+    if change.field == "settings.disk_size" and int(str(change.actual or 0)) > int(str(change.expected or 0)):
+        return Caution(f"An apply with the old `disk_size` can {replaces}", "Terraform cannot shrink a disk in place.")
+    is_turned_on = change.actual and not change.expected
+    if is_turned_on and change.field in (f"{_IP}.private_network", "settings.auto_upgrade_enabled"):
+        name = change.field.rpartition(".")[2]
+        return Caution(f"An apply without `{name}` would {replaces}", f"Terraform cannot take `{name}` away in place.")
+    if change.field == "database_version" and values.is_later_version(change.actual, change.expected):
+        return Caution(
+            f"An apply with the old `database_version` fails or, with an older provider, would {replaces}",
+            "To go back to the old version, restore a backup from before the upgrade to another instance.",
+        )
+    return None
+
+
 def _account(user: Document) -> Document:
     """MySQL tells users of one name apart by host, so a user that has one is NAME@HOST. A host may be a range."""
     host = (user.get("host") or "").replace("/", "%2F")
@@ -182,10 +198,13 @@ MEANINGS = {
             "replica_names": _own_replicas,
         },
         widens=_widens,
+        caution=_caution,
+        restoring="Restore a backup to a new instance, and import that. An apply would create an empty one.",
     ),
     "databases": Meaning(
         noun="SQL database",
         console="sql/instances/{instance}/databases",
+        restoring="Restore it from a backup of its instance. An apply would create an empty one.",
         overrides={
             "charset collation": FILLED_IN,
             "charset": Override(convert=values.as_lower),

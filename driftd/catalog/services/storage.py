@@ -7,7 +7,7 @@ from msgspec import structs
 from driftd.catalog import grants, values
 from driftd.catalog.entry import GrantCommand
 from driftd.catalog.overrides import RANGE, Override, default, switch
-from driftd.catalog.rest.meaning import Case, Given, Meaning
+from driftd.catalog.rest.meaning import Case, Caution, Given, Meaning
 from driftd.catalog.sets import tail
 from driftd.catalog.tree import UNKNOWN, Document, pick
 from driftd.model.changes import Change
@@ -81,6 +81,16 @@ def _as_principal(entity: str) -> str:
 
 GIVERS = dict.fromkeys(("google_storage_bucket_acl", "google_storage_bucket_access_control"), _bucket_acl)
 
+
+def _caution(change: Change) -> Caution | None:
+    if change.field != "retention_policy.is_locked" or not change.actual:
+        return None
+    return Caution(
+        "An apply without the lock would try to replace this bucket, and `force_destroy` lets it delete objects.",
+        "A locked retention policy cannot be unlocked, shortened or removed.",
+    )
+
+
 MEANINGS = {
     "buckets": Meaning(
         console="storage/browser/{name};tab=configuration",
@@ -115,5 +125,10 @@ MEANINGS = {
         sides=_with_filter_as_read,
         allowances={_SOFT_DELETE: _unless_default_soft_delete},
         widens=_may_be_made_public,
+        caution=_caution,
+        restoring=(
+            "Restore it and its objects with `gcloud storage restore`, while soft delete keeps them. An apply would "
+            "create an empty bucket, which takes the name that the old one needs."
+        ),
     ),
 }

@@ -1,7 +1,7 @@
 """GKE's clusters and node pools: what GKE changes by itself, and what opens a control plane to more callers."""
 
 from driftd.catalog.ranges import covers_addresses
-from driftd.catalog.rest.meaning import Case, Meaning
+from driftd.catalog.rest.meaning import Case, Caution, Meaning
 from driftd.catalog.services.gke import attributes, pools
 from driftd.catalog.sets import members_of
 from driftd.model.changes import Change
@@ -69,6 +69,20 @@ def _unless_registered_by_fleet(case: Case, change: Change) -> Change | None:
     return None if case.in_cloud("fleet.preRegistered") and not case.in_state("fleet.project") else change
 
 
+def _without_added_scope(_: Case, change: Change) -> Change | None:
+    """GKE adds this scope to those of the pools that it provisions."""
+    return change.only(lambda edit: edit.after != "monitoring.write")
+
+
+def _caution(change: Change) -> Caution | None:
+    if change.field not in ("enable_l4_ilb_subsetting", "enable_fqdn_network_policy") or not change.actual:
+        return None
+    return Caution(
+        f"An apply that turns `{change.field}` off would replace this cluster, with all that runs in it.",
+        f"Terraform cannot turn `{change.field}` off in place.",
+    )
+
+
 MEANINGS = {
     "clusters": Meaning(
         noun="GKE cluster",
@@ -86,9 +100,11 @@ MEANINGS = {
             # The provider plans no change to these under Autopilot.
             "cluster_autoscaling.resource_limits* cluster_autoscaling.autoscaling_profile dns_config.* "
             "*.auto_provisioning_defaults.disk_* *.auto_provisioning_defaults.image_type": _unless_autopilot,
+            "*.auto_provisioning_defaults.oauth_scopes": _without_added_scope,
             "fleet.*": _unless_registered_by_fleet,
         },
         widens=_admits_more,
+        caution=_caution,
     ),
     "nodePools": Meaning(
         noun="node pool",

@@ -29,6 +29,11 @@ def _as_own_labels(raw: Any, _: Ref) -> dict[str, str]:
     return {key: value for key, value in raw.items() if value and not key.startswith("goog-gke")}
 
 
+def _as_own_node_labels(raw: Any, _: Ref) -> dict[str, str]:
+    """GKE labels the nodes of a sandbox, and the provider never plans to remove that."""
+    return {key: value for key, value in raw.items() if not key.startswith("sandbox.gke.io/")}
+
+
 def _as_given_range(raw: Any, owner: Ref) -> Any:
     """A configuration may give only a size, such as /14, and leave the range to GKE."""
     return UNKNOWN if values.as_text(raw, owner).startswith("/") else raw
@@ -95,6 +100,7 @@ def _as_encryption(raw: Any, owner: Ref) -> str:
 _NODES: Table = {
     "*node_config.metadata *.header.value": SECRET,
     "*node_config.resource_labels": Override(whole=_as_own_labels),
+    "*node_config.labels": Override(whole=_as_own_node_labels),
     "*node_config.taint": Override(type="set", api="taints"),
     "*.taint.key": Override(api="key"),
     "*.taint.value": Override(api="value"),
