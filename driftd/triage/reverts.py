@@ -22,7 +22,7 @@ from driftd.model.resources import Claim, Resource
 from driftd.model.text import series
 from driftd.triage.risks import Risks
 
-ONLY_COMPUTE = "driftd writes only Compute Engine resources. Run `terraform apply`."
+ONLY_COMPUTE = "driftd writes only Compute Engine resources. Follow the finding's advice."
 EXISTENCE = Change("resource", "present", None)
 """This change stands for a resource that was deleted."""
 
