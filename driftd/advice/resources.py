@@ -9,6 +9,7 @@ from driftd.advice import hcl
 from driftd.advice.block_hcl import keep_option
 from driftd.advice.commands import PLAIN, TERRAFORM, gcloud, terraform_apply
 from driftd.advice.context import Context, once_per_report
+from driftd.catalog import applies
 from driftd.catalog.compute.instances import TEMPLATES
 from driftd.catalog.registry import is_kind, kind_of, value_of
 from driftd.checks import labels
@@ -27,13 +28,13 @@ def missing(finding: Finding, context: Context) -> Advice:
     if (declared := is_declared(finding, context.evidence)) is False:
         keep = Option("The code no longer declares it, so it needs no edit.")
         return Advice(undo=Option("Declare it again, and apply."), keep=keep)
+    keep = Option("If the deletion was meant, remove it from the configuration.")
+    if restoring := applies.restoring(finding.block_type):
+        return Advice(undo=Option(restoring), keep=keep)
     undo = "Create it again."
     if finding.basis is Basis.HISTORY and not declared:
         undo = f"If the configuration still declares it, `{context.program(finding)} apply` creates it again."
-    return Advice(
-        undo=Option(undo, (terraform_apply(f"-target={finding.address}"),)),
-        keep=Option("If the deletion was meant, remove it from the configuration."),
-    )
+    return Advice(undo=Option(undo, (terraform_apply(f"-target={finding.address}"),)), keep=keep)
 
 
 def replaced(finding: Finding, _: Context) -> Advice:

@@ -68,6 +68,8 @@ CAUTIONS = {
         ("service_account_key", "iam", f"{SHOP}/serviceAccounts/{EMAIL}/keys/NAME", {}, {"disabled": True}),
         "keys enable",
     ),
+    "sql-deleted": (sql({}, None), "Restore a backup"),
+    "bucket-deleted": (bucket(None), "gcloud storage restore"),
 }
 HARMLESS = {
     "disk-shrunk": disk(20, 10),
