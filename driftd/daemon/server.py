@@ -14,6 +14,7 @@ from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from waitress import wasyncore
+from waitress.channel import HTTPChannel
 from waitress.server import TcpWSGIServer
 
 from driftd.config.values import split_address
@@ -27,6 +28,8 @@ MAX_CONNECTIONS = 128
 MAX_SECONDS = 60
 """The time limit covers the request and the response together, so a slow client gains nothing."""
 
+_SENDS_A_TURN = 2
+"""This is enough for the headers and a small body."""
 _TEXT = "text/plain; charset=utf-8"
 _NOT_YET = (HTTPStatus.SERVICE_UNAVAILABLE, _TEXT, b"no scan has ended yet\n")
 _HEADERS = {
@@ -85,9 +88,25 @@ def _bind(address: str) -> socket.socket:
     return listener
 
 
+class _Channel(HTTPChannel):
+    """Makes clients take turns. One thread serves all, and waitress stays with a client as long as that keeps up."""
+
+    _sends_left = _SENDS_A_TURN
+
+    def handle_write(self) -> None:
+        self._sends_left = _SENDS_A_TURN
+        super().handle_write()
+
+    def send(self, data: bytes, do_close: bool = True) -> int:
+        """Send nothing once the turn is over, as if the client's buffer were full."""
+        self._sends_left -= 1
+        return super().send(data, do_close) if self._sends_left >= 0 else 0
+
+
 class _Server(TcpWSGIServer):
     """Adds the two limits on connections. waitress itself closes only those that are idle."""
 
+    channel_class = _Channel
     # The type stubs have these two wrong.
     active_channels: Any
     trigger: Any
