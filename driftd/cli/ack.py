@@ -14,7 +14,7 @@ def ack(
     finding_id: Annotated[str, typer.Argument(metavar="FINDING_ID", help="An absorbed finding's ID, or `ledger`.")],
     configure: options.Configure,
 ) -> None:
-    """End an absorbed finding, because the change was meant. A running daemon shows it at its next scan.
+    """End an absorbed finding, because the change was meant. A running daemon shows it at its next poll.
 
     `driftd ack ledger` lets repairs go on after the ledger was lost.
     """

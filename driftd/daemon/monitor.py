@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from driftd.config.schema import Config
+from driftd.daemon.watch.catching_up import CatchUp
 from driftd.daemon.watch.from_ledger import current_findings
 from driftd.daemon.watch.partial import PartialScans
 from driftd.daemon.watch.polling import Follower, Poll, Poller
@@ -70,6 +71,9 @@ class Monitor:
         self._scanner = Scanner(config, ledger)
         self._poller: Poller | None = None
         self._follower: Follower | None = None
+        self._catch_up = CatchUp()
+        self._poll_problem: str | None = None
+        """Why the latest poll may have missed changes."""
         self._revision: int | None = None
         """The revision of the repositories when the latest scan began."""
         self._started, self._collector = time.time(), Collector()
@@ -100,6 +104,7 @@ class Monitor:
         """Run a scan and publish it. This never raises: after a failure the last report stays up, marked as old."""
         self.scanning_since, self._follower = time.monotonic(), None
         earlier, settings = self._last, self._settings
+        self._catch_up.scanned()
 
         def stop_reason() -> str | None:
             return "The daemon was told to reload or stop." if self._is_signalled() else settings.stop_reason
@@ -126,6 +131,7 @@ class Monitor:
         else:
             self._log(report, earlier)
             self._last, self._remembered = report, []
+            self._poll_problem = self._poller.problem if self._poller else None
             self._totals.add(report)
             self._publish(body, None)
         finally:
@@ -156,7 +162,8 @@ class Monitor:
     def poll(self) -> None:
         """Poll the change feed, if the last full scan gave a report. This never raises.
 
-        If a repository has changed, a full scan runs instead, since the old roots would misjudge what is new.
+        If a repository has changed, a full scan runs instead, since the old roots would misjudge what is new. One also
+        runs when an outage has ended.
         """
         config = self._settings.config
         if config is self._scanner.config and self._revision not in (None, revision_of(config.repos)):
@@ -168,14 +175,25 @@ class Monitor:
         if (follower := self._follower) is None or self._settings.config is not self._scanner.config:
             return
         try:
-            self._count_poll(follower.poll(datetime.now(UTC)))
-            if (report := follower.report) != self._last:
-                self._publish_report(report)
-        except Exception as error:  # noqa: BLE001 - the next scheduled scan finds what this one missed
+            poll = follower.poll(datetime.now(UTC))
+            self._count_poll(poll)
+            self._publish_poll(follower.report, self._poller.problem if self._poller else None)
+            feed_reads = poll.feed_reads
+        except Exception as error:  # noqa: BLE001 - the scan that catches up finds what this one missed
             self._partial_scan_failed(error)
+            self._poll_problem, feed_reads = cause_of(error), dict.fromkeys(follower.projects, False)
+            self.published = replace(self.published, page=self._page(None))
         self._totals.polls += 1
         self._publish_totals(self.published)
         gc.collect(0)
+        if self._catch_up.is_due(feed_reads, follower.report):
+            log.info("outage ended")
+            self.scan()
+
+    def _publish_poll(self, report: Report, problem: str | None) -> None:
+        if (report, problem) != (self._last, self._poll_problem):
+            self._poll_problem = problem
+            self._publish_report(report)
 
     def _partial_scan_failed(self, error: Exception) -> None:
         log.error("partial scan ended", result="failed", cause=cause_of(error))
@@ -205,8 +223,15 @@ class Monitor:
         self._publish_totals(Published(metrics, b"", self._page(failure), report, ready=True))
 
     def _page(self, failure: str | None) -> StatusPage:
-        last, past = self._last, self._past
-        return StatusPage(last, failure=failure, notice=self._notice, remembered=self._remembered, past=past)
+        return StatusPage(
+            self._last,
+            failure=failure,
+            poll_problem=self._poll_problem,
+            notice=self._notice,
+            remembered=self._remembered,
+            past=self._past,
+            as_of=datetime.now(UTC),
+        )
 
     def _refresh_past(self) -> bool:
         """Read the journal and the ended findings, which other commands add to. Return whether either has changed."""

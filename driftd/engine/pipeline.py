@@ -1,7 +1,6 @@
 """The steps of a scan: read states and cloud, run the checks, ask who wrote last, triage, and update the ledger."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -27,7 +26,7 @@ from driftd.gcp.clients import Clients
 from driftd.ledger import ended, ignores, recall, scans, tables
 from driftd.ledger.database import Database
 from driftd.ledger.tables import StateRows
-from driftd.model.findings import Finding, LastWrite, Severity, Status
+from driftd.model.findings import Finding, LastWrite
 from driftd.model.reads import Answer, Read
 from driftd.model.refs import Ref
 from driftd.model.report import Report, TrendPoint
@@ -153,9 +152,7 @@ def _save_scan(
     tables.save_accesses(connection, refusals.given(snapshot.evidence.answers.values()))
     attached = ((group.ref, pool) for group in snapshot.evidence.listed(GROUPS) for pool in group.pools or ())
     tables.save_attachments(connection, attached, clock.stamp)
-    counts = Counter(finding.severity if finding.is_active else finding.status for finding in report.findings)
-    critical, warning, info, absorbed = (counts[name] for name in (*Severity, Status.ABSORBED))
-    scans.add(connection, TrendPoint(report.started_at, critical, warning, info, absorbed, report.complete))
+    scans.add(connection, report.trend_point(report.started_at))
     # Sightings keep templates from being deleted, so they are dropped only once the API has confirmed the time.
     tables.forget_before(connection, clock.now - retention, sightings=clock.is_confirmed)
     return scans.load_trend(connection)

@@ -11,11 +11,12 @@ from driftd.model.memory import Ended, Record
 Stamp = tuple[int, float]
 
 
-def note(connection: Connection, before: Iterable[Record], now: datetime) -> None:
+def note(connection: Connection, before: Iterable[Record], now: datetime, *, acknowledged: bool = False) -> None:
     """Record which of ``before`` have ended, and forget those that are back. Save the current findings first."""
     current = {key for (key,) in connection.execute("SELECT id FROM findings")}
     shown = (record.finding for record in before if record.finding.status is not Status.PROVISIONAL)
-    rows = ((key, now.timestamp(), encode(_ended(each, now))) for each in shown if (key := each.id) not in current)
+    gone = (_ended(each, now, acknowledged) for each in shown if each.id not in current)
+    rows = ((each.id, now.timestamp(), encode(each)) for each in gone)
     connection.executemany("INSERT OR REPLACE INTO ended VALUES (?, ?, ?)", rows)
     connection.execute(
         "DELETE FROM ended WHERE EXISTS (SELECT 1 FROM findings WHERE findings.id = ended.id"
@@ -24,13 +25,18 @@ def note(connection: Connection, before: Iterable[Record], now: datetime) -> Non
     )
 
 
-def _ended(was: Finding, now: datetime) -> Ended:
-    return Ended(was.id, now, was.check, was.severity, was.title, was.project, was.address, was.message, was.resource)
+def _ended(was: Finding, now: datetime, acknowledged: bool) -> Ended:
+    facts = was.check, was.severity, was.title, was.project, was.address, was.message, was.resource
+    return Ended(was.id, now, *facts, acknowledged)
 
 
 def load(connection: Connection) -> list[Ended]:
     """Load the ended findings, newest first."""
     return [decode(text, Ended) for (text,) in connection.execute("SELECT finding FROM ended ORDER BY time DESC")]
+
+
+def ids(connection: Connection) -> set[str]:
+    return {key for (key,) in connection.execute("SELECT id FROM ended")}
 
 
 def find(connection: Connection, finding_id: str) -> Ended | None:

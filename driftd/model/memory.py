@@ -103,6 +103,8 @@ class Ended:
     address: str | None
     message: str
     resource: Ref = NO_RESOURCE
+    is_acknowledged: bool = False
+    """It was absorbed, and ``driftd ack`` ended it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime
 
 from driftd.model.actions import Action
-from driftd.model.findings import Finding, Severity
+from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.memory import LEDGER_LOST
 from driftd.model.refs import ProjectFilter, Ref
@@ -118,9 +118,15 @@ class Report:
     def complete(self) -> bool:
         return all(gap.accepted for gap in self.gaps)
 
-    def with_ledger_lost(self) -> "Report":
-        """Return the report with ``ledger_lost`` set, and the note that explains it first."""
-        return replace(self, ledger_lost=True, notes=tuple(dict.fromkeys((LEDGER_LOST, *self.notes))))
+    def with_ledger_lost(self, is_lost: bool = True) -> "Report":
+        """Return the report with ``ledger_lost`` set or cleared. While it is set, the first note explains it."""
+        notes = tuple(note for note in self.notes if note != LEDGER_LOST)
+        return replace(self, ledger_lost=is_lost, notes=(LEDGER_LOST, *notes) if is_lost else notes)
+
+    def trend_point(self, time: datetime) -> TrendPoint:
+        counts = Counter(finding.severity if finding.is_active else finding.status for finding in self.findings)
+        critical, warning, info, absorbed = (counts[name] for name in (*Severity, Status.ABSORBED))
+        return TrendPoint(time, critical, warning, info, absorbed, self.complete)
 
     def is_complete_for(self, project: str) -> bool:
         return all(gap.accepted or gap.project in set(self.projects) - {project} for gap in self.gaps)

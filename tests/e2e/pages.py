@@ -39,9 +39,10 @@ def scanned(estate, **settings):
     return watched
 
 
-def relabel(estate, *names):
+def relabel(estate, *names, value=None):
+    """Without a value, each VM gets its own, so that they are no mass edit."""
     for name in names:
-        estate.world[estate.vm(name, env="prod")]["labels"] = {"env": "dev"}
+        estate.world[estate.vm(name, env="prod")]["labels"] = {"env": value or name}
     estate.save()
 
 

@@ -1,6 +1,7 @@
 """The status page in headless Chromium: from a real daemon, and from a file."""
 
 import os
+import re
 import shlex
 import shutil
 import socket
@@ -18,6 +19,7 @@ from tests.daemon.test_daemon import monitor, settings
 from tests.e2e.pages import expect_findings, relabel, scanned, serving, top, wait_for_an_update, wait_until_ready
 from tests.estate import API, labelled, stuck_pool
 from tests.repair.repair_driver import POLICY
+from tests.repair.revert_estate import firewall, opened_firewall
 from tests.report.test_writers import HOSTILE, write
 
 MARKUP = "<script>document.title='forged'</script>"
@@ -263,12 +265,87 @@ def test_an_update_keeps_the_readers_place_filters_typing_and_focus(visit, estat
         expect(page.get_by_role("columnheader", name="Serial")).to_be_visible()
 
 
+def test_a_copy_button_keeps_its_focus_and_its_command_through_an_outage(visit, estate):
+    relabel(estate, "a", "b")
+    with serving(watched := scanned(estate)) as url:
+        page = visit(url)
+        page.locator("article").last.get_by_title("Copy the configuration").focus()
+        code = page.locator(".command:focus-within code")
+        before = code.text_content()
+        for faults, verdict in (([Fault("unavailable")], "^Incomplete"), ([], "^2 findings")):
+            estate.sim.faults[:] = faults
+            watched.scan()
+            wait_for_an_update(page)
+            expect(page.locator("h1")).to_have_text(re.compile(verdict))
+            assert code.all_text_contents() == [before]
+
+
+def test_an_open_tab_shows_a_new_critical_finding_or_points_to_it(visit, estate):
+    """The daemon learns of the edits from the audit log."""
+    opened_firewall(estate, "earlier")
+    rules = [firewall(estate, name) for name in ("ssh", "web")]
+    relabel(estate, "a", "b")
+
+    def open_to_all(rule):
+        estate.world[rule]["sourceRanges"] = ["0.0.0.0/0"]
+        estate.sim.record(rule, caller=MARKUP)
+        watched.poll()
+        wait_for_an_update(page)
+
+    with serving(watched := scanned(estate, changes={"source": "audit-logs"})) as url:
+        page = visit(url)
+        page.locator("#filters").evaluate("form => scrollBy(0, form.getBoundingClientRect().top - 60)")
+        open_to_all(rules[0])
+        expect_findings(page, "ssh", "earlier", "a", "b")
+        expect(page.locator("article").first.locator("mark")).to_be_in_viewport(ratio=1)
+        expect(page.locator("article").first).to_contain_text(MARKUP)
+        page.get_by_role("button", name="Dismiss").click()
+        expect(page.locator("#news")).to_have_count(0)
+
+        page.locator("article").last.scroll_into_view_if_needed()
+        open_to_all(rules[1])
+        expect(page.locator("#news")).to_contain_text("1 new critical finding: web")
+        expect(page.locator("#news")).to_be_in_viewport(ratio=1)
+        page.locator("#news a").click()
+        expect_findings(page, "web")
+
+
+def test_a_mass_edit_opens_to_its_resources_and_the_file_filters_within_it(visit, estate, tmp_path):
+    relabel(estate, "d-1", "d-10", "d-100", "e", value="dev")
+    relabel(estate, "vm")
+    (file := tmp_path / "report.html").write_text(render(estate.scan(), Format.HTML), encoding="utf-8")
+    page = visit(file.as_uri())
+    expect_findings(page, "4 resources", "vm")
+    page.get_by_text("Each resource").click()
+    expect_findings(page, "4 resources", "d-1", "d-10", "d-100", "e", "vm")
+    for words, names in (("d-1 env=dev", ["3 resources", "d-1", "d-10", "d-100"]), ("instances/d-1", ["d-1"])):
+        page.get_by_label("Search").fill(words)
+        expect(page.locator("h3:visible")).to_have_text([re.compile(f"^{name} ") for name in names])
+    page.get_by_label("Search").fill("env=vm")
+    expect_findings(page, "vm")
+
+
+def test_chosen_filters_can_be_read_on_a_phone(visit, estate):
+    estate.project = "acme-shop-production-eu"
+    stuck_pool(estate)
+    with serving(scanned(estate)) as url:
+        query = f"severity=critical&status=provisional&check=target-pool-still-attached&project={estate.project}"
+        page = visit(f"{url}?{query}", viewport={"width": 390, "height": 800})
+        cut_off = """select => {
+            const width = select.offsetWidth;
+            select.style.width = "max-content";
+            return select.offsetWidth > width;
+        }"""
+        assert [select.evaluate(cut_off) for select in page.locator("select").all()] == [False] * 4
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
 def test_an_alerts_link_shows_its_finding_under_the_failure_banner(visit, estate):
     relabel(estate, "open", "absorbed", "ended")
     watched = scanned(estate, projects=["acme"])
     ids = {finding.title: finding.id for finding in estate.scan().findings}
     absorbed, ended = (f"projects/acme/zones/us-central1-a/instances/{name}" for name in ("absorbed", "ended"))
-    estate.attributes(absorbed).update(labelled(env="dev"))
+    estate.attributes(absorbed).update(labelled(env="absorbed"))
     estate.world[ended]["labels"] = {"env": "prod"}
     estate.save(serial=2)
     watched.scan()

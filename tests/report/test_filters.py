@@ -5,7 +5,7 @@ from driftd.model.findings import LastWrite, Location, Severity, Status
 from driftd.model.refs import Ref
 from driftd.report.html import StatusPage
 from tests.estate import REGION
-from tests.report.test_html import MIXED, NOW, SCANNED, finding, listed, parse, query_of, report_of, served
+from tests.report.test_html import MIXED, NOW, SCANNED, finding, listed, parse, query_of, report_of, served, unlike
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,34 @@ def test_search_finds_every_word_of_a_card_but_its_captions():
         assert f'id="finding-{full.id}"' in page.render({"q": word}, NOW), word
 
 
+@pytest.mark.parametrize(
+    ("words", "names"),
+    [
+        ("env=dev", ["d-1"]),
+        ("labels.env=development", ["d-10"]),
+        ("env=prod", ["d-1", "d-10"]),
+        ("env=", ["d-1", "d-10", "d-100"]),
+        ("projects/acme/zones/z-a/instances/d-1", ["d-1"]),
+        ("google_compute_disk.d1", ["d-1"]),
+        ("projects/acme", ["d-1", "d-10"]),
+        ("d-10", ["d-10", "d-100"]),
+        ("d.1", []),
+    ],
+)
+def test_a_path_address_or_pair_matches_whole_names_only(words, names):
+    changes = {1: ("env", "prod", "dev"), 10: ("env", "prod", "development"), 100: ("env_2", "a", "env=")}
+    findings = (
+        finding(
+            f"d-{n}",
+            "acme-2" if n == 100 else "acme",
+            address=f"google_compute_disk.d{n}",
+            changes=(Change(f"labels.{key}", *values),),
+        )
+        for n, (key, *values) in changes.items()
+    )
+    assert listed(served(report_of(*findings), q=words)) == names
+
+
 def test_each_tally_links_to_the_findings_that_it_counts():
     links = served(MIXED).one(".tallies").all("a")
     assert {link.text: listed(served(MIXED, **query_of(link))) for link in links} == {
@@ -93,7 +121,7 @@ def test_each_tally_links_to_the_findings_that_it_counts():
 
 
 def test_following_next_visits_every_match_once():
-    report = report_of(*(finding(f"vm-{n}", "a&b" if n % 2 else "other") for n in range(240)))
+    report = report_of(*(unlike(f"vm-{n}", "a&b" if n % 2 else "other") for n in range(240)))
     pages = [served(report, project="a&b")]
     while links := [link for link in pages[-1].all("a") if link.attributes.get("rel") == "next"]:
         pages.append(served(report, **query_of(links[0])))
@@ -103,5 +131,5 @@ def test_following_next_visits_every_match_once():
 
 @pytest.mark.parametrize(("asked", "given"), [("0", 1), ("-3", 1), ("x", 1), ("²", 1), ("9" * 5000, 1), ("99", 2)])
 def test_a_page_number_out_of_range_gives_a_page_that_exists(asked, given):
-    report = report_of(*(finding(f"vm-{n}") for n in range(60)))
+    report = report_of(*(unlike(f"vm-{n}") for n in range(60)))
     assert f"Page {given} of 2" in served(report, page=asked).one(".pages").text

@@ -11,7 +11,7 @@ import pytest
 from driftd.model.actions import Action, Result
 from driftd.model.advice import Advice, Option
 from driftd.model.changes import Change
-from driftd.model.findings import Finding, Severity, Status
+from driftd.model.findings import Finding, LastWrite, Severity, Status
 from driftd.model.gaps import Gap, Reason
 from driftd.model.memory import Ended
 from driftd.model.refs import Ref
@@ -111,6 +111,11 @@ def report_of(*findings, **fields):
     return Report(
         started_at=SCANNED, duration_seconds=1, findings=findings, checks={}, api_requests={}, **usual | fields
     )
+
+
+def unlike(name, *more, **fields):
+    """A finding that belongs to no mass edit."""
+    return finding(name, *more, summary=f"{name} drifted.", **fields)
 
 
 def listed(page):
@@ -226,7 +231,7 @@ def test_backticks_in_advice_become_code(page_of):
 )
 def test_age_counts_from_first_seen(seconds, words):
     page = served(report_of(finding(first_seen=NOW - timedelta(seconds=seconds))))
-    assert page.one(".age").text == f"open {words} old"
+    assert page.one(".age").text.removeprefix("new ") == f"open {words} old"
 
 
 def test_without_a_ledger_there_is_no_age_and_no_plot():
@@ -238,7 +243,7 @@ def test_without_a_ledger_there_is_no_age_and_no_plot():
 
 def test_last_seen_shows_only_when_it_is_older_than_the_scan():
     times = (SCANNED, SCANNED.replace(microsecond=0), SCANNED - timedelta(hours=1))
-    page = served(report_of(*(finding(f"vm-{n}", last_seen=time) for n, time in enumerate(times))))
+    page = served(report_of(*(unlike(f"vm-{n}", last_seen=time) for n, time in enumerate(times))))
     assert [[note.text for note in card.all(".aside")] for card in page.all("article")] == [
         [],
         [],
@@ -256,7 +261,7 @@ MIXED = report_of(
 
 def test_a_huge_report_is_served_light_and_says_what_is_left_out():
     report = report_of(
-        *(finding(f"vm-{n}") for n in range(10_000)),
+        *(unlike(f"vm-{n}") for n in range(10_000)),
         gaps=(DENIED,) * 2000,
         states=(StateInfo("s", None, None),) * 2000,
     )
@@ -268,11 +273,17 @@ def test_a_huge_report_is_served_light_and_says_what_is_left_out():
 
 
 def test_the_file_shows_everything_without_a_script_or_a_server():
-    page = stand_alone(report_of(*(finding(f"vm-{n}") for n in range(120)), gaps=(DENIED,) * 120))
+    page = stand_alone(report_of(*(unlike(f"vm-{n}") for n in range(120)), gaps=(DENIED,) * 120))
     assert len(page.all("article")) == len(page.one("#gaps").all("li")) == 120
     assert [element.tag for element in page.descendants() if "hidden" in element.attributes] == ["form", "p"]
     targets = {f"#{element.attributes.get('id')}" for element in page.descendants()}
     assert {link.attributes["href"] for link in page.all("a") if "rel" not in link.attributes} <= targets
+
+
+def test_the_ended_list_counts_what_it_leaves_out():
+    ended = {str(n): Ended(str(n), NOW, "label-drift", Severity.WARNING, "vm", "acme", None, "") for n in range(304)}
+    section = parse(StatusPage(report_of(), past=Past(ended=ended)).render({}, NOW)).one("#ended")
+    assert (len(section.all("li")), "And 204 more" in section.text) == (100, True)
 
 
 def report_holding(text):
@@ -281,10 +292,12 @@ def report_holding(text):
     pool = Ref.of(text, REGION, "targetPools", text)
     fields = dict.fromkeys(("summary", "advice", "address", "source"), text)
     changes = (Change(text, (text, "a"), ("a",)),)
+    writes = (LastWrite(text, NOW, text, text),)
     return report_of(
         finding(
             "vm", project, check="target-pool-detached", related=(pool,), changes=changes, commands=((text,),), **fields
         ),
+        *(finding(f"{n}{project}", project, summary=text, changes=changes, changed_by=writes) for n in range(3)),
         gaps=(Gap(Reason.TIMEOUT, text, text, text, text),),
         notes=(text,),
         states=(StateInfo(text, text, 1),),
@@ -304,10 +317,11 @@ def past_holding(text):
     [
         lambda text: render(report_holding(text)),
         lambda text: StatusPage(report_holding(text), failure=text, notice=text).render({}, NOW),
-        lambda text: StatusPage(MIXED).render(dict.fromkeys(("q", "check", "project", "page"), text), NOW),
+        lambda text: StatusPage(report_holding(text), poll_problem=text).render({}, NOW),
+        lambda text: StatusPage(MIXED).render(dict.fromkeys(("q", "check", "project", "page", "seen"), text), NOW),
         lambda text: StatusPage(None, past=past_holding(text)).render({"q": "id"}, NOW, text),
     ],
-    ids=["file", "served", "query", "past"],
+    ids=["file", "served", "polls", "query", "past"],
 )
 def test_outside_text_stays_text(text_of):
     def shape(text):

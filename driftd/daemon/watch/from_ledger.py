@@ -8,9 +8,9 @@ from driftd.engine import known_states
 from driftd.engine.outcome import log_changes
 from driftd.engine.scope import ScanScope
 from driftd.engine.snapshot import Snapshot
-from driftd.ledger import ignores, recall, tables
+from driftd.ledger import ended, ignores, recall, tables
 from driftd.ledger.database import Database
-from driftd.model.findings import Finding, Status
+from driftd.model.findings import Basis, Finding, Status
 from driftd.model.report import Report
 from driftd.triage.accepted import Acceptances
 from driftd.triage.batches import as_raised, batched
@@ -34,6 +34,19 @@ def current_findings(ledger: Database, scope: ScanScope) -> list[Finding]:
     ]
 
 
+def with_acknowledgements(report: Report, ledger: Database) -> Report:
+    """Update the report for what ``driftd ack`` has ended since the scan: absorbed findings, or the ledger's loss."""
+    absorbed = {finding.id: finding for finding in report.findings if finding.basis is Basis.HISTORY}
+    with ledger.transaction() as connection:
+        gone = absorbed.keys() & ended.ids(connection) if absorbed else set()
+        # Ignores are lost with the ledger, so the report must say why their findings opened.
+        report = report.with_ledger_lost(tables.is_lost(connection))
+    if not gone:
+        return report
+    log_changes(compare({key: absorbed[key] for key in gone}, {}), ())
+    return replace(report, findings=tuple(finding for finding in report.findings if finding.id not in gone))
+
+
 def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, alerts: Alerts, now: datetime) -> Report:
     """Update the report and the ledger for the timed ignores that were added, removed or expired since the scan."""
     clock = scanned.clock
@@ -52,9 +65,6 @@ def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, al
             memory = batched(updated, memory.records, stamp, alerts.critical_batch, alerts.warning_batch)
             tables.save_memory(connection, memory)
             after = {finding.id: finding for finding in as_raised(list(after.values()), memory)}
-        # The ignores are lost with the ledger, so the report must say why their findings opened.
-        if tables.is_lost(connection):
-            report = report.with_ledger_lost()
     if not after:
         return report
     log_changes(compare(before, after), list(after.values()))

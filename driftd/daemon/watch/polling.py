@@ -9,7 +9,7 @@ from functools import cached_property
 from math import ceil
 
 from driftd.config.sources import StateSource
-from driftd.daemon.watch.from_ledger import with_current_ignores
+from driftd.daemon.watch.from_ledger import with_acknowledgements, with_current_ignores
 from driftd.daemon.watch.partial import PartialScans
 from driftd.engine import feed
 from driftd.engine.clock import Clock
@@ -19,6 +19,7 @@ from driftd.engine.states import current_versions, locate
 from driftd.model.feed import FeedAnswer
 from driftd.model.refs import Ref
 from driftd.model.report import Report
+from driftd.model.text import count
 from driftd.runtime.deadline import Deadline
 from driftd.runtime.logs import log
 
@@ -28,7 +29,8 @@ _MOST_SECONDS = 20.0
 """The time limit for polling the feed, and again for the states. A long feed gets more."""
 _MOST_ROUNDS = 10
 """How many rounds of concurrent requests fit in that time. Further projects take turns."""
-_MOST_POLLS_AFTER_FAILURE = 16
+_MOST_POLLS_AFTER_FAILURE = 2
+"""A longer wait would hide the end of an outage."""
 _LONGEST_IDLE = timedelta(minutes=1)
 """A connection that is left idle for longer may be dropped silently by a NAT."""
 
@@ -52,6 +54,7 @@ class Poller:
     interval: timedelta
     problems: dict[str, str] = field(default_factory=dict)
     """Why each failing project's feed failed when it was last asked."""
+    _silent_states: int = 0
     _positions: dict[str, _Position] = field(default_factory=dict)
     _feed_polls: int = 0
     _state_polls: int = 0
@@ -102,30 +105,39 @@ class Poller:
             position.failures += 1
         position.pages = answer.pages
         budget = _SHARE * self.scanner.config.compute.requests_per_minute * (self.interval / timedelta(minutes=1))
-        backoff = min(2**position.failures // 2, _MOST_POLLS_AFTER_FAILURE)
+        backoff = min(position.failures, _MOST_POLLS_AFTER_FAILURE)
         # A request that failed may have been sent twice.
         requests = answer.pages + bool(answer.problem)
         position.next_poll = self._feed_polls + max(answer.pages, ceil(requests / budget), backoff)
 
+    @property
+    def problem(self) -> str | None:
+        """Why the latest polls may have missed a change, if they may have."""
+        causes = list(feed.notes(self.problems, "changes there may be missing"))
+        if self._silent_states:
+            causes.append(f"{count(self._silent_states, 'state')} could not be checked for changes.")
+        return " ".join(causes) or None
+
     def changed_states(self, sources: Sequence[StateSource], versions: Mapping[str, str | None]) -> set[str]:
         """Return the keys of the states that are new, gone or at another version, and are not being applied.
 
-        A source that does not answer counts as unchanged. The next scheduled scan reports it.
+        A source that does not answer counts as unchanged, and as a ``problem`` until a scan reports its gap.
         """
         self._state_polls += 1
         if self._state_polls < self._next_state_poll:
             return set()
         config, started, deadline = self.scanner.config, time.monotonic(), Deadline(_MOST_SECONDS)
         items = locate(config, sources, (), self.scanner.locator, deadline)
+        current = current_versions([item for item in items if item.source], deadline)
+        answered = {item.key: version for item, version in current.items() if version.id or version.is_missing}
         changed = {
-            item.key
-            for item, version in current_versions([item for item in items if item.source], deadline).items()
-            if (version.id or version.is_missing)
-            and version.id != versions.get(item.key)
-            and not (version.lock and not version.lock.planning)
+            key
+            for key, version in answered.items()
+            if version.id != versions.get(key) and not (version.lock and not version.lock.planning)
         }
         if all(item.source for item in items):
             changed |= versions.keys() - {item.key for item in items}
+        self._silent_states = sum(bool(versions[key]) for key in versions.keys() - answered.keys() - changed)
         took = time.monotonic() - started
         self._next_state_poll = self._state_polls + int(took / _SHARE / self.interval.total_seconds())
         return changed
@@ -182,6 +194,7 @@ class Follower:
         """Poll once, and run one partial scan for everything that changed since the last poll."""
         scanner = self._poller.scanner
         if scanner.ledger:
+            self.scans.report = with_acknowledgements(self.scans.report, scanner.ledger)
             alerts = scanner.config.alerts
             self.scans.report = with_current_ignores(self.scans.report, scanner.ledger, self._scanned, alerts, now)
         hosts = {host for _, host in self._services}

@@ -6,9 +6,8 @@ import secrets
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import Self
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,19 +17,21 @@ from driftd.checks import CHECKS
 from driftd.model.actions import Action
 from driftd.model.findings import Finding, Severity, Status, finding_id
 from driftd.model.memory import Ended
-from driftd.model.report import Report
+from driftd.model.report import Report, TrendPoint
 from driftd.model.text import count
 from driftd.report import summary, writers
+from driftd.report.groups import FEWEST
 from driftd.report.html import assets, times
 from driftd.report.html.diagram import chains
-from driftd.report.html.listing import LONGEST_FILTER, Listing
+from driftd.report.html.listing import LONGEST_FILTER, Listing, since
 from driftd.report.html.plot import plot
 from driftd.report.json import timestamp
 from driftd.report.links import links
 from driftd.runtime.escaping import printable
 
 LONGEST_LIST = 100
-"""How many gaps, notes, states, repairs or ended findings the served page lists."""
+"""How many gaps, notes, states, repairs, ended findings or resources of one edit the served page lists."""
+_NEW_FOR = timedelta(minutes=15)
 
 
 def _as_text(value: object) -> object:
@@ -64,20 +65,30 @@ _TEMPLATES.filters.update(
     prose=_prose,
     quoted=shlex.quote,
     shown=summary.shown,
+    since=since,
     timestamp=timestamp,
 )
-_TEMPLATES.globals.update(assets=assets, longest_filter=LONGEST_FILTER, writers=writers)
+_TEMPLATES.globals.update(
+    assets=assets,
+    fewest=FEWEST,
+    new_for=_NEW_FOR,
+    longest_filter=LONGEST_FILTER,
+    writers=writers,
+)
 
 
 def render(report: Report) -> str:
     """Render a file that needs no server. It holds every finding, and its ages count to the end of the scan."""
+    now = report.started_at + timedelta(seconds=report.duration_seconds)
     return _TEMPLATES.get_template("page.html").render(
-        _context(report),
+        _context(report, now, None),
         served=False,
         most=None,
         selection=Listing(report.findings, report.front_ends).everything(),
-        now=report.started_at + timedelta(seconds=report.duration_seconds),
+        now=now,
         failure=None,
+        poll_problem=None,
+        news=(),
         notice=None,
         trouble=None,
         remembered=0,
@@ -100,7 +111,8 @@ class StatusPage:
     """The daemon's page for one scan. Any number of threads may render it at once.
 
     ``report`` is ``None`` until a scan has ended with one, and the ledger's ``remembered`` findings stand in till then.
-    ``failure`` says why the latest scan failed, which makes ``report`` an older one. ``notice`` is shown as a banner.
+    ``failure`` says why the latest scan failed, which makes ``report`` an older one. ``poll_problem`` says why changes
+    since the scan may be missing. ``notice`` is shown as a banner. ``as_of`` is when the report was last updated.
     """
 
     def __init__(
@@ -108,23 +120,31 @@ class StatusPage:
         report: Report | None,
         *,
         failure: str | None = None,
+        poll_problem: str | None = None,
         notice: str | None = None,
         remembered: Sequence[Finding] = (),
         past: Past | None = None,
+        as_of: datetime | None = None,
     ) -> None:
         findings = report.findings if report else remembered
         self._listing = Listing(findings, report.front_ends if report else {})
-        self._past, self._edition = past or Past(), secrets.token_hex(8)
-        self._context = (_context(report) if report else {"report": None, "gaps": (), "front_ends": {}}) | {
+        self._use(past or Past())
+        empty = {"report": None, "gaps": (), "front_ends": {}}
+        self._context = (_context(report, as_of or report.started_at, poll_problem) if report else empty) | {
             "failure": failure,
+            "poll_problem": poll_problem,
             "notice": notice,
             "remembered": 0 if report else len(findings),
         }
 
     def with_past(self, past: Past) -> Self:
         page = copy.copy(self)
-        page._past, page._edition = past, secrets.token_hex(8)
+        page._use(past)
         return page
+
+    def _use(self, past: Past) -> None:
+        self._past, self._edition = past, secrets.token_hex(8)
+        self._ended = [each for each in past.ended.values() if each.id not in self._listing]
 
     def edition(self, trouble: str | None = None) -> str:
         """Return a token that changes whenever the page would, apart from ages. An open tab polls this."""
@@ -133,18 +153,21 @@ class StatusPage:
     def render(self, query: Mapping[str, str], now: datetime, trouble: str | None = None) -> str:
         """Render the page. ``query`` may hold ``severity``, ``status``, ``check``, ``project``, ``q`` and ``page``.
 
-        ``trouble`` says why no newer scan is coming.
+        An open tab adds ``seen``, the time of the newest critical finding that its reader knows of, and is told of any
+        newer one. ``trouble`` says why no newer scan is coming.
         """
         wanted = query.get("q", "").strip()
         asked = None if wanted in self._listing else self._past.ended.get(wanted)
-        ended = (each for each in self._past.ended.values() if each.id not in self._listing)
+        newest = self._listing.newest_critical
         return _TEMPLATES.get_template("page.html").render(
             self._context,
             served=True,
             most=LONGEST_LIST,
             selection=self._listing.nothing(wanted) if asked else self._listing.select(query),
             writes=self._past.writes,
-            ended=list(islice(ended, LONGEST_LIST)),
+            ended=self._ended,
+            newest=newest,
+            news=self._listing.critical_after(_time(query.get("seen", "")) or newest),
             asked=asked,
             successors=self._listing.by_ids(finding_id(name, asked.resource) for name in CHECKS) if asked else (),
             is_id=re.fullmatch("[0-9a-f]{12}", wanted) is not None,
@@ -154,7 +177,15 @@ class StatusPage:
         )
 
 
-def _context(report: Report) -> dict[str, object]:
+def _time(text: str) -> datetime | None:
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _context(report: Report, as_of: datetime, poll_problem: str | None) -> dict[str, object]:
     counts = Counter[str](finding.severity for finding in report.findings if finding.is_active)
     counts.update(finding.status for finding in report.findings if finding.status is not Status.OPEN)
     return {
@@ -162,15 +193,26 @@ def _context(report: Report) -> dict[str, object]:
         "verdict": summary.verdict(report),
         "coverage": summary.coverage(report),
         "projects": summary.projects(report),
-        "tone": _tone(report, counts),
+        "tone": _tone(report, counts, poll_problem),
         "tallies": _tallies(report, counts),
         "gaps": sorted(report.gaps, key=lambda gap: gap.accepted),
         "compared": report.coverage.compared,
         "front_ends": report.front_ends,
-        "plot": plot(report.trend),
+        "plot": plot(_trend(report, as_of)),
         # A time that was stored in whole seconds must not count as older than the scan that set it.
         "scan_second": report.started_at.replace(microsecond=0),
     }
+
+
+def _trend(report: Report, as_of: datetime) -> Sequence[TrendPoint]:
+    """Return the scans' counts, and then the present ones if an edit or a repair has changed them since."""
+    if not report.trend:
+        return ()
+    *earlier, last = report.trend
+    present = report.trend_point(as_of)
+    if replace(present, time=last.time, until=last.until) == last:
+        return report.trend
+    return (*earlier, replace(last, until=None), present)
 
 
 def _tallies(report: Report, counts: Counter[str]) -> list[tuple[str, int, str]]:
@@ -184,13 +226,14 @@ def _tallies(report: Report, counts: Counter[str]) -> list[tuple[str, int, str]]
     ]
 
 
-def _tone(report: Report, counts: Counter[str]) -> str:
+def _tone(report: Report, counts: Counter[str], poll_problem: str | None) -> str:
     if not report.complete:
         return "incomplete"
     if counts[Severity.CRITICAL]:
         return "critical"
     if counts[Severity.WARNING] or counts[Status.ABSORBED]:
         return "warning"
-    if report.gaps or report.ledger_lost or not report.coverage.compared or counts.keys() - {Status.IGNORED}:
+    is_in_doubt = report.gaps or report.ledger_lost or poll_problem or not report.coverage.compared
+    if is_in_doubt or counts.keys() - {Status.IGNORED}:
         return "neutral"
     return "clean"

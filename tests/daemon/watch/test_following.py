@@ -119,10 +119,10 @@ def test_a_failing_feed_is_a_note_is_asked_less_often_and_loses_nothing(estate, 
         estate.sim.faults.append(Fault("permission-denied"))
         daemon.edit(vm, labels=DEV)
         asked = [number for number in range(16) if not daemon.poll() and daemon.last.feed_reads]
-        assert (asked, daemon.report.complete) == ([0, 1, 3, 7, 15], True)
+        assert (asked, daemon.report.complete) == ([0, *range(1, 16, 2)], True)
         assert "may wait for the next scheduled scan" in daemon.report.notes[0]
         estate.sim.faults.clear()
-        for _ in range(16):
+        for _ in range(2):
             daemon.poll()
         assert (daemon.statuses, daemon.report.notes) == ([DRIFT], ())
 

@@ -22,7 +22,7 @@ function patch(old, fresh) {
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
-  const kind = (node) => `${node.nodeName}#${node.id ?? ""}`;
+  const kind = (node) => `${node.nodeName}#${node.id || node.classList?.[0]}`;
   const spare = new Map([...old.childNodes].map((node) => [kind(node), []]));
   for (const node of old.childNodes) spare.get(kind(node)).push(node);
   const children = [...fresh.childNodes].map((node) => {
@@ -31,7 +31,7 @@ function patch(old, fresh) {
     return twin ?? node;
   });
   for (const node of [...spare.values()].flat()) node.remove();
-  // An element loses its focus when it is moved, so the text between elements makes way instead.
+  // Moving an element would also end a selection in it, so the text between elements makes way instead.
   let next = old.firstChild;
   for (const node of children) {
     while (next && next !== node && next.nodeType === Node.TEXT_NODE) {
@@ -44,13 +44,17 @@ function patch(old, fresh) {
   }
 }
 
+// What the reader sees stays where it is. While the top of the list is in view, that is the list and not its cards.
 function keepingPlace(change) {
-  const marks = [...document.querySelectorAll(".finding, section:not(#findings)")]
+  const marks = [...document.querySelectorAll(".finding, #findings > :is(.heading, form), section:not(#findings)")]
     .map((element) => [element, element.getBoundingClientRect()])
     .filter(([, box]) => scrollY > 0 && box.bottom > 0)
     .sort(([, one], [, other]) => one.top - other.top);
   const choices = [...document.querySelectorAll("select")].map((select) => [select, select.value]);
+  const focused = document.activeElement;
   change();
+  // An element loses its focus when it is moved.
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
   for (const [select, value] of choices) {
     if ([...select.options].some((option) => option.value === value)) select.value = value;
   }
@@ -60,7 +64,9 @@ function keepingPlace(change) {
 
 function follow() {
   const warning = document.getElementById("unreachable");
-  let { edition } = document.body.dataset;
+  let { edition, newest } = document.body.dataset;
+  // The daemon announces the critical findings that are newer than this.
+  let seen = newest;
   let { title } = document;
   // Ages go by the daemon's clock, since the reader's may be wrong.
   const skewOf = (page) => Date.parse(page.body.dataset.now) - Date.now();
@@ -75,12 +81,15 @@ function follow() {
   }
 
   async function renew() {
-    const page = new DOMParser().parseFromString(await get(location.pathname + location.search), "text/html");
+    const query = new URLSearchParams(location.search);
+    query.set("seen", seen);
+    const page = new DOMParser().parseFromString(await get(`${location.pathname}?${query}`), "text/html");
     if (!page.body.dataset.edition) throw new Error("A proxy or sign-in page answered.");
     // After an upgrade, the new markup needs its own style and script.
     const policy = (each) => each.querySelector("meta[http-equiv]").content;
     if (policy(page) !== policy(document)) return location.reload();
-    [edition, title, skew] = [page.body.dataset.edition, page.title, skewOf(page)];
+    ({ edition, newest } = page.body.dataset);
+    [title, skew] = [page.title, skewOf(page)];
     keepingPlace(() => {
       for (const part of ["#doubts", ".masthead", "main", "footer"]) {
         patch(document.querySelector(part), page.querySelector(part));
@@ -112,6 +121,11 @@ function follow() {
     }
   }
 
+  document.addEventListener("click", ({ target }) => {
+    if (target.id !== "dismiss") return;
+    seen = newest;
+    keepingPlace(() => target.parentElement.remove());
+  });
   setInterval(ask, ASK_EVERY);
   setInterval(tick, 1000);
   document.addEventListener("visibilitychange", () => document.hidden || ask());
