@@ -118,7 +118,7 @@ def orphaned_template(finding: Finding, context: Context) -> Advice:
         warnings.append(f"Before deleting it, check the MIGs of project {series(unread)}, which could not be read.")
     commands = (gcloud("instance-templates delete", finding.resource),) if live and not unread else ()
     undo = Option("Delete it if no other state or script uses it.", commands)
-    return Advice(tuple(warnings), undo, Option("Import it."))
+    return Advice(tuple(warnings), undo, Option("If it is still needed, import it into a state."))
 
 
 def deposed_template(finding: Finding, context: Context) -> Advice:

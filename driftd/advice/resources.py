@@ -54,7 +54,7 @@ def unmanaged(finding: Finding, context: Context) -> Advice | None:
         return None
     block = hcl.block("import", [("to", address), *hcl.attribute("id", finding.resource)])
     keep = "Add this block and a resource to match. A plan with `-generate-config-out=FILE` drafts one."
-    return Advice(undo=Option("Delete it."), keep=Option(keep, hcl="\n".join(hcl.aligned(block))))
+    return Advice(undo=Option("Delete it if nothing uses it."), keep=Option(keep, hcl="\n".join(hcl.aligned(block))))
 
 
 @once_per_report

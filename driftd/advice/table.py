@@ -9,7 +9,7 @@ from driftd.advice.commands import TERRAFORM, needs_variables
 from driftd.advice.context import Context
 from driftd.checks import CHECKS
 from driftd.compare import masking
-from driftd.model.advice import Advice, Command, Option
+from driftd.model.advice import USUAL_FIX, Advice, Command, Option
 from driftd.model.findings import Basis, Finding
 from driftd.model.text import series
 from driftd.triage import repairable
@@ -69,7 +69,7 @@ def advised(finding: Finding, context: Context) -> Finding:
 def _fix(finding: Finding, context: Context) -> Option:
     if not (command := context.fixes.get(finding.id)):
         return Option()
-    sentence = "driftd can repair this. It shows the change and asks first."
+    sentence = USUAL_FIX
     if left := repairable.left(finding, context.evidence):
         sentence = f"driftd can repair all of this but {series(left)}. It shows the change and asks first."
     if finding.basis is Basis.HISTORY:

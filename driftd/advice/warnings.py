@@ -83,7 +83,7 @@ class Warnings:
             others = [each for each in others if self._is_unsafe_to_apply(each)]
         if others:
             checks = series(f"`{each.check}`" for each in others)
-            yield f"See to its {checks} first: this apply could hide that drift, or replace the resource for it."
+            yield f"Fix its {checks} before you apply: an apply could hide that drift, or replace the resource."
 
     def _of_other_resources(self, finding: Finding, applies: Sequence[Command]) -> Iterator[str]:
         """An apply acts on its whole state, or with ``-target`` on all that the target depends on."""
@@ -94,7 +94,7 @@ class Warnings:
         risky = sorted(ref for ref in reached if ref != finding.resource and self._unsafe.get(ref) == finding.source)
         if risky:
             names = series(f"{kind_of(ref).noun} {ref.name}" for ref in risky)
-            yield f"See to the drift of {names} first: this apply could hide that too, or replace what has it."
+            yield f"Fix the drift of {names} before you apply: an apply could hide it, or replace a resource."
 
     def _dependencies(self, finding: Finding) -> set[Ref]:
         """Follow links from the resource, within its state. They stand in for the configuration's dependencies."""

@@ -1,9 +1,10 @@
 """What differs between two sets."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import replace
 
-from driftd.model.changes import Change, Value
+from driftd.model.changes import Change, Member, Value
 
 
 def members_of(value: Value) -> tuple[str, ...]:
@@ -38,6 +39,37 @@ def unmatched(
         else:
             others.remove(counterpart)
     return tuple(gone), tuple(member for others in candidates.values() for member in others)
+
+
+def with_contents(change: Change, most: int | None = None) -> Change:
+    """Spell out each block that is added or removed whole, where a change shows only its key, such as a priority.
+
+    Past ``most`` settings of a block, the rest are only counted. A masked block stays masked.
+    """
+    if change.digests or not (isinstance(change.expected, tuple) and isinstance(change.actual, tuple)):
+        return change
+    spelled = {}
+    for edit in change.detail:
+        member, block = edit.path[-1] if edit.path else None, edit.before or edit.after
+        if isinstance(member, Member) and isinstance(block, dict) and member.key in map(str, block.values()):
+            listed = list(settings(block))
+            if most and len(listed) > most:
+                listed[most:] = [f"and {len(listed) - most:,} more"]
+            spelled[member.key] = f"{member.key} ({', '.join(listed)})"
+    expected, actual = (tuple(spelled.get(key, key) for key in side) for side in (change.expected, change.actual))
+    return replace(change, expected=expected, actual=actual) if spelled else change
+
+
+def settings(value: object, name: str = "") -> Iterator[str]:
+    """Yield ``name=value`` for each value in a block, at any depth."""
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from settings(each, key)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from settings(each, name)
+    else:
+        yield f"{name}={str(value).lower() if isinstance(value, bool) else value}"
 
 
 def tail(value: object) -> str:

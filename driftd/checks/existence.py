@@ -5,9 +5,10 @@ from dataclasses import replace
 from decimal import Decimal
 
 from driftd.catalog.registry import kind_of, read_for
+from driftd.catalog.sets import settings
 from driftd.checks.check import Check
 from driftd.compare.evidence import Evidence
-from driftd.model.changes import Change
+from driftd.model.changes import SENSITIVE, Change
 from driftd.model.findings import NO_RESOURCE, Basis, Finding, Severity
 from driftd.model.reads import Get, ListAll, Read
 from driftd.model.resources import Claim, Resource
@@ -27,12 +28,23 @@ def _missing_reads(evidence: Evidence) -> Iterator[Read]:
 
 def _missing(evidence: Evidence) -> Iterator[Finding]:
     for ref in evidence.missing.certain:
-        yield MISSING.finding(evidence.estate.managed[ref], f"This {kind_of(ref).noun} is in state but does not exist.")
+        claim = evidence.estate.managed[ref]
+        yield MISSING.finding(claim, f"This {kind_of(ref).noun} is in state but does not exist.{_as_a_rule(claim)}")
     claims = (evidence.estate.managed[ref] for ref in evidence.missing.certain)
     reported = {(claim.address, claim.ref.project) for claim in claims}
     for gone in (each for each in evidence.estate.deletions if (each.address, each.project) not in reported):
         finding = MISSING.finding(NO_RESOURCE, f"The plan found this {gone.type} deleted outside Terraform.")
         yield replace(finding, address=gone.address, source=gone.source, basis=Basis.PLAN, is_per_source=True)
+
+
+def _as_a_rule(claim: Claim) -> str:
+    """Say what a policy's rule did, since its name is only a priority. Any other resource gets an empty text."""
+    tree, names = kind_of(claim.ref).attributes, ("action", "match")
+    if not all(name in tree.places for name in names):
+        return ""
+    content = tree.entry_content(claim.resource.attributes, [])
+    shown = {name: SENSITIVE if claim.is_sensitive(name) else content[name] for name in names if name in content}
+    return f" It had {series(settings(shown), most=8)}." if shown else ""
 
 
 def is_replaced(claim: Claim, live: Resource, evidence: Evidence) -> bool:
@@ -71,7 +83,7 @@ def _claimed_twice(evidence: Evidence) -> Iterator[Finding]:
     for claims in evidence.estate.owners.values():
         if len(claims) > 1:
             owners = series(f"{claim.address} in {claim.source}" for claim in claims)
-            yield CLAIMED_TWICE.finding(claims[0], f"Managed by {count(len(claims), 'state')}: {owners}.")
+            yield CLAIMED_TWICE.finding(claims[0], f"It is managed by {count(len(claims), 'state')}: {owners}.")
 
 
 MISSING = Check(

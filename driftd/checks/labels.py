@@ -90,7 +90,7 @@ def _drift_summary(finding: Finding) -> str:
 
 def _unmanaged_summary(finding: Finding) -> str:
     keys = _keys(finding.changes)
-    return f"Has {count(len(keys), 'label')} that Terraform does not manage: {series(keys)}."
+    return f"It has {count(len(keys), 'label')} that Terraform does not manage: {series(keys)}."
 
 
 DRIFT = Check(

@@ -19,7 +19,6 @@ from driftd.model.findings import Finding, Severity
 from driftd.model.reads import ListAll, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
-from driftd.model.text import count
 
 # A commitment is a purchase, which nothing can delete.
 _IMPORTABLE = [
@@ -106,7 +105,7 @@ def _findings(evidence: Evidence) -> Iterator[Finding]:
         # With a gap, a template that would be reported as an orphan must not turn up here instead.
         is_blind = is_on and not templates.saw_all_referrers(evidence, project)
         for kind in _IMPORTABLE:
-            summary = f"This {kind.noun} is not in the {count(len(evidence.estate.states), 'state')} read."
+            summary = f"This {kind.noun} is in no state that driftd read."
             for resource in _unclaimed(evidence, project, kind, clusters):
                 may_be_orphan = is_blind and kind is TEMPLATES and templates.is_old(evidence, resource)
                 if resource.ref not in accounted_for and not may_be_orphan:

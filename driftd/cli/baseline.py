@@ -21,7 +21,9 @@ from driftd.report import Format
 from driftd.triage.baseline import AcceptedVisibility, combined, rewritten
 
 
-def scan_and_write(settings: Config, plans: list[str], path: Path, form: Format, output: Path | None) -> None:
+def scan_and_write(
+    settings: Config, plans: list[str], path: Path, form: Format, output: Path | None, *, details: bool = False
+) -> None:
     """Scan and rewrite the baseline, unless a gap is not accepted. The report shows what is being added as open."""
     if output and _is_same(output, path):
         fail("Give --output and --write-baseline different files.")
@@ -34,7 +36,7 @@ def scan_and_write(settings: Config, plans: list[str], path: Path, form: Format,
         scope = replace(ScanScope.of(settings, plans), baseline=earlier)
         result = scanner.run(scope, now=datetime.now(UTC), progress=show_progress)
     message = _write(path, earlier, result) if result.report.complete else None
-    emit(result.report, form, output)
+    emit(result.report, form, output, details=details)
     if message is None:
         fail(f"The scan is incomplete, so {path} was not written. Close its gaps, or list them under `accept_gaps`.")
     print_note(message)

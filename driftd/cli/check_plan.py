@@ -28,6 +28,7 @@ def check_plan(
     repo: Repos = None,
     configure: options.Configure,
     form: options.Form = Format.TABLE,
+    details: options.Details = False,
     output: options.Output = None,
 ) -> None:
     """Say why a plan will fail or have no effect, before it is applied.
@@ -39,5 +40,5 @@ def check_plan(
     check_output(output)
     settings = configure({"repos": repo})
     report = engine.check_plan(settings, plan, lock_file, offline=offline, now=datetime.now(UTC))
-    emit(report, form, output)
+    emit(report, form, output, details=details)
     raise typer.Exit(report.exit_code(settings.failing_severity))

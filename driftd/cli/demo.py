@@ -12,6 +12,7 @@ from driftd.report import Format
 
 def demo(
     form: options.Form = Format.TABLE,
+    details: options.Details = False,
     serve: Annotated[bool, typer.Option("--serve", help="Run the daemon on it, with its status page.")] = False,
     listen: options.Listen = None,
 ) -> None:
@@ -32,7 +33,7 @@ def demo(
     with simulated_estate() as settings:
         with progress() as show_progress:
             report = pipeline.scan(settings, progress=show_progress)
-        emit(with_short_fixes(report), form)
+        emit(with_short_fixes(report), form, details=details)
         if form is Format.TABLE:
             [opened] = (finding for finding in report.findings if finding.check == "firewall-widened")
             typer.echo(f"\nNow the demo closes the firewall:\n\n$ driftd fix --finding {opened.id} --apply --yes")

@@ -12,6 +12,7 @@ from driftd.cli.output import (
     confirmed,
     emit,
     fail,
+    log_only_problems,
     orderly_termination,
     print_note,
     progress,
@@ -42,6 +43,7 @@ def fix(
     configure: options.Configure,
     plan: options.Plans = None,
     form: options.Form = Format.TABLE,
+    details: options.Details = False,
     output: options.Output = None,
 ) -> None:
     """Scan and show the repairs. With --apply, make them.
@@ -62,6 +64,7 @@ def fix(
         require_terminal_or_yes(yes)
     check_output(output)
     settings = configure({"remediation.match": match})
+    log_only_problems(settings)
     database = Database(settings.ledger_or_default)
     with database.transaction() as connection:
         was_empty = tables.is_empty(connection)
@@ -75,16 +78,17 @@ def fix(
         # A dry run says it too, since the ledger is no longer empty when --apply follows.
         if was_empty and (apply or proposal.has_work):
             print_note(
-                f"This run starts an empty ledger at {database.path}, which knows of no `driftd ignore`. "
-                "If a daemon or another run keeps one, name it with --ledger."
+                f"This run starts an empty ledger at {database.path}, so no earlier `driftd ignore` applies. "
+                "If a daemon or another run keeps a ledger, name it with --ledger."
             )
-        go = apply and proposal.has_work and confirmed(yes, table.lines(proposal.report, screen(is_stderr=True)))
+        planned = table.lines(proposal.report, screen(is_stderr=True), details=details)
+        go = apply and proposal.has_work and confirmed(yes, planned)
         try:
             with orderly_termination():
                 report = proposal.apply() if go else proposal.report
         except BaseException:
             # Whatever stopped the repairs, report those that were made.
-            emit(proposal.report, form, output)
+            emit(proposal.report, form, output, details=details)
             raise
-    emit(report, form, output)
+    emit(report, form, output, details=details)
     raise typer.Exit(max([report.exit_code(None), *(each.result.exit_code for each in report.actions or ())]))

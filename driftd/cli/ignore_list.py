@@ -10,9 +10,9 @@ from rich.text import Text
 from driftd.cli.options import ListFormat
 from driftd.cli.output import screen, show, writing
 from driftd.model.accepted import TimedIgnore
+from driftd.report import summary
 from driftd.report.json import timestamp
 from driftd.report.layout import Layout
-from driftd.report.table import change_rows
 
 _MEANINGS = {
     "active": "ignored while these values stand",
@@ -60,5 +60,5 @@ def _lines(ignore: TimedIgnore, status: str, layout: Layout) -> Iterator[Text]:
     for label, value in {"resource": accepted.resource, "address": accepted.address}.items():
         yield from layout.name_row(label, value) if value else ()
     for change in accepted.changes:
-        yield from change_rows(change, accepted.resource, layout)
+        yield from layout.change(change.field, summary.sides(change, accepted.resource))
     yield Text()

@@ -45,7 +45,7 @@ def undo(
 
     from driftd.ledger.database import Database
     from driftd.repair import undo as remedy
-    from driftd.report.table import journal_lines
+    from driftd.report.repairs import journal_lines
 
     database = Database(settings.ledger_or_default, create=False)
     ended: list[Action] = []

@@ -50,6 +50,7 @@ Plans = Annotated[
 Form = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The report's format.")]
 ListForm = Annotated[ListFormat, typer.Option("--format", case_sensitive=False, help="The output's format.")]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the report here, atomically.")]
+Details = Annotated[bool, typer.Option("--details", help="In the table, show each finding and repair in full.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Write without asking.")]
 Listen = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Where to serve. Default: 127.0.0.1:8080.")]
 _ConfigFile = Annotated[Path | None, typer.Option(metavar="FILE", envvar="DRIFTD_CONFIG", help="YAML settings.")]

@@ -21,6 +21,7 @@ from driftd.runtime.escaping import printable
 if TYPE_CHECKING:
     from rich.text import Text
 
+    from driftd.config.schema import Config
     from driftd.report.layout import Layout
 
 _NARROWEST = 40
@@ -86,7 +87,15 @@ def show(lines: Iterable["Text"]) -> None:
         sys.stdout.writelines(f"{line.plain}\n" for line in lines)
 
 
-def emit(report: Report, form: Format, output: Path | None = None) -> None:
+def log_only_problems(settings: "Config") -> None:
+    """Drop the log's line for each finding, which would repeat the report, unless the user chose a level."""
+    from driftd.runtime import logs
+
+    if "log_level" not in settings.model_fields_set:
+        logs.configure("warning")
+
+
+def emit(report: Report, form: Format, output: Path | None = None, *, details: bool = False) -> None:
     from driftd.runtime.logs import log
 
     if output or form is Format.PROMETHEUS:
@@ -97,24 +106,27 @@ def emit(report: Report, form: Format, output: Path | None = None) -> None:
     if not _made(report.actions or ()):
         check_output(output, report)
     with writing(output, is_needed=True, actions=report.actions or ()):
-        if output:
-            write_atomically(output, render(report, form))
-        elif form is Format.TABLE:
+        if form is Format.TABLE:
             from driftd.report import table
 
-            show(table.lines(report, screen()))
+            if output:
+                write_atomically(output, table.render(report, details=details))
+            else:
+                show(table.lines(report, screen(), details=details))
+        elif output:
+            write_atomically(output, render(report, form))
         else:
             sys.stdout.write(render(report, form))
 
 
 def emit_actions(entries: Sequence[Action], form: ListFormat, *, are_new: bool = False) -> None:
-    from driftd.report import json, table
+    from driftd.report import json, repairs
 
     with writing(actions=entries if are_new else ()):
         if form is ListFormat.JSON:
             sys.stdout.write(json.render_actions(entries))
         else:
-            show(table.journal_lines(entries, screen()))
+            show(repairs.journal_lines(entries, screen()))
 
 
 def _made(actions: Sequence[Action]) -> list[Action]:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from driftd.cli import options
-from driftd.cli.output import check_output, emit, progress
+from driftd.cli.output import check_output, emit, log_only_problems, progress
 from driftd.report import Format
 
 WriteBaseline = Annotated[
@@ -34,6 +34,7 @@ def scan(
     configure: options.Configure,
     plan: options.Plans = None,
     form: options.Form = Format.TABLE,
+    details: options.Details = False,
     output: options.Output = None,
     write_baseline: WriteBaseline = None,
 ) -> None:
@@ -45,13 +46,15 @@ def scan(
 
     check_output(output)
     settings = configure()
+    if form is Format.TABLE and not output:
+        log_only_problems(settings)
     if write_baseline:
         from driftd.cli.baseline import scan_and_write
 
         with _garbage_collector_off():
-            scan_and_write(settings, plan or [], write_baseline, form, output)
+            scan_and_write(settings, plan or [], write_baseline, form, output, details=details)
         return
     with progress() as show_progress, _garbage_collector_off():
         report = pipeline.scan(settings, plans=plan or (), progress=show_progress)
-    emit(report, form, output)
+    emit(report, form, output, details=details)
     raise typer.Exit(report.exit_code(settings.failing_severity))

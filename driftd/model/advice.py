@@ -7,6 +7,9 @@ from dataclasses import dataclass, replace
 Command = tuple[str, ...]
 """A command as an argument list. Reports quote it for the shell."""
 
+USUAL_FIX = "driftd can repair this. It shows the change and asks first."
+"""The sentence of a fix that has no condition or exception."""
+
 
 @dataclass(frozen=True, slots=True)
 class Option:

@@ -9,6 +9,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def share(part: int, whole: int, noun: str) -> str:
+    """Name a part of a whole as a person would: ``2 of the 5 VMs``, ``all 5 VMs``, ``the only VM`` or ``no VM``."""
+    if not part:
+        return f"none of the {whole:,} {noun}s" if whole > 1 else f"no {noun}"
+    if part < whole:
+        return f"{part:,} of the {whole:,} {noun}s"
+    return {1: f"the only {noun}", 2: f"both {noun}s"}.get(whole, f"all {whole:,} {noun}s")
+
+
 def duration(span: timedelta) -> str:
     """Spell a span as settings do, rounded down to its two largest units: ``1h30m``."""
     minutes, seconds = divmod(max(0, int(span.total_seconds())), 60)

@@ -15,7 +15,7 @@ from driftd.runtime.escaping import printable
 
 FEWEST = 3
 _MOST_FIXES = 5
-_VARIES = "(listed with each resource)"
+VARIES = "(listed with each resource)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,7 @@ class FindingGroup:
 
     @cached_property
     def changes(self) -> list[Change]:
-        return [replace(c, expected=_VARIES) if at in self._varying else c for at, c in enumerate(self.first.changes)]
+        return [replace(c, expected=VARIES) if at in self._varying else c for at, c in enumerate(self.first.changes)]
 
     @cached_property
     def source(self) -> str | None:
@@ -70,10 +70,10 @@ class FindingGroup:
 
     @cached_property
     def by_writer(self) -> list[list[Finding]]:
-        """The findings, split by who last wrote to their resources and how. The smallest list is first."""
+        """The findings, split by who wrote to their resources and how. The smallest list is first."""
         groups: dict[Hashable, list[Finding]] = defaultdict(list)
         for finding in self.findings:
-            groups[finding.changed_by and writers.author(finding.changed_by[0])].append(finding)
+            groups[finding.changed_by and writers.author(writers.fitting_first(finding)[0])].append(finding)
         return sorted(groups.values(), key=len)
 
     @property

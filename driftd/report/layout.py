@@ -5,7 +5,7 @@ Lines break only between words. A name that is too long for its line passes the 
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from rich.cells import cell_len
@@ -16,6 +16,7 @@ from driftd.model.advice import Command
 from driftd.runtime.escaping import printable
 
 _LABEL = 14
+_AS_DECLARED = ("expected", "removed", "after", "adds")
 # The key in an address such as vm["a b"] may have spaces.
 _WORD = re.compile(r' *(?:\["(?:\\.|[^"\\]){0,200}"\]|[^ ])+')
 
@@ -35,6 +36,10 @@ class Layout:
 
     def row(self, label: str, text: str, style: StyleType = "") -> Iterator[Text]:
         return self.wrapped(text, f"  {label}".ljust(_LABEL), style)
+
+    def fits(self, value: str) -> bool:
+        """Return whether a row with this value takes one line."""
+        return _LABEL + cell_len(printable(value)) <= self.width
 
     def name_row(self, label: str, name: str, style: StyleType = "") -> Iterator[Text]:
         """Lay out a row whose value is never wrapped, even at a space."""
@@ -64,11 +69,28 @@ class Layout:
                 start = " " * (self.width - length)
             yield Text.assemble((start, "dim"), (line, style))
 
-    def shell_lines(self, command: Command) -> Iterator[str]:
-        """Break a command between its arguments, with backslashes, so that it can be pasted."""
-        line = " " * 3
-        for argument in (shlex.quote(printable(each)) for each in command):
-            if line.strip() and cell_len(f"{line} {argument} \\") > self.width:
+    def change(self, field: str, sides: Mapping[str, str], *, is_short: bool = False) -> Iterator[Text]:
+        """Lay out a field with a row for each side of its change. If ``is_short``, one line has all that fits it."""
+        styles = {word: "green" if word in _AS_DECLARED else "red" for word in sides}
+        parts = (Text.assemble((f"{word} ", "dim"), (printable(text), styles[word])) for word, text in sides.items())
+        line = Text.assemble(("  field".ljust(_LABEL), "dim"), f"{printable(field)}: ", Text(", ").join(parts))
+        if is_short and line.cell_len <= self.width:
+            yield line
+            return
+        yield from self.name_row("field", field)
+        for word, text in sides.items():
+            yield from self.row(f"  {word}", text, styles[word])
+
+    def command(self, command: Command, label: str = "") -> Iterator[Text]:
+        """Lay out a command, beside a label if it has one."""
+        lead = f"  {label}".ljust(_LABEL - 1) if label else " " * 3
+        for number, line in enumerate(self._shell_lines(command, lead)):
+            yield Text(line, "cyan") if number else Text.assemble((lead, "dim"), (line[len(lead) :], "cyan"))
+
+    def _shell_lines(self, command: Command, line: str) -> Iterator[str]:
+        """Break a command between its arguments, with backslashes, so that it can be pasted. ``line`` starts it."""
+        for at, argument in enumerate(shlex.quote(printable(each)) for each in command):
+            if at and cell_len(f"{line} {argument} \\") > self.width:
                 yield f"{line} \\"
                 spare = self.width - cell_len(f" {argument} \\")
                 line = " " * (min(5, spare) if self.is_terminal and spare >= 0 else 5)

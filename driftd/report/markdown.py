@@ -213,7 +213,7 @@ def _facts(group: FindingGroup, now: datetime) -> Iterator[str]:
         facts["Fingerprint"] = first.fingerprint
     yield from (f"{label}: {code(value)}" for label, value in facts.items() if value)
     if group.is_single and first.changed_by is not None:
-        yield writers.sentence(first.changed_by, code)
+        yield writers.sentence(writers.fitting_first(first), code)
     if group.is_single and (urls := links(first, now)).console:
         yield f"Open in: [Cloud console]({urls.console}), [Logs Explorer]({urls.logs})"
 

@@ -146,7 +146,7 @@ def _lines(finding: Finding) -> Iterator[str]:
     facts = {"Resource": finding.resource, "Address": finding.address, "Source": finding.source, "ID": finding.id}
     yield from (f"{label}: {value}" for label, value in facts.items() if value)
     if finding.changed_by:
-        yield writers.sentence(finding.changed_by)
+        yield writers.sentence(writers.fitting_first(finding))
     yield from finding.advice_parts.lines()
 
 

@@ -3,16 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from driftd.catalog.sets import with_contents
 from driftd.catalog.tree import plain
 from driftd.model.actions import Action, Result
 from driftd.model.changes import Change, Value
 from driftd.model.findings import NO_PROJECT, Finding, Severity, Status
 from driftd.model.refs import ORGANIZATION, Ref
 from driftd.model.report import Report
-from driftd.model.text import count, series
+from driftd.model.text import count, series, share
 
 _SECTIONS = (Severity.CRITICAL, Severity.WARNING, Status.ABSORBED, Severity.INFO, Status.PROVISIONAL, Status.IGNORED)
 _MOST_MOVES = 50
+_MOST_SETTINGS = 12
 _OF_A_REPAIR = {"expected": "before", "actual": "after", "added": "adds", "removed": "removes"}
 _WHOLE_VALUES = {"version.instance_template"}
 """These fields compare two whole lists, such as the templates that a MIG asks for and those that its VMs run."""
@@ -65,10 +67,10 @@ def _extent(report: Report, lead: str) -> str:
 
 
 def repairs(actions: Sequence[Action]) -> str:
+    if not actions:
+        return "There is nothing for driftd to repair."
     results = Counter(action.result for action in actions)
-    text = (
-        f"Repairs: {series(f'{results[result]:,} {result}' for result in Result if results[result]) or 'none to make'}."
-    )
+    text = f"Repairs: {series(f'{results[result]:,} {result}' for result in Result if results[result])}."
     if results[Result.DONE]:
         return f"{text} To reverse one, run `driftd undo ID`."
     return f"{text} Nothing was written." if results[Result.PLANNED] and not results[Result.FAILED] else text
@@ -79,42 +81,53 @@ def projects(report: Report) -> str:
 
 
 def coverage(report: Report) -> str:
+    """Say what the report covers, and what it leaves out if there is anything."""
     covered = report.coverage
     text = (
         f"Compared {count(sum(covered.compared.values()), 'resource')} from {count(len(report.states), 'state')} "
         f"in {projects(report)}, in {report.duration_seconds:.1f} s."
     )
-    if code := covered.code:
+    if not covered.compared:
+        states = count(len(report.states), "state") if report.states else "no state"
+        text = f"Read {states} in {report.duration_seconds:.1f} s."
+    if (code := covered.code) and code.resources:
         text += (
-            f" Judged the code of {code.resources_judged:,} of {count(code.resources, 'resource')}, and "
-            f"{code.values_judged:,} of the {count(code.values, 'value')} that it sets."
+            f" Checked the code of {share(code.resources_judged, code.resources, 'resource')}, and "
+            f"{share(code.values_judged, code.values, 'value')} that it sets."
+            if code.values
+            else f" Checked the code of {share(code.resources_judged, code.resources, 'resource')}."
         )
     left_out = []
     if report.planned_changes is not None:
         text = f"Checked {count(sum(report.planned_changes.values()), 'planned change')}."
-        left_out.append("state with the cloud, which `driftd scan --plan` does")
+        text += " To compare its state with the cloud, run `driftd scan --plan`."
     if report.excluded:
         left_out.append(f"{series(report.excluded)}, which `exclude_states` left out")
     if covered.not_compared:
-        left_out.append(f"{count(sum(covered.not_compared.values()), 'resource')} ({_types(covered.not_compared)})")
+        left_out.append(_types(covered.not_compared))
     if covered.compared and covered.attributes_not_compared:
         attributes = covered.attributes_not_compared
-        left_out.append(f"{count(sum(attributes.values()), 'attribute')} of {count(len(attributes), 'compared type')}")
+        left_out.append(f"{count(sum(attributes.values()), 'attribute')} of {count(len(attributes), 'type')}")
     if report.project_filter.shards > 1:
         left_out.append(f"the projects outside shard {report.project_filter.shard}/{report.project_filter.shards}")
     if report.disabled_checks:
         left_out.append(
             f"the disabled {'checks' if len(report.disabled_checks) > 1 else 'check'} {series(report.disabled_checks)}"
         )
-    return f"{text} Not compared: {'; '.join(left_out) or 'nothing'}."
+    return f"{text} Not compared: {'; '.join(left_out)}." if left_out else text
 
 
 def _types(counts: Mapping[str, int]) -> str:
-    return series((f"{number:,} {name}" for name, number in Counter(counts).most_common()), most=3)
+    if len(counts) == 1:
+        [(name, number)] = counts.items()
+        return count(number, f"{name} resource")
+    listed = series((f"{number:,} {name}" for name, number in Counter(counts).most_common()), most=3)
+    return f"{sum(counts.values()):,} resources ({listed})"
 
 
 def moves(change: Change) -> dict[str, tuple[str, ...]]:
     """Return the members that the cloud has added and removed, or nothing if the change is not to a set."""
+    change = with_contents(change, _MOST_SETTINGS)
     expected, actual = change.expected, change.actual
     if not (isinstance(expected, tuple) and isinstance(actual, tuple)) or change.field in _WHOLE_VALUES:
         return {}

@@ -1,4 +1,4 @@
-"""Reports and the journal, for a terminal or a pipe."""
+"""Reports for a terminal or a pipe."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -6,16 +6,16 @@ from datetime import datetime
 from rich.style import Style
 from rich.text import Text
 
-from driftd.model.actions import Action, Result
-from driftd.model.changes import Change
-from driftd.model.findings import Basis, Finding
-from driftd.model.refs import Ref
+from driftd.model.actions import Result
+from driftd.model.advice import USUAL_FIX
+from driftd.model.findings import Basis
 from driftd.model.report import Report
 from driftd.model.text import count
 from driftd.report import groups, summary, writers
-from driftd.report.groups import FindingGroup
+from driftd.report.groups import FindingGroup, GroupOption
 from driftd.report.layout import PIPE, Layout
 from driftd.report.links import links
+from driftd.report.repairs import repair_lines
 from driftd.runtime.escaping import printable
 
 _COLOURS = {
@@ -28,27 +28,30 @@ _COLOURS = {
 }
 
 
-def render(report: Report) -> str:
-    return "".join(f"{line.plain}\n" for line in lines(report))
+def render(report: Report, *, details: bool = False) -> str:
+    return "".join(f"{line.plain}\n" for line in lines(report, details=details))
 
 
-def lines(report: Report, layout: Layout = PIPE) -> Iterator[Text]:
+def lines(report: Report, layout: Layout = PIPE, *, details: bool = False) -> Iterator[Text]:
     """Lay out a report. If it has repairs, they are shown in place of its findings."""
-    for name, section in groups.sections(report) if report.actions is None else ():
+    sections = list(groups.sections(report)) if report.actions is None else []
+    for name, section in sections:
         yield _heading(name, groups.total(section), layout)
         for group in section:
-            yield from group_lines(group, report.started_at, layout)
+            yield from group_lines(group, report.started_at, layout, details=details, one_state=len(report.states) < 2)
     for result in Result:
         if actions := [action for action in report.actions or () if action.result is result]:
             yield _heading(result, len(actions), layout)
-            for action in actions:
-                yield from _action(action, layout)
+            yield from repair_lines(actions, layout, details=details)
     if report.gaps:
         yield layout.heading("gaps", len(report.gaps), "bold magenta")
         for gap in report.gaps:
             yield Text(f"{gap.reason}{' (accepted)' if gap.accepted else ''}", "bold")
             yield from layout.wrapped(gap.message, "  ")
             yield Text()
+    if sections and not details:
+        yield from layout.wrapped(" ".join(_said_once([group for _, section in sections for group in section])))
+        yield Text()
     for note in report.notes:
         yield from layout.wrapped(note)
     yield from layout.wrapped(summary.verdict(report), style="bold")
@@ -61,7 +64,19 @@ def _heading(name: str, number: int, layout: Layout) -> Text:
     return layout.heading(name, number, f"bold {_COLOURS.get(name, '')}")
 
 
-def group_lines(group: FindingGroup, now: datetime, layout: Layout) -> Iterator[Text]:
+def _said_once(shown: Sequence[FindingGroup]) -> Iterator[str]:
+    """Yield what the short form leaves out of each finding."""
+    if any(group.first.advice_parts.fix for group in shown):
+        yield "`driftd fix` shows each change and asks before it writes."
+    if unwritten := sum(group.is_single and group.first.changed_by == () for group in shown):
+        yield f"The change feed shows no write for {count(unwritten, 'finding')}."
+    yield "Add --details for every way to undo or keep a change."
+
+
+def group_lines(
+    group: FindingGroup, now: datetime, layout: Layout, *, details: bool = True, one_state: bool = False
+) -> Iterator[Text]:
+    """Lay out a finding or a mass edit. Without ``details``, it has only what a person needs to decide."""
     first = group.first
     # A link is a style, so it reaches a terminal and never a pipe.
     urls = links(first, now)
@@ -69,63 +84,64 @@ def group_lines(group: FindingGroup, now: datetime, layout: Layout) -> Iterator[
     yield from layout.wrapped(first.message, "  ")
     if group.is_single and first.resource:
         yield from layout.name_row("resource", first.resource, Style(link=urls.console))
-    if group.is_single and first.address and first.source:
-        yield from layout.name_row("address", first.address)
-    if first.address and group.source:
-        yield from layout.name_row("plan" if first.basis is Basis.PLAN else "state", group.source)
-    if group.location:
-        yield from layout.name_row("location", group.location)
-    if group.is_single and first.fingerprint:
+    yield from _where(group, layout, details=details, one_state=one_state)
+    if details and group.is_single and first.fingerprint:
         yield from layout.name_row("fingerprint", first.fingerprint)
-    if seen := [time for each in group.findings for time in (each.first_seen, each.last_seen) if time]:
+    if details and (seen := [time for each in group.findings for time in (each.first_seen, each.last_seen) if time]):
         yield from layout.row("seen", f"{min(seen):%Y-%m-%d %H:%M} to {max(seen):%Y-%m-%d %H:%M %Z}")
-    if group.is_single and first.changed_by is not None:
-        yield from layout.row("writes", writers.sentence(first.changed_by), Style(link=urls.logs))
+    if group.is_single and (first.changed_by or (details and first.changed_by is not None)):
+        yield from layout.row("writes", writers.sentence(writers.fitting_first(first)), Style(link=urls.logs))
     for change in group.changes:
-        yield from change_rows(change, first.resource, layout)
+        yield from layout.change(change.field, summary.sides(change, first.resource), is_short=not details)
     for findings in () if group.is_single else group.by_writer:
-        yield from _listed(group, findings, layout)
-    yield from _advice(group, layout)
+        yield from layout.row("resources", writers.of_several(findings))
+        for finding in findings:
+            yield from layout.entry(finding.id, group.names(finding))
+    yield from _advice(group, layout, details=details)
     yield Text()
 
 
-def _listed(group: FindingGroup, findings: Sequence[Finding], layout: Layout) -> Iterator[Text]:
-    yield from layout.row("resources", writers.of_several(findings))
-    for finding in findings:
-        yield from layout.entry(finding.id, group.names(finding))
+def _where(group: FindingGroup, layout: Layout, *, details: bool, one_state: bool) -> Iterator[Text]:
+    """Say where the code is. The short form names the state only where nothing else tells which it is."""
+    first, location = group.first, group.location
+    if group.is_single and first.address and first.source:
+        if location and not details and layout.fits(both := f"{first.address} at {location}"):
+            yield from layout.name_row("address", both)
+            return
+        yield from layout.name_row("address", first.address)
+    if first.address and group.source and (details or not (one_state or location)):
+        yield from layout.name_row("plan" if first.basis is Basis.PLAN else "state", group.source)
+    if location:
+        yield from layout.name_row("location", location)
 
 
-def _advice(group: FindingGroup, layout: Layout) -> Iterator[Text]:
+def _advice(group: FindingGroup, layout: Layout, *, details: bool) -> Iterator[Text]:
     if group.warning:
         yield from layout.row("warning", group.warning, "bold yellow")
-    for option in group.options:
-        yield from layout.row(option.label.lower(), option.text)
+    options = group.options if details else _needed(group)
+    for option in options:
+        label = option.label.lower()
+        if not details and option.text == USUAL_FIX:
+            yield from (line for command in option.commands for line in layout.command(command, label))
+            continue
+        yield from layout.row(label, option.text)
         # HCL cannot be broken just anywhere, so the terminal wraps a long line.
         yield from (Text(f"    {printable(line)}", "cyan") for hcl in option.snippets for line in hcl.splitlines())
-        yield from (Text(line, "cyan") for command in option.commands for line in layout.shell_lines(command))
-    if more := group.other_fixes:
-        yield from layout.row("more", more)
+        yield from (line for command in option.commands for line in layout.command(command))
+    if group.other_fixes and any(option.commands or option.snippets for option in options):
+        yield from layout.row("more", group.other_fixes)
 
 
-def change_rows(change: Change, resource: Ref, layout: Layout) -> Iterator[Text]:
-    yield from layout.name_row("field", change.field)
-    for word, text in summary.sides(change, resource).items():
-        yield from layout.row(f"  {word}", text, "green" if word in ("expected", "removed") else "red")
+def _needed(group: FindingGroup) -> list[GroupOption]:
+    """Return the one way to undo a finding, and more only where that is not enough to decide.
 
-
-def journal_lines(entries: Sequence[Action], layout: Layout = PIPE) -> Iterator[Text]:
-    for entry in entries:
-        yield from _action(entry, layout, f"{entry.result}, {entry.time:%Y-%m-%d %H:%M:%S %Z}")
-
-
-def _action(action: Action, layout: Layout, status: str = "") -> Iterator[Text]:
-    yield layout.title(action.action, f"action ID {action.id}")
-    yield from layout.wrapped(action.message, "  ")
-    facts = {"result": status, "guard": action.guard, "resource": action.resource, "finding": action.finding_id}
-    for label, value in facts.items():
-        yield from layout.name_row(label, value) if value else ()
-    for subject, field, before, after in action.effects:
-        yield from layout.row("field", field if subject == action.resource else f"{field} of {subject.name}")
-        for word, text in summary.effect(Change(field, before, after), subject).items():
-            yield from layout.row(f"  {word}", text, "green" if word in ("after", "adds") else "red")
-    yield Text()
+    A fix with a condition or an exception needs the undo too. Keeping is an equal choice for a change that a plan
+    would make, or that state has absorbed.
+    """
+    first = group.first
+    is_wanted = {
+        "Fix": True,
+        "Undo": first.advice_parts.fix.sentence != USUAL_FIX,
+        "Keep": first.basis is not Basis.STATE or len(group.options) == 1,
+    }
+    return [option for option in group.options if is_wanted[option.label]]

@@ -92,9 +92,9 @@ class ApplyWaits:
             states = sorted({name for finding in held for name in self._causes(finding)})
             projects, end = {finding.project for finding in held}, max(filter(None, map(self.wait_ends, held)))
             message = (
-                f"Terraform may be applying {series(states)}, where a lock cannot be seen, which held back "
-                f"{count(len(held), 'finding')}. Scan again when it has finished. What state still lacks at "
-                f"{end.astimezone(UTC):%H:%M:%S} UTC is drift."
+                f"Terraform may be applying {series(states)}, whose lock driftd cannot see, so it held back "
+                f"{count(len(held), 'finding')}. Scan again when the apply has finished. Any difference that is left "
+                f"at {end.astimezone(UTC):%H:%M:%S} UTC counts as drift."
             )
             yield Gap(Reason.STATE_BUSY, message, source=source, project=projects.pop() if len(projects) == 1 else None)
 
@@ -213,7 +213,7 @@ def _busy_gap(state: BusyState, held: int, now: datetime) -> Gap | None:
         )
     elif held:
         message = (
-            f"{state.source} {'is locked' if state.lock else 'kept changing during the scan'}, which held back "
+            f"{state.source} {'is locked' if state.lock else 'kept changing during the scan'}, so driftd held back "
             f"{count(held, 'finding')}. Scan again when Terraform has finished."
         )
     else:

@@ -18,7 +18,7 @@ from driftd.compare.firewalls import RULE_LISTS, RULES
 from driftd.model.findings import Basis, Finding
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource, StateVersion
-from driftd.model.text import count, duration, series
+from driftd.model.text import duration, series
 from driftd.triage import vanished
 from driftd.triage.differences import split
 
@@ -230,7 +230,7 @@ def empty_pool(pools: Iterable[Ref], removals: Container[Removal], seen: Evidenc
         }
         if pool.ref in served or not rules.complete:
             serves = f"A forwarding rule {'serves' if rules.complete else 'may serve'} pool {pool.ref.name}"
-            return _empty_pool(f"{serves}, which would keep 0 of its {count(len(running), 'running VM')}.")
+            return _empty_pool(f"{serves}, which would be left with no running VM.")
     return None
 
 
@@ -239,7 +239,7 @@ def _empty_pool(fact: str) -> Risk:
         RiskKind.EMPTY_POOL,
         "empty-pool",
         f"{fact} To allow that, use --allow-empty-pool or remediation.allow_empty_pool.",
-        f"{fact} Give it other VMs first, or these commands stop its traffic.",
+        f"{fact} Give it other VMs first, or its traffic will stop.",
     )
 
 

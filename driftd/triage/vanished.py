@@ -68,7 +68,7 @@ def gap(known: KnownState) -> Gap:
     assert known.vanished_at is not None
     message = (
         f"{known.name} is gone or empty, but {count(len(known.resources), 'resource')} that it managed may still "
-        f"exist. It was first missed on {known.vanished_at:%Y-%m-%d}. Restore it. If that was meant, delete or import "
+        f"exist. driftd first noticed on {known.vanished_at:%Y-%m-%d}. Restore it. If that was meant, delete or import "
         "what it managed, or add it to `exclude_states`."
     )
     project = next(iter(known.projects)) if len(known.projects) == 1 else None

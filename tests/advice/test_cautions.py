@@ -8,7 +8,7 @@ from driftd.sim import Fault
 from tests.checks.test_attributes import plant
 from tests.estate import API, REGION, labelled, lock, stuck_pool
 
-EMPTIED = "A forwarding rule serves pool lb, which would keep 0 of its 2 running VMs."
+EMPTIED = "A forwarding rule serves pool lb, which would be left with no running VM."
 
 
 def advice(report, check):
@@ -37,7 +37,7 @@ def test_a_scan_gives_the_warning_that_fix_gives(estate, timeline, driftd, check
     assert EMPTIED in action["message"]
 
     estate.sim.faults.append(Fault("permission-denied", "*/instanceGroupManagers"))
-    assert advice(timeline.scan(), check).count("these commands stop its traffic") == 1
+    assert advice(timeline.scan(), check).count("its traffic will stop") == 1
 
 
 def test_no_warning_where_the_pool_gets_no_traffic_or_keeps_a_vm(estate):
@@ -115,14 +115,14 @@ def test_a_replaced_resource_and_the_refresh_that_would_hide_its_drift(estate):
     report = estate.scan()
 
     assert "not the one that state recorded" in advice(report, "label-drift")
-    assert "See to its `label-drift` first" in advice(report, "resource-replaced")
+    assert "Fix its `label-drift` before you apply" in advice(report, "resource-replaced")
 
 
 def test_an_apply_for_labels_that_would_replace_the_resource_for_its_other_drift(estate):
     address = plant(estate, "address", {"description": "a"}, {"description": "b"})
     estate.attributes(address).update(labelled(env="a"))
 
-    assert "See to its `attribute-drift` first" in advice(estate.scan(), "label-drift")
+    assert "Fix its `attribute-drift` before you apply" in advice(estate.scan(), "label-drift")
 
 
 def test_a_young_template_and_a_state_that_the_scan_left_out(estate, timeline):
@@ -149,11 +149,11 @@ def test_an_apply_that_would_replace_a_disk_that_its_target_depends_on(estate, s
     [finding] = (finding for finding in estate.scan().findings if finding.resource == vm)
 
     assert finding.commands[0][:2] == ("terraform", "apply")
-    assert finding.advice.startswith("Warning: See to the drift of disk data first") == is_warned
+    assert finding.advice.startswith("Warning: Fix the drift of disk data before you apply") == is_warned
 
 
 def test_an_apply_without_a_target_reaches_the_whole_state(estate):
     plant(estate, "disk", {"size": 10}, {"sizeGb": "20"})
     estate.attributes(estate.of_type("google_compute_instance_template", "web")).update(labelled(env="a"))
 
-    assert advice(estate.scan(), "label-drift").startswith("Warning: See to the drift of disk thing first")
+    assert advice(estate.scan(), "label-drift").startswith("Warning: Fix the drift of disk thing before you apply")

@@ -111,7 +111,7 @@ def test_what_terraform_would_not_plan_or_the_code_does_not_fix_is_silent(estate
     assert report.findings == ()
     code = report.coverage.code
     assert (code.resources, code.resources_judged, code.values - code.values_judged) == (11, 11, 2)
-    assert "Judged the code of 11 of 11 resources" in " ".join(render(report, Format.TABLE).split())
+    assert "Checked the code of all 11 resources" in " ".join(render(report, Format.TABLE).split())
 
 
 def test_what_an_older_provider_or_an_empty_block_fills_in_is_silent(estate):

@@ -14,9 +14,7 @@ def test_it_is_off_by_default_and_advises_an_import_block(estate):
     report = estate.scan(**ON)
     block = f'import {{\n  to = google_compute_region_disk._1_by_hand\n  id = "{path}"\n}}'
     assert json.loads(render(report, Format.JSON))["findings"][0]["advice"].endswith(block)
-    assert all(
-        "google_compute_region_disk._1_by_hand" in render(report, form) for form in ("table", "markdown", "html")
-    )
+    assert all("google_compute_region_disk._1_by_hand" in render(report, form) for form in ("markdown", "html"))
 
 
 def test_a_real_estates_children_are_left_out():

@@ -26,7 +26,7 @@ def test_a_finding_is_told_as_the_report_told_it_with_no_scan(estate, ledger, dr
     (estate.folder / "prod" / "main.tf").write_text(blocks)
     arguments = ["scan", "--repo=.", "--disable=code-not-applied", "--endpoint", estate.sim.url, "--ledger", ledger]
     identifiers = [each["id"] for each in driftd(*arguments, "--format=json").report["findings"]]
-    report, requests = driftd(*arguments).out, len(estate.sim.requests)
+    report, requests = driftd(*arguments, "--details").out, len(estate.sim.requests)
     missing, drifted = (driftd("explain", each, "--ledger", ledger).out for each in identifiers)
     for text, status in ((missing, "Critical, open"), (drifted, "Warning, open")):
         head, told = text.partition("\n\n")[0].split("\n", 1)

@@ -11,6 +11,7 @@ from driftd.config import load
 
 OWN = {
     "--config",
+    "--details",
     "--format",
     "--output",
     "--plan",

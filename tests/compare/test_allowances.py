@@ -316,7 +316,7 @@ def test_a_projects_key_is_reported_if_no_state_sets_any(estate, timeline, decla
     report = timeline.scan(*states)
     assert [finding.check for finding in report.findings] == checks
     shown = "".join(render(report, form) for form in Format)
-    assert ("hush" in shown, "for bob." in shown) == (False, checks == ["ssh-key-added"])
+    assert ("hush" in shown, "for bob that" in shown) == (False, checks == ["ssh-key-added"])
     assert ("ssh-key-added", "acme") not in found(estate.scan(*states, "unreadable"))
     project(estate, None, {"a": "1"})
     assert ("ssh-key-added", "open") not in timeline.statuses(*states)

@@ -7,7 +7,7 @@ import pytest
 
 from driftd.ledger.database import Database
 
-SAID = "knows of no `driftd ignore`"
+SAID = "no earlier `driftd ignore` applies"
 
 
 @pytest.fixture

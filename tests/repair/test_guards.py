@@ -158,7 +158,7 @@ def incomplete_project(shop):
     return shop.fix(policy={"complete_projects": []})
 
 
-@refused_by("empty-pool", "0 of its 2 running VMs")
+@refused_by("empty-pool", "left with no running VM")
 def only_a_stopped_vm_stays(shop):
     pool = shop.drift("remove-pool-member")
     shop.world[pool]["instances"].append(API + shop.estate.live(ZONE, "instances", "off", status="TERMINATED"))

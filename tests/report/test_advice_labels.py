@@ -6,7 +6,7 @@ import re
 import pytest
 
 from driftd.model.advice import Advice, Option
-from driftd.report import Format, render
+from driftd.report import Format, render, table
 from tests.report.test_html import finding, report_of
 
 ADVICE = Advice(
@@ -17,7 +17,7 @@ ADVICE = Advice(
 
 
 def advice_text(report, form):
-    text = render(report, form)
+    text = table.render(report, details=True) if form is Format.TABLE else render(report, form)
     if form is Format.JSON:
         return json.loads(text)["findings"][0]["advice"]
     if form is Format.SARIF:

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from prometheus_client.parser import text_string_to_metric_families
 from rich.cells import cell_len
 
-from driftd.report import Format, render
+from driftd.report import Format, render, table
 from driftd.sim import Fault, Simulator
 from tests.estate import CASES, read_json, scan
 from tests.report.test_html import finding, report_of
@@ -51,9 +51,7 @@ def test_the_table_groups_by_severity_and_shows_what_to_do(estate, monkeypatch):
     text = render(estate.scan(estate.save().name), Format.TABLE)
     assert text.index("CRITICAL (1)") < text.index("resource-missing") < text.index("WARNING (1)")
     words = " ".join(text.split())
-    assert "address google_compute_instance.db state terraform.tfstate" in words
-    assert "field labels.env expected prod actual dev" in words
-    assert "--update-labels=env=prod" in words
+    assert "address google_compute_instance.db field labels.env: expected prod, actual dev fix driftd fix" in words
 
 
 @pytest.mark.parametrize("form", [Format.TABLE, Format.MARKDOWN])
@@ -74,7 +72,7 @@ def test_control_characters_never_reach_the_reader(estate, form):
 
 def test_a_pasted_command_gives_the_shell_exactly_its_arguments(estate):
     report = hostile_report(estate, HOSTILE)
-    text = render(report, Format.TABLE)
+    text = table.render(report, details=True)
     wrapped = text[text.index("    terraform apply") : text.index("\n  keep ")]
     plain = json.loads(render(report, Format.JSON))["findings"][0]["advice"].partition("\nKeep: ")[0].splitlines()[-1]
     for command in (wrapped, plain):

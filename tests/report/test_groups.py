@@ -5,7 +5,7 @@ import pytest
 from driftd.model.advice import Advice, Option
 from driftd.model.changes import Change
 from driftd.model.findings import Location, Severity
-from driftd.report import Format, render
+from driftd.report import Format, render, table
 from tests.report.test_html import finding, report_of
 from tests.report.test_writers import write
 
@@ -28,6 +28,10 @@ def line_with(text, word):
     return line
 
 
+def in_full(report, form):
+    return table.render(report, details=True) if form is Format.TABLE else render(report, form)
+
+
 def words(report, form):
     return " ".join(render(report, form).replace("`", "").split())
 
@@ -45,7 +49,7 @@ def test_a_label_changed_on_300_vms_takes_a_line_for_each(estate):
 
 @both_forms
 def test_a_few_resources_keep_all_their_commands_and_hcl(form):
-    text = render(report_of(*(relabelled(n, snippet=f"import {n}") for n in range(5))), form)
+    text = in_full(report_of(*(relabelled(n, snippet=f"import {n}") for n in range(5))), form)
     assert all(f"gcloud update vm-00{n}\n" in text and f"import {n}\n" in text for n in range(5))
     assert "# For google_compute_instance.vm-004: import 4" in " ".join(text.split())
     assert (text.count("Drifted."), "--format json" in text) == (1, False)
@@ -98,13 +102,15 @@ def test_each_resource_keeps_what_it_does_not_share(form):
             f"main.tf:{number}  {number}.tfstate  expected labels.env: was-{number}"
         )
     assert "(listed with each resource)" in text
-    shared = render(report_of(*(relabelled(n, location=Location("main.tf", 7)) for n in range(3))), form)
+    shared = in_full(report_of(*(relabelled(n, location=Location("main.tf", 7)) for n in range(3))), form)
     assert (shared.count("main.tf:7"), shared.count("prod.tfstate")) == (1, 1)
 
 
 @both_forms
 def test_resources_are_listed_by_their_last_writer(form):
-    by_bob = [relabelled(n, changed_by=(write("bob", minutes_ago=n), write(f"ci{n % 2}"))) for n in range(3)]
+    by_bob = [
+        relabelled(n, changed_by=(write("bob", minutes_ago=n), write(f"ci{n % 2}", minutes_ago=9))) for n in range(3)
+    ]
     others = [relabelled(7, changed_by=(write("eve"),)), relabelled(8, changed_by=()), relabelled(9)]
     text = words(report_of(*by_bob, *others), form).replace("text ", "")
     assert f"1, last written by eve (setLabels) at 2026-01-15 09:12 UTC. {others[0].id}" in text

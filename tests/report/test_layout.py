@@ -19,7 +19,7 @@ NAMED = finding(
 
 
 def lines(layout, *findings):
-    return [line.plain for line in table.lines(report_of(*findings), layout)]
+    return [line.plain for line in table.lines(report_of(*findings), layout, details=True)]
 
 
 @pytest.mark.parametrize("layout", [PIPE, *(Layout(width, is_terminal=True) for width in (40, 80, 200))], ids=repr)

@@ -116,6 +116,6 @@ def test_the_page_has_both_links_and_sends_no_referrer(page_of):
 
 def test_the_table_has_links_only_in_a_terminal():
     report, screen = report_of(on(VM, changed_by=())), io.StringIO()
-    Console(file=screen, force_terminal=True, color_system="standard").print(*table.lines(report))
+    Console(file=screen, force_terminal=True, color_system="standard").print(*table.lines(report, details=True))
     assert set(re.findall("\x1b]8;[^;]*;([^\x1b]+)", screen.getvalue())) == {links_of(VM).console, links_of(VM).logs}
     assert "http" not in render(report, Format.TABLE)

@@ -26,7 +26,7 @@ def test_only_a_sets_members_move(change, expected):
 @pytest.mark.parametrize(
     ("form", "told"),
     [
-        (Format.TABLE, "field source_ranges added 0.0.0.0/0 fix"),
+        (Format.TABLE, "field source_ranges: added 0.0.0.0/0 fix"),
         (Format.MARKDOWN, r"| Field | Added | Removed | |---|---|---| | source\_ranges | 0.0.0.0/0 | |"),
         (Format.SARIF, r"source_ranges: added 0.0.0.0/0\n"),
     ],

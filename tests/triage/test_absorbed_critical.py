@@ -135,7 +135,8 @@ def test_every_format_gives_the_fingerprint_which_a_refresh_does_not_change(repo
     before, report = reports
     fingerprint = before.findings[0].fingerprint
     assert json.loads(as_json.render(report))["findings"][0]["fingerprint"] == fingerprint
-    assert all(fingerprint in each.render(report) for each in (table, markdown, html, sarif))
+    assert all(fingerprint in each.render(report) for each in (markdown, html, sarif))
+    assert fingerprint in table.render(report, details=True)
 
 
 def critical(report):

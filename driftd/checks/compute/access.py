@@ -22,7 +22,7 @@ from driftd.model.findings import Finding, Severity
 from driftd.model.reads import UNASKED, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, Resource
-from driftd.model.text import count, series
+from driftd.model.text import series
 
 _METADATA_ITEMS = KINDS["projectMetadataItems"]
 _WHO = {Reach.EVERYONE: "much or all of the internet", Reach.SOME: "some public addresses"}
@@ -65,7 +65,7 @@ def _vpc_findings(evidence: Evidence) -> Iterator[Finding]:
         # Its load balancer may be in a project that shares the network and is not scanned.
         is_minor = reach is Reach.SOME or clusters.is_confined(rule)
         changes = _changes(rule, Change("allow", (), traffic), Change("priority", None, value_of(rule, "priority")))
-        summary = _rule_summary(evidence, f"{_WHO[reach]} into network {network.name}")
+        summary = _rule_summary(f"{_WHO[reach]} into network {network.name}")
         severity = Severity.INFO if is_minor else _severity(reach, traffic)
         yield FIREWALL_UNMANAGED.finding(rule.ref, summary, changes, [network], severity)
 
@@ -101,7 +101,7 @@ def _policy_finding(
     if is_firewall:
         leading.insert(0, Change("match.layer4_configs", (), rule.traffic))
         leading.append(Change("direction", None, value_of(part, "direction")))
-    summary = _rule_summary(evidence, effect)
+    summary = _rule_summary(effect)
     yield FIREWALL_UNMANAGED.finding(part.ref, summary, _changes(part, *leading), [policy], severity)
 
 
@@ -148,8 +148,8 @@ def _fields(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
         yield path, plain(value)
 
 
-def _rule_summary(evidence: Evidence, effect: str) -> str:
-    return f"Lets {effect}, and is not in the {count(len(evidence.estate.states), 'state')} read."
+def _rule_summary(effect: str) -> str:
+    return f"This rule lets {effect}, and is in no state that driftd read."
 
 
 def _severity(reach: Reach, traffic: tuple[str, ...]) -> Severity:
@@ -187,7 +187,7 @@ def _key_finding(subject: Claim | Ref, live: Resource, names: Sequence[str]) -> 
     if changes:
         users = sorted({user for held_in, user, _ in live.ssh_keys if held_in in names})
         what = "a Windows key" if [change.field for change in changes] == ["metadata.windows-keys"] else "an SSH key"
-        summary = f"Has {what} that does not expire within a day, for {series(users)}. Its state sets none."
+        summary = f"There is {what} for {series(users)} that is not in state and does not expire within a day."
         yield SSH_KEY_ADDED.finding(subject, summary, changes)
 
 

@@ -42,7 +42,7 @@ def _attached(evidence: Evidence) -> Iterator[Finding]:
             continue
         vms = evidence.members(claim.ref).resources.keys()
         held = {pool: vms & live.members for pool in sorted(extra) if (live := evidence.live(pool))}
-        message = f"Still attached to {_pools_named(extra)}"
+        message = f"This MIG is still attached to {_pools_named(extra)}"
         if exposed := set().union(*held.values()):
             message += f", which {'hold' if len(extra) > 1 else 'holds'} {len(exposed):,} of its VMs"
         yield STILL_ATTACHED.finding(claim, f"{message}.", _change(expected, actual), extra)

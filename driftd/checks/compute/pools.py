@@ -61,7 +61,7 @@ def _stale(evidence: Evidence) -> Iterator[Finding]:
         held = {group: vms for group in suspects if (vms := evidence.members(group).resources.keys() & pool.members)}
         if stale := set().union(*held.values()):
             groups = series(sorted(group.name for group in held))
-            summary = f"Holds {count(len(stale), 'VM')} of MIG {groups}, which no longer lists this pool."
+            summary = f"This pool holds {count(len(stale), 'VM')} of MIG {groups}, which no longer lists it."
             yield STALE_MEMBER.finding(evidence.estate.managed.get(pool.ref, pool.ref), summary, _surplus(stale), held)
 
 
@@ -95,7 +95,9 @@ def _dead(evidence: Evidence) -> Iterator[Finding]:
         members = [evidence.members(group) for group in _attached_groups(evidence, claim.ref)]
         dead = dead.difference(*(answer.resources for answer in members))
         if dead and all(answer.complete for answer in (evidence.listing(claim.ref.project, GROUPS), *members)):
-            summary = f"Lists {count(len(dead), 'VM')} that no longer {'exist' if len(dead) > 1 else 'exists'}."
+            summary = (
+                f"This pool lists {count(len(dead), 'VM')} that no longer {'exist' if len(dead) > 1 else 'exists'}."
+            )
             yield DEAD_MEMBER.finding(claim, summary, _surplus(dead), dead)
 
 

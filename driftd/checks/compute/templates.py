@@ -17,7 +17,7 @@ from driftd.model.findings import Finding, Severity
 from driftd.model.reads import Get, ListAll, ListMembers, Read
 from driftd.model.refs import Ref
 from driftd.model.resources import Claim, ImageSource, Resource, State, once_per_state
-from driftd.model.text import count, series
+from driftd.model.text import series, share
 
 _MINIMUM_AGE = timedelta(hours=1)
 """An apply can create a template well before it writes the state."""
@@ -97,13 +97,12 @@ def _orphans(evidence: Evidence) -> Iterator[Finding]:
     if not (unowned := _unowned(evidence)):
         return
     index = _live_index(evidence)
-    states = len(evidence.estate.states)
     sharing = _projects_sharing_templates(evidence) if projects_with_unread_groups(evidence) else set()
     for template in unowned:
         project = template.ref.project
         if not saw_all_referrers(evidence, project) or project in sharing or _users(index, template):
             continue
-        message = f"Not in the {count(states, 'state')} read, and no MIG, VM or reservation refers to it."
+        message = "This template is in no state that driftd read, and no MIG, VM or reservation refers to it."
         yield ORPHANED.finding(template.ref, message)
 
 
@@ -227,8 +226,8 @@ def _rollouts(evidence: Evidence) -> Iterator[Finding]:
         old = {template for vm in outdated for template in _named(vm, aliases)}
         vms = [vm.ref for vm in outdated]
         summary = (
-            f"Of its {count(len(members), 'VM')}, {len(vms):,} still {'run' if len(vms) > 1 else 'runs'} "
-            f"template {series(sorted(template.name for template in old))}."
+            f"This MIG still runs template {series(sorted(template.name for template in old))} "
+            f"on {share(len(vms), len(members), 'VM')}."
         )
         change = Change("version.instance_template", tuple(sorted(versions)), tuple(sorted(old)))
         yield OUTDATED.finding(claim, summary, [change], vms)

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from driftd.catalog.registry import kind_of
+from driftd.catalog.sets import with_contents
 from driftd.checks import attributes, existence
 from driftd.compare.comparisons import compare
 from driftd.compare.evidence import Evidence
 from driftd.model.actions import PRESENT, ActionName, Step, StepTarget
-from driftd.model.changes import Change, Member
 from driftd.model.findings import Finding
 from driftd.model.text import count, series
 from driftd.repair.actions.repair import Candidate, GuardContext, Repair, numeric_id
@@ -33,32 +33,8 @@ def _steps(finding: Finding, evidence: Evidence) -> Iterator[Step]:
         values = compare(claim.resource, kind_of(ref).from_api(claim.ref, {}), {})
         shown = attributes.DRIFT.without_secrets(attributes.DRIFT.finding(claim, changes=values), evidence)
         changes = tuple(replace(change, actual=() if change.is_set else None) for change in shown.changes)
-    for change in map(_with_contents, changes):
+    for change in map(with_contents, changes):
         yield Step(StepTarget.FIELD, ref, change.field, change.actual, change.expected, whole_id)
-
-
-def _with_contents(change: Change) -> Change:
-    """Spell out each block that is added or removed whole, where a finding shows only its key, such as a priority."""
-    if change.digests or not (isinstance(change.expected, tuple) and isinstance(change.actual, tuple)):
-        return change
-    spelled = {}
-    for edit in change.edits:
-        member, block = edit.path[-1], edit.before or edit.after
-        if isinstance(member, Member) and isinstance(block, dict) and member.key in map(str, block.values()):
-            spelled[member.key] = f"{member.key} ({', '.join(_settings(block))})"
-    expected, actual = (tuple(spelled.get(key, key) for key in side) for side in (change.expected, change.actual))
-    return replace(change, expected=expected, actual=actual)
-
-
-def _settings(value: object, name: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, each in value.items():
-            yield from _settings(each, key)
-    elif isinstance(value, list | tuple):
-        for each in value:
-            yield from _settings(each, name)
-    else:
-        yield f"{name}={str(value).lower() if isinstance(value, bool) else value}"
 
 
 def _summary(steps: tuple[Step, ...]) -> str:
@@ -84,10 +60,11 @@ def lacks_consent(reversal: Reversal, candidate: Candidate, context: GuardContex
     if candidate.named or not (fields := reversal.not_allowed(context.policy.fields)):
         return None
     if reversal.live is None:
-        fact, names = "Creating it again is not a closing change.", [f"{reversal.claim.type}.*"]
+        fact, names = "driftd creates a deleted resource again only if you ask for that.", [f"{reversal.claim.type}.*"]
     else:
-        doubt = "is not a closing change" if reversal.narrows else "could let more traffic through"
-        fact = f"Putting back {series(fields)} {doubt}."
+        fact = f"driftd puts back {series(fields)} only if you ask for that."
+        if not reversal.narrows:
+            fact = f"Putting back {series(fields)} could let more traffic through."
         names = [f"{reversal.claim.type}.{field}" for field in fields]
     return f"{fact} Run `driftd fix --finding {candidate.finding.id}`, or add {series(names)} to remediation.fields."
 

@@ -91,7 +91,7 @@ def test_a_lasting_key_is_reported_by_its_user_alone(estate, declared, keys, che
     report = estate.scan()
     shown = "".join(render(report, form) for form in Format)
     assert ([finding.check for finding in report.findings], "hush" in shown) == (checks, False)
-    assert ("for bob." in shown) == (checks == ["ssh-key-added"])
+    assert ("for bob that" in shown) == (checks == ["ssh-key-added"])
 
 
 def test_an_accepted_open_rule_is_open_again_once_it_reaches_every_vm(estate, driftd):
