@@ -129,7 +129,7 @@ class StatusPage:
         findings = report.findings if report else remembered
         self._listing = Listing(findings, report.front_ends if report else {})
         self._use(past or Past())
-        empty = {"report": None, "gaps": (), "front_ends": {}}
+        empty: dict[str, object] = {"report": None, "gaps": (), "front_ends": {}}
         self._context = (_context(report, as_of or report.started_at, poll_problem) if report else empty) | {
             "failure": failure,
             "poll_problem": poll_problem,
