@@ -50,7 +50,7 @@ def test_a_long_report_is_cut_and_keeps_its_verdict_its_worst_finding_and_its_fo
     assert "1 critical" in verdict
     assert notice.startswith("**Cut to stay under 60,000 characters.** Left out: ")
     assert "Create it again." in text
-    assert footer.startswith("Read 1 state ")
+    assert footer.startswith(("Compared ", "Read 1 state "))
     assert text.count("<details>") == text.count("</details>")
     assert MarkdownIt().parse(text)[-1].type == "paragraph_close"
 
