@@ -54,7 +54,7 @@ def test_the_settings_shown_are_valid(tmp_path):
     assert blocks
 
 
-@pytest.mark.parametrize("path", [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"], ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted({*PAGES, *ROOT.glob("*.md")}), ids=lambda path: path.name)
 def test_relative_links_lead_somewhere(path):
     def leads_somewhere(file, anchor):
         target = path.parent / (file or path.name)
