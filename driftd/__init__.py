@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from driftd.model.refs import Ref
     from driftd.model.report import Coverage, Report, StateInfo
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Basis",
     "Change",

@@ -1,18 +1,12 @@
 """The examples that people copy meet the rules of the services that they are for."""
 
-import re
-
 import pytest
 import yaml
 
-from scripts.generate import ALERTMANAGER, ROOT
+from scripts.generate import ALERTMANAGER
+from tests.release.github import EXAMPLES
 
-UPLOADS = [
-    pytest.param(yaml.safe_load(block), id=page.name)
-    for page in sorted(ROOT.glob("docs/*.md"))
-    for block in re.findall(r"```yaml\n(.*?)```", page.read_text(), flags=re.S)
-    if "upload-sarif" in block
-]
+WORKFLOWS = [pytest.param(yaml.safe_load(path.read_text()), id=path.name) for path in sorted(EXAMPLES.iterdir())]
 
 
 def keys(node):
@@ -21,10 +15,10 @@ def keys(node):
     return {key for each in node for key in keys(each)} if isinstance(node, list) else set()
 
 
-@pytest.mark.parametrize("workflow", UPLOADS)
-def test_a_workflow_may_upload_sarif_in_a_private_repository(workflow):
-    needed = {"actions": "read", "contents": "read", "security-events": "write"}
-    assert needed.items() <= workflow["permissions"].items()
+@pytest.mark.parametrize("workflow", WORKFLOWS)
+def test_a_workflow_may_sign_in_and_upload_sarif_in_a_private_repository(workflow):
+    needed = {"actions": "read", "contents": "read", "id-token": "write", "security-events": "write"}
+    assert workflow["permissions"] == needed
 
 
 def test_the_slack_example_needs_no_file_since_gkes_alertmanager_can_mount_none():

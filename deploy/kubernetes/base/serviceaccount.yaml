@@ -6,5 +6,5 @@ metadata:
   labels:
     app.kubernetes.io/name: driftd
     app.kubernetes.io/instance: driftd
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 automountServiceAccountToken: false

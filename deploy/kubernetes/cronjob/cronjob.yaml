@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: driftd-scan
     app.kubernetes.io/name: driftd
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   schedule: '*/30 * * * *'
   concurrencyPolicy: Forbid
@@ -19,7 +19,7 @@ spec:
           labels:
             app.kubernetes.io/instance: driftd-scan
             app.kubernetes.io/name: driftd
-            app.kubernetes.io/version: 0.1.0
+            app.kubernetes.io/version: 0.2.0
         spec:
           serviceAccountName: driftd
           automountServiceAccountToken: false
@@ -34,7 +34,7 @@ spec:
               type: RuntimeDefault
           containers:
           - name: driftd
-            image: driftd:0.1.0
+            image: driftd:0.2.0
             imagePullPolicy: IfNotPresent
             args:
             - scan

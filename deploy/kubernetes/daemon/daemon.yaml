@@ -6,7 +6,7 @@ metadata:
   labels:
     app.kubernetes.io/name: driftd
     app.kubernetes.io/instance: driftd
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 1
   strategy:
@@ -20,7 +20,7 @@ spec:
       labels:
         app.kubernetes.io/instance: driftd
         app.kubernetes.io/name: driftd
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: driftd
       automountServiceAccountToken: false
@@ -35,7 +35,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: driftd
-        image: driftd:0.1.0
+        image: driftd:0.2.0
         imagePullPolicy: IfNotPresent
         args:
         - serve
@@ -103,7 +103,7 @@ metadata:
   labels:
     app.kubernetes.io/name: driftd
     app.kubernetes.io/instance: driftd
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: driftd
@@ -120,7 +120,7 @@ metadata:
   labels:
     app.kubernetes.io/name: driftd
     app.kubernetes.io/instance: driftd
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   accessModes:
   - ReadWriteOnce
