@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from driftd.model.changes import Change
-from driftd.model.findings import Raised, Severity, Status
+from driftd.model.findings import LastWrite, Raised, Severity, Status
 from tests.report.test_html import NOW, both_forms, finding, listed, query_of, report_of, served, unlike
 
 DEV = (Change("labels.env", "prod", "dev"),)
@@ -59,3 +59,9 @@ def test_a_tab_is_told_of_the_critical_findings_since_it_opened_whatever_its_fil
     later = report_of(raised("old", 60), raised("a", 3), raised("b", 2), raised("mild", 1, Severity.WARNING))
     assert served(later, seen=seen, severity="info").one("#news").text == "2 new critical findings: b, a Dismiss"
     assert served(later).all("#news") == []
+
+
+def test_a_card_leads_with_the_write_that_fits_its_change():
+    writes = (LastWrite("ann", NOW, "start"), LastWrite("bob", NOW, "setLabels"))
+    card = served(report_of(finding(changes=DEV, changed_by=writes))).one("article")
+    assert [line.text.split()[0] for line in card.one(".writes").all("li")] == ["bob", "ann"]

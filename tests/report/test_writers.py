@@ -94,11 +94,11 @@ def test_json_tells_writes_from_none_from_not_read():
 
 
 @pytest.mark.parametrize("form", FOR_PEOPLE)
-@pytest.mark.parametrize(("writes", "said"), [((write(),), ["Last written by"]), ((), [NO_WRITES]), (None, [])])
+@pytest.mark.parametrize(("writes", "said"), [((write(),), ["written by"]), ((), [NO_WRITES]), (None, [])])
 def test_people_are_told_of_writes_or_of_none_and_nothing_of_an_unread_feed(form, writes, said):
     report = report_of(finding(changed_by=writes))
     text = table.render(report, details=True) if form is Format.TABLE else render(report, form)
-    assert [words for words in ("Last written by", NO_WRITES) if words in text] == said
+    assert [words for words in ("written by", NO_WRITES) if words.lower() in text.lower()] == said
 
 
 @both_forms

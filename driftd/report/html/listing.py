@@ -274,7 +274,7 @@ def _shown(finding: Finding, front_ends: FrontEnds) -> Iterator[str | None]:
     if finding.ignored_by:
         yield f"Ignored by {finding.ignored_by}"
     if finding.changed_by is not None:
-        yield "Last written by" if finding.changed_by else writers.NO_WRITES
+        yield "Written by" if finding.changed_by else writers.NO_WRITES
     for write in finding.changed_by or ():
         yield from (write.principal or writers.who(write), writers.how(write), times.moment(write.time))
     for change in finding.changes:
