@@ -11,6 +11,7 @@ from driftd.engine.snapshot import Snapshot
 from driftd.ledger import ended, ignores, recall, tables
 from driftd.ledger.database import Database
 from driftd.model.findings import Basis, Finding, Status
+from driftd.model.memory import Record
 from driftd.model.report import Report
 from driftd.triage.accepted import Acceptances
 from driftd.triage.batches import as_raised, batched
@@ -54,7 +55,10 @@ def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, al
     with ledger.transaction() as connection:
         accepted = Acceptances(scanned.scope.baseline, ignores.load(connection), clock.now + elapsed)
         before = {f.id: f for f in report.findings if accepted.applied(f) != f}
-        after = {name: _reapplied(finding, accepted) for name, finding in before.items()}
+        after = {
+            name: _reapplied(finding, accepted, tables.load_record(connection, name))
+            for name, finding in before.items()
+        }
         if after:
             memory, stamp = tables.load_memory(connection), clock.stamp + elapsed
             records = (
@@ -71,10 +75,12 @@ def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, al
     return replace(report, findings=tuple(after.get(finding.id, finding) for finding in report.findings))
 
 
-def _reapplied(finding: Finding, accepted: Acceptances) -> Finding:
+def _reapplied(finding: Finding, accepted: Acceptances, record: Record | None) -> Finding:
     """Apply the acceptances again. If the finding's changes differ, drop its commands and HCL until a scan runs."""
     judged = accepted.applied(finding)
     if judged.status is Status.IGNORED:
         return replace(judged, advice_parts=judged.advice_parts.without_fix())
+    if record and record.reported and finding.status is Status.IGNORED:
+        judged = replace(judged, advice_parts=replace(judged.advice_parts, fix=record.reported.advice.fix))
     is_same = judged.values == finding.values
     return judged if is_same else replace(judged, advice_parts=judged.advice_parts.without_code())
