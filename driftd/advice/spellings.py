@@ -106,7 +106,8 @@ def _schema_of(type_name: str) -> _Schema:
     # Imported here, so that a scan of Compute alone loads nothing of the other services.
     from driftd.catalog.records import type_records
 
-    return _Schema(type_records(TERRAFORM_TYPES[type_name][0].service)[type_name].required)
+    kind = TERRAFORM_TYPES[type_name][0]
+    return _Schema(type_records(kind.service)[kind.aliases.get(type_name, type_name)].required)
 
 
 def _is_in(text: str, globs: str) -> bool:

@@ -9,7 +9,7 @@ from driftd.model.advice import Advice, Option
 from driftd.model.findings import Basis, Finding
 from driftd.model.text import series
 
-_PLACE = ("name", "project", "zone", "region", "key")
+_PLACE = ("name", "project", "zone", "region", "key", "role", "member", "condition")
 
 
 def not_applied(finding: Finding, _: Context) -> Advice:
@@ -33,8 +33,10 @@ def not_applied(finding: Finding, _: Context) -> Advice:
 
 def _is_replaced(finding: Finding) -> bool:
     is_compared = finding.block_type in TERRAFORM_TYPES
+    places = (*_PLACE, *TERRAFORM_TYPES[finding.block_type][0].named_by) if is_compared else ()
     return any(
         change == REPLACEMENT
-        or (is_compared and (change.field in _PLACE or forces_replacement(finding.block_type, change.field)))
+        or change.attribute in places
+        or (is_compared and forces_replacement(finding.block_type, change.field))
         for change in finding.changes
     )

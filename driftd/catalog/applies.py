@@ -43,7 +43,8 @@ def _of_type(type_name: str) -> _Applies:
     # Imported here, so that a scan of Compute alone loads nothing of the other services.
     from driftd.catalog.records import type_records
 
-    record = type_records(TERRAFORM_TYPES[type_name][0].service)[type_name]
+    kind = TERRAFORM_TYPES[type_name][0]
+    record = type_records(kind.service)[kind.aliases.get(type_name, type_name)]
     return _Applies(record.computed, record.replacing)
 
 

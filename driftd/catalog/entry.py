@@ -1,7 +1,7 @@
 """A kind of resource, and how it turns a state object or API body into a Resource."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, repeat
@@ -12,8 +12,9 @@ from driftd.catalog.assembly import tree_of
 from driftd.catalog.index import INDEX, Scope
 from driftd.catalog.overrides import Table
 from driftd.catalog.parts import PartLayout
+from driftd.catalog.sets import tail
 from driftd.catalog.tree import UNKNOWN, Block, Document, LeftOut, ReadContext, pick, walk
-from driftd.model.changes import Value
+from driftd.model.changes import Change, Value
 from driftd.model.reads import Get, ListAll, ListParts, Read
 from driftd.model.refs import COMPUTE_HOST, GLOBAL, PROJECTS, Ref
 from driftd.model.resources import Resource
@@ -156,6 +157,28 @@ class Kind:
     def variables(self, ref: Ref) -> dict[str, str]:
         """Return the parts of a whole resource's path, by name."""
         return {"project": ref.project, "location": ref.location, "name": ref.name}
+
+    @cached_property
+    def named_by(self) -> Mapping[str, str]:
+        """This maps each attribute that says which resource an object is, or is a part of, to one of ``variables``."""
+        if self.part:
+            return {scope.parent_attribute: "name" for scope in self.scopes if scope.parent_attribute}
+        return {"name": "name", "project": "project", "zone": "location", "region": "location"}
+
+    def moves(self, ref: Ref, written: Document) -> Iterator[Change]:
+        """Yield where a block certainly names another resource than this one, or than this part's parent."""
+        whole = ref.whole
+        if not whole.startswith(f"{PROJECTS}/") or whole.count("/") < 2:
+            return
+        for name, variable in self.named_by.items():
+            own, held = (
+                tail(value) if isinstance(value := written.get(name), str) else "",
+                self.variables(whole)[variable],
+            )
+            is_its_scope = variable != "location" or whole.scope_type == f"{name}s"
+            # A number can stand for a project, or for a name.
+            if own and held and is_its_scope and own != held and not (own.isdigit() or held.isdigit()):
+                yield Change(name, own, held)
 
     def outlives_destroy(self, attributes: Document) -> bool:
         """Return whether the resource with these attributes in state is still there after `terraform destroy`."""

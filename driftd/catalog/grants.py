@@ -12,8 +12,9 @@ from driftd.catalog.entry import Field
 from driftd.catalog.overrides import IDENTITY, Override
 from driftd.catalog.parts import PartLayout, Request
 from driftd.catalog.tree import UNKNOWN, Document, pick
-from driftd.model.changes import digest
+from driftd.model.changes import Change, digest
 from driftd.model.refs import AUDIT_CONFIGS, BINDINGS, MEMBERS, POLICY, Ref
+from driftd.model.resources import Resource
 
 _IGNORE_CASE = re.compile(r"((?:deleted:)?(?:user|group|serviceAccount|domain):)(.*)", re.DOTALL)
 _KEY = re.compile(r"((?:(?:projects|organizations)/[^/]+/)?roles/[^/]+)(?:/if-([0-9a-f]{8}))?/(.+)", re.DOTALL)
@@ -87,6 +88,28 @@ def binding_key(binding: Document) -> str:
 
 def member_key(grant: Document) -> str:
     return f"{binding_key(grant)}/{principal(grant['member'])}"
+
+
+def key_changes(held: Resource, written: Document) -> Iterator[Change]:
+    """Yield where a block certainly has another role, member or condition than its member or binding in state."""
+    grant = grant_at(held.ref.name if held.ref.collection == MEMBERS else f"{held.ref.name}/*")
+    if grant is None:
+        return
+    for name, old in (("role", grant.role), ("member", grant.member)):
+        if isinstance(new := written.get(name), str) and new and new.lower() != old.lower():
+            yield Change(name, new, old)
+    blocks = pick(written, "condition")
+    if not all(isinstance(block, dict) for block in blocks):
+        return
+    condition = next(iter((held.marks or {}).get(grant.condition, ())), None)
+    if blocks and condition:
+        for name, old in condition._asdict().items():
+            if isinstance(new := blocks[0].get(name) or "", str) and new.split() != old.split():
+                yield Change(f"condition.0.{name}", new, old)
+    elif grant.condition and not blocks:
+        yield Change("condition", None, "present")
+    elif blocks and not grant.condition and blocks[0].get("expression") not in (None, "", UNKNOWN):
+        yield Change("condition", "present", None)
 
 
 def bindings(policy: Document) -> Iterator[tuple[str, Document]]:

@@ -61,9 +61,13 @@ def giver_of(type_name: str) -> "Callable[[Document], Given] | None":
 def _other_type(type_name: str) -> tuple[Kind, Scope] | None:
     if not _is_beside_compute(type_name):
         return None
-    from driftd.catalog.rest.loading import kind_of_type
+    from driftd.catalog.records import service_records
+    from driftd.catalog.rest.loading import kind_of_type, service
 
-    return kind_of_type(type_name)
+    # Only a service's module knows its aliases.
+    names = (name for name, record in service_records().items() if type_name.startswith(record.prefixes))
+    aliased = (kind.aliases.get(type_name) for name in names for kind in service(name).kinds.values())
+    return kind_of_type(type_name) or kind_of_type(next(filter(None, aliased), ""))
 
 
 @cache

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec import structs
 
-from driftd.catalog import applies
+from driftd.catalog import applies, grants
 from driftd.catalog.compute import planning
 from driftd.catalog.compute.marks import is_service_label
 from driftd.catalog.registry import kind_of
@@ -21,7 +21,7 @@ from driftd.catalog.sets import tail
 from driftd.catalog.tree import UNKNOWN, Block, Document, Leaf, Map, Node, ReadContext
 from driftd.model.changes import Change
 from driftd.model.code import Instance
-from driftd.model.refs import PROJECTS, relative_link
+from driftd.model.refs import BINDINGS, MEMBERS, POLICY, PROJECTS, relative_link
 from driftd.model.resources import Claim
 
 _UNSET: tuple[Any, ...] = (None, "", [], {})
@@ -61,7 +61,9 @@ def coded(claim: Claim, instance: Instance) -> Coded:
         pools=overlay.pools(written.get("target_pools")),
     )
     own = structs.replace(claim, resource=resource, sensitive=claim.sensitive | instance.sensitive)
-    return Coded(own, tuple(_moved(own, written)), frozenset(overlay.unknown), frozenset(overlay.left))
+    return Coded(
+        own, tuple(_moved(own, instance.attributes, written)), frozenset(overlay.unknown), frozenset(overlay.left)
+    )
 
 
 def has_unknown(value: Any) -> bool:
@@ -266,10 +268,14 @@ def _matching(candidates: Sequence[Sequence[int]], agrees: Callable[[int, int], 
     return {new: old for old, new in owners.items()}
 
 
-def _moved(claim: Claim, written: Document) -> Iterator[Change]:
+def _moved(claim: Claim, raw: Document, written: Document) -> Iterator[Change]:
     """Compare the attributes that say which resource an object is, since the catalog's tree leaves those out."""
     ref, kind = claim.ref, kind_of(claim.ref)
-    if kind.part:
+    if kind.part and kind.collection in (MEMBERS, BINDINGS):
+        # The catalog may derive a member from other attributes, under whose names alone it is masked or ignored.
+        for change in grants.key_changes(claim.resource, {name: written.get(name) for name in raw}):
+            yield change.masked() if claim.key_secrets and change.field == "member" else change
+    elif kind.part:
         given, key = _Watched(written), ""
         with suppress(*_WRONG_SHAPE):
             key = kind.part.key(given)
@@ -281,10 +287,5 @@ def _moved(claim: Claim, written: Document) -> Iterator[Change]:
         if key and is_known and tail(key) != tail(ref.name):
             change = Change(given.asked[0] if len({*given.asked}) == 1 else "key", key, ref.name)
             yield change.masked() if is_secret else change
-    elif kind.argument and ref.startswith(f"{PROJECTS}/") and ref.count("/") > 1:
-        places = {"name": ref.name, "project": ref.project, ref.scope_type.removesuffix("s"): ref.location}
-        for name, held in places.items():
-            own = tail(value) if isinstance(value := written.get(name), str) else ""
-            # A number can stand for a project, or for a name.
-            if own and held and own != held and not (own.isdigit() or held.isdigit()):
-                yield Change(name, own, held)
+    if not kind.is_compute or (kind.collection in (MEMBERS, BINDINGS, POLICY) if kind.part else kind.argument):
+        yield from kind.moves(ref, raw)

@@ -72,6 +72,13 @@ class Evidence:
         """Return the members that other Terraform resources add to a field of a resource."""
         return set(filter(None, self.estate.shared_fields.get(ref, {}).get(name, ())))
 
+    def is_left_out(self, claim: Claim, name: str) -> bool:
+        """Return whether a plan or the code shows that an object's block does not set a top-level attribute."""
+        if claim.written is not None:
+            return claim.written.get(name) is False
+        instance = code.instance(claim.address) if (code := self.estate.code_of(claim.source)) else None
+        return instance is not None and not instance.attributes.get(name)
+
     def _seen(self, ref: Ref) -> Resource | None:
         if found := self._listed.get(ref):
             return found

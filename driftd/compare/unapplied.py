@@ -14,7 +14,7 @@ from driftd.model.findings import Basis
 from driftd.model.report import CodeCoverage
 from driftd.model.resources import Claim, Role, State, once_per_state
 
-_ALSO_COMPARED = ("name", "project", "zone", "region", "labels", "target_pools")
+_ALSO_COMPARED = ("name", "project", "zone", "region", "role", "member", "condition", "labels", "target_pools")
 
 
 @dataclass
@@ -93,11 +93,12 @@ def _beside(state: State, code: Code) -> BesideCode:
 
 def _judged(block: Block, written: Mapping[str, Any], prefix: str, own: Coded) -> Iterator[bool]:
     """Say of each argument that a block sets whether it was compared."""
+    also = (*_ALSO_COMPARED, *kind_of(own.claim.ref).named_by)
     for name, value in written.items():
         node = block.children[block.places[name]] if name in block.places else None
         if isinstance(node, Block) and isinstance(value, list) and prefix + name not in own.unknown:
             for entry in value:
                 yield from _judged(node, entry, f"{prefix}{name}.", own) if isinstance(entry, Mapping) else [False]
         elif value is not None and value != []:
-            is_compared = node is not None or prefix + name in _ALSO_COMPARED
+            is_compared = node is not None or prefix + name in also
             yield is_compared and value is not UNKNOWN and prefix + name not in own.unknown

@@ -42,6 +42,7 @@ back or driftd does. Names and places, `timeouts` and `deletion_policy` are not 
 - [Checks](checks.md#attributes) lists the differences that are let pass.
 - A resource that was deleted and created again is told by its numeric ID or time of creation, where state has either.
 - A type with no fields is checked for existence. A binding, policy or audit config is also checked for its members.
+- `google_bigquery_dataset_access` is compared as a dataset's member, unless it authorizes a view, routine or dataset.
 - "Not read back" are secrets and other inputs that the API does not return, switches that steer the provider, and a few
   fields that the provider copies from the configuration. No plan shows an outside change to these either.
 

@@ -6,7 +6,10 @@ from datetime import UTC, datetime
 import pytest
 
 from driftd.report.links import links
+from driftd.sim import Simulator
+from tests.estate import scan
 from tests.services.cases import DRIFT, WIDENED, Case, found, scan_cases, scan_objects
+from tests.services.worlds import state_of, with_parents
 
 DATASETS = "//bigquery.googleapis.com/projects/shop/datasets"
 VIEWER, ADA = "roles/bigquery.dataViewer", "ada@example.com"
@@ -35,6 +38,12 @@ GRANTS = {
     "binding-regains-a-default": (BINDING, [OWNERS, READERS, READS], [(WIDENED, ["members"])]),
     "by-policy": ({"iam_policy": {"policy_data": json.dumps(WHOLE)}}, [PUBLIC], []),
     "by-access": ({"access": {"role": VIEWER, "user_by_email": ADA}}, [OWNERS, READERS, READS], []),
+    "access-revoked": (
+        {"access": {"role": "READER", "user_by_email": ADA}},
+        [OWNERS, READERS],
+        [("resource-missing", [])],
+    ),
+    "public-by-access": ({"access": {"role": "READER", "iam_member": "allUsers"}}, [OWNERS, READERS, PUBLIC], []),
     "view-authorized": ({}, [OWNERS, READERS, VIEW], ACCESS),
     "view-by-access": (
         {"access": {"view": [{"project_id": "shop", "dataset_id": "reports", "table_id": "daily"}]}},
@@ -64,6 +73,19 @@ def datasets(tmp_path_factory):
 @pytest.mark.parametrize("name", GRANTS)
 def test_an_entry_of_access_is_drift_unless_a_state_decides_it(datasets, name):
     assert sorted(found(datasets, name)) == GRANTS[name][2]
+
+
+def test_a_revoked_access_resource_is_missing_without_its_dataset_and_keeps_its_secret(tmp_path):
+    own = {"id": "projects/shop/datasets/sales", "project": "shop", "dataset_id": "sales"}
+    state = json.loads(state_of([("google_bigquery_dataset_access.a", own | {"role": VIEWER, "user_by_email": ADA})]))
+    state["resources"][0]["instances"][0]["sensitive_attributes"] = [[{"type": "get_attr", "value": "user_by_email"}]]
+    (path := tmp_path / "terraform.tfstate").write_text(json.dumps(state))
+    bodies = {f"{DATASETS}/sales": {"id": "shop:sales", "etag": "1", "access": [OWNERS]}}
+    with Simulator(with_parents(bodies, "shop") | bodies) as sim:
+        [finding] = scan(sim.url, [path]).findings
+
+    assert finding.check == "resource-missing"
+    assert ADA not in f"{finding.resource} {finding.summary} {finding.advice_parts}"
 
 
 ID, DAY = {"name": "id", "type": "INTEGER"}, {"name": "day", "type": "DATE"}

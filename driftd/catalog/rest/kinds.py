@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+from urllib.parse import unquote
 
 from msgspec import structs
 
@@ -14,10 +15,11 @@ from driftd.catalog.compute.declare import noun_for
 from driftd.catalog.entry import Kind, Neighbours
 from driftd.catalog.grants import GRANTS
 from driftd.catalog.index import Scope, facts_of
-from driftd.catalog.overrides import Override, Table
+from driftd.catalog.overrides import IDENTITY, Override, Table
 from driftd.catalog.records import KindRecord
 from driftd.catalog.rest.meaning import Case, Meaning, Scan
 from driftd.catalog.tree import Document, pick
+from driftd.model.changes import Change
 from driftd.model.reads import Get, ListAll, Read
 from driftd.model.refs import ORGANIZATION, SERVICE, Ref, ServiceRef
 from driftd.model.resources import Claim, Resource
@@ -25,6 +27,16 @@ from driftd.model.resources import Claim, Resource
 ANY_LOCATION = "-"
 _VARIABLE = re.compile(r"\{\+?([\w.]+)\}")
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
+_STANDS_FOR = {
+    "region": "location",
+    "project_id": "project",
+    "parent": "project",
+    "org_id": "organization",
+    "dataset_id": "dataset",
+    "service_account_id": "account",
+    "workload_identity_pool_id": "pool",
+}
+"""These attributes fill a variable of another name, where the path has that variable."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,6 +64,33 @@ class ServiceKind(Kind):
             # A role or a name of an odd form would read as another kind's.
             return ref if ref.place[2] == (self.collection if self.part else "") else None
         return None
+
+    @cached_property
+    def named_by(self) -> Mapping[str, str]:
+        variables = _VARIABLE.findall(self.record.path)
+        if self.part and self.record.grants:
+            names = {*self.record.grants.named_by, *{"project", "location"}.intersection(variables)}
+        else:
+            # A SQL user's host is no segment of its path.
+            names = {name for name, why in self.attributes.left_out.items() if why == IDENTITY.reason} - {"id", "host"}
+        # A bucket's path has no project.
+        names -= {"project"}.difference(variables)
+        places = {name: name if name in variables else _STANDS_FOR.get(name, "") for name in sorted(names)}
+        # Any other attribute has the resource's own name, as `secret_id` does.
+        return {name: each if each in variables else "name" for name, each in places.items()}
+
+    def moves(self, ref: Ref, written: Document) -> Iterator[Change]:
+        held, respelled = self.variables(ref), written
+        with suppress(*_MALFORMED):
+            respelled = self.meaning.state(written) if self.meaning.state else written
+        texts = {name: text for name in self.named_by if isinstance(text := written.get(name), str) and text}
+        # A name that is given as a path has its own project and location, which the provider prefers.
+        has_path = any("/" in text for name, text in texts.items() if self.named_by[name] != "project")
+        for name, text in texts.items():
+            old = held[self.named_by[name]]
+            is_overruled = has_path and name in ("project", "location", "region")
+            if not (is_overruled or _may_be_same(text, old) or _may_be_same(str(respelled[name]), old)):
+                yield Change(name, text, old)
 
     def case(self, claim: Claim, live: Resource, scan: Scan) -> Case:
         return Case(self, claim, claim.resource, live, scan)
@@ -99,6 +138,12 @@ class ServiceKind(Kind):
         with _without_values():
             body = self.meaning.body(body) if self.meaning.body else body
             return _marked(super().from_api(ref, body, neighbours), body, self.meaning.api_marks)
+
+
+def _may_be_same(one: str, other: str) -> bool:
+    """A name may be given as a path, an address or a number, in any case, and a DNS name without its last dot."""
+    first, second = (re.split("[/:]", unquote(each).partition("@")[0])[-1].rstrip(".").lower() for each in (one, other))
+    return first == second or first.isdigit() != second.isdigit()
 
 
 @contextmanager
@@ -160,7 +205,8 @@ def kinds_from(name: str, host: str, record: KindRecord, meanings: Mapping[str, 
             layout.collection,
             (Scope(SERVICE, (type_name,)),),
             parent=whole,
-            part=layout,
+            part=replace(layout, private=(*layout.private, *own.private)),
+            aliases=dict.fromkeys(own.aliases, type_name),
             host=host,
             record=record,
             meaning=own,

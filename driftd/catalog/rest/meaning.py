@@ -30,6 +30,8 @@ class Scan(Protocol):
 
     def added_to(self, ref: Ref, name: str) -> set[str]: ...
 
+    def is_left_out(self, claim: Claim, name: str) -> bool: ...
+
 
 @dataclass(frozen=True)
 class Case:
@@ -113,6 +115,10 @@ class Meaning:
     """This says whether a destroy leaves a resource with these attributes. ``ABANDON`` counts for every kind."""
     is_shareable: bool = False
     """It has no value that two states could disagree on, so several may manage one."""
+    aliases: tuple[str, ...] = ()
+    """These further Terraform types give this sort of grant. ``state`` must put their objects in its form."""
+    private: tuple[str, ...] = ()
+    """They name the member in these attributes, so findings omit the member if one of these is sensitive."""
     default_grants: tuple[str, ...] = ()
     """Google gives each new one these grants, written as ``ROLE/MEMBER``. ``{project}`` stands for its project."""
 

@@ -25,6 +25,7 @@ _DATASET_ROLES = {"READER": "dataViewer", "WRITER": "dataEditor", "OWNER": "data
 _NAMED = {"group": "group_by_email", "domain": "domain"}
 _AUTHORIZED = {"view": "view", "routine": "routine", "dataset": "dataset.dataset"}
 _TARGET_KEYS = ("project_id", "dataset_id", "table_id", "routine_id")
+_ACCESS = "google_bigquery_dataset_access"
 _ANY_MEMBER = "iamMember:"
 _KEYS = "grantKeys"
 """A live dataset has the key of each of its grants under this mark."""
@@ -84,6 +85,16 @@ def _with_plain_members(grant: Document) -> Document:
     return plain
 
 
+def _as_member(grant: Document) -> Document:
+    """Read an `access` resource as a member. One that authorizes a view has no member, so it is not compared."""
+    if "member" in grant:
+        return _with_plain_members(grant)
+    known = {name: value for name, value in grant.items() if value is not UNKNOWN}
+    binding = _binding(known)
+    members = () if binding["role"] in _AUTHORIZED else binding["members"]
+    return {**grant, "role": binding["role"], "member": next(iter(members), None)}
+
+
 def _with_keys(dataset: Document) -> Document:
     return {**dataset, _KEYS: [key for key, _ in grants.members(_policy(dataset))]}
 
@@ -101,6 +112,8 @@ def _not_another_types(case: Case, change: Change) -> Change | None:
     added = case.scan.added_to(case.live.ref, MEMBERS)
     # Beside these types a dataset's block may not set `access`, so what that lost can be a grant that was destroyed.
     is_only_a_record = bool(added) or any(_is_held(case, key) for key in (case.live.marks or {})[_KEYS])
+    # Once the last of them is destroyed, only the block can tell.
+    is_only_a_record = is_only_a_record or case.scan.is_left_out(case.claim, "access")
 
     def is_drift(edit: Edit) -> bool:
         key = next((key for key, _ in grants.members({"bindings": [_binding(edit.after or edit.before)]})), "")
@@ -179,7 +192,7 @@ def _as_connection(raw: Any, owner: Ref) -> str:
 _GRANT = Meaning(state=_with_plain_members)
 _KEY = Override(convert=values.as_key)
 
-GIVERS = dict.fromkeys(("google_bigquery_dataset", "google_bigquery_dataset_access"), _dataset_access)
+GIVERS = dict.fromkeys(("google_bigquery_dataset", _ACCESS), _dataset_access)
 
 MEANINGS = {
     "datasets": Meaning(
@@ -207,7 +220,8 @@ MEANINGS = {
             "which takes the name that the old one needs."
         ),
     ),
-    **{f"datasets.{collection}": _GRANT for collection in (MEMBERS, BINDINGS, POLICY)},
+    f"datasets.{MEMBERS}": Meaning(state=_as_member, aliases=(_ACCESS,), private=tuple(_GRANTEES.values())),
+    **{f"datasets.{collection}": _GRANT for collection in (BINDINGS, POLICY)},
     "tables": Meaning(
         console="bigquery?p={project}&d={dataset}&t={name}&page=table",
         overrides={
