@@ -301,7 +301,7 @@ class Walk:
 def test_no_interleaving_makes_a_wrong_write(shop, monkeypatch, kind, seed):
     # Kept from scan to scan, as the daemon keeps them.
     clients = Clients(shop.config().compute)
-    monkeypatch.setattr(pipeline, "Clients", lambda _: clients)
+    monkeypatch.setattr(pipeline, "Clients", lambda *_: clients)
     walk, write = kind(shop, seed), ComputeWriter._make
 
     def crashing(*arguments, **options):
