@@ -100,8 +100,11 @@ class Monitor:
         """Let no write begin under the present settings, in the scan under way or in a later one."""
         self._settings.stop_reason = reason
 
-    def scan(self) -> None:
-        """Run a scan and publish it. This never raises: after a failure the last report stays up, marked as old."""
+    def scan(self, *, may_write: bool = True) -> None:
+        """Run a scan and publish it. This never raises: after a failure the last report stays up, marked as old.
+
+        Without ``may_write`` it still plans repairs, so that they stay on the page and in the metrics.
+        """
         self.scanning_since, self._follower = time.monotonic(), None
         earlier, settings = self._last, self._settings
         self._catch_up.scanned()
@@ -115,7 +118,13 @@ class Monitor:
                 self._scanner.close()
                 self._scanner, self._poller = Scanner(config, self._ledger), None
             report = flows.scan_and_repair(
-                self._scanner, self._ledger, datetime.now(UTC), self._count, self._publish_if_critical, stop_reason
+                self._scanner,
+                self._ledger,
+                datetime.now(UTC),
+                self._count,
+                self._publish_if_critical,
+                stop_reason,
+                may_write=may_write,
             )
             if config.changes.poll:
                 self._poller = self._poller or Poller(self._scanner, config.changes.poll)
@@ -163,12 +172,12 @@ class Monitor:
         """Poll the change feed, if the last full scan gave a report. This never raises.
 
         If a repository has changed, a full scan runs instead, since the old roots would misjudge what is new. One also
-        runs when an outage has ended.
+        runs when an outage has ended. Neither may write, since the daemon's owner did not choose its time.
         """
         config = self._settings.config
         if config is self._scanner.config and self._revision not in (None, revision_of(config.repos)):
             log.info("repository changed")
-            self.scan()
+            self.scan(may_write=False)
             return
         if self._refresh_past():
             self.published = replace(self.published, page=self.published.page.with_past(self._past))
@@ -188,7 +197,7 @@ class Monitor:
         gc.collect(0)
         if self._catch_up.is_due(feed_reads, follower.report):
             log.info("outage ended")
-            self.scan()
+            self.scan(may_write=False)
 
     def _publish_poll(self, report: Report, problem: str | None) -> None:
         if (report, problem) != (self._last, self._poll_problem):

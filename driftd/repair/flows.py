@@ -47,8 +47,13 @@ def scan_and_repair(
     notify: Notify = lambda _: None,
     before_writing: Callable[[Report], None] = lambda _: None,
     stop_reason: StopReason = lambda: None,
+    *,
+    may_write: bool = True,
 ) -> Report:
-    """Run one of the daemon's scans, with whatever repairs ``remediation.mode`` allows."""
+    """Run one of the daemon's scans, with whatever repairs ``remediation.mode`` allows.
+
+    Without ``may_write``, repairs are only planned, as in a dry run.
+    """
     policy = scanner.config.remediation
     if policy.mode == "disabled":
         _settle(scanner, ledger, notify)
@@ -56,7 +61,7 @@ def scan_and_repair(
     proposal = propose_repairs(
         scanner, ledger, RepairFilter(actions=policy.actions, unattended=True), now=now, notify=notify
     )
-    if policy.mode != "enforce" or not proposal.has_work:
+    if not (may_write and policy.mode == "enforce" and proposal.has_work):
         return proposal.report
     before_writing(proposal.report)
     return proposal.apply(notify, stop_reason)

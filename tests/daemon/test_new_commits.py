@@ -135,7 +135,9 @@ def test_a_failing_sync_is_a_gap_and_holds_repairs_back_until_it_ends(estate, ch
     [gap] = report(daemon)["gaps"]
     assert ("may be out of date" in gap["message"], writes(estate)) == (True, [])
     checkout.error.unlink()
-    assert (polled(daemon)["gaps"], writes(estate)) == ([], ["setLabels"])
+    assert (polled(daemon)["gaps"], writes(estate)) == ([], [])
+    daemon.scan()
+    assert writes(estate) == ["setLabels"]
 
 
 @pytest.mark.parametrize(("swaps", "is_complete"), [(1, True), (9, False)])
