@@ -14,8 +14,8 @@ from pydantic_core import ErrorDetails
 from driftd.checks import CHECKS, DEFAULT_CHECKS, toggled
 from driftd.config.schema import Config, SettingsFile
 from driftd.config.sources import Repo, StateSource
+from driftd.model.accepted import AnchoredSource, GapRule, IgnoreRule
 from driftd.model.errors import ConfigError
-from driftd.model.rules import AnchoredSource, GapRule, IgnoreRule
 from driftd.model.text import nearest
 from driftd.model.urls import display_name
 

@@ -35,13 +35,13 @@ from driftd.config.values import (
     Wait,
     one_of,
 )
+from driftd.model.accepted import ALL, NOT_MATCHED_ON, UNKNOWN, GapRule, IgnoreRule
 from driftd.model.actions import ActionName
 from driftd.model.addresses import attribute_path
 from driftd.model.findings import Severity
 from driftd.model.gaps import Reason
 from driftd.model.globs import MISPLACED_GLOBSTAR, has_misplaced_globstar
 from driftd.model.refs import COMPUTE_HOST, ProjectFilter
-from driftd.model.rules import ALL, NOT_MATCHED_ON, UNKNOWN, GapRule, IgnoreRule
 
 _known_check = one_of(CHECKS, "check")
 _known_reason = one_of(list(Reason), "gap reason")

@@ -7,11 +7,11 @@ from driftd.config.schema import Config
 from driftd.engine.outcome import ScanResult
 from driftd.engine.snapshot import Snapshot
 from driftd.engine.states import pattern_keys
+from driftd.model.accepted import UNKNOWN
 from driftd.model.addresses import without_indices
 from driftd.model.findings import Basis, Finding
 from driftd.model.refs import Ref
 from driftd.model.resources import StateVersion
-from driftd.model.rules import UNKNOWN
 from driftd.triage.risks import Risks
 from driftd.triage.rules import IgnoreRules
 

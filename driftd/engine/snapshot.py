@@ -19,6 +19,7 @@ from driftd.engine.state_reader import StateReader
 from driftd.engine.states import Input, pattern_keys
 from driftd.ledger import journal, tables
 from driftd.ledger.database import Database
+from driftd.model.accepted import IgnoreRule
 from driftd.model.code import Code
 from driftd.model.errors import ConfigError
 from driftd.model.gaps import Gap, Reason
@@ -26,7 +27,6 @@ from driftd.model.memory import KnownState
 from driftd.model.reads import Answer
 from driftd.model.refs import ProjectFilter, Ref
 from driftd.model.resources import BusyState
-from driftd.model.rules import IgnoreRule
 from driftd.model.text import series
 from driftd.model.urls import display_name
 from driftd.terraform.backends.local import path_text

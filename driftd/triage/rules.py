@@ -11,12 +11,12 @@ from driftd.catalog.registry import kind_of
 from driftd.checks import CHECKS, labels, unapplied
 from driftd.checks.compute import access
 from driftd.compare.estate import Estate
+from driftd.model.accepted import ALL, UNKNOWN, GapRule, IgnoreRule
 from driftd.model.addresses import AttributePath, attribute_path
 from driftd.model.changes import Change, Edit, Member, Step
 from driftd.model.findings import Basis, Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.globs import fixed_start, is_glob, matches
-from driftd.model.rules import ALL, UNKNOWN, GapRule, IgnoreRule
 from driftd.model.text import series
 
 _ATTRIBUTE_CHECKS = {name for name, check in CHECKS.items() if check.absorbs} | {

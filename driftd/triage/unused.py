@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from driftd.checks import CHECKS
-from driftd.model.accepted import Baseline, TimedIgnore
+from driftd.model.accepted import AnchoredSource, Baseline, IgnoreRule, TimedIgnore
 from driftd.model.findings import Finding
 from driftd.model.globs import is_glob, matches
-from driftd.model.rules import AnchoredSource, IgnoreRule
 from driftd.model.text import count, series
 from driftd.triage.accepted import key, pin
 from driftd.triage.baseline import AcceptedVisibility

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from driftd.catalog.registry import is_service_type
+from driftd.model.accepted import UNKNOWN, IgnoreRule
 from driftd.model.code import Code
 from driftd.model.findings import Location
 from driftd.model.globs import matches
-from driftd.model.rules import UNKNOWN, IgnoreRule
 from driftd.terraform.code.evaluation.root import evaluate
 from driftd.terraform.code.initialised import Installed
 from driftd.terraform.code.modules import Declared, FileLine, Module, is_local

@@ -12,9 +12,9 @@ from typing import Any
 from driftd.catalog.registry import TERRAFORM_TYPES
 from driftd.config.schema import Config
 from driftd.config.sources import StateSource
+from driftd.model.accepted import UNKNOWN, IgnoreRule
 from driftd.model.errors import UnreadableError
 from driftd.model.globs import matches
-from driftd.model.rules import UNKNOWN, IgnoreRule
 from driftd.model.text import series
 from driftd.model.urls import display_name, is_url
 from driftd.terraform.backends.local import path_text

@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from driftd.model.accepted import ALL, UNKNOWN
 from driftd.model.addresses import attribute_path, without_indices
 from driftd.model.errors import UnreadableError
-from driftd.model.rules import ALL, UNKNOWN
 from driftd.terraform.code.files import read_file
 from driftd.terraform.code.syntax import Block, Definitions, Expression
 

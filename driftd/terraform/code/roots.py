@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from driftd.config.sources import StateSource
+from driftd.model.accepted import IgnoreRule
 from driftd.model.findings import Location
-from driftd.model.rules import IgnoreRule
 from driftd.model.urls import is_url
 from driftd.terraform.code.backends import States
 from driftd.terraform.code.blocks import Declarations

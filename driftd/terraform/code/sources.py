@@ -9,7 +9,7 @@ from pathlib import Path
 
 from driftd.config.schema import Config
 from driftd.config.sources import Repo, StateSource
-from driftd.model.rules import UNKNOWN, IgnoreRule
+from driftd.model.accepted import UNKNOWN, IgnoreRule
 from driftd.model.urls import is_url
 from driftd.terraform.backends.folders import find_states
 from driftd.terraform.backends.local import is_excluded, path_text, source_name, stable_path
