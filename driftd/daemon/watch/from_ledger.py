@@ -55,22 +55,17 @@ def with_current_ignores(report: Report, ledger: Database, scanned: Snapshot, al
     with ledger.transaction() as connection:
         accepted = Acceptances(scanned.scope.baseline, ignores.load(connection), clock.now + elapsed)
         before = {f.id: f for f in report.findings if accepted.applied(f) != f}
-        after = {
-            name: _reapplied(finding, accepted, tables.load_record(connection, name))
-            for name, finding in before.items()
-        }
-        if after:
-            memory, stamp = tables.load_memory(connection), clock.stamp + elapsed
-            records = (
-                restated(record, accepted.applied(record.finding), stamp) if record.finding.id in after else record
-                for record in memory.records
-            )
-            updated = replace(memory, records=tuple(records))
-            memory = batched(updated, memory.records, stamp, alerts.critical_batch, alerts.warning_batch)
-            tables.save_memory(connection, memory)
-            after = {finding.id: finding for finding in as_raised(list(after.values()), memory)}
-    if not after:
-        return report
+        if not before:
+            return report
+        memory, stamp = tables.load_memory(connection), clock.stamp + elapsed
+        records = {record.finding.id: record for record in memory.records}
+        reapplied = [_reapplied(finding, accepted, records.get(name)) for name, finding in before.items()]
+        for name in before.keys() & records.keys():
+            records[name] = restated(records[name], accepted.applied(records[name].finding), stamp)
+        updated = replace(memory, records=tuple(records.values()))
+        memory = batched(updated, memory.records, stamp, alerts.critical_batch, alerts.warning_batch)
+        tables.save_memory(connection, memory)
+    after = {finding.id: finding for finding in as_raised(reapplied, memory)}
     log_changes(compare(before, after), list(after.values()))
     return replace(report, findings=tuple(after.get(finding.id, finding) for finding in report.findings))
 
