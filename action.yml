@@ -42,11 +42,13 @@ runs:
         update-environment: false
 
     # -P keeps a module in the scanned repository from being run in place of Python's own.
+    # In a container or on a self-hosted runner, this Python finds its library only through LD_LIBRARY_PATH.
     - name: Install driftd
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -P -m venv --clear --without-pip "$RUNNER_TEMP/driftd"
         "$PYTHON" -P -m pip --python "$RUNNER_TEMP/driftd/bin/python" install --quiet --no-compile \
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
@@ -55,6 +57,7 @@ runs:
       name: Run driftd
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_REPO: ${{ inputs.repo }}
@@ -65,4 +68,5 @@ runs:
         INPUT_LEDGER: ${{ inputs.ledger }}
         INPUT_ACK: ${{ inputs.ack }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$RUNNER_TEMP/driftd/bin/python" -P "$GITHUB_ACTION_PATH/scripts/action.py"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -75,6 +76,8 @@ class Step:
     @property
     def environment(self):
         def value(expression):
+            if expression == "${{ steps.python.outputs.python-path }}":
+                return sys.executable
             name = re.fullmatch(r"\$\{\{ inputs\.([\w-]+) }}", expression)[1]
             return str(self.inputs.get(name, ACTION["inputs"][name].get("default", "")))
 

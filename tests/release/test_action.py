@@ -1,5 +1,8 @@
 """The action's last step, in this process. tests/e2e/test_action.py runs all its steps as a runner would."""
 
+import os
+import subprocess
+
 import pytest
 
 from driftd.sim import Fault
@@ -82,4 +85,17 @@ def test_a_wrong_input_is_an_error_with_no_report(run, bucket, capsys, inputs, s
 def test_inputs_reach_the_shell_only_through_the_environment():
     steps = ACTION["runs"]["steps"]
     assert [step for step in steps if "${{" in step.get("run", "")] == []
-    assert set(steps[-1]["env"].values()) == {f"${{{{ inputs.{name} }}}}" for name in ACTION["inputs"]}
+    assert set(steps[-1]["env"].values()) > {f"${{{{ inputs.{name} }}}}" for name in ACTION["inputs"]}
+
+
+@pytest.mark.parametrize("step", ACTION["runs"]["steps"][1:], ids=lambda step: step["name"])
+def test_python_is_told_where_its_library_is(step, tmp_path):
+    """setup-python's builds look for it in /opt/hostedtoolcache, which only GitHub's own machines use."""
+    python = tmp_path / "driftd" / "bin" / "python"
+    python.parent.mkdir(parents=True)
+    python.write_text('#!/bin/sh\necho "$LD_LIBRARY_PATH"\n')
+    python.chmod(0o700)
+    variables = {name: str(python) for name, value in step["env"].items() if "python-path" in value}
+    variables |= {"PATH": os.defpath, "RUNNER_TEMP": str(tmp_path), "LD_LIBRARY_PATH": "/theirs"}
+    said = subprocess.check_output(["bash", "-ec", step["run"]], env=variables, text=True)
+    assert set(said.splitlines()) == {f"{tmp_path}/driftd/lib:/theirs"}
