@@ -134,7 +134,9 @@ def _place(finding: Finding) -> tuple[str, int]:
         path = posixpath.normpath(posixpath.join(location.folder, location.file))
         if path.partition("/")[0] not in ("", ".."):
             return quote(path, errors="surrogateescape"), location.line
-    return quote(printable(finding.resource)) or quote(printable(finding.address or finding.id), safe=""), 1
+    # A URI that starts with // names a host, and so a place outside the checkout.
+    resource = quote(printable(finding.resource)).lstrip("/")
+    return resource or quote(printable(finding.address or finding.id), safe=""), 1
 
 
 def _lines(finding: Finding) -> Iterator[str]:

@@ -9,6 +9,7 @@ import pytest
 from driftd.checks import CHECKS
 from driftd.model.changes import Change
 from driftd.model.findings import NO_RESOURCE, Location, Severity, Status
+from driftd.model.refs import Ref
 from driftd.report import Format, render, sarif
 from driftd.runtime.escaping import printable
 from driftd.sim import Simulator
@@ -160,3 +161,9 @@ def test_check_plan_gives_its_hazards_and_fails_on_a_plan_that_it_cannot_read(dr
 
     assert "plan-deletes-in-use" in [each["ruleId"] for each in results(CASES / "template-replace-blocked/plan.json")]
     assert [each["ruleId"] for each in results(tmp_path / "missing.json")] == ["scan-incomplete"]
+
+
+def test_a_resource_of_another_service_gets_a_relative_path():
+    bucket = replace(finding(), resource=Ref("//storage.googleapis.com/b/invoices"))
+    [result] = run_of(report_of(bucket))["results"]
+    assert place(result) == ("storage.googleapis.com/b/invoices", 1)
