@@ -8,7 +8,7 @@ from driftd.checks.existence import MISSING, REPLACED
 from driftd.model.feed import OWN_TOOL
 from driftd.model.findings import Finding, LastWrite
 from driftd.model.refs import BINDINGS, COMPUTE_HOST, MEMBERS, POLICY
-from driftd.model.text import series, shortened
+from driftd.model.text import count, series, shortened
 from driftd.runtime.escaping import printable
 
 NO_WRITES = "The change feed shows no write to it."
@@ -80,9 +80,10 @@ def author(write: LastWrite) -> tuple[str | None, str, str | None]:
     return write.principal, write.operation, write.tool
 
 
-def of_several(findings: Sequence[Finding], quote: Quote = str) -> str:
+def of_several(findings: Sequence[Finding], quote: Quote = str, *, noun: str = "") -> str:
     """Count the findings and describe their writes. Each one's ``fitting_first`` must have the same ``author``."""
-    number, feeds = f"{len(findings):,}", [fitting_first(finding) for finding in findings if finding.changed_by]
+    number = count(len(findings), noun) if noun else f"{len(findings):,}"
+    feeds = [fitting_first(finding) for finding in findings if finding.changed_by]
     if not feeds:
         return number if findings[0].changed_by is None else f"{number}, to which the change feed shows no write."
     first, times = feeds[0][0], [writes[0].time for writes in feeds]

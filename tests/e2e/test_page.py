@@ -318,7 +318,11 @@ def test_a_mass_edit_opens_to_its_resources_and_the_file_filters_within_it(visit
     expect_findings(page, "4 resources", "vm")
     page.get_by_text("Each resource").click()
     expect_findings(page, "4 resources", "d-1", "d-10", "d-100", "e", "vm")
-    for words, names in (("d-1 env=dev", ["3 resources", "d-1", "d-10", "d-100"]), ("instances/d-1", ["d-1"])):
+    for words, names in (
+        ("d-1 env=dev", ["3 resources", "d-1", "d-10", "d-100"]),
+        ("instances/d-1", ["d-1"]),
+        (f"{API}projects/acme/zones/us-central1-a/instances/d-10", ["d-10"]),
+    ):
         page.get_by_label("Search").fill(words)
         expect(page.locator("h3:visible")).to_have_text([re.compile(f"^{name} ") for name in names])
     page.get_by_label("Search").fill("env=vm")

@@ -89,6 +89,7 @@ def test_search_finds_every_word_of_a_card_but_its_captions():
         ("env=prod", ["d-1", "d-10"]),
         ("env=", ["d-1", "d-10", "d-100"]),
         ("projects/acme/zones/z-a/instances/d-1", ["d-1"]),
+        ("https://www.googleapis.com/compute/v1/projects/acme/zones/z-a/instances/d-1", ["d-1"]),
         ("google_compute_disk.d1", ["d-1"]),
         ("projects/acme", ["d-1", "d-10"]),
         ("d-10", ["d-10", "d-100"]),

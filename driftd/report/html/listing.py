@@ -18,6 +18,7 @@ from driftd.report.html import times
 from driftd.report.html.diagram import FrontEnds, chains
 from driftd.runtime.escaping import printable
 
+_SELF_LINK = re.compile(r"^https://\w+\.googleapis\.com/compute/\w+/")
 PAGE_SIZE = 50
 LONGEST_FILTER = 500
 FACETS = ("severity", "status", "check", "project")
@@ -57,7 +58,7 @@ class Entry:
     @cached_property
     def writers(self) -> list[str]:
         """A sentence for each writer that the change feed names."""
-        return [writers.of_several(findings) for findings in self.group.by_writer if findings[0].changed_by]
+        return [writers.of_several(each, noun="resource") for each in self.group.by_writer if each[0].changed_by]
 
 
 @dataclass(frozen=True, slots=True)
@@ -246,8 +247,11 @@ def _folded(text: str) -> str:
 
 
 def _words_of(query: str) -> set[str]:
-    """Split a query into words, without the punctuation that comes along when text is copied from a card."""
-    return {word.strip("(),.:;") for word in _folded(query).split()}
+    """Split a query into words, without the punctuation that comes along when text is copied from a card.
+
+    A self link, as state and gcloud give it, stands for its path.
+    """
+    return {_SELF_LINK.sub("", word.strip("(),.:;")) for word in _folded(query).split()}
 
 
 def _pattern(word: str) -> re.Pattern[str]:

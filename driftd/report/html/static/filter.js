@@ -13,7 +13,8 @@ function filterInPlace(form) {
 
   function apply() {
     const typed = form.elements.q.value.toLowerCase().replaceAll("`", "");
-    const patterns = typed.split(/\s+/).map((word) => patternOf(word.replace(/^[(),.:;]+|[(),.:;]+$/g, "")));
+    const words = typed.split(/\s+/).map((word) => word.replace(/^[(),.:;]+|[(),.:;]+$/g, ""));
+    const patterns = words.map((word) => patternOf(word.replace(/^https:\/\/\w+\.googleapis\.com\/compute\/\w+\//, "")));
     const counts = new Map(selects.map((select) => [select, new Map()]));
     let matched = 0;
     for (const finding of findings) {
