@@ -44,7 +44,8 @@ def unmatched(
 def with_contents(change: Change, most: int | None = None) -> Change:
     """Spell out each block that is added or removed whole, where a change shows only its key, such as a priority.
 
-    Past ``most`` settings of a block, the rest are only counted. A masked block stays masked.
+    With ``most``, the text is brief: the key is not repeated, and settings past that number are only counted. A masked
+    block stays masked.
     """
     if change.digests or not (isinstance(change.expected, tuple) and isinstance(change.actual, tuple)):
         return change
@@ -52,7 +53,10 @@ def with_contents(change: Change, most: int | None = None) -> Change:
     for edit in change.detail:
         member, block = edit.path[-1] if edit.path else None, edit.before or edit.after
         if isinstance(member, Member) and isinstance(block, dict) and member.key in map(str, block.values()):
-            listed = list(settings(block))
+            keys = [name for name, each in block.items() if str(each) == member.key]
+            # If several settings have the key's value, it is not known which one is the key.
+            omitted = keys if most and len(keys) == 1 < len(block) else ()
+            listed = list(settings({name: each for name, each in block.items() if name not in omitted}))
             if most and len(listed) > most:
                 listed[most:] = [f"and {len(listed) - most:,} more"]
             spelled[member.key] = f"{member.key} ({', '.join(listed)})"

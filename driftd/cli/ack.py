@@ -28,6 +28,6 @@ def ack(
             acknowledge_loss(connection)
         message = "Repairs may go on with this ledger."
     else:
-        message = f"What state says of {acknowledge(database, finding_id)} is now taken as meant."
+        message = f"Acknowledged. driftd now expects {acknowledge(database, finding_id)} to be as state has it."
     with writing():
         typer.echo(printable(message))

@@ -17,6 +17,7 @@ from driftd.runtime.escaping import printable
 
 _LABEL = 14
 _AS_DECLARED = ("expected", "removed", "after", "adds")
+_FLAG = re.compile(r"--[\w-]+")
 # The key in an address such as vm["a b"] may have spaces.
 _WORD = re.compile(r' *(?:\["(?:\\.|[^"\\]){0,200}"\]|[^ ])+')
 
@@ -89,13 +90,24 @@ class Layout:
 
     def _shell_lines(self, command: Command, line: str) -> Iterator[str]:
         """Break a command between its arguments, with backslashes, so that it can be pasted. ``line`` starts it."""
-        for at, argument in enumerate(shlex.quote(printable(each)) for each in command):
+        for at, argument in enumerate(self._arguments(command)):
             if at and cell_len(f"{line} {argument} \\") > self.width:
                 yield f"{line} \\"
                 spare = self.width - cell_len(f" {argument} \\")
                 line = " " * (min(5, spare) if self.is_terminal and spare >= 0 else 5)
             line += f" {argument}"
         yield line
+
+    def _arguments(self, command: Command) -> list[str]:
+        """Quote a command's arguments, and join each flag to its value where one line can hold both."""
+        arguments: list[str] = []
+        for argument in (shlex.quote(printable(each)) for each in command):
+            is_value = arguments and _FLAG.fullmatch(arguments[-1]) and not argument.startswith("-")
+            if is_value and cell_len(f"      {arguments[-1]} {argument} \\") <= self.width:
+                arguments[-1] += f" {argument}"
+            else:
+                arguments.append(argument)
+        return arguments
 
 
 PIPE = Layout()

@@ -81,7 +81,7 @@ def _body(report: Report, every: Sequence[FindingGroup], room: int) -> _Body:
 
 def _blocks(report: Report, sections: _Sections, body: _Body) -> Iterator[str]:
     yield "## driftd"
-    yield f"**{text(summary.verdict(report))}**"
+    yield f"**{text(summary.verdict_before_repairs(report))}**"
     yield _notice(report, sections, body)
     if report.gaps:
         yield f"### Gaps ({len(report.gaps):,})"

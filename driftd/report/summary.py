@@ -49,6 +49,12 @@ def verdict(report: Report) -> str:
     return text
 
 
+def verdict_before_repairs(report: Report) -> str:
+    """Return the verdict to show beside a run's repairs. It comes from the scan, so it counts what they then ended."""
+    is_outdated = any(action.result is Result.DONE for action in report.actions or ())
+    return f"Before the repairs: {verdict(report)}" if is_outdated else verdict(report)
+
+
 def _by_severity(findings: Sequence[Finding]) -> Iterator[str]:
     for severity in Severity:
         statuses = Counter(finding.status for finding in findings if finding.severity is severity)
@@ -93,7 +99,7 @@ def coverage(report: Report) -> str:
     if (code := covered.code) and code.resources:
         text += (
             f" Checked the code of {share(code.resources_judged, code.resources, 'resource')}, and "
-            f"{share(code.values_judged, code.values, 'value')} that it sets."
+            f"{share(code.values_judged, code.values, 'value')} set there."
             if code.values
             else f" Checked the code of {share(code.resources_judged, code.resources, 'resource')}."
         )

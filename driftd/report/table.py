@@ -18,6 +18,7 @@ from driftd.report.links import links
 from driftd.report.repairs import repair_lines
 from driftd.runtime.escaping import printable
 
+_MOST_LISTED = 10
 _COLOURS = {
     "critical": "red",
     "warning": "yellow",
@@ -54,7 +55,7 @@ def lines(report: Report, layout: Layout = PIPE, *, details: bool = False) -> It
         yield Text()
     for note in report.notes:
         yield from layout.wrapped(note)
-    yield from layout.wrapped(summary.verdict(report), style="bold")
+    yield from layout.wrapped(summary.verdict_before_repairs(report), style="bold")
     if report.actions is not None:
         yield from layout.wrapped(summary.repairs(report.actions), style="bold")
     yield from layout.wrapped(summary.coverage(report))
@@ -95,8 +96,12 @@ def group_lines(
         yield from layout.change(change.field, summary.sides(change, first.resource), is_short=not details)
     for findings in () if group.is_single else group.by_writer:
         yield from layout.row("resources", writers.of_several(findings))
-        for finding in findings:
+        # A pipe gets every name, so that grep finds it. On a screen they would scroll the worst findings away.
+        shown = findings[:_MOST_LISTED] if layout.is_terminal and not details else findings
+        for finding in shown:
             yield from layout.entry(finding.id, group.names(finding))
+        if rest := len(findings) - len(shown):
+            yield from layout.wrapped(f"Add --details for the other {count(rest, 'resource')}.", "    ")
     yield from _advice(group, layout, details=details)
     yield Text()
 

@@ -17,7 +17,8 @@ def test_the_demo_shows_the_headline_findings_and_exits_0(driftd, monkeypatch):
     result = driftd("demo")
     assert result.code == 0
     assert "simulated" in result.out
-    assert "Repairs: 1 done." in result.out
+    assert "\n5 findings: 3 critical, 2 warning.\nCompared" in result.out
+    assert "\nBefore the repairs: 5 findings: 3 critical, 2 warning.\nRepairs: 1 done." in result.out
     checks = [finding["check"] for finding in driftd("demo", "--format=json").report["findings"]]
     assert checks[:2] == ["firewall-widened", "grant-unmanaged"]
     assert checks[2:] == ["target-pool-still-attached", "label-drift", "template-orphaned"]

@@ -6,6 +6,7 @@ from driftd.model.advice import Advice, Option
 from driftd.model.changes import Change
 from driftd.model.findings import Location, Severity
 from driftd.report import Format, render, table
+from driftd.report.layout import Layout
 from tests.report.test_html import finding, report_of
 from tests.report.test_writers import write
 
@@ -123,3 +124,16 @@ def test_resources_are_listed_by_their_last_writer(form):
 def test_advice_that_names_a_block_says_whose_it_is(form):
     findings = [relabelled(n, advice_parts=Advice(keep=Option("Edit it.", place=f"a.b{n}"))) for n in range(3)]
     assert "For vm-000, and likewise the rest: Edit it. The block is a.b0." in words(report_of(*findings), form)
+
+
+@pytest.mark.parametrize(("details", "listed"), [(False, 10), (True, 40)])
+def test_a_terminal_lists_ten_resources_of_a_mass_edit_and_counts_the_rest(details, listed):
+    report = report_of(*map(relabelled, range(40)))
+    text = "\n".join(line.plain for line in table.lines(report, Layout(120, is_terminal=True), details=details))
+    assert text.count("/instances/vm-") == listed
+    assert ("Add --details for the other 30 resources." in text) is not details
+
+
+def test_the_page_says_what_it_counts_for_each_writer():
+    report = report_of(*(relabelled(number, changed_by=(write("eve"),)) for number in range(4)))
+    assert "4 resources, last written by eve" in render(report, Format.HTML)

@@ -38,3 +38,12 @@ def test_on_a_terminal_a_name_gives_up_its_indent_before_it_passes_the_edge():
     shown = lines(Layout(80, is_terminal=True), finding(address=ADDRESS, source="a"), *map(relabelled, range(3)))
     assert shown[shown.index("  address") + 1] == ADDRESS.rjust(80)
     assert max(map(cell_len, shown)) == 80
+
+
+@pytest.mark.parametrize("width", range(40, 100, 7))
+def test_a_flag_stays_on_the_line_of_its_value(width):
+    command = ("driftd", "fix", "--finding", "4a513ab7d43d", "--apply", "--state", "my envs/prod", "--repo", "a" * 20)
+    shown = [line.plain for line in Layout(width).command(command)]
+    for pair in ("--finding 4a513ab7d43d", "--state 'my envs/prod'", f"--repo {'a' * 20}"):
+        assert any(pair in line for line in shown)
+    assert max(map(cell_len, shown)) <= width

@@ -1,10 +1,11 @@
 import pytest
 
 from driftd.model.changes import Change
-from driftd.report import Format, render
+from driftd.report import Format, render, summary
 from driftd.report.summary import moves
 from tests.checks.test_attributes import plant
 from tests.estate import stuck_pool
+from tests.repair.revert_estate import armor
 from tests.report.test_groups import words
 
 
@@ -51,3 +52,12 @@ def test_a_wide_change_to_a_set_names_enough_members_to_put_it_back(estate):
     plant(estate, "firewall", {"source_ranges": ranges}, {"sourceRanges": ranges[:1]})
     text = render(estate.scan(), Format.TABLE).partition("removed")[2].partition("fix")[0]
     assert all(each in text for each in ranges[1:])
+
+
+def test_a_removed_block_names_its_key_once(estate):
+    policy = armor(estate, (10, "deny(403)", "192.0.2.0/24"))
+    del estate.world[policy]["rules"][0]
+    [finding] = estate.scan().findings
+    assert summary.sides(finding.changes[0], finding.resource) == {
+        "removed": "10 (action=deny(403), src_ip_ranges=192.0.2.0/24, versioned_expr=SRC_IPS_V1)"
+    }
