@@ -103,10 +103,9 @@ class ProposedRepairs:
         }
         more = (accept(gap, config.accept_gaps, now.date()) for gap in self._plan.gaps)
         return replace(
-            report.with_ledger_lost() if is_lost else report,
+            report.with_ledger_lost(is_lost),
             gaps=tuple(dict.fromkeys([*report.gaps, *more])),
             actions=actions,
-            ledger_lost=is_lost,
             recent_writes=tuple(reversed(entries[-_RECENT:])),
             recurring=Counter((entry.action, entry.resource.project) for entry in recurring.values()),
         )
