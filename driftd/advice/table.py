@@ -9,7 +9,7 @@ from driftd.advice.commands import TERRAFORM, needs_variables
 from driftd.advice.context import Context
 from driftd.checks import CHECKS
 from driftd.compare import masking
-from driftd.model.advice import USUAL_FIX, Advice, Command, Option
+from driftd.model.advice import Advice, Command, Option
 from driftd.model.findings import Basis, Finding
 from driftd.model.text import series
 from driftd.triage import repairable
@@ -69,12 +69,11 @@ def advised(finding: Finding, context: Context) -> Finding:
 def _fix(finding: Finding, context: Context) -> Option:
     if not (command := context.fixes.get(finding.id)):
         return Option()
-    sentence = USUAL_FIX
-    if left := repairable.left(finding, context.evidence):
-        sentence = f"driftd can repair all of this but {series(left)}. It shows the change and asks first."
-    if finding.basis is Basis.HISTORY:
-        sentence = f"If a refresh hid it, {sentence}"
-    return Option(sentence, (command,))
+    left = repairable.left(finding, context.evidence)
+    condition = "If a refresh hid it, " if finding.basis is Basis.HISTORY else ""
+    repaired = f"all of this but {series(left)}" if left else "this"
+    sentence = f"{condition}driftd can repair {repaired}. It shows the change and asks first."
+    return Option(sentence, (command,), is_plain=not (condition or left))
 
 
 def _from_last_report(finding: Finding, context: Context) -> Advice | None:

@@ -7,9 +7,6 @@ from dataclasses import dataclass, replace
 Command = tuple[str, ...]
 """A command as an argument list. Reports quote it for the shell."""
 
-USUAL_FIX = "driftd can repair this. It shows the change and asks first."
-"""The sentence of a fix that has no condition or exception."""
-
 
 @dataclass(frozen=True, slots=True)
 class Option:
@@ -21,6 +18,8 @@ class Option:
     """HCL to write before any of the commands is run."""
     place: str | None = None
     """The block that the HCL goes into, with its file and line if those are known."""
+    is_plain: bool = False
+    """This is a fix with no condition or exception, so a short report shows only its command."""
 
     def __bool__(self) -> bool:
         return bool(self.sentence)

@@ -65,6 +65,7 @@ def _effects(action: Action) -> list[tuple[str, dict[str, str]]]:
 
 
 def _general_message(action: Action) -> str:
+    """Return the message with ``ID`` for the finding's ID, which a refusal may quote in a command."""
     return action.message.replace(action.finding_id, "ID")
 
 

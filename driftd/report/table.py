@@ -7,7 +7,6 @@ from rich.style import Style
 from rich.text import Text
 
 from driftd.model.actions import Result
-from driftd.model.advice import USUAL_FIX
 from driftd.model.findings import Basis
 from driftd.model.report import Report
 from driftd.model.text import count
@@ -126,7 +125,7 @@ def _advice(group: FindingGroup, layout: Layout, *, details: bool) -> Iterator[T
     options = group.options if details else _needed(group)
     for option in options:
         label = option.label.lower()
-        if not details and option.text == USUAL_FIX:
+        if not details and option.label == "Fix" and group.first.advice_parts.fix.is_plain:
             yield from (line for command in option.commands for line in layout.command(command, label))
             continue
         yield from layout.row(label, option.text)
@@ -146,7 +145,7 @@ def _needed(group: FindingGroup) -> list[GroupOption]:
     first = group.first
     is_wanted = {
         "Fix": True,
-        "Undo": first.advice_parts.fix.sentence != USUAL_FIX,
+        "Undo": not first.advice_parts.fix.is_plain,
         "Keep": first.basis is not Basis.STATE or len(group.options) == 1,
     }
     return [option for option in group.options if is_wanted[option.label]]
