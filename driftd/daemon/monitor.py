@@ -20,7 +20,7 @@ from driftd.ledger.database import Database
 from driftd.model.actions import Action, Result
 from driftd.model.errors import ConfigError, LedgerError, UserError, describe_bug
 from driftd.model.findings import Severity
-from driftd.model.report import Report
+from driftd.model.report import Report, TrendPoint
 from driftd.repair import flows
 from driftd.report import json, prometheus
 from driftd.report.html import Past, StatusPage
@@ -80,6 +80,7 @@ class Monitor:
         self._ledger, self._notice = ledger, notice
         self._totals = prometheus.Totals(config.project_filter)
         self._last: Report | None = None
+        self._since_scan: tuple[TrendPoint, ...] = ()
         # Until the first scan ends these stand in, so that a restart does not resolve the alerts.
         self._remembered = current_findings(ledger, ScanScope.of(config))
         self._past = Past()
@@ -228,6 +229,8 @@ class Monitor:
 
     def _publish(self, report: bytes | None, failure: str | None) -> None:
         self._refresh_past()
+        if self._last:
+            self._since_scan = self._last.counts_since_scan(self._since_scan, datetime.now(UTC))
         metrics = prometheus.of_report(self._last, self._remembered, self._settings.config.page_url)
         self._publish_totals(Published(metrics, b"", self._page(failure), report, ready=True))
 
@@ -239,7 +242,7 @@ class Monitor:
             notice=self._notice,
             remembered=self._remembered,
             past=self._past,
-            as_of=datetime.now(UTC),
+            since_scan=self._since_scan,
         )
 
     def _refresh_past(self) -> bool:

@@ -1,7 +1,7 @@
 """The result of one scan."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from datetime import datetime
 
@@ -10,6 +10,8 @@ from driftd.model.findings import Finding, Severity, Status
 from driftd.model.gaps import Gap
 from driftd.model.memory import LEDGER_LOST
 from driftd.model.refs import ProjectFilter, Ref
+
+_MOST_BETWEEN_SCANS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +129,14 @@ class Report:
         counts = Counter(finding.severity if finding.is_active else finding.status for finding in self.findings)
         critical, warning, info, absorbed = (counts[name] for name in (*Severity, Status.ABSORBED))
         return TrendPoint(time, critical, warning, info, absorbed, self.complete)
+
+    def counts_since_scan(self, noted: Sequence[TrendPoint], now: datetime) -> tuple[TrendPoint, ...]:
+        """Return the noted counts that came after the scan, and then the present ones if they differ from the last."""
+        if not self.trend:
+            return ()
+        points = tuple(point for point in noted if point.time >= self.started_at)[-_MOST_BETWEEN_SCANS:]
+        last, present = (points or self.trend)[-1], self.trend_point(now)
+        return points if replace(present, time=last.time, until=last.until) == last else (*points, present)
 
     def is_complete_for(self, project: str) -> bool:
         return all(gap.accepted or gap.project in set(self.projects) - {project} for gap in self.gaps)

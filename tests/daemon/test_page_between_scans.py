@@ -1,5 +1,8 @@
 """What polls do to the page, under each change feed."""
 
+from datetime import UTC, datetime, timedelta
+from unittest.mock import patch
+
 import pytest
 
 from driftd.daemon.watch.partial import PartialScans
@@ -51,8 +54,23 @@ def test_a_mass_edit_and_its_repair_show_with_their_writer_and_in_the_plot(estat
     for vm in vms[1:]:
         edit(estate, vm, "prod")
     daemon.poll()
-    assert (listed(page(daemon)), "and 1 now" in plotted(daemon)) == (["vm-0"], True)
+    assert (listed(page(daemon)), "4 at most and 1 now" in plotted(daemon)) == (["vm-0"], True)
     assert (len(page(daemon).one("#ended").all("li")), scans(daemon)) == (3, 1)
+
+
+def test_the_plot_keeps_the_time_of_an_edit_when_the_page_changes_for_another_reason(estate, vms, daemon):
+    def drawn_to():
+        return [time.attributes["datetime"] for time in page(daemon).one("#trend").all("time")][-1]
+
+    edit(estate, vms[0])
+    daemon.poll()
+    edited_at = drawn_to()
+    estate.sim.faults.append(Fault("unavailable"))
+    with patch("driftd.daemon.monitor.datetime") as clock:
+        clock.now.return_value = datetime.now(UTC) + timedelta(seconds=15)
+        daemon.poll()
+    assert doubts(daemon).startswith("Polls are failing")
+    assert drawn_to() == edited_at
 
 
 def test_failing_polls_raise_a_banner_and_a_scan_follows_when_they_work_again(estate, vms, daemon):

@@ -6,6 +6,7 @@ import pytest
 from driftd.ledger import scans
 from driftd.ledger.database import Database
 from driftd.model.report import TrendPoint
+from driftd.report import Format, render
 from driftd.report.html.plot import plot
 from tests.report.test_html import SCANNED, report_of, served
 
@@ -116,3 +117,9 @@ def test_a_few_findings_never_stand_higher_than_many(drawn):
     critical, warning = map(boxes, figure.layers[:2])
     assert [roof for _, _, roof, _ in warning] == [0, 92.86, 95]
     assert [(floor, roof) for _, floor, roof, _ in critical] == [(100, 97.5)]
+
+
+def test_the_file_plots_the_scans_of_its_ledger(estate):
+    estate.world[estate.vm("db", env="prod")]["labels"] = {}
+    report = estate.scan(ledger=estate.folder / "ledger.db")
+    assert "in 1 scan: 1 at first, 1 at most and 1 now" in render(report, Format.HTML)

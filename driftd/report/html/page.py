@@ -81,7 +81,7 @@ def render(report: Report) -> str:
     """Render a file that needs no server. It holds every finding, and its ages count to the end of the scan."""
     now = report.started_at + timedelta(seconds=report.duration_seconds)
     return _TEMPLATES.get_template("page.html").render(
-        _context(report, now, None),
+        _context(report, report.counts_since_scan((), now), None),
         served=False,
         most=None,
         selection=Listing(report.findings, report.front_ends).everything(),
@@ -112,7 +112,8 @@ class StatusPage:
 
     ``report`` is ``None`` until a scan has ended with one, and the ledger's ``remembered`` findings stand in till then.
     ``failure`` says why the latest scan failed, which makes ``report`` an older one. ``poll_problem`` says why changes
-    since the scan may be missing. ``notice`` is shown as a banner. ``as_of`` is when the report was last updated.
+    since the scan may be missing. ``notice`` is shown as a banner. ``since_scan`` holds the counts that polls
+    and repairs have left since the scan.
     """
 
     def __init__(
@@ -124,13 +125,13 @@ class StatusPage:
         notice: str | None = None,
         remembered: Sequence[Finding] = (),
         past: Past | None = None,
-        as_of: datetime | None = None,
+        since_scan: Sequence[TrendPoint] = (),
     ) -> None:
         findings = report.findings if report else remembered
         self._listing = Listing(findings, report.front_ends if report else {})
         self._use(past or Past())
         empty: dict[str, object] = {"report": None, "gaps": (), "front_ends": {}}
-        self._context = (_context(report, as_of or report.started_at, poll_problem) if report else empty) | {
+        self._context = (_context(report, since_scan, poll_problem) if report else empty) | {
             "failure": failure,
             "poll_problem": poll_problem,
             "notice": notice,
@@ -185,7 +186,7 @@ def _time(text: str) -> datetime | None:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _context(report: Report, as_of: datetime, poll_problem: str | None) -> dict[str, object]:
+def _context(report: Report, since_scan: Sequence[TrendPoint], poll_problem: str | None) -> dict[str, object]:
     counts = Counter[str](finding.severity for finding in report.findings if finding.is_active)
     counts.update(finding.status for finding in report.findings if finding.status is not Status.OPEN)
     return {
@@ -198,21 +199,18 @@ def _context(report: Report, as_of: datetime, poll_problem: str | None) -> dict[
         "gaps": sorted(report.gaps, key=lambda gap: gap.accepted),
         "compared": report.coverage.compared,
         "front_ends": report.front_ends,
-        "plot": plot(_trend(report, as_of)),
+        "plot": plot(_trend(report, since_scan)),
         # A time that was stored in whole seconds must not count as older than the scan that set it.
         "scan_second": report.started_at.replace(microsecond=0),
     }
 
 
-def _trend(report: Report, as_of: datetime) -> Sequence[TrendPoint]:
-    """Return the scans' counts, and then the present ones if an edit or a repair has changed them since."""
-    if not report.trend:
-        return ()
-    *earlier, last = report.trend
-    present = report.trend_point(as_of)
-    if replace(present, time=last.time, until=last.until) == last:
+def _trend(report: Report, since_scan: Sequence[TrendPoint]) -> Sequence[TrendPoint]:
+    """Return the scans' counts, and then those that edits and repairs have left since."""
+    if not (later := report.counts_since_scan(since_scan, report.started_at)):
         return report.trend
-    return (*earlier, replace(last, until=None), present)
+    *earlier, last = report.trend
+    return (*earlier, replace(last, until=None), *later)
 
 
 def _tallies(report: Report, counts: Counter[str]) -> list[tuple[str, int, str]]:
