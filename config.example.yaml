@@ -94,8 +94,8 @@ timeout: 10m
 # The least severity that gives exit code 1: info, warning, critical or never.
 fail_on: warning
 
-# debug, info, warning or error.
-log_level: info
+# debug, info, warning or error. With null it is info, but warning for `fix` and for a scan that prints a table.
+log_level: null
 
 # The SQLite file that remembers findings between scans. With null, `scan` remembers nothing,
 # and the other commands use driftd/ledger.db in the user's state folder.

@@ -29,6 +29,10 @@ def test_the_example_gives_every_key_with_its_default():
     assert keys(yaml.safe_load(EXAMPLE.read_text())) == keys(Config().model_dump())
 
 
+def test_a_copy_of_the_example_leaves_the_log_level_to_each_command():
+    assert "log_level" not in load_config(EXAMPLE).model_fields_set
+
+
 def test_flags_beat_variables_which_beat_the_file(load, monkeypatch):
     monkeypatch.setenv("DRIFTD_COMPUTE__CONCURRENCY", "2")
     monkeypatch.setenv("DRIFTD_COMPUTE__ENDPOINT", "http://127.0.0.1:2")
