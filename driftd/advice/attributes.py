@@ -29,7 +29,8 @@ from driftd.triage.adopted import adopted_fields
 if TYPE_CHECKING:
     from driftd.catalog.rest.meaning import Caution
 
-_BOOT_SIZE = f"{BOOT_PARAMS}size"
+_SIZE = "size"
+_BOOT_SIZE = f"{BOOT_PARAMS}{_SIZE}"
 _NEED_A_STOP = (
     "advanced_machine_features",
     "enable_display",
@@ -94,7 +95,7 @@ def plan_undo(finding: Finding, evidence: Evidence, live: Resource | None = None
     enforced = {c.field: c.field not in adopted and is_enforced(finding, c, evidence) for c in changes}
     left = [field for field, answer in enforced.items() if not answer]
     in_doubt = [field for field, answer in enforced.items() if answer is None]
-    replacing = [change.field for change in changes if applies.forces_replacement(type_name, change.field)]
+    replacing = [change.field for change in changes if _takes_a_replacement(finding, change)]
     staying_open = [change.field for change in changes if put_back.stays_open(finding, change, live)]
     risky = {*left, *staying_open, *(field for field in enforced if _is_risky(type_name, field))}
     commands = {c.field: put_back.commands_for(finding, c, live) for c in changes if c.field in risky}
@@ -114,6 +115,14 @@ def reads(findings: Sequence[Finding]) -> set[Read]:
 def _is_risky(type_name: str, field: str) -> bool:
     """Return whether gcloud is the safer way back. An apply skips a computed field, or drops what others added."""
     return applies.may_be_left(type_name, field) or applies.forces_replacement(type_name, field)
+
+
+def _takes_a_replacement(finding: Finding, change: Change) -> bool:
+    """The provider grows a disk in place, and replaces one only to make it smaller."""
+    match change.expected, change.actual:
+        case int(declared), int(live) if is_kind(finding.resource, DISKS) and change.field == _SIZE:
+            return declared < live
+    return applies.forces_replacement(finding.block_type, change.field)
 
 
 def drifted(finding: Finding, context: Context) -> Advice:
@@ -193,6 +202,9 @@ def _steps(plan: UndoPlan, pinned: Collection[str], sharing: str) -> Iterator[st
     if still_open := [field for field in plan.remaining if field in plan.staying_open]:
         yield f"Set {_named(still_open)} back by hand, with `gcloud compute firewall-rules update`."
     stuck = [field for field in plan.remaining if field in plan.replacing]
+    if is_kind(plan.finding.resource, DISKS) and _SIZE in stuck:
+        stuck.remove(_SIZE)
+        yield "A disk cannot shrink, so the only cure is to keep the new `size` and change the configuration to match."
     if spared := [field for field in stuck if field in plan.left and field not in plan.in_doubt]:
         yield f"Put {_named(spared)} back by hand if Google allows, since Terraform would need a replacement."
     if stuck := [field for field in stuck if field not in spared]:

@@ -217,6 +217,24 @@ def test_an_apply_that_would_replace_the_resource_is_warned_of_and_not_given(est
     assert (said in finding.advice, finding.commands) == (True, ())
 
 
+@pytest.mark.parametrize("kind", ["disk", "region_disk"])
+def test_a_grown_disk_can_only_keep_its_size(estate, kind):
+    plant(estate, kind, {"size": 10}, {"sizeGb": "20"})
+
+    advice = only(estate.scan()).advice_parts
+
+    assert advice.undo.sentence.startswith("A disk cannot shrink, so the only cure is to keep the new `size`")
+    assert ("by hand" in str(advice), advice.keep.hcl) == (False, "size = 20")
+
+
+def test_a_disk_that_is_too_small_is_grown_in_place(estate):
+    plant(estate, "disk", {"size": 10}, {"sizeGb": "5"})
+
+    advice = only(estate.scan()).advice_parts
+
+    assert ("replace" in str(advice), "shrink" in str(advice), advice.undo.hcl) == (False, False, "size = 10")
+
+
 def test_an_apply_that_stops_the_vm_says_so(estate):
     plant(estate, "instance", {"machine_type": "e2-small"}, {"machineType": "e2-medium"})
 
