@@ -348,7 +348,7 @@ def test_states_that_ask_for_the_same_grant_or_the_same_host_are_no_rivals(estat
 
 
 @pytest.mark.parametrize("edit", [{"priority": 8}, {"security_policy": "other"}])
-def test_a_plan_to_replace_a_part_with_another_says_nothing_of_the_one_that_exists(estate, edit):
+def test_a_plan_to_replace_a_part_with_another_is_no_drift_in_the_one_that_exists(estate, edit):
     estate.live("global", "securityPolicies", "edge", rules=[{"priority": 7, "action": "allow"}])
     named = {"type": "google_compute_security_policy_rule", "name": "it"}
     before = {"project": "acme", "security_policy": "edge", "priority": 7, "action": "allow"}
@@ -363,7 +363,8 @@ def test_a_plan_to_replace_a_part_with_another_says_nothing_of_the_one_that_exis
 
     report = scan(estate.sim.url, [], plans=[estate.folder / "plan.json"])
 
-    assert (report.findings, report.gaps, sum(report.coverage.compared.values())) == ((), (), 1)
+    assert (found(report), report.gaps, sum(report.coverage.compared.values())) == ([("code-not-applied", "7")], (), 1)
+    assert report.findings[0].summary == f"The plan would replace this security policy rule, for {', '.join(edit)}."
 
 
 def test_an_attachment_that_terraform_destroyed_is_no_drift_while_its_vm_keeps_a_copy(estate, timeline):
