@@ -20,11 +20,13 @@ from driftd.model.text import nearest
 from driftd.model.urls import display_name
 
 _MOST_ERRORS_SHOWN = 10
+_VARIABLE_PREFIXES = tuple(f"DRIFTD_{key.upper()}" for key in Config.model_fields)
+"""Other variables, such as DRIFTD_CONFIG and the DRIFTD_PORT that Kubernetes sets, hold no setting."""
 
 
 def load_config(path: Path | str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
     """Load the settings. ``overrides`` beat ``DRIFTD_*`` variables, which beat the file. Raises ConfigError."""
-    variables = _from_variables() if any(name.upper().startswith("DRIFTD_") for name in os.environ) else {}
+    variables = _from_variables() if any(name.upper().startswith(_VARIABLE_PREFIXES) for name in os.environ) else {}
     settings: dict[str, Any] = _from_file(Path(path)) if path else {}
     in_file = validate(settings, "Settings")
     for origin, layer in (("DRIFTD_ variables", variables), ("Flags", overrides or {})):
