@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Where PYTHONDONTWRITEBYTECODE is set, each driftd that a test or benchmark starts would compile the package again.
+COMPILE := $(BIN)/python -m compileall -q driftd
 
 .PHONY: demo test e2e bench lint tools generate constraints clean
 
@@ -7,15 +9,17 @@ demo: .venv/.run
 	@$(BIN)/driftd demo
 
 test: .venv/.test
+	$(COMPILE)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --ignore tests/e2e
 
 # Four workers even on two cores: these tests often wait, for the provider's sleeps and for Prometheus.
 e2e: .venv/.e2e tools
+	$(COMPILE)
 	$(BIN)/pytest -q -n 4 --dist loadgroup tests/e2e
 
 # BENCH=--write also rewrites the figures in docs/performance.md.
 bench: .venv/.test tools
-	$(BIN)/python -m compileall -q driftd
+	$(COMPILE)
 	$(BIN)/python -m benchmarks $(BENCH)
 
 lint: .venv/.lint

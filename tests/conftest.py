@@ -1,4 +1,6 @@
+import functools
 import gc
+import itertools
 import json
 import logging
 import os
@@ -8,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import typer
 from hypothesis import HealthCheck, settings
 
 from driftd.cli import main
@@ -29,11 +32,35 @@ gc.set_threshold(200_000, 10, 100)
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 
+# Typer would build every command's flags again for each command that a test runs.
+typer.main.get_command = functools.cache(typer.main.get_command)
+
+
+@pytest.fixture(scope="module")
+def new_folder(request, tmp_path_factory):
+    """Makes numbered folders within one for the module.
+
+    pytest would put thousands side by side, and list them all to number the next. So would each scan, which looks for
+    code in the folders above a state.
+    """
+    parent, numbers = tmp_path_factory.mktemp(request.path.stem), itertools.count()
+
+    def make(name):
+        (folder := parent / f"{name}{next(numbers)}").mkdir(mode=0o700)
+        return folder
+
+    return make
+
+
+@pytest.fixture
+def tmp_path(new_folder):
+    return new_folder("test")
+
 
 @pytest.fixture(autouse=True)
-def loopback_only(monkeypatch, tmp_path_factory):
+def loopback_only(monkeypatch, new_folder):
     """Dummy credentials, none of the user's settings, and a failure on any connection beyond loopback."""
-    folder = tmp_path_factory.mktemp("guard")
+    folder = new_folder("guard")
     for name in list(os.environ):
         is_setting = name.startswith("DRIFTD_") and name not in (
             "DRIFTD_CORPUS",
