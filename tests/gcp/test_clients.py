@@ -7,7 +7,7 @@ from google.auth.exceptions import TransportError
 from driftd import Config
 from driftd.engine.pipeline import Scanner
 from driftd.engine.scope import ScanScope
-from driftd.gcp import clients, credentials
+from driftd.gcp import credentials, transport
 from tests.estate import QUICK, Timeline
 from tests.gcp.google_servers import google_on_loopback
 
@@ -45,11 +45,11 @@ def scan(scanner):
 
 def test_clients_are_kept_between_scans(estate, monkeypatch):
     estate.vm("vm")
-    made, client_class = [], clients.client_class
-    monkeypatch.setattr(clients, "client_class", lambda service: made.append(service) or client_class(service))
+    made, hook = [], transport.hook
+    monkeypatch.setattr(transport, "hook", lambda new, *rest: made.append(type(new).__name__) or hook(new, *rest))
     with scanner_of(estate, estate.sim.url) as scanner:
         assert scan(scanner).complete == scan(scanner).complete is True
-    assert sorted(made) == ["InstanceTemplates", "Instances"]
+    assert sorted(made) == ["InstanceTemplatesClient", "InstancesClient"]
 
 
 def test_credentials_that_appear_later_are_used_by_the_next_scan(estate, monkeypatch, tmp_path):
