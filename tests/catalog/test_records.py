@@ -41,7 +41,7 @@ def test_each_type_says_what_an_apply_does():
 def test_no_permission_writes_or_reads_a_secret():
     verbs = {each.rpartition(".")[2] for service in service_records().values() for each in service.permissions}
 
-    assert verbs == {"get", "list", "getIamPolicy"}
+    assert verbs == {"get", "list", "getIamPolicy", "getIpFilter"}
 
 
 @pytest.mark.parametrize(
