@@ -62,17 +62,19 @@ def session_of(client: Any) -> requests.Session:
 def hook(client: Any, connections: int, sibling: Any = None) -> None:
     """Prepare a client for ``send``. Its own methods return empty messages from then on.
 
-    It uses the connections of a ``sibling`` that was hooked before, so that sixty services need no more than one does.
+    It uses the connections and proxies of a ``sibling`` that was hooked before, so sixty services cost what one does.
     """
     session = session_of(client)
     # Google compresses a reply only if the User-Agent asks too.
     session.headers["User-Agent"] = "driftd (gzip)"
     session.hooks["response"].append(_take_body)
     prepare_session(session)
-    read_environment_once(session)
     if sibling is not None:
-        session.adapters = session_of(sibling).adapters
+        first = session_of(sibling)
+        session.adapters = first.adapters
+        session.merge_environment_settings = first.merge_environment_settings  # type: ignore[method-assign]
         return
+    read_environment_once(session)
     # The adapters are resized and not replaced, since an adapter may hold a client certificate.
     adapter: Any
     for adapter in session.adapters.values():
