@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from driftd.report import Format
+from driftd.report import Format, render, table
 from driftd.sim import Simulator
 from tests.estate import CASES, labelled, read_json, scan
 from tests.terraform.state.test_plans import entry, write_plan
@@ -13,6 +13,7 @@ from tests.terraform.state.test_plans import entry, write_plan
 CASE = CASES / "policies"
 STATE = CASE / "terraform.tfstate"
 SECRET = "zzsecret"
+ALL_KINDS = {"enable": ["resource-unmanaged", "label-unmanaged"]}
 GLOBAL = "projects/acme/global"
 EDGE, INLINE = (f"{GLOBAL}/securityPolicies/{name}" for name in ("edge", "inline"))
 CHECK, MAP = f"{GLOBAL}/healthChecks/h", f"{GLOBAL}/urlMaps/m"
@@ -112,16 +113,18 @@ def sim():
 )
 def test_no_report_ledger_or_baseline_holds_the_secret(sim, driftd, tmp_path, edit):
     edit(sim.world)
-    (config := tmp_path / "driftd.yaml").write_text("checks: {enable: [resource-unmanaged, label-unmanaged]}")
+    (config := tmp_path / "driftd.yaml").write_text(json.dumps({"checks": ALL_KINDS}))
     ledger, baseline = tmp_path / "ledger.db", tmp_path / "baseline.json"
     arguments = ("scan", f"--config={config}", f"--endpoint={sim.url}", f"--state={STATE}", f"--ledger={ledger}")
 
-    runs = {form: driftd(*arguments, f"--format={form}") for form in Format}
+    run = driftd(*arguments, "--format=json")
+    report = scan(sim.url, [STATE], ledger=ledger, checks=ALL_KINDS)
     driftd(*arguments, f"--write-baseline={baseline}")
 
-    assert runs[Format.JSON].code == 1
+    assert (run.code, report.exit_code(), SECRET in run.out + run.err) == (1, 1, False)
     assert read_json(baseline)["findings"]
-    assert [form for form, run in runs.items() if SECRET in run.out + run.err] == []
+    assert [form for form in Format if SECRET in render(report, form)] == []
+    assert SECRET not in table.render(report, details=True) + table.render(report, details=False)
     assert [path.name for path in tmp_path.iterdir() if SECRET.encode() in path.read_bytes()] == []
     assert driftd(*arguments, f"--baseline={baseline}").code == 0
 
