@@ -15,7 +15,7 @@ from driftd.checks import CHECKS, attributes
 from driftd.checks.compute.attachments import DETACHED, STILL_ATTACHED
 from driftd.checks.compute.pools import STALE_MEMBER
 from driftd.compare.evidence import Evidence
-from driftd.model.advice import Command
+from driftd.model.advice import Command, explained
 from driftd.model.findings import Finding, Status
 from driftd.model.reads import ListAll, Read
 from driftd.model.refs import Ref
@@ -24,6 +24,7 @@ from driftd.triage.differences import split
 from driftd.triage.risks import UNREAD_POOL, Removal, RiskKind, Risks, empty_pool
 
 _POOL_KINDS = (GROUPS, INSTANCES, POOLS)
+_WHY_FIRST = "An apply can hide other drift that it reaches, or replace a resource, so fix that drift first."
 
 
 def pool_reads(findings: Iterable[Finding], evidence: Evidence) -> set[Read]:
@@ -83,7 +84,9 @@ class Warnings:
             others = [each for each in others if self._is_unsafe_to_apply(each)]
         if others:
             checks = series(f"`{each.check}`" for each in others)
-            yield f"Fix its {checks} before you apply: an apply could hide that drift, or replace the resource."
+            step = f"Fix its {checks} before you apply"
+            full = f"{step}: an apply could hide that drift, or replace the resource."
+            yield explained(full, brief=f"{step}.", reason=_WHY_FIRST)
 
     def _of_other_resources(self, finding: Finding, applies: Sequence[Command]) -> Iterator[str]:
         """An apply acts on its whole state, or with ``-target`` on all that the target depends on."""
@@ -94,7 +97,9 @@ class Warnings:
         risky = sorted(ref for ref in reached if ref != finding.resource and self._unsafe.get(ref) == finding.source)
         if risky:
             names = series(f"{kind_of(ref).noun} {ref.name}" for ref in risky)
-            yield f"Fix the drift of {names} before you apply: an apply could hide it, or replace a resource."
+            step = f"Fix the drift of {names} before you apply"
+            full = f"{step}: an apply could hide it, or replace a resource."
+            yield explained(full, brief=f"{step}.", reason=_WHY_FIRST)
 
     def _dependencies(self, finding: Finding) -> set[Ref]:
         """Follow links from the resource, within its state. They stand in for the configuration's dependencies."""

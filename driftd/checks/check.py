@@ -59,6 +59,7 @@ class Check:
         severity: Severity | None = None,
     ) -> Finding:
         """Build a finding, with what its claim marks sensitive masked. A check with ``describe`` needs no summary."""
+        rules = ""
         finding = Finding(
             check=self.name,
             severity=severity or self.severities[0],
@@ -69,8 +70,10 @@ class Check:
         )
         if isinstance(subject, Claim):
             finding = replace(finding, address=subject.address, source=subject.source, basis=subject.basis)
+            rules = masking.hidden_rules(finding, subject)
             finding = masking.at_marked_fields(finding, subject)
-        return finding if summary and not finding.is_partial else self._described(finding)
+        finding = finding if summary and not finding.is_partial else self._described(finding)
+        return replace(finding, summary=f"{finding.summary} {rules}") if rules else finding
 
     def plan_finding(
         self,

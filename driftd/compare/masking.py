@@ -6,9 +6,10 @@ from driftd.catalog.compute.switches import revealed
 from driftd.catalog.sets import members_of
 from driftd.compare.secrets import Secrets
 from driftd.model.advice import Advice, Option
-from driftd.model.changes import Change
+from driftd.model.changes import Change, Member
 from driftd.model.findings import Finding
 from driftd.model.resources import Claim
+from driftd.model.text import series
 
 
 def at_marked_fields(finding: Finding, claim: Claim) -> Finding:
@@ -19,6 +20,21 @@ def at_marked_fields(finding: Finding, claim: Claim) -> Finding:
         return finding
     masked = tuple(change.masked() if claim.is_sensitive(change.field) else change for change in changes)
     return replace(finding, changes=masked, related=(), is_partial=True)
+
+
+def hidden_rules(finding: Finding, claim: Claim) -> str:
+    """Name the action of each rule that a masked set lost or gained, unless state marks the action itself.
+
+    Terraform marks a whole set for one value in it, and an action is one of a few words that Google chose.
+    """
+    actions: dict[str, set[str]] = {"Removed": set(), "Added": set()}
+    for change in finding.changes:
+        if claim.is_sensitive(change.field) and f"{change.field}.action" not in claim.sensitive:
+            for edit in (each for each in change.detail if each.path and isinstance(each.path[-1], Member)):
+                for verb, rule, other in (("Removed", edit.before, edit.after), ("Added", edit.after, edit.before)):
+                    if other is None and isinstance(rule, dict) and isinstance(rule.get("action"), str):
+                        actions[verb].add(rule["action"])
+    return " ".join(f"{verb} rules: {series(sorted(each))}." for verb, each in actions.items() if each)
 
 
 def by_value(finding: Finding, secrets: Secrets, general_summary: str) -> Finding:

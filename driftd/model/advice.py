@@ -8,6 +8,20 @@ Command = tuple[str, ...]
 """A command as an argument list. Reports quote it for the shell."""
 
 
+class Explained(str):
+    """A warning in full. A short report shows ``brief`` in its place, and ``reason`` once for all findings."""
+
+    __slots__ = ("brief", "reason")
+    brief: str
+    reason: str
+
+
+def explained(full: str, *, brief: str, reason: str) -> Explained:
+    warning = Explained(full)
+    warning.brief, warning.reason = brief, reason
+    return warning
+
+
 @dataclass(frozen=True, slots=True)
 class Option:
     """One way to end a finding. It is false if there is no such way."""

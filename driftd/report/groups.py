@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from driftd.model.advice import Advice, Command
+from driftd.model.advice import Advice, Command, Explained
 from driftd.model.changes import Change
 from driftd.model.findings import Finding
 from driftd.model.report import Report
@@ -15,6 +15,8 @@ from driftd.runtime.escaping import printable
 
 FEWEST = 3
 _MOST_FIXES = 5
+_MOST_IN_ONE_FIX = 10
+"""A command with more IDs is hard to read, and the default of ``remediation.max_actions`` would refuse it."""
 VARIES = "(listed with each resource)"
 
 
@@ -26,6 +28,8 @@ class GroupOption:
     text: str
     snippets: list[str]
     commands: list[Command]
+    rest: str = ""
+    """How to fix the findings that the command does not name."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +84,33 @@ class FindingGroup:
     def warning(self) -> str:
         return " ".join(self.first.advice_parts.warnings)
 
+    @property
+    def brief_warning(self) -> str:
+        """The warnings without their ``reasons``."""
+        return " ".join(
+            each.brief if isinstance(each, Explained) else each for each in self.first.advice_parts.warnings
+        )
+
+    @property
+    def reasons(self) -> list[str]:
+        return [each.reason for each in self.first.advice_parts.warnings if isinstance(each, Explained)]
+
     @cached_property
     def options(self) -> list[GroupOption]:
-        return [self._option(label) for label, _ in self.first.advice_parts.options]
+        return [self._fix() if label == "Fix" else self._option(label) for label, _ in self.first.advice_parts.options]
+
+    def _fix(self) -> GroupOption:
+        """Join the findings' commands into one. It selects by ID, since a pattern could match other findings too."""
+        fix, size = self.first.advice_parts.fix, len(self.findings)
+        if self.is_single:
+            return GroupOption("Fix", fix.text, [], list(fix.commands))
+        frames = set(map(_around_id, self.findings))
+        if size <= _MOST_IN_ONE_FIX and len(frames) == 1 and (frame := frames.pop()):
+            ids = (word for finding in self.findings for word in ("--finding", finding.id))
+            return GroupOption("Fix", fix.text, [], [(*frame[0], *ids, *frame[1])])
+        rest = f"That fixes one of the {size:,}. Add `--finding ID` for each of the others"
+        rest += f", and `--max-actions {size}`." if size > _MOST_IN_ONE_FIX else "."
+        return GroupOption("Fix", fix.text, [], list(fix.commands), rest)
 
     def _option(self, label: str) -> GroupOption:
         every = [dict(finding.advice_parts.options)[label] for finding in self.findings]
@@ -101,7 +129,7 @@ class FindingGroup:
 
     @cached_property
     def other_fixes(self) -> str | None:
-        """A sentence that counts the findings whose commands or HCL ``options`` leaves out, if there are any."""
+        """A sentence that counts the findings whose code to undo or keep ``options`` leaves out, if any."""
         shown = {code for finding in self.findings[:_MOST_FIXES] for code in _code(finding.advice_parts)}
         left = sum(not _code(finding.advice_parts) <= shown for finding in self.findings[_MOST_FIXES:])
         return f"`--format json` has the commands and HCL for {count(left, 'more resource')}." if left else None
@@ -140,7 +168,17 @@ def _mark(finding: Finding, report: Report) -> str:
 
 
 def _code(advice: Advice) -> set[Hashable]:
-    return {(label, code) for label, option in advice.options for code in (option.hcl, option.commands) if code}
+    options = advice.without_fix().options
+    return {(label, code) for label, option in options for code in (option.hcl, option.commands) if code}
+
+
+def _around_id(finding: Finding) -> tuple[Command, Command] | None:
+    """Return the words of a finding's fix before and after its ``--finding ID``."""
+    match finding.advice_parts.fix.commands:
+        case [command] if finding.id in command:
+            at = command.index(finding.id)
+            return command[: at - 1], command[at + 1 :]
+    return None
 
 
 def group_key(finding: Finding) -> Hashable:

@@ -73,7 +73,8 @@ class Layout:
     def change(self, field: str, sides: Mapping[str, str], *, is_short: bool = False) -> Iterator[Text]:
         """Lay out a field with a row for each side of its change. If ``is_short``, one line has all that fits it."""
         styles = {word: "green" if word in _AS_DECLARED else "red" for word in sides}
-        parts = (Text.assemble((f"{word} ", "dim"), (printable(text), styles[word])) for word, text in sides.items())
+        leads = {word: "" if word == "value" else f"{word} " for word in sides}
+        parts = (Text.assemble((leads[word], "dim"), (printable(text), styles[word])) for word, text in sides.items())
         line = Text.assemble(("  field".ljust(_LABEL), "dim"), f"{printable(field)}: ", Text(", ").join(parts))
         if is_short and line.cell_len <= self.width:
             yield line

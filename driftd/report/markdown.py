@@ -203,6 +203,7 @@ def _group_blocks(group: FindingGroup, now: datetime, most: int) -> Iterator[str
         yield from (fenced("hcl", snippet.split("\n")) for snippet in option.snippets)
         if option.commands:
             yield fenced("sh", map(shlex.join, option.commands))
+        yield option.rest
     yield group.other_fixes or ""
 
 

@@ -13,6 +13,8 @@ from driftd.model.report import Report
 from driftd.model.text import count, series, share
 
 _SECTIONS = (Severity.CRITICAL, Severity.WARNING, Status.ABSORBED, Severity.INFO, Status.PROVISIONAL, Status.IGNORED)
+_UNDECLARED_GRANT = "grant-unmanaged"
+"""A finding of this check has the address of the resource that the grant is on."""
 _MOST_MOVES = 50
 _MOST_SETTINGS = 12
 _OF_A_REPAIR = {"expected": "before", "actual": "after", "added": "adds", "removed": "removes"}
@@ -147,6 +149,14 @@ def sides(change: Change, beside: Ref) -> dict[str, str]:
     if moved := moves(change):
         return {word: series((shown(each, beside) for each in side), _MOST_MOVES) for word, side in moved.items()}
     return {"expected": shown(change.expected, beside), "actual": shown(change.actual, beside)}
+
+
+def sides_in(finding: Finding, change: Change) -> dict[str, str]:
+    """Return ``sides``, or only the ``value`` for a resource that no state declares, since nothing was expected."""
+    is_undeclared = not finding.address or finding.check == _UNDECLARED_GRANT
+    if is_undeclared and change.expected in (None, ()):
+        return {"value": shown(change.actual, finding.resource)}
+    return sides(change, finding.resource)
 
 
 def effect(change: Change, beside: Ref) -> dict[str, str]:

@@ -68,6 +68,7 @@ def _said_once(shown: Sequence[FindingGroup]) -> Iterator[str]:
     """Yield what the short form leaves out of each finding."""
     if any(group.first.advice_parts.fix for group in shown):
         yield "`driftd fix` shows each change and asks before it writes."
+    yield from dict.fromkeys(reason for group in shown for reason in group.reasons)
     if unwritten := sum(group.is_single and group.first.changed_by == () for group in shown):
         yield f"The change feed shows no write for {count(unwritten, 'finding')}."
     yield "Add --details for every way to undo or keep a change."
@@ -92,7 +93,7 @@ def group_lines(
     if group.is_single and (first.changed_by or (details and first.changed_by is not None)):
         yield from layout.row("writes", writers.sentence(writers.fitting_first(first)), Style(link=urls.logs))
     for change in group.changes:
-        yield from layout.change(change.field, summary.sides(change, first.resource), is_short=not details)
+        yield from layout.change(change.field, summary.sides_in(first, change), is_short=not details)
     for findings in () if group.is_single else group.by_writer:
         yield from layout.row("resources", writers.of_several(findings))
         # A pipe gets every name, so that grep finds it. On a screen they would scroll the worst findings away.
@@ -121,18 +122,20 @@ def _where(group: FindingGroup, layout: Layout, *, details: bool, one_state: boo
 
 def _advice(group: FindingGroup, layout: Layout, *, details: bool) -> Iterator[Text]:
     if group.warning:
-        yield from layout.row("warning", group.warning, "bold yellow")
+        yield from layout.row("warning", group.warning if details else group.brief_warning, "bold yellow")
     options = group.options if details else _needed(group)
     for option in options:
         label = option.label.lower()
         if not details and option.label == "Fix" and group.first.advice_parts.fix.is_plain:
             yield from (line for command in option.commands for line in layout.command(command, label))
-            continue
-        yield from layout.row(label, option.text)
-        # HCL cannot be broken just anywhere, so the terminal wraps a long line.
-        yield from (Text(f"    {printable(line)}", "cyan") for hcl in option.snippets for line in hcl.splitlines())
-        yield from (line for command in option.commands for line in layout.command(command))
-    if group.other_fixes and any(option.commands or option.snippets for option in options):
+        else:
+            yield from layout.row(label, option.text)
+            # HCL cannot be broken just anywhere, so the terminal wraps a long line.
+            yield from (Text(f"    {printable(line)}", "cyan") for hcl in option.snippets for line in hcl.splitlines())
+            yield from (line for command in option.commands for line in layout.command(command))
+        if option.rest:
+            yield from layout.row("others", option.rest)
+    if group.other_fixes and any(option.commands or option.snippets for option in options if option.label != "Fix"):
         yield from layout.row("more", group.other_fixes)
 
 

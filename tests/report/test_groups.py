@@ -45,7 +45,7 @@ def test_a_label_changed_on_300_vms_takes_a_line_for_each(estate):
         text = render(report, form)
         assert (text.count("1 label drifted"), text.count("\n") < 375, "Cut" in text) == (1, True, False)
         assert all(f"{each.id}  {each.resource}  {each.address}\n" in text for each in report.findings)
-        assert "for 295 more resources" in text
+        assert ("--max-actions 300" if form is Format.TABLE else "for 295 more resources") in text
 
 
 @both_forms
