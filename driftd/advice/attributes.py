@@ -18,7 +18,7 @@ from driftd.catalog.compute.storage import DISKS
 from driftd.catalog.registry import is_kind, kind_of
 from driftd.checks.attributes import DRIFT, WIDENINGS
 from driftd.compare.evidence import Evidence
-from driftd.model.advice import Advice, Command, Option
+from driftd.model.advice import Advice, Command, Option, explained
 from driftd.model.changes import Change
 from driftd.model.findings import Finding, Status
 from driftd.model.reads import UNASKED, Get, Read
@@ -29,6 +29,7 @@ from driftd.triage.adopted import adopted_fields
 if TYPE_CHECKING:
     from driftd.catalog.rest.meaning import Caution
 
+_WHY_UNSET = "If the configuration does not set a field, an apply or refresh only copies its drift into state."
 _SIZE = "size"
 _BOOT_SIZE = f"{BOOT_PARAMS}{_SIZE}"
 _NEED_A_STOP = (
@@ -162,9 +163,11 @@ def _dangers(plan: UndoPlan, program: str) -> Iterator[str]:
     if plan.adopted:
         yield f"The code already has the live value of {_named(plan.adopted)}, so {copies}."
     if unset := [field for field in plan.left if field not in (*plan.in_doubt, *plan.adopted)]:
-        yield f"The configuration does not set {_named(unset)}, so {copies}: do not apply or refresh first."
+        fact, step = f"The configuration does not set {_named(unset)}", "do not apply or refresh first."
+        yield explained(f"{fact}, so {copies}: {step}", brief=f"{fact}: {step}", reason=_WHY_UNSET)
     if plan.in_doubt:
-        yield f"Unless the configuration sets {_named(plan.in_doubt)}, {copies}, so do not apply or refresh first."
+        doubt, step = f"Unless the configuration sets {_named(plan.in_doubt)}", "do not apply or refresh first."
+        yield explained(f"{doubt}, {copies}, so {step}", brief=f"{doubt}, {step}", reason=_WHY_UNSET)
     if plan.staying_open:
         yield (
             f"An apply does not remove the one range that is now in {_named(plan.staying_open)}. The rule would "

@@ -69,7 +69,8 @@ def test_a_finding_takes_about_ten_lines_and_details_has_the_rest(tmp_path):
     for each in report.findings:
         [block] = (flat(block) for block in short.split("\n\n") if each.id in block)
         advice = each.advice_parts
-        needed = [each.resource, each.address, each.location, *advice.warnings, *(c.field for c in each.changes)]
+        needed = [each.resource, each.address, each.location, *(c.field for c in each.changes)]
+        needed += [getattr(warning, "brief", warning) for warning in advice.warnings]
         needed += [f"driftd fix --finding {each.id}" if advice.fix else advice.undo.text]
         needed += [last.principal for last in each.changed_by or ()]
         assert [fact for fact in needed if fact and str(fact) not in block] == []
