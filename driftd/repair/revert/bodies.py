@@ -9,7 +9,7 @@ from driftd.catalog import shapes
 from driftd.catalog.registry import kind_of
 from driftd.catalog.tree import Document
 from driftd.compare import closing
-from driftd.model.changes import Edit
+from driftd.model.changes import Edit, Step
 from driftd.model.refs import Ref
 from driftd.model.resources import Resource
 from driftd.repair.revert import Body, CannotRevertError
@@ -30,7 +30,7 @@ def restored(ref: Ref, live: Document, declared: Document, edits: Iterable[Edit]
         undone, kept = _divided(_edits(wanted, found), edits)
         # Turning a feature on brings its settings into the comparison, so those take a second pass.
         for _ in range(2):
-            put_entry(_root(ref, declared, kept), declared, entry)
+            put_entry(_root(ref, declared, [_untouched(edit, undone) for edit in kept]), declared, entry)
             result = _reduced(ref, entry)
             if not (odd := _odd_edit(wanted, result, kept)):
                 break
@@ -100,13 +100,18 @@ def _divided(present: list[Edit], chosen: Iterable[Edit]) -> tuple[list[Edit], l
     return [edit for edit in present if _mark(edit) in marks], [edit for edit in present if _mark(edit) not in marks]
 
 
-def _root(ref: Ref, declared: Document, kept: Sequence[Edit]) -> Place:
+def _untouched(kept: Edit, undone: Sequence[Edit]) -> tuple[Step, ...]:
+    """Return the path of the largest attribute around an edit that has nothing to undo, and so is not rebuilt."""
+    attributes = (kept.path[:end] for end, step in enumerate(kept.path, 1) if isinstance(step, str))
+    return next((path for path in attributes if all(edit.path[: len(path)] != path for edit in undone)), kept.path)
+
+
+def _root(ref: Ref, declared: Document, kept: Sequence[tuple[Step, ...]]) -> Place:
     kind, shape = kind_of(ref), _shape(ref)
     if kind.parent and shape:
         field = shapes.shape(shape).get(kind.collection)
         shape = field.type if field else None
-    paths = [edit.path for edit in kept]
-    return Place(ref, spelling_of(kind), declared, kind.attributes, "", {}, {}, shape, paths)
+    return Place(ref, spelling_of(kind), declared, kind.attributes, "", {}, {}, shape, kept)
 
 
 def _shape(ref: Ref) -> str | None:

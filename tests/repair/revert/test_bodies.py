@@ -66,6 +66,16 @@ def test_what_is_not_an_open_edit_is_kept_byte_for_byte():
     assert json.dumps(live) == untouched
 
 
+def test_a_list_with_no_open_edit_is_neither_regrouped_nor_sent():
+    declared = declared_rule(allow=[{"protocol": "tcp", "ports": ["22"]}], source_ranges=["10.0.0.0/8"])
+    live = rule(allowed=[{"IPProtocol": "tcp", "ports": ["443", "22"]}], sourceRanges=["0.0.0.0/0", "10.0.0.0/8"])
+
+    body = restored(FIREWALL, live, declared, lambda edit: edit.path[0] == "source_ranges")
+
+    assert body == live | {"sourceRanges": ["10.0.0.0/8"]}
+    assert ["allowed" in write.body for write in requests.writes(FIREWALL, live, body)] == [False]
+
+
 def test_a_member_that_was_added_after_the_scan_survives():
     declared = declared_rule(source_ranges=["10.0.0.0/8"])
     seen = trip.edits(FIREWALL, declared, rule(sourceRanges=["10.0.0.0/8", "0.0.0.0/0"]))
