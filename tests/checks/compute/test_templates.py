@@ -18,10 +18,10 @@ def by_id(estate, template):
     return f"{template.rpartition('/')[0]}/{estate.world[template]['id']}"
 
 
-def test_an_orphan_says_how_many_states_were_read(estate, orphan):
+def test_an_orphan_is_said_to_be_in_none_of_the_states_that_were_read(estate, orphan):
     [finding] = estate.scan(estate.save(), estate.save("other.tfstate", lineage="b", resources=[])).findings
     assert (finding.resource, finding.address, finding.source) == (orphan, None, None)
-    assert "2 states" in finding.message
+    assert finding.message.startswith("This template is in no state that driftd read, and no MIG")
 
 
 def test_a_regional_template_is_not_its_global_namesake(estate):
