@@ -171,7 +171,8 @@ def _audit_configs(policy: Document) -> Iterator[tuple[str, Document]]:
 # Compute leaves conditions out of an older version of a policy. Each other service's record has its own call.
 GET_POLICY = Request("getIamPolicy", permission="getIamPolicy", query={"optionsRequestedPolicyVersion": "3"})
 _POLICY_DATA = Override(type="texts", api="entries", in_state=_declared_entries, convert=values.as_text)
-_MARKS = (Field("marks", _for_commands, state=("condition", "policy_data"), api=("bindings",)),)
+_MARKS = (Field("marks", _for_commands, state=("condition",), api=("bindings",)),)
+_POLICY_MARKS = (Field("marks", _for_commands, state=("policy_data",), api=("bindings",)),)
 _AUDIT_LOGS = {
     "audit_log_config": Override(type="set", api="auditLogConfigs", key="log_type"),
     "audit_log_config.log_type": Override(type="text", api="logType"),
@@ -192,7 +193,7 @@ GRANTS: dict[str, tuple[PartLayout, dict[str, Any]]] = {
     ),
     "policy": (
         PartLayout(POLICY, lambda _: "policy", _whole_policy, request=GET_POLICY),
-        {"overrides": {"policy_data": _POLICY_DATA}, "fields": _MARKS, "is_permanent": True},
+        {"overrides": {"policy_data": _POLICY_DATA}, "fields": _POLICY_MARKS, "is_permanent": True},
     ),
     "audit_config": (
         PartLayout(AUDIT_CONFIGS, lambda config: config["service"], _audit_configs, request=GET_POLICY),
