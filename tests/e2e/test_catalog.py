@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from driftd.catalog.registry import TERRAFORM_TYPES, kind_of, outlives_destroy
+from driftd.catalog.registry import TERRAFORM_TYPES, kind_of
 from driftd.catalog.tree import Block, LeftOut, walk
 from driftd.compare.setters import PARTIAL_TYPES
 from driftd.sim import Fault, Simulator
@@ -105,9 +105,9 @@ def test_every_type_that_can_be_deleted_is_missed(probed):
 
     found = {(f.address.partition(".")[0], f.check) for f in report.findings}
     assert report.gaps == ()
-    assert {name for name in probed.readings.keys() - PARTIAL_TYPES if not outlives_destroy(name)} <= {
-        name for name, check in found if check == "resource-missing"
-    }
+    assert {
+        name for name in probed.readings.keys() - PARTIAL_TYPES if not TERRAFORM_TYPES[name][0].outlives_destroy({})
+    } <= {name for name, check in found if check == "resource-missing"}
 
 
 def test_every_part_is_missed_when_its_parent_stays(probed):
