@@ -57,11 +57,15 @@ def origins(roots: Sequence[Root], items: Sequence[Input]) -> dict[str, Origin]:
     only = named if len(named) == 1 else []
     unlocated = [root for root in named if not root.states and root.locations]
     holders = {ref: item for item in reversed(own) if item.state for ref in item.state.refs}
+    lineages = {item.name: item.state.lineage for item in own if item.state}
     for item, state in rest:
         nearby = [root for root in _nearest_first(item, beside) if _has_blocks(root, state) or _is_unread(root)]
         folders = {Path(item.key).parent, stable_path(Path(item.name).parent)} if Path(item.key).is_absolute() else ()
         if overlapping := {holders[ref].name for ref in state.refs if ref in holders}:
-            found[item.name] = found[min(overlapping)]
+            holder = min(overlapping)
+            # A plan or a copy has the holder's code. A state of another lineage only shares a resource with it.
+            is_other = bool(state.lineage) and state.lineage != lineages[holder]
+            found[item.name] = replace(found[holder], is_guess=is_other)
         elif likely := (
             [root for root in nearby if stable_path(root.folder) in folders]
             or [root for root in only if state.basis is Basis.PLAN and (_has_blocks(root, state) or _is_unread(root))]

@@ -167,6 +167,13 @@ def test_code_with_none_of_a_states_blocks_is_not_judged(estate):
     assert (report.findings, report.coverage.code.resources_judged) == ((), 0)
 
 
+def test_another_state_that_claims_one_of_a_roots_resources_is_not_held_against_its_code(estate):
+    disk(estate, "a"), disk(estate, "b")
+    write(estate, block("disk", "a"), block("disk", "b"))
+    other = estate.save("other.tfstate", lineage="other", resources=estate.resources[:1])
+    assert [finding.check for finding in estate.scan(other, estate.save()).findings] == ["resource-claimed-twice"]
+
+
 def test_secrets_in_the_code_stay_masked(estate):
     path = estate.live(ZONE, "instances", "vm", metadata={"items": [{"key": "token", "value": "zzsecret-1"}]})
     estate.declare("instance", path, metadata={"token": "zzsecret-1"}, description="")
