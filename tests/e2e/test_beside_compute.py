@@ -41,6 +41,9 @@ class Pair:
         [(key, body)] = sample.in_cloud.items()
         body = {field: value for field, value in body.items() if field not in TOMBSTONES}
         attributes = attributes | ({"deleted": False} if "deleted" in attributes else {})
+        if sample.type.name == "google_service_account_key":
+            # Terraform cannot declare a disabled key, so one is always drift.
+            body.pop("disabled", None)
         # The provider copies these from the body to state, and driftd finds the resource by them.
         real = {"project": "probe", "instance": "instance", "email": sample.name}
         real |= {"location": sample.variables["location"]} if "location" in sample.variables else {}
