@@ -215,4 +215,7 @@ def test_templates_that_were_left_behind_go_and_a_second_owner_lets_go(operator)
     operator.follow("resource-claimed-twice", "template-deposed", "template-orphaned", states=states)
 
     assert operator.world.keys().isdisjoint((deposed, orphan))
-    assert operator.findings(*states) == ()
+    # The owner that let go still has its block, which an apply would create again.
+    [left] = operator.findings(*states)
+    assert (left.check, left.source) == ("code-not-applied", str(terraform.state))
+    assert left.block == f"{shared['type']}.{shared['name']}"

@@ -158,8 +158,12 @@ def test_an_ordinary_apply_beside_the_daemon_fires_no_alert(sim, terraform, tmp_
         applying.result()
         watch.until(lambda: not watch.query("driftd_scan_gaps or (driftd_findings > 0)"))
 
+        # The edit itself was reported while it waited for its apply, at a severity that has no alert.
+        firm = watch.query('max_over_time(driftd_findings{status!="provisional"}[1h]) > 0')
+        assert [(each["check"], each["severity"], each["status"]) for each in firm] == [
+            ("code-not-applied", "info", "open")
+        ]
         # No drift alert even began its wait, so no length of apply could fire one.
-        assert watch.query('max_over_time(driftd_findings{status!="provisional"}[1h]) > 0') == []
         begun = watch.query('last_over_time(ALERTS{alertname!="DriftdAbsent"}[1h])')
         assert [(each["alertname"], each["alertstate"]) for each in begun] == [("DriftdStateStuck", "pending")]
         assert watch.received == []

@@ -134,8 +134,8 @@ class Daemon:
 
 
 @contextmanager
-def hourly_daemon(folder, sim, state, source="operations"):
-    """Yields it once it has scanned, found nothing, and begun to poll."""
+def hourly_daemon(folder, sim, state, source="operations", findings=frozenset()):
+    """Yields it once it has scanned, found only these findings, and begun to poll."""
     settings = {
         "states": [str(state)],
         # Polls keep to a tenth of this, so at the default most of them would not ask.
@@ -151,7 +151,7 @@ def hourly_daemon(folder, sim, state, source="operations"):
         sim.on_request = daemon.on_request
         try:
             first = daemon.until(lambda scrape: scrape.polls)
-            assert (first.findings, first.gaps) == (set(), set())
+            assert (first.findings, first.gaps) == (findings, set())
             yield daemon
         except AssertionError as error:
             error.add_note(log.read_text()[-4000:])
@@ -227,7 +227,12 @@ def test_an_apply_beside_the_polling_daemon_raises_no_alert_and_leaves_nothing_a
     terraform.edit('["10.0.0.0/8"]', '["10.0.0.0/8", "35.235.240.0/20"]')
     released, already = threading.Event(), len(sim.requests)
 
-    with hourly_daemon(tmp_path, sim, state) as daemon, ThreadPoolExecutor() as pool:
+    # A local state lies beside its code, so the daemon sees the edits that wait for the apply.
+    waiting = {("code-not-applied", "open")} if state == terraform.state else set()
+
+    with hourly_daemon(tmp_path, sim, state, findings=waiting) as daemon, ThreadPoolExecutor() as pool:
+        before = daemon.logged("finding")
+        assert len(before) == (4 if waiting else 0)
 
         def hold_the_resize(method, path):
             """It is the disk's second write, so the new labels are in the cloud and not in state."""
@@ -256,8 +261,12 @@ def test_an_apply_beside_the_polling_daemon_raises_no_alert_and_leaves_nothing_a
         scanned = daemon.until(lambda scrape: scrape.total("driftd_scans_total", result="complete") == 2)
         assert (scanned.findings, scanned.gaps, daemon.findings()) == (set(), set(), [])
 
-        assert {status for scrape in daemon.scrapes for _, status in scrape.findings} == {"provisional"}
+        assert {status for scrape in daemon.scrapes for _, status in scrape.findings - waiting} == {"provisional"}
         # An apply that holds findings back is a gap, whose alert waits for two hours.
         assert {reason for scrape in daemon.scrapes for reason in scrape.gaps} == gaps
         assert scanned.total("driftd_partial_scans_total", result="failed") == 0
-        assert daemon.logged("finding") == []
+        # The apply ends the findings of its edits, and opens none.
+        since = daemon.logged("finding")[len(before) :]
+        assert sorted((line["event"], line["id"]) for line in since) == sorted(
+            ("finding ended", line["id"]) for line in before
+        )

@@ -119,7 +119,7 @@ def test_labels_edited_outside_provider_7_are_caught_until_an_apply_puts_them_ba
     assert scan(sim, "--state", terraform.state).outcome == (0, unmanaged)
 
 
-def test_the_upgrade_from_provider_4_to_5_is_no_finding_though_its_apply_fails(sim, terraform):
+def test_the_upgrade_from_provider_4_to_5_is_no_drift_though_its_apply_fails(sim, terraform):
     terraform.copy_case("labels-upgraded-to-5")
     terraform.init("4.84.0")
     terraform.apply()
@@ -129,4 +129,6 @@ def test_the_upgrade_from_provider_4_to_5_is_no_finding_though_its_apply_fails(s
     assert "doesn't support update" in terraform.failing_apply()
 
     assert scan(sim, "--state", terraform.state).outcome == (0, [])
-    assert scan(sim, "--plan", terraform.plan_json()).outcome == (0, [])
+    # The update that failed is still in the plan.
+    [template] = (path for path in sim.world if "/instanceTemplates/" in path)
+    assert scan(sim, "--plan", terraform.plan_json()).outcome == (0, [("code-not-applied", template)])

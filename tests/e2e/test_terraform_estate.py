@@ -209,7 +209,10 @@ def test_the_import_block_for_every_type_brings_it_back_into_state(applied):
     assert {address.partition(".")[0] for address in forgotten.values()} == importable
     terraform.run("state", "rm", *forgotten.values())
 
-    strays = applied.findings(**UNMANAGED)
+    found = applied.findings(**UNMANAGED)
+    # The blocks are still in the code, so an apply would create each again.
+    assert {f.address for f in found if f.check == "code-not-applied"} == set(forgotten.values())
+    strays = [f for f in found if f.check != "code-not-applied"]
     assert {(f.check, f.resource) for f in strays} == {("resource-unmanaged", ref) for ref in forgotten}
 
     (terraform.folder / "imports.tf").write_text("\n".join(finding.snippet for finding in strays))

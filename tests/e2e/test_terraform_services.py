@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from driftd.checks.unapplied import REPLACEMENT
 from driftd.sim import Simulator
 from driftd.sim.compute.paths import ROOT
 from scripts.generate.catalog.probe import NEWEST, start_terraform
@@ -86,7 +87,12 @@ def test_a_plan_to_replace_everything_shows_no_drift(services):
         each["status"] = "tainted"
     services.terraform.state.write_text(json.dumps(state))
 
-    assert findings(services, plan=services.terraform.plan_json()) == []
+    plan = services.terraform.plan_json()
+    found = findings(services, plan=plan)
+
+    assert {(check, changes[0]) for _, check, changes in found} == {("code-not-applied", REPLACEMENT)}
+    replaced = {each["address"] for each in json.loads(plan.read_text())["resource_changes"]}
+    assert {address for address, *_ in found} <= replaced
 
 
 def test_the_provider_takes_the_import_block_of_every_type(services, tmp_path):
