@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
 
 from driftd.model.accepted import ALL, UNKNOWN
 from driftd.model.addresses import attribute_path, without_indices
@@ -21,17 +24,20 @@ class FileLine(NamedTuple):
     line: int
 
 
-@dataclass(frozen=True)
-class Declared:
+class Declared(msgspec.Struct, frozen=True):
     """A resource block or a module call."""
 
     place: FileLine
-    source: str | None = field(default=None, repr=False)
+    source: str | None = None
     version: str | None = None
     ignore_changes: str | tuple[str, ...] = ()
     ignored_at: FileLine | None = None
     has_rules: bool = False
     """The block writes a ``rule`` or ``rules`` of its own."""
+
+    def __repr__(self) -> str:
+        """Leave out the source, which may hold a password."""
+        return f"Declared({self.place})"
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ class Repository:
         self._top = Path(os.path.realpath(repo.path))
         folders = (self._top, *self._top.parents)
         self._checkout = next((folder for folder in folders if os.path.lexists(folder / ".git")), self._top)
+        self._top_in_checkout = path_text("/".join(self._top.parts[len(self._checkout.parts) :]))
         self._module, self._relative = cache(read_module), cache(self._relative_path)
         self._relative_folder = cache(self._folder_from_top)
         self._working_folder = cache(terragrunt.WorkingFolders(self._checkout).of)
@@ -181,8 +182,7 @@ class Repository:
 
     def _location(self, place: FileLine) -> Location | None:
         file, is_own = self._relative(place.file)
-        folder = "/".join(self._top.parts[len(self._checkout.parts) :])
-        return Location(file, place.line, path_text(folder)) if is_own else None
+        return Location(file, place.line, self._top_in_checkout) if is_own else None
 
     def _describe(self, place: FileLine) -> str:
         return f"{self._relative(place.file)[0]}:{place.line}"

@@ -65,8 +65,10 @@ class Definitions:
     locals: dict[str, Written] = field(default_factory=dict)
     statements: list[Body] = field(default_factory=list)
     """The ``moved``, ``removed`` and ``import`` blocks."""
+    files: set[str] = field(default_factory=set)
 
     def add(self, body: Body) -> None:
+        self.files.add(body.start.file)
         if body.type == "locals":
             self.locals |= body.attributes
         elif not body.labels:

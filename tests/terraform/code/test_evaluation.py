@@ -259,6 +259,28 @@ def test_a_source_is_where_the_value_is_written_and_knows_its_users(tmp_path):
     assert code.source(address, ("description",)) is None
 
 
+def test_users_are_found_through_outputs_and_for_a_value_in_an_override_file(tmp_path):
+    files = {
+        "main.tf": module("m") + module("n", "text = module.m.text", source="./n"),
+        "m/main.tf": module("in", source="./in") + 'output "text" {\nvalue = module.in.text\n}\n',
+        "m/in/main.tf": 'locals {\ntext = "x"\n}\noutput "text" {\nvalue = local.text\n}\n'
+        + block("a", "description = local.text"),
+        "n/main.tf": 'variable "text" {}\n' + block("a", "count = 2", "description = var.text"),
+        "n/override.tf": block("a", "priority = 1"),
+    }
+    code, inner = code_of(tmp_path, files), f"module.m.module.in.{FW}.a"
+    both = [f"module.n.{FW}.a[{i}]" for i in range(2)]
+    assert code.values.users(code.source(inner, ("description",))) == {inner, *both}
+    assert code.values.users(code.source(both[0], ("priority",))) == {*both}
+
+
+def test_a_for_each_that_is_empty_in_one_instance_of_a_module_is_not_in_another(tmp_path):
+    inner = 'variable "all" {}\n' + block("a", "for_each = var.all") + block("b", "for_each = var.all")
+    main = module("m", "all = {}") + module("n", "all = { k = 1 }") + module("o", "all = {}")
+    code = code_of(tmp_path, {"main.tf": main, "m/main.tf": inner})
+    assert sorted(code.addresses) == [f'module.n.{FW}.{name}["k"]' for name in "ab"]
+
+
 def doubling(first, step, times=30):
     return [f"l{times} = {first}", *(f"l{i} = {step.replace('@', f'local.l{i + 1}')}" for i in range(times))]
 

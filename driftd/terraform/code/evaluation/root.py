@@ -116,9 +116,7 @@ class _Values:
 
     @cached_property
     def _files(self) -> set[str]:
-        modules = self._run.modules.values()
-        starts = (each for own in modules for each in (*own.locals.values(), *(b.start for b in own.bodies.values())))
-        return {each.file for each in starts}
+        return {file for module in self._run.modules.values() for file in module.files}
 
     @cached_property
     def _users(self) -> Mapping[tuple[object, ...], set[str]] | None:

@@ -61,6 +61,8 @@ class Scope:
     _values: dict[str, Value] = field(default_factory=dict)
     _instances: dict[str, Instances] = field(default_factory=dict)
     _children: dict[tuple[str, str], "Scope"] = field(default_factory=dict)
+    _empty: set[str] = field(default_factory=set)
+    """The texts of ``for_each`` that gave no instance. Others are not shared, since values record their place."""
 
     def named(self, kind: str, name: str) -> Value:
         address = f"{kind}.{name}"
@@ -91,6 +93,8 @@ class Scope:
     def instances(self, address: str) -> Instances:
         if address not in self._instances:
             body = self.definitions.bodies[address]
+            if _for_each_text(body) in self._empty:
+                return {}
             made = self._once(f"the instances of {address}", body.start, lambda: self._expanded(body))
             if made.data is UNKNOWN:
                 return _ANY_INSTANCE
@@ -183,6 +187,8 @@ class Scope:
                 raise UnsureError
             self.run.evaluator.spend(len(over.children) * _STEPS_AN_INSTANCE)
             made = {f"[{quoted(key.of(str))}]": {"each": _entry(key, each)} for key, each in over.entries()}
+            if not made and (text := _for_each_text(body)):
+                self._empty.add(text)
         # OpenTofu can turn a block off.
         switches = [each.attributes.get("enabled") for each in body.blocks if each.type == "lifecycle"]
         if (enabled := next(filter(None, reversed(switches)), None)) and not self._evaluate(enabled).of(bool):
@@ -228,6 +234,12 @@ class Scope:
                 self.run.note(self.prefix[:-1], first.start, str(error))
             return False
         return True
+
+
+def _for_each_text(body: Body) -> str:
+    """Return the text of a ``for_each`` in native syntax that alone decides a block's instances, or nothing."""
+    written = body.attributes.get("for_each")
+    return written.text if written and not written.is_json and "count" not in body.attributes else ""
 
 
 def _entry(key: Value, value: Value) -> Value:
