@@ -37,7 +37,8 @@ def _headline(results: Results) -> Iterator[str]:
             yield f"On {size:,} resources of mixed services it is {mixed.lead:.1f} times as fast."
     for size, each in results.estates.items():
         if each.polling:
-            yield f"At {size:,}, the daemon reports an edit within {math.ceil(each.polling.slowest_edit)} seconds."
+            seconds = math.ceil(each.polling.slowest_edit)
+            yield f"Among {size:,} Compute resources, the daemon reports an edit within {seconds} seconds."
 
 
 def _plot(results: Results) -> Iterator[str]:
