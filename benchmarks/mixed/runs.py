@@ -27,7 +27,7 @@ class Mixed:
 
 
 def measure(seed: estate.Seed, shape: Shape, folder: Path, turns: int, *, with_terraform: bool) -> Mixed:
-    """Beside Terraform, a first turn fills the cache and does not count."""
+    """A first turn fills the cache and does not count, since the simulator itself slows as its world grows."""
     states, replies = folder / "states", folder / "replies"
     estate.write_states(seed, shape, states)
     compute, drift = estate.compute_part(shape), estate.planted(seed, shape)
@@ -35,7 +35,7 @@ def measure(seed: estate.Seed, shape: Shape, folder: Path, turns: int, *, with_t
     with served(partial(estate.build_world, seed, shape)) as cloud:
         cloud.warm(lists(compute), each_resource=False)
         plan = measures.terraform(cloud, states, compute, estate.configuration(seed, shape)) if with_terraform else None
-        for turn in range(turns + with_terraform):
+        for turn in range(1 + turns):
             scans.append(measures.scan(cloud, states, replace(shape, resources=estate.size(shape)), drift))
             if turn == 0:
                 cloud.save_replies(replies)
