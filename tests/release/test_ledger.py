@@ -5,18 +5,15 @@ made, one that was undone, one that Google denied, and a deleted template's back
 """
 
 import json
-import shutil
-import sqlite3
-from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 from driftd.report import Format, render
 from tests.estate import read_json
+from tests.release.stored import as_released
 from tests.repair.repair_driver import RepairDriver
-from tests.terraform.backends.servers import gcs, serving
 
 FOLDER = Path(__file__).with_name("ledger")
 STATE = "gs://b/shop.tfstate"
@@ -25,15 +22,7 @@ REPORT, JOURNAL = read_json(FOLDER / "report.json"), read_json(FOLDER / "journal
 
 @pytest.fixture(autouse=True)
 def released(estate, timeline, monkeypatch):
-    timeline.ledger.parent.mkdir()
-    shutil.copyfile(FOLDER / "ledger.db", timeline.ledger)
-    # An undo goes only to the endpoint that its action was made at, and the simulator has a new port each time.
-    with closing(sqlite3.connect(timeline.ledger)) as connection, connection:
-        connection.execute("UPDATE journal SET action = replace(action, 'http://127.0.0.1:18080', ?)", [estate.sim.url])
-    estate.world.update(read_json(FOLDER / "world.json"))
-    timeline.now = datetime.fromisoformat(REPORT["started_at"])
-    with serving(gcs({"shop.tfstate": (FOLDER / "shop.tfstate").read_bytes()})) as store:
-        monkeypatch.setenv("STORAGE_EMULATOR_HOST", store.url)
+    with as_released(FOLDER, "http://127.0.0.1:18080", estate, timeline, monkeypatch):
         yield
 
 

@@ -6,10 +6,7 @@ The cloud has no operations left, so only the ledger knows who wrote.
 """
 
 import json
-import shutil
-import sqlite3
-from contextlib import closing
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -19,6 +16,7 @@ from driftd.ledger import ended, ignores
 from driftd.ledger.database import Database
 from driftd.report import Format, render
 from tests.estate import API, REGION, ZONE, labelled, read_json
+from tests.release.stored import as_released
 from tests.terraform.backends.servers import gcs, serving
 
 FOLDER = Path(__file__).with_name("ledger-6")
@@ -37,15 +35,7 @@ FINDINGS = {name_of(finding): finding for finding in REPORT["findings"]}
 
 @pytest.fixture(autouse=True)
 def released(estate, timeline, monkeypatch):
-    timeline.ledger.parent.mkdir()
-    shutil.copyfile(FOLDER / "ledger.db", timeline.ledger)
-    # An undo goes only to the endpoint that its action was made at, and the simulator has a new port each time.
-    with closing(sqlite3.connect(timeline.ledger)) as connection, connection:
-        connection.execute("UPDATE journal SET action = replace(action, 'http://127.0.0.1:18086', ?)", [estate.sim.url])
-    estate.world.update(read_json(FOLDER / "world.json"))
-    timeline.now = datetime.fromisoformat(REPORT["started_at"])
-    with serving(gcs({"shop.tfstate": (FOLDER / "shop.tfstate").read_bytes()})) as store:
-        monkeypatch.setenv("STORAGE_EMULATOR_HOST", store.url)
+    with as_released(FOLDER, "http://127.0.0.1:18086", estate, timeline, monkeypatch):
         yield
 
 
